@@ -1,0 +1,1 @@
+//! Agent Action Capsules (draft-mih-scitt-agent-action-capsule-05).

@@ -1,0 +1,1 @@
+//! Evidence requests and history cards (draft-mih-agent-evidence-request-00).

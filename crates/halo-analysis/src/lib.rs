@@ -1,0 +1,1 @@
+//! The HALO loop analysis in linear time.

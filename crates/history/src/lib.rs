@@ -1,0 +1,1 @@
+//! Verdicts, counts and the stop-routing rule over sealed records.

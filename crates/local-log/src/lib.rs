@@ -1,0 +1,1 @@
+//! The Checkpointed Local Log (draft-mih-scitt-checkpointed-local-log-02).
