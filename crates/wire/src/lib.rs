@@ -1,1 +1,14 @@
-//! Digests, times, strict JSON and CBOR, Ed25519 and COSE_Sign1 for signed logs.
+#![doc = include_str!("../README.md")]
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+pub mod cbor;
+pub mod cose;
+mod digest;
+mod ed25519;
+pub mod hex;
+pub mod json;
+mod time;
+
+pub use digest::Digest;
+pub use ed25519::{BadSignature, KeyError, PublicKey, Signature, SigningKey};
+pub use time::{TimeError, Timestamp};

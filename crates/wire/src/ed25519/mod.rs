@@ -1,0 +1,103 @@
+//! Ed25519 (RFC 8032) keys and signatures. Verification is strict.
+
+mod table;
+mod verify;
+
+use std::fmt;
+
+use ed25519_dalek::Signer;
+use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
+use ed25519_dalek::pkcs8::{
+    DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes, PublicKeyBytes,
+};
+
+use crate::hex::hex_bytes;
+
+/// The 32 bytes of a public key. Whether they are a usable key is decided by [`PublicKey::verify`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PublicKey([u8; 32]);
+
+hex_bytes!(PublicKey, 32);
+
+/// The 64 bytes of a signature.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Signature([u8; 64]);
+
+hex_bytes!(Signature, 64);
+
+/// A private key. It is wiped on drop, and `Debug` shows only its public half.
+#[derive(Clone)]
+pub struct SigningKey(ed25519_dalek::SigningKey);
+
+/// The signature is not the key holder's over this message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the signature does not verify")]
+pub struct BadSignature;
+
+/// A key could not be read from, or written as, PEM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum KeyError {
+    /// Wanted: unencrypted PKCS#8.
+    #[error("not an unencrypted Ed25519 private key in PEM form (BEGIN PRIVATE KEY)")]
+    Private,
+    /// Wanted: SPKI.
+    #[error("not an Ed25519 public key in PEM form (BEGIN PUBLIC KEY)")]
+    Public,
+}
+
+impl PublicKey {
+    /// Cofactorless verification that also refuses a key or R that is non-canonical or of small order, and an
+    /// unreduced S. Each thread keeps tables for the few keys that it meets most, which changes no verdict.
+    pub fn verify(&self, message: &[u8], signature: &Signature) -> Result<(), BadSignature> {
+        if verify::accepts(self, message, signature) { Ok(()) } else { Err(BadSignature) }
+    }
+
+    /// Whether any signature could verify under these bytes.
+    pub fn is_usable(&self) -> bool {
+        verify::usable_key(self).is_some()
+    }
+
+    /// Reads SPKI in PEM.
+    pub fn from_pem(pem: &str) -> Result<Self, KeyError> {
+        PublicKeyBytes::from_public_key_pem(pem).map(|key| Self(key.0)).map_err(|_| KeyError::Public)
+    }
+
+    /// SPKI in PEM, with LF line ends.
+    pub fn to_pem(&self) -> Result<String, KeyError> {
+        PublicKeyBytes(self.0).to_public_key_pem(LineEnding::LF).map_err(|_| KeyError::Public)
+    }
+}
+
+impl SigningKey {
+    /// The key whose 32 secret bytes are `seed`.
+    pub fn from_seed(seed: [u8; 32]) -> Self {
+        Self(ed25519_dalek::SigningKey::from_bytes(&seed))
+    }
+
+    /// Reads PKCS#8, version 1 or 2, in PEM.
+    pub fn from_pem(pem: &str) -> Result<Self, KeyError> {
+        ed25519_dalek::SigningKey::from_pkcs8_pem(pem).map(Self).map_err(|_| KeyError::Private)
+    }
+
+    /// PKCS#8 version 1 in PEM. Some OpenSSL builds refuse version 2.
+    pub fn to_pem(&self) -> Result<String, KeyError> {
+        let pair = KeypairBytes { secret_key: self.0.to_bytes(), public_key: None };
+        pair.to_pkcs8_pem(LineEnding::LF).map(|pem| pem.to_string()).map_err(|_| KeyError::Private)
+    }
+
+    /// The public half.
+    pub fn public(&self) -> PublicKey {
+        PublicKey(self.0.verifying_key().to_bytes())
+    }
+
+    /// Signs `message`. The same message always gives the same signature.
+    pub fn sign(&self, message: &[u8]) -> Signature {
+        Signature(self.0.sign(message).to_bytes())
+    }
+}
+
+impl fmt::Debug for SigningKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SigningKey(for {})", self.public())
+    }
+}

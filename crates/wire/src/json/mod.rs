@@ -1,0 +1,24 @@
+//! JSON for bytes that are hashed or signed: a strict reader (RFC 8259) and the canonical writer (RFC 8785).
+//!
+//! `serde_json` cannot be the reader: it keeps the last of two equal names, rounds large integers, and changes
+//! behaviour with features that any crate in a build can turn on.
+
+mod object;
+mod read;
+mod value;
+mod write;
+
+pub use object::Object;
+pub use read::{MAX_DEPTH, ParseError, Problem, parse};
+pub use value::{MAX_SAFE_INTEGER, Text, Value};
+pub use write::{NotCanonical, NumberKind, write_string};
+
+/// Builds an [`Object`] from `name => value` pairs, where each value is `Into<Value>`.
+#[macro_export]
+macro_rules! object {
+    ($($name:expr => $value:expr),* $(,)?) => {
+        $crate::json::Object::from_iter::<[($crate::json::Text, $crate::json::Value); _]>(
+            [$(($name.into(), $value.into())),*]
+        )
+    };
+}

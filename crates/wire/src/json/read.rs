@@ -1,0 +1,243 @@
+//! The strict reader: UTF-8, one value, distinct names, bounded depth.
+
+use super::write::plain_prefix;
+use super::{MAX_SAFE_INTEGER, Object, Text, Value};
+
+/// The deepest nesting that is read. `[]` is one level.
+pub const MAX_DEPTH: usize = 128;
+
+/// Why bytes are not acceptable JSON, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{problem} at byte {}", offset + 1)]
+pub struct ParseError {
+    /// What is wrong.
+    pub problem: Problem,
+    /// How many bytes come before the fault.
+    pub offset: usize,
+}
+
+/// The ways in which JSON is malformed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Problem {
+    /// The bytes are not UTF-8.
+    #[error("not UTF-8 text")]
+    NotUtf8,
+    /// The text stops inside a value, or holds none.
+    #[error("the JSON ends early")]
+    Truncated,
+    /// The grammar wants something else here.
+    #[error("not JSON: expected {0}")]
+    Expected(&'static str),
+    /// Half of a surrogate pair is no character.
+    #[error("an unpaired surrogate escape")]
+    UnpairedSurrogate,
+    /// Two readers could see different values under one digest.
+    #[error("the member {0:?} appears twice in the object")]
+    DuplicateName(Text),
+    /// More than [`MAX_DEPTH`] levels.
+    #[error("nested more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+}
+
+/// Reads exactly one JSON value, with optional white space around it and no byte order mark.
+pub fn parse(bytes: &[u8]) -> Result<Value, ParseError> {
+    let text = str::from_utf8(bytes).map_err(|e| ParseError { problem: Problem::NotUtf8, offset: e.valid_up_to() })?;
+    let mut reader = Reader { text, at: 0 };
+    let value = reader.value(0).map_err(|error| *error)?;
+    match reader.next_token() {
+        None => Ok(value),
+        Some(_) => Err(*reader.expected("nothing after the value")),
+    }
+}
+
+/// Boxed, so that the result of each step stays small.
+type Read<T> = Result<T, Box<ParseError>>;
+
+struct Reader<'a> {
+    text: &'a str,
+    /// Always on a character boundary: it only moves over ASCII, or up to it.
+    at: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn value(&mut self, depth: usize) -> Read<Value> {
+        match self.next_token() {
+            Some(b'"') => self.string().map(Value::String),
+            Some(b'{' | b'[') if depth == MAX_DEPTH => Err(self.error(Problem::TooDeep)),
+            Some(b'{') => self.object(depth + 1).map(Value::Object),
+            Some(b'[') => self.array(depth + 1).map(Value::Array),
+            Some(b'-' | b'0'..=b'9') => self.number(),
+            _ if self.eat("true") => Ok(Value::Bool(true)),
+            _ if self.eat("false") => Ok(Value::Bool(false)),
+            _ if self.eat("null") => Ok(Value::Null),
+            _ => Err(self.expected("a value")),
+        }
+    }
+
+    fn object(&mut self, depth: usize) -> Read<Object> {
+        let start = self.at;
+        if self.opens_empty(b'}') {
+            return Ok(Object::new());
+        }
+        // A record's top level is wide, and what it nests is narrow.
+        let mut members = Vec::with_capacity(if depth == 1 { 20 } else { 4 });
+        loop {
+            if self.next_token() != Some(b'"') {
+                return Err(self.expected("a member name in double quotes"));
+            }
+            let name = self.string()?;
+            if !self.eat_token(b':') {
+                return Err(self.expected("`:`"));
+            }
+            members.push((name, self.value(depth)?));
+            if !self.eat_token(b',') {
+                break;
+            }
+        }
+        if !self.eat_token(b'}') {
+            return Err(self.expected("`,` or `}`"));
+        }
+        Object::from_distinct(members)
+            .map_err(|name| Box::new(ParseError { problem: Problem::DuplicateName(name), offset: start }))
+    }
+
+    fn array(&mut self, depth: usize) -> Read<Vec<Value>> {
+        if self.opens_empty(b']') {
+            return Ok(Vec::new());
+        }
+        let mut items = vec![self.value(depth)?];
+        while self.eat_token(b',') {
+            items.push(self.value(depth)?);
+        }
+        if self.eat_token(b']') { Ok(items) } else { Err(self.expected("`,` or `]`")) }
+    }
+
+    #[inline(always)]
+    fn string(&mut self) -> Read<Text> {
+        self.at += 1;
+        let plain = self.plain_run();
+        if self.eat_byte(b'"') { Ok(plain.into()) } else { self.escaped_string(plain) }
+    }
+
+    fn escaped_string(&mut self, start: &str) -> Read<Text> {
+        let mut text = String::from(start);
+        while !self.eat_byte(b'"') {
+            if !self.eat_byte(b'\\') {
+                return Err(self.expected("an escape in place of a control character"));
+            }
+            text.push(self.escape()?);
+            text.push_str(self.plain_run());
+        }
+        Ok(text.into())
+    }
+
+    #[inline(always)]
+    fn plain_run(&mut self) -> &'a str {
+        let rest = &self.text[self.at..];
+        let length = plain_prefix(rest.as_bytes());
+        self.at += length;
+        &rest[..length]
+    }
+
+    fn escape(&mut self) -> Read<char> {
+        let escaped = match self.peek() {
+            Some(byte @ (b'"' | b'\\' | b'/')) => char::from(byte),
+            Some(b'b') => '\u{8}',
+            Some(b'f') => '\u{c}',
+            Some(b'n') => '\n',
+            Some(b'r') => '\r',
+            Some(b't') => '\t',
+            Some(b'u') => return self.unicode_escape(),
+            _ => return Err(self.expected("an escape")),
+        };
+        self.at += 1;
+        Ok(escaped)
+    }
+
+    fn unicode_escape(&mut self) -> Read<char> {
+        self.at += 1;
+        let first = self.code_unit()?;
+        let second = if (0xD800..0xDC00).contains(&first) && self.eat("\\u") { Some(self.code_unit()?) } else { None };
+        let decoded = char::decode_utf16([first].into_iter().chain(second)).next();
+        decoded.and_then(Result::ok).ok_or_else(|| self.error(Problem::UnpairedSurrogate))
+    }
+
+    fn code_unit(&mut self) -> Read<u16> {
+        let digits = self.text.get(self.at..self.at + 4).filter(|digits| !digits.starts_with('+'));
+        let unit = digits.and_then(|digits| u16::from_str_radix(digits, 16).ok());
+        let unit = unit.ok_or_else(|| self.expected("four hex digits"))?;
+        self.at += 4;
+        Ok(unit)
+    }
+
+    fn number(&mut self) -> Read<Value> {
+        let start = self.at;
+        self.eat_byte(b'-');
+        if !self.eat_byte(b'0') {
+            self.digits()?;
+        }
+        let integer_end = self.at;
+        if self.eat_byte(b'.') {
+            self.digits()?;
+        }
+        if self.eat_byte(b'e') || self.eat_byte(b'E') {
+            let _signed = self.eat_byte(b'+') || self.eat_byte(b'-');
+            self.digits()?;
+        }
+        let token = &self.text[start..self.at];
+        Ok(match token.parse() {
+            _ if self.at > integer_end => Value::Float(token.into()),
+            Ok(safe) if (-MAX_SAFE_INTEGER..=MAX_SAFE_INTEGER).contains(&safe) => Value::Int(safe),
+            _ => Value::UnsafeInt(token.into()),
+        })
+    }
+
+    fn digits(&mut self) -> Read<()> {
+        let count = self.text[self.at..].bytes().take_while(u8::is_ascii_digit).count();
+        self.at += count;
+        if count == 0 { Err(self.expected("a digit")) } else { Ok(()) }
+    }
+
+    fn opens_empty(&mut self, close: u8) -> bool {
+        self.at += 1;
+        self.eat_token(close)
+    }
+
+    fn peek(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    fn next_token(&mut self) -> Option<u8> {
+        while matches!(self.peek(), Some(b' ' | b'\t' | b'\n' | b'\r')) {
+            self.at += 1;
+        }
+        self.peek()
+    }
+
+    fn eat_token(&mut self, byte: u8) -> bool {
+        self.next_token();
+        self.eat_byte(byte)
+    }
+
+    fn eat_byte(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn eat(&mut self, word: &str) -> bool {
+        let found = self.text[self.at..].starts_with(word);
+        self.at += if found { word.len() } else { 0 };
+        found
+    }
+
+    #[cold]
+    fn expected(&self, what: &'static str) -> Box<ParseError> {
+        self.error(if self.peek().is_none() { Problem::Truncated } else { Problem::Expected(what) })
+    }
+
+    #[cold]
+    fn error(&self, problem: Problem) -> Box<ParseError> {
+        Box::new(ParseError { problem, offset: self.at })
+    }
+}
