@@ -8,7 +8,9 @@ mod ed25519;
 pub mod hex;
 pub mod json;
 mod time;
+mod token;
 
 pub use digest::Digest;
 pub use ed25519::{BadSignature, KeyError, PublicKey, Signature, SigningKey};
 pub use time::{TimeError, Timestamp};
+pub use token::UnknownToken;

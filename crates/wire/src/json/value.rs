@@ -67,9 +67,14 @@ impl Value {
         if let Self::String(text) = self { Some(text) } else { None }
     }
 
+    /// What the string spells, if this is one and it spells a `T`.
+    pub fn parsed<T: std::str::FromStr>(&self) -> Option<T> {
+        self.as_str()?.parse().ok()
+    }
+
     /// The digest, if this is a string of 64 lowercase hex digits.
     pub fn as_digest(&self) -> Option<Digest> {
-        self.as_str()?.parse().ok()
+        self.parsed()
     }
 
     /// The items, if this is an array.
