@@ -1,1 +1,16 @@
-//! The agent evidence layer (draft-mih-agent-evidence-layer-00) and a durable store.
+//! The agent evidence layer.
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod header;
+mod index_root;
+mod padding;
+pub mod reconcile;
+mod retention;
+mod vocabulary;
+
+pub use header::{Description, Header, HeaderError};
+pub use index_root::IndexRoot;
+pub use padding::{Padding, PaddingError};
+pub use retention::{Disclosure, Lifecycle, Transition, TransitionError};
+pub use vocabulary::{CloseStatus, EpistemicType, Link, LinkType, PairState, RetentionState, UnknownToken};
+pub use {hindlog_capsule as capsule, hindlog_local_log as local_log, hindlog_wire as wire};

@@ -1,0 +1,281 @@
+//! The record header (§4), in the JSON that the existing implementations exchange.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use hindlog_wire::json::{Object, Value};
+use hindlog_wire::{Digest, Timestamp, object};
+
+use crate::{EpistemicType, Link, LinkType, RetentionState};
+
+/// What a writer says about a new record. The store adds where and when.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    /// An open token for what kind of thing the record is.
+    pub record_type: String,
+    /// How its content came to be known.
+    pub epistemic_type: EpistemicType,
+    /// When the event is said to have happened. Nothing checks it.
+    pub event_time_claim: Option<Timestamp>,
+    /// Digests of payloads that are held apart. They start as `AVAILABLE`.
+    pub payload_commitments: Vec<Digest>,
+    /// Links to earlier records, in order.
+    pub links: Vec<Link>,
+    /// An opaque correlation key. It must not be guessable (§12).
+    pub subject_ref: Option<String>,
+    /// Further correlation keys, by name.
+    pub correlation: BTreeMap<String, String>,
+    /// The record's own body; null for none.
+    pub statement: Value,
+}
+
+impl Description {
+    /// A description with nothing optional.
+    pub fn new(record_type: impl Into<String>, epistemic_type: EpistemicType) -> Self {
+        Self {
+            record_type: record_type.into(),
+            epistemic_type,
+            event_time_claim: None,
+            payload_commitments: Vec::new(),
+            links: Vec::new(),
+            subject_ref: None,
+            correlation: BTreeMap::new(),
+            statement: Value::Null,
+        }
+    }
+
+    /// With these links added.
+    #[must_use]
+    pub fn with_links(mut self, links: impl IntoIterator<Item = Link>) -> Self {
+        self.links.extend(links);
+        self
+    }
+
+    /// With this body.
+    #[must_use]
+    pub fn with_statement(self, statement: impl Into<Value>) -> Self {
+        Self { statement: statement.into(), ..self }
+    }
+}
+
+/// The rule that a header breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum HeaderError {
+    /// A required member is absent or empty.
+    #[error("the header lacks `{0}`")]
+    MissingMember(&'static str),
+    /// `v` is not 1.
+    #[error("the header's `v` is not 1")]
+    Version,
+    /// `seq` is not a position.
+    #[error("the header's `seq` is not an integer from 1")]
+    Seq,
+    /// `epistemic_type` is not registered.
+    #[error("the header's `epistemic_type` is not a registered one")]
+    EpistemicType,
+    /// `links` is not a list.
+    #[error("the header's `links` is not an array")]
+    Links,
+    /// A link's type is not registered.
+    #[error("a link's `type` is not a registered one")]
+    LinkType,
+    /// A link's target is not a record id.
+    #[error("a link's `target` is not a digest")]
+    LinkTarget,
+    /// A payload commitment is not a digest.
+    #[error("`payload_commitments` is not a list of digests")]
+    PayloadCommitment,
+    /// `retention_state` is not registered.
+    #[error("the header's `retention_state` is not a registered one")]
+    RetentionState,
+    /// Payloads are committed without a state.
+    #[error("the header commits to payloads but has no `retention_state`")]
+    RetentionRequired,
+    /// A record that is no adjudication rules on another.
+    #[error("only an `adjudication` may carry an `adjudicates` link")]
+    AdjudicatesNeedsAdjudication,
+    /// A member is not spelled as writers must spell it. Readers do not check this.
+    #[error("the header's `{0}` is not in the form that is sealed")]
+    Form(&'static str),
+}
+
+impl HeaderError {
+    /// A stable word for the rule.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::MissingMember(_) => "missing_member",
+            Self::Version => "version",
+            Self::Seq => "seq",
+            Self::EpistemicType => "epistemic_type",
+            Self::Links => "links",
+            Self::LinkType => "link_type",
+            Self::LinkTarget => "link_target",
+            Self::PayloadCommitment => "payload_commitment",
+            Self::RetentionState => "retention_state",
+            Self::RetentionRequired => "retention_required",
+            Self::AdjudicatesNeedsAdjudication => "adjudicates_needs_adjudication",
+            Self::Form(_) => "form",
+        }
+    }
+}
+
+/// A valid header. It keeps every member as received, unknown ones too, because all of them are hashed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Header {
+    members: Object,
+    seq: u64,
+    epistemic_type: EpistemicType,
+    links: Vec<Link>,
+    payload_commitments: Vec<Digest>,
+    retention_state: Option<RetentionState>,
+}
+
+impl Header {
+    /// The header of the record at position `seq` (from 1) of the store `book_id`. Times are cut to microseconds
+    /// and nanoseconds; §12.1 advises the caller to coarsen them to a minute.
+    pub fn new(book_id: &str, seq: u64, committed_at: Timestamp, about: Description) -> Result<Self, HeaderError> {
+        let mut members = object! {
+            "book_id" => book_id,
+            "committed_at" => committed_at.floor_microsecond(),
+            "epistemic_type" => about.epistemic_type,
+            "links" => about.links,
+            "record_type" => about.record_type,
+            "seq" => seq,
+            "v" => 1,
+        };
+        members.insert_some("event_time_claim", about.event_time_claim);
+        if !about.payload_commitments.is_empty() {
+            members.insert("payload_commitments", about.payload_commitments);
+            members.insert("retention_state", RetentionState::Available);
+        }
+        members.insert_some("subject_ref", about.subject_ref.filter(|key| !key.is_empty()));
+        let correlation: Object = about.correlation.into_iter().filter(|(_, key)| !key.is_empty()).collect();
+        members.insert_some("correlation", Some(correlation).filter(|keys| !keys.is_empty()));
+        members.insert_some("statement", Some(about.statement).filter(|body| !body.is_null()));
+        Self::parse(members.into())
+    }
+
+    /// Checks a received header.
+    pub fn parse(header: Value) -> Result<Self, HeaderError> {
+        let members = header.into_object().unwrap_or_default();
+        let lacks_text = |name: &&str| members[name].as_str().is_none_or(str::is_empty);
+        let missing = ["v", "seq", "epistemic_type", "links"].into_iter().find(|name| !members.contains(name));
+        if let Some(name) = missing.or(["book_id", "record_type", "committed_at"].into_iter().find(lacks_text)) {
+            return Err(HeaderError::MissingMember(name));
+        }
+        if members["v"] != Value::Int(1) {
+            return Err(HeaderError::Version);
+        }
+        let seq = members["seq"].as_u64().filter(|seq| *seq > 0).ok_or(HeaderError::Seq)?;
+        let epistemic_type = token(&members["epistemic_type"]).ok_or(HeaderError::EpistemicType)?;
+        let links = members["links"].as_array().ok_or(HeaderError::Links)?;
+        let links: Vec<Link> = links.iter().map(link).collect::<Result<_, _>>()?;
+        let payload_commitments: Vec<Digest> = members
+            .get("payload_commitments")
+            .map_or(Some(Vec::new()), |list| list.as_array()?.iter().map(Value::as_digest).collect())
+            .ok_or(HeaderError::PayloadCommitment)?;
+        let retention_state = members.get("retention_state").map(token);
+        let retention_state = retention_state.map(|state| state.ok_or(HeaderError::RetentionState)).transpose()?;
+        if retention_state.is_none() && !payload_commitments.is_empty() {
+            return Err(HeaderError::RetentionRequired);
+        }
+        if epistemic_type != EpistemicType::Adjudication && links.iter().any(|l| l.kind == LinkType::Adjudicates) {
+            return Err(HeaderError::AdjudicatesNeedsAdjudication);
+        }
+        Ok(Self { members, seq, epistemic_type, links, payload_commitments, retention_state })
+    }
+
+    /// The name of the store that committed the record.
+    pub fn book_id(&self) -> &str {
+        self.text("book_id").unwrap_or_default()
+    }
+
+    /// The record's position, from 1.
+    pub fn seq(&self) -> u64 {
+        self.seq
+    }
+
+    /// What kind of thing the record is.
+    pub fn record_type(&self) -> &str {
+        self.text("record_type").unwrap_or_default()
+    }
+
+    /// How its content came to be known.
+    pub fn epistemic_type(&self) -> EpistemicType {
+        self.epistemic_type
+    }
+
+    /// The store's own time of commit, as written.
+    pub fn committed_at(&self) -> &str {
+        self.text("committed_at").unwrap_or_default()
+    }
+
+    /// The claimed time of the event, as written.
+    pub fn event_time_claim(&self) -> Option<&str> {
+        self.text("event_time_claim")
+    }
+
+    /// The links, in order.
+    pub fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    /// The digests of its payloads.
+    pub fn payload_commitments(&self) -> &[Digest] {
+        &self.payload_commitments
+    }
+
+    /// The payloads' state at commit.
+    pub fn retention_state(&self) -> Option<RetentionState> {
+        self.retention_state
+    }
+
+    /// The key by which a `correlation` request finds the record: `correlation.exchange_id`, else `subject_ref`.
+    pub fn correlation_key(&self) -> Option<&str> {
+        let keys = [&self.members["correlation"]["exchange_id"], &self.members["subject_ref"]];
+        keys.into_iter().filter_map(Value::as_str).find(|key| !key.is_empty())
+    }
+
+    /// The record's own body; null if it has none.
+    pub fn statement(&self) -> &Value {
+        &self.members["statement"]
+    }
+
+    /// Every member.
+    pub fn members(&self) -> &Object {
+        &self.members
+    }
+
+    /// Holds the header to the one spelling that is sealed, and returns its time of commit.
+    pub(crate) fn check_form(&self) -> Result<Timestamp, HeaderError> {
+        let as_written = |text: &str| Timestamp::parse_utc(text).ok().filter(|time| time.to_string() == text);
+        let is_key = |key: &Value| key.as_str().is_some_and(|key| !key.is_empty());
+        let check = |name: &'static str, holds: &dyn Fn(&Value) -> bool| {
+            if self.members.get(name).is_none_or(holds) { Ok(()) } else { Err(HeaderError::Form(name)) }
+        };
+        check("event_time_claim", &|claim| claim.as_str().and_then(as_written).is_some())?;
+        check("correlation", &|keys| keys.as_object().is_some_and(|keys| keys.iter().all(|(_, key)| is_key(key))))?;
+        ["subject_ref", "principal_ref", "counterparty_ref"].into_iter().try_for_each(|name| check(name, &is_key))?;
+        let committed_at = as_written(self.committed_at()).filter(|time| *time == time.floor_microsecond());
+        committed_at.ok_or(HeaderError::Form("committed_at"))
+    }
+
+    fn text(&self, name: &str) -> Option<&str> {
+        self.members[name].as_str()
+    }
+}
+
+impl From<Header> for Value {
+    fn from(header: Header) -> Self {
+        header.members.into()
+    }
+}
+
+pub(crate) fn token<T: FromStr>(value: &Value) -> Option<T> {
+    value.as_str()?.parse().ok()
+}
+
+fn link(link: &Value) -> Result<Link, HeaderError> {
+    let kind = token(&link["type"]).ok_or(HeaderError::LinkType)?;
+    Ok(Link::new(kind, link["target"].as_digest().ok_or(HeaderError::LinkTarget)?))
+}

@@ -1,0 +1,94 @@
+//! Padding records (§12.1), which hide how many records lie between two checkpoints.
+
+use hindlog_wire::json::Object;
+use hindlog_wire::{Digest, hex, object};
+
+use crate::EpistemicType;
+
+const MEMBERS: [&str; 4] = ["capsule_id", "epistemic_type", "record_type", "store_nonce"];
+/// A ledger may sign a padding line in place. These members lie outside its id.
+const INLINE_SIGNATURE: [&str; 2] = ["key_id", "signature"];
+
+/// The first rule that a padding record breaks.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PaddingError {
+    /// It has no nonce.
+    #[error("the padding record has no `store_nonce`")]
+    MissingNonce,
+    /// The nonce is misspelled.
+    #[error("the padding record's `store_nonce` is not 64 lowercase hex digits")]
+    NonceEncoding,
+    /// It carries something else, which could hide a record from every count.
+    #[error("the padding record has the further member {0:?}")]
+    ExtraMember(String),
+    /// It is not a producer's claim.
+    #[error("the padding record's `epistemic_type` is not `producer_claim`")]
+    EpistemicType,
+    /// Its id is not the digest of a padding record with its nonce.
+    #[error("the padding record's `capsule_id` does not match its content")]
+    IdMismatch,
+}
+
+impl PaddingError {
+    /// A stable word for the rule, and the member at fault.
+    pub fn code_and_member(&self) -> (&'static str, &str) {
+        match self {
+            Self::MissingNonce => ("missing_store_nonce", "store_nonce"),
+            Self::NonceEncoding => ("store_nonce_encoding", "store_nonce"),
+            Self::ExtraMember(name) => ("extra_member", name),
+            Self::EpistemicType => ("epistemic_type", "epistemic_type"),
+            Self::IdMismatch => ("capsule_id_mismatch", "capsule_id"),
+        }
+    }
+}
+
+/// A leaf that holds nothing but randomness. It is no capsule, and is never counted, listed or linked to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Padding {
+    nonce: [u8; 32],
+}
+
+impl Padding {
+    /// The reserved `record_type`.
+    pub const RECORD_TYPE: &str = "padding";
+
+    /// `nonce` must be fresh from a secure source.
+    pub fn new(nonce: [u8; 32]) -> Self {
+        Self { nonce }
+    }
+
+    /// Checks a received padding record.
+    pub fn parse(record: &Object) -> Result<Self, PaddingError> {
+        let nonce = record.get("store_nonce").ok_or(PaddingError::MissingNonce)?;
+        let padding = Self::new(*nonce.as_digest().ok_or(PaddingError::NonceEncoding)?.as_bytes());
+        if let Some(name) = record.names().find(|name| !MEMBERS.contains(name) && !INLINE_SIGNATURE.contains(name)) {
+            return Err(PaddingError::ExtraMember(name.into()));
+        }
+        if record["epistemic_type"] != EpistemicType::ProducerClaim.as_str() {
+            return Err(PaddingError::EpistemicType);
+        }
+        let matches =
+            record["record_type"] == Self::RECORD_TYPE && record["capsule_id"].as_digest() == Some(padding.id());
+        if matches { Ok(padding) } else { Err(PaddingError::IdMismatch) }
+    }
+
+    /// Its log entry.
+    pub fn id(&self) -> Digest {
+        Digest::of(self.content().to_string())
+    }
+
+    /// Its ledger line.
+    pub fn line(&self) -> String {
+        let mut record = self.content();
+        record.insert("capsule_id", self.id());
+        record.to_string()
+    }
+
+    fn content(&self) -> Object {
+        object! {
+            "epistemic_type" => EpistemicType::ProducerClaim,
+            "record_type" => Self::RECORD_TYPE,
+            "store_nonce" => hex::encode(self.nonce),
+        }
+    }
+}

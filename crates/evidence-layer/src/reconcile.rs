@@ -1,0 +1,189 @@
+//! Pairing two stores' records, and the status of a Close (§10).
+//!
+//! The draft leaves the pairing rules to a profile. These are the existing implementations': greedy, so the result
+//! depends on order, and halves should be given in log order.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use hindlog_wire::Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::{CloseStatus, Link, LinkType, PairState};
+
+/// The names of the correlation keys that join two halves.
+#[derive(Clone, Debug, Deserialize)]
+pub struct JoinKeys {
+    /// Tried first.
+    pub primary: String,
+    /// Must not differ when the primary joins, and joins what the primary leaves.
+    pub secondary: Option<String>,
+    /// Never joins; reported when both halves have the same value.
+    pub group: Option<String>,
+}
+
+/// One store's record of an exchange.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Half {
+    /// Names it in the result.
+    pub record_id: String,
+    /// Its correlation keys. An empty value is absent.
+    #[serde(default)]
+    pub correlation: BTreeMap<String, String>,
+    /// The digests of its payloads.
+    #[serde(default)]
+    pub payload_commitments: Vec<Digest>,
+    /// A checkpoint covers it.
+    pub covered: bool,
+    /// It verifies.
+    pub trusted: bool,
+}
+
+/// One store's side.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Account {
+    /// No record of the period is left out, so a missing half is really missing.
+    pub complete: bool,
+    /// Its records, in log order.
+    pub halves: Vec<Half>,
+}
+
+/// Two halves that were joined, or one that stands alone.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Pair<'a> {
+    /// How they compare.
+    pub state: PairState,
+    /// The name of the key that joined them.
+    pub join_key: Option<&'a str>,
+    /// A's record.
+    pub a: Option<&'a str>,
+    /// B's record.
+    pub b: Option<&'a str>,
+    /// The group that both name.
+    pub group: Option<&'a str>,
+}
+
+/// The stock test of content: the same payloads, in order, and at least one.
+pub fn same_payloads(a: &Half, b: &Half) -> Option<bool> {
+    Some(!a.payload_commitments.is_empty() && a.payload_commitments == b.payload_commitments)
+}
+
+/// Pairs the halves in linear time: A's in order, then B's lone ones. `agree` compares the content of two joined
+/// halves, and gives `None` when it cannot tell.
+pub fn reconcile<'a>(
+    keys: &'a JoinKeys,
+    a: &'a Account,
+    b: &'a Account,
+    agree: impl Fn(&Half, &Half) -> Option<bool>,
+) -> Vec<Pair<'a>> {
+    let mut pool = Pool::of(keys, &b.halves);
+    let by_primary: Vec<_> = a.halves.iter().map(|half| pool.take_by_primary(half)).collect();
+    let mut pairs = Vec::new();
+    for (ours, by_primary) in a.halves.iter().zip(by_primary) {
+        let Some(theirs) = by_primary.or_else(|| pool.take(&[Wanted::Secondary(keys.secondary_of(ours))])) else {
+            pairs.push(Pair { a: Some(&ours.record_id), ..ours.alone(PairState::AOnly, b) });
+            continue;
+        };
+        let secondaries = keys.secondary_of(ours).zip(keys.secondary_of(theirs));
+        let state = match () {
+            () if secondaries.is_some_and(|(x, y)| x != y) => PairState::Conflicting,
+            () if !(ours.covered && theirs.covered) => PairState::Insufficient,
+            () if !(ours.trusted && theirs.trusted) => PairState::Unresolved,
+            () => match agree(ours, theirs) {
+                Some(true) => PairState::Matched,
+                Some(false) => PairState::Conflicting,
+                None => PairState::Insufficient,
+            },
+        };
+        pairs.push(Pair {
+            state,
+            join_key: if by_primary.is_some() { Some(&keys.primary) } else { keys.secondary.as_deref() },
+            a: Some(&ours.record_id),
+            b: Some(&theirs.record_id),
+            group: keys.group.as_ref().and_then(|name| ours.key(name).filter(|g| theirs.key(name) == Some(g))),
+        });
+    }
+    let lone = b.halves.iter().zip(pool.taken).filter(|(_, taken)| !taken);
+    pairs.extend(lone.map(|(half, _)| Pair { b: Some(&half.record_id), ..half.alone(PairState::BOnly, a) }));
+    pairs
+}
+
+impl CloseStatus {
+    /// The status of the Close `close`. Pass only links from the counterparty's own verified records: those of the
+    /// Close's store, or of a third party, have no say.
+    pub fn of(close: Digest, counterparty_links: &[Link]) -> Self {
+        let has = |kind| counterparty_links.contains(&Link::new(kind, close));
+        match (has(LinkType::Rebuts), has(LinkType::Acknowledges)) {
+            (true, _) => Self::Contested,
+            (false, true) => Self::Agreed,
+            (false, false) => Self::Unilateral,
+        }
+    }
+}
+
+impl JoinKeys {
+    fn secondary_of<'a>(&self, half: &'a Half) -> Option<&'a str> {
+        half.key(self.secondary.as_ref()?)
+    }
+}
+
+impl Half {
+    fn key(&self, name: &str) -> Option<&str> {
+        self.correlation.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// A missing counterpart is never a conflict, and is stated only when it could have been found.
+    fn alone(&self, one_sided: PairState, other: &Account) -> Pair<'static> {
+        let findable = self.covered && other.complete && self.correlation.values().any(|value| !value.is_empty());
+        let state = if findable { one_sided } else { PairState::Insufficient };
+        Pair { state, join_key: None, a: None, b: None, group: None }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Wanted<'a> {
+    Primary(&'a str),
+    Both(&'a str, Option<&'a str>),
+    Secondary(Option<&'a str>),
+}
+
+/// B's halves, queued in order under each way of asking for them.
+struct Pool<'a> {
+    keys: &'a JoinKeys,
+    halves: &'a [Half],
+    taken: Vec<bool>,
+    queues: HashMap<Wanted<'a>, VecDeque<usize>>,
+}
+
+impl<'a> Pool<'a> {
+    fn of(keys: &'a JoinKeys, halves: &'a [Half]) -> Self {
+        let mut queues = HashMap::<_, VecDeque<_>>::new();
+        for (index, half) in halves.iter().enumerate() {
+            let secondary = keys.secondary_of(half);
+            let by_primary = half.key(&keys.primary).map(|key| [Wanted::Primary(key), Wanted::Both(key, secondary)]);
+            for wanted in by_primary.into_iter().flatten().chain(secondary.map(|_| Wanted::Secondary(secondary))) {
+                queues.entry(wanted).or_default().push_back(index);
+            }
+        }
+        Self { keys, halves, taken: vec![false; halves.len()], queues }
+    }
+
+    /// Prefers a half whose secondary key agrees, or is absent on either side.
+    fn take_by_primary(&mut self, half: &'a Half) -> Option<&'a Half> {
+        let primary = half.key(&self.keys.primary)?;
+        let secondary = self.keys.secondary_of(half);
+        let agreeing = secondary.and_then(|_| self.take(&[secondary, None].map(|key| Wanted::Both(primary, key))));
+        agreeing.or_else(|| self.take(&[Wanted::Primary(primary)]))
+    }
+
+    /// Takes the earliest free half in any of these queues.
+    fn take(&mut self, choices: &[Wanted<'a>]) -> Option<&'a Half> {
+        let first_free = |wanted| {
+            let queue = self.queues.get_mut(wanted)?;
+            while queue.pop_front_if(|index| self.taken[*index]).is_some() {}
+            queue.front().copied()
+        };
+        let index = choices.iter().filter_map(first_free).min()?;
+        self.taken[index] = true;
+        Some(&self.halves[index])
+    }
+}
