@@ -17,6 +17,20 @@ pub enum Scope {
     Policy,
 }
 
+impl Scope {
+    /// Every scope, the specification's first.
+    pub const ALL: [Self; 3] = [Self::Draft, Self::Peers, Self::Policy];
+
+    /// Its name in reports.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Draft => "draft",
+            Self::Peers => "peers",
+            Self::Policy => "policy",
+        }
+    }
+}
+
 /// An input, and the output that it must give.
 #[derive(Clone, Debug)]
 pub struct Case {

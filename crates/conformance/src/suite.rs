@@ -26,7 +26,8 @@ pub struct Suite {
 }
 
 /// How one case ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(tag = "outcome", content = "detail", rename_all = "snake_case")]
 pub enum Outcome {
     /// The output had everything expected.
     Passed,
@@ -74,6 +75,20 @@ impl Suite {
         for path in paths {
             let bytes = fs::read(&path).map_err(|e| LoadError::new(&path, e))?;
             cases.extend(self.cases_of_file(&path, &bytes)?);
+        }
+        Ok(cases)
+    }
+
+    /// This suite's cases at `path`: one case file, a folder of them, a folder with one such folder per suite, or an
+    /// upstream checkout.
+    pub fn cases_at(&self, path: &Path) -> Result<Vec<Case>, LoadError> {
+        if !path.is_dir() {
+            return self.cases_of_file(path, &fs::read(path).map_err(|e| LoadError::new(path, e))?);
+        }
+        let mut cases = (self.upstream)(&Checkout::new(path))?;
+        let own_folder = path.join(self.name);
+        if cases.is_empty() {
+            cases = self.cases_in(if own_folder.is_dir() { &own_folder } else { path })?;
         }
         Ok(cases)
     }

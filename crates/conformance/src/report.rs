@@ -1,0 +1,141 @@
+//! The results of a run: tallies per kind, as data and as JUnit XML.
+
+use std::collections::BTreeMap;
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use serde::Serialize;
+
+use crate::{Case, Outcome, Scope};
+
+/// How many cases ended each way. A skip is never a pass.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tally {
+    /// Gave what was expected.
+    pub passed: usize,
+    /// Gave something else, or nothing.
+    pub failed: usize,
+    /// Were not run.
+    pub skipped: usize,
+}
+
+impl<'a> FromIterator<&'a CaseResult> for Tally {
+    fn from_iter<I: IntoIterator<Item = &'a CaseResult>>(results: I) -> Self {
+        let mut tally = Self::default();
+        for result in results {
+            match result.outcome {
+                Outcome::Passed => tally.passed += 1,
+                Outcome::Failed(_) => tally.failed += 1,
+                Outcome::Skipped(_) => tally.skipped += 1,
+            }
+        }
+        tally
+    }
+}
+
+/// How one case ended.
+#[derive(Clone, Debug, Serialize)]
+pub struct CaseResult {
+    /// Its suite.
+    pub suite: &'static str,
+    /// Its kind.
+    pub kind: String,
+    /// Its name.
+    pub name: String,
+    /// What passing it shows.
+    pub scope: Scope,
+    /// `outcome`, with `detail` for a failure or a skip.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+impl CaseResult {
+    /// The outcome of `case`.
+    pub fn new(suite: &'static str, case: &Case, outcome: Outcome) -> Self {
+        Self { suite, kind: case.kind.clone(), name: case.name.clone(), scope: case.scope, outcome }
+    }
+}
+
+/// The tally of one kind within one scope.
+#[derive(Clone, Debug, Serialize)]
+pub struct KindResult {
+    /// What passing these cases shows.
+    pub scope: Scope,
+    /// Their suite.
+    pub suite: &'static str,
+    /// Their kind.
+    pub kind: String,
+    /// How they ended.
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
+/// One implementation's results.
+#[derive(Clone, Debug, Serialize)]
+pub struct Run {
+    /// Its name, or the command that started it.
+    pub implementation: String,
+    /// Over every case.
+    #[serde(flatten)]
+    pub tally: Tally,
+    /// Conformance to the specifications, apart from the rest.
+    pub scopes: BTreeMap<Scope, Tally>,
+    /// By scope, suite and kind.
+    pub kinds: Vec<KindResult>,
+    /// Every case, in that order.
+    pub cases: Vec<CaseResult>,
+}
+
+impl Run {
+    /// Sorts and tallies the results.
+    pub fn new(implementation: impl Into<String>, mut cases: Vec<CaseResult>) -> Self {
+        cases.sort_by(|a, b| group(a).cmp(&group(b)));
+        let kinds = groups(&cases).map(|(first, cases)| KindResult {
+            scope: first.scope,
+            suite: first.suite,
+            kind: first.kind.clone(),
+            tally: cases.iter().collect(),
+        });
+        let tally_of = |scope| (scope, cases.iter().filter(|case| case.scope == scope).collect());
+        Self {
+            implementation: implementation.into(),
+            tally: cases.iter().collect(),
+            scopes: Scope::ALL.into_iter().map(tally_of).collect(),
+            kinds: kinds.collect(),
+            cases,
+        }
+    }
+}
+
+/// The runs as JUnit XML, with a test suite per implementation, scope and kind.
+pub fn junit(runs: &[Run]) -> Result<String, quick_junit::SerializeError> {
+    let mut report = quick_junit::Report::new("conformance");
+    for run in runs {
+        for (first, cases) in groups(&run.cases) {
+            let class = format!("{}.{}.{}", first.scope.as_str(), first.suite, first.kind);
+            let mut suite = TestSuite::new(format!("{}: {class}", run.implementation));
+            suite.add_test_cases(cases.iter().map(|case| junit_case(case, &class)));
+            report.add_test_suite(suite);
+        }
+    }
+    report.to_string()
+}
+
+fn junit_case(case: &CaseResult, class: &str) -> TestCase {
+    let (mut status, message) = match &case.outcome {
+        Outcome::Passed => (TestCaseStatus::success(), ""),
+        Outcome::Failed(why) => (TestCaseStatus::non_success(NonSuccessKind::Failure), why.as_str()),
+        Outcome::Skipped(why) => (TestCaseStatus::skipped(), why.as_str()),
+    };
+    status.set_message(message);
+    let mut junit = TestCase::new(case.name.as_str(), status);
+    junit.set_classname(class);
+    junit
+}
+
+fn group(case: &CaseResult) -> (Scope, &str, &str) {
+    (case.scope, case.suite, &case.kind)
+}
+
+fn groups(cases: &[CaseResult]) -> impl Iterator<Item = (&CaseResult, &[CaseResult])> {
+    cases.chunk_by(|a, b| group(a) == group(b)).filter_map(|cases| Some((cases.first()?, cases)))
+}
