@@ -1,7 +1,6 @@
 //! The record header (§4), in the JSON that the existing implementations exchange.
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
 
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp, object};
@@ -167,14 +166,14 @@ impl Header {
             return Err(HeaderError::Version);
         }
         let seq = members["seq"].as_u64().filter(|seq| *seq > 0).ok_or(HeaderError::Seq)?;
-        let epistemic_type = token(&members["epistemic_type"]).ok_or(HeaderError::EpistemicType)?;
+        let epistemic_type = members["epistemic_type"].parsed().ok_or(HeaderError::EpistemicType)?;
         let links = members["links"].as_array().ok_or(HeaderError::Links)?;
         let links: Vec<Link> = links.iter().map(link).collect::<Result<_, _>>()?;
         let payload_commitments: Vec<Digest> = members
             .get("payload_commitments")
             .map_or(Some(Vec::new()), |list| list.as_array()?.iter().map(Value::as_digest).collect())
             .ok_or(HeaderError::PayloadCommitment)?;
-        let retention_state = members.get("retention_state").map(token);
+        let retention_state = members.get("retention_state").map(Value::parsed);
         let retention_state = retention_state.map(|state| state.ok_or(HeaderError::RetentionState)).transpose()?;
         if retention_state.is_none() && !payload_commitments.is_empty() {
             return Err(HeaderError::RetentionRequired);
@@ -271,11 +270,7 @@ impl From<Header> for Value {
     }
 }
 
-pub(crate) fn token<T: FromStr>(value: &Value) -> Option<T> {
-    value.as_str()?.parse().ok()
-}
-
 fn link(link: &Value) -> Result<Link, HeaderError> {
-    let kind = token(&link["type"]).ok_or(HeaderError::LinkType)?;
+    let kind = link["type"].parsed().ok_or(HeaderError::LinkType)?;
     Ok(Link::new(kind, link["target"].as_digest().ok_or(HeaderError::LinkTarget)?))
 }

@@ -12,5 +12,5 @@ pub use header::{Description, Header, HeaderError};
 pub use index_root::IndexRoot;
 pub use padding::{Padding, PaddingError};
 pub use retention::{Disclosure, Lifecycle, Transition, TransitionError};
-pub use vocabulary::{CloseStatus, EpistemicType, Link, LinkType, PairState, RetentionState, UnknownToken};
+pub use vocabulary::{CloseStatus, EpistemicType, Link, LinkType, PairState, RetentionState};
 pub use {hindlog_capsule as capsule, hindlog_local_log as local_log, hindlog_wire as wire};

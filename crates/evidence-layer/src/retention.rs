@@ -3,7 +3,6 @@
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, object};
 
-use crate::header::token;
 use crate::{Description, EpistemicType, Link, RetentionState};
 
 /// What a store does when asked to change a payload's state.
@@ -66,7 +65,7 @@ impl Lifecycle {
     pub fn parse(statement: &Value) -> Option<Self> {
         Some(Self {
             payload: statement["payload_commitment"].as_digest()?,
-            state: token(&statement["retention_state"])?,
+            state: statement["retention_state"].parsed()?,
         })
     }
 

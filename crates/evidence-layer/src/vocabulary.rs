@@ -1,57 +1,7 @@
 //! The draft's closed lists of tokens.
 
 use hindlog_wire::json::Value;
-use hindlog_wire::{Digest, object};
-
-/// Text that is not in one of the closed lists.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not a registered token")]
-pub struct UnknownToken(String);
-
-macro_rules! tokens {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $token:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
-        pub enum $name {
-            $($(#[$variant_doc])* $variant,)*
-        }
-
-        impl $name {
-            /// Every value, in the draft's order.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The token.
-            pub const fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $token,)*
-                }
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = UnknownToken;
-
-            fn from_str(text: &str) -> Result<Self, UnknownToken> {
-                Self::ALL.iter().copied().find(|token| token.as_str() == text).ok_or_else(|| UnknownToken(text.into()))
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl From<$name> for Value {
-            fn from(token: $name) -> Self {
-                token.as_str().into()
-            }
-        }
-
-        hindlog_wire::serde_as_text!($name);
-    };
-}
+use hindlog_wire::{Digest, object, tokens};
 
 tokens! {
     /// How a record's content came to be known (§4.1). It is set at commit, and nothing raises it later.
