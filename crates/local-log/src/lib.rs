@@ -1,1 +1,16 @@
-//! The Checkpointed Local Log (draft-mih-scitt-checkpointed-local-log-02).
+#![doc = include_str!("../README.md")]
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod chain;
+mod checkpoint;
+mod proof;
+mod tree;
+
+pub use chain::{Chain, ChainError, Relation, TimingWarning};
+pub use checkpoint::{
+    Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, IssuedAt, LEGACY_CONTENT_TYPE, LogIdentity,
+    MAX_CHECKPOINT_BYTES, Record, RecordBody, RecordError, Signed, Signer, Stamp,
+};
+pub use hindlog_wire as wire;
+pub use proof::{ConsistencyPaths, ConsistencyProof, InclusionPath, InclusionProof, ProofError, RangeProof};
+pub use tree::{MemoryTree, NodeReader, Peaks, ReadError, Size, SizeError, leaf_hash};

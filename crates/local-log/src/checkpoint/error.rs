@@ -1,0 +1,100 @@
+//! Why a checkpoint is refused.
+
+use hindlog_wire::cbor::CborError;
+use hindlog_wire::cose::CoseError;
+
+use super::{KIND, LEGACY_CONTENT_TYPE, MAX_CHECKPOINT_BYTES};
+use crate::{ProofError, SizeError};
+
+/// The first check that a checkpoint failed, in the order in which they are made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CheckpointError {
+    /// Past [`MAX_CHECKPOINT_BYTES`].
+    #[error("a checkpoint has at most {MAX_CHECKPOINT_BYTES} bytes")]
+    TooLarge,
+    /// Not a COSE_Sign1.
+    #[error("not a checkpoint: {0}")]
+    Cose(#[from] CoseError),
+    /// A COSE_Sign1 without a usable payload, `alg`, `kid` or `crit`.
+    #[error("not a checkpoint: {0}")]
+    Header(&'static str),
+    /// `kid` is not the expected key.
+    #[error("the checkpoint is signed by another key")]
+    KeyMismatch,
+    /// The signature is not that of the key in `kid`.
+    #[error("the checkpoint's signature does not verify")]
+    Signature,
+    /// Legacy form only.
+    #[error("the checkpoint's content type is not {LEGACY_CONTENT_TYPE}")]
+    ContentType,
+    /// `iss` or `sub` is not text.
+    #[error("the checkpoint does not name its log")]
+    IdentityMissing,
+    /// The payload breaks the encoding rules.
+    #[error("the checkpoint's payload is not deterministic CBOR: {0}")]
+    Encoding(CborError),
+    /// The named claim is absent or of another type.
+    #[error("the checkpoint's {0} is missing or of the wrong type")]
+    ClaimType(&'static str),
+    /// Some other statement.
+    #[error("the statement's kind is not {KIND}")]
+    Kind,
+    /// Legacy form only.
+    #[error("the checkpoint's subject names another log or size")]
+    SubjectMismatch,
+    /// `log_size` or `prev_size` is no log's size.
+    #[error("the checkpoint states an impossible size: {0}")]
+    Size(#[from] SizeError),
+    /// `prev_size` is past `log_size`.
+    #[error("the checkpoint is smaller than the one that it follows")]
+    SizeDecreased,
+    /// `commitment` is not the peaks of `log_size`.
+    #[error("the checkpoint's commitment does not fit its size")]
+    Commitment,
+    /// `prev_commitment` is not the peaks of `prev_size`.
+    #[error("the checkpoint's previous commitment does not fit its previous size")]
+    PreviousCommitment,
+    /// `leaf_count` disagrees with `log_size`.
+    #[error("the checkpoint's entry count does not fit its size")]
+    LeafCount,
+    /// A proof where §4.2 forbids one.
+    #[error("the checkpoint carries a consistency proof where none belongs")]
+    ProofUnexpected,
+    /// Equal sizes with different peaks.
+    #[error("the log changed without growing")]
+    ChangedWithoutGrowth,
+    /// No proof where §4.2 demands one.
+    #[error("the checkpoint has no consistency proof")]
+    ProofMissing,
+    /// The consistency proof fails.
+    #[error("the checkpoint is not shown to extend the previous one: {0}")]
+    Proof(#[from] ProofError),
+}
+
+impl CheckpointError {
+    /// A stable word for the failure; that of the draft's vectors, where they have one.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::TooLarge | Self::Cose(_) | Self::Header(_) => "cose-malformed",
+            Self::KeyMismatch => "key-mismatch",
+            Self::Signature => "signature-invalid",
+            Self::ContentType => "content-type",
+            Self::IdentityMissing => "log-identity-missing",
+            Self::Encoding(_) => "cbor-not-deterministic",
+            Self::ClaimType(_) => "claim-type",
+            Self::Kind => "kind",
+            Self::SubjectMismatch => "subject-mismatch",
+            Self::Size(_) => "size-incomplete",
+            Self::SizeDecreased => "size-decreased",
+            Self::Commitment => "commitment-length",
+            Self::PreviousCommitment => "prev-commitment-length",
+            Self::LeafCount => "leaf-count-mismatch",
+            Self::ProofUnexpected => "proof-unexpected",
+            Self::ChangedWithoutGrowth => "commitment-changed-without-growth",
+            Self::ProofMissing => "proof-missing",
+            Self::Proof(ProofError::Encoding) => "proof-not-profile-encoding",
+            Self::Proof(ProofError::Sizes) => "proof-sizes",
+            Self::Proof(ProofError::Invalid) => "proof-invalid",
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! The peers' JSON checkpoint record. It signs roots instead of peaks, and carries no proof.
+
+use std::fmt::Write;
+use std::str::FromStr;
+
+use hindlog_wire::json::{self, Object, Value};
+use hindlog_wire::{Digest, PublicKey, Signature, SigningKey, object};
+use serde::{Deserialize, Serialize};
+
+use crate::{CheckpointError, Size};
+
+const KIND: &str = "mmr_checkpoint";
+
+/// What a record signs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RecordBody {
+    /// The log's name.
+    pub log_id: String,
+    /// `mmr_size`.
+    pub size: Size,
+    /// The root at `size`.
+    pub root: Digest,
+    /// The previous checkpoint's size; zero for the first.
+    pub prev_size: Size,
+    /// The root at `prev_size`; `None` for the first.
+    pub prev_root: Option<Digest>,
+    /// `key_id`.
+    pub key: PublicKey,
+    /// The signer's own claim of when it signed, as written.
+    pub timestamp: String,
+}
+
+/// A record whose signature verifies under the key that it names. Whether that key is trusted is for the caller.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    body: RecordBody,
+    signature: Signature,
+    /// `witnesses`. The signature does not cover them, and reading does not check them.
+    pub stamps: Vec<Stamp>,
+}
+
+/// A witness's answer, as it is kept beside a record. Nothing in it is signed but the receipt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    /// The witness's address.
+    pub ts_url: String,
+    /// What the witness says it registered, in hex.
+    pub entry_hash: String,
+    /// The receipt, in padded standard base64.
+    pub receipt_b64: String,
+    /// The entry's place in the witness's tree.
+    pub leaf_index: i64,
+    /// That tree's size, in leaves.
+    pub tree_size: i64,
+    /// Marks a placeholder that the producer made up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_stub: bool,
+}
+
+/// Why a record, or a line that holds one, is refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RecordError {
+    /// Not JSON.
+    #[error(transparent)]
+    Json(#[from] json::ParseError),
+    /// The named member is absent or has a value that it cannot have.
+    #[error("the checkpoint record's {0} is missing or malformed")]
+    Member(&'static str),
+    /// The signature is not that of `key_id`.
+    #[error("the checkpoint record's signature does not verify")]
+    Signature,
+    /// The COSE checkpoint on the same line fails.
+    #[error(transparent)]
+    Cose(#[from] CheckpointError),
+    /// The COSE checkpoint on the same line is another checkpoint.
+    #[error("checkpoint_cose does not state what the record beside it states")]
+    CoseDiffers,
+}
+
+impl RecordBody {
+    /// The exact text whose digest is signed.
+    pub fn signing_text(&self) -> String {
+        ascii_json(&self.to_object())
+    }
+
+    /// SHA-256 of [`RecordBody::signing_text`].
+    pub fn digest(&self) -> Digest {
+        Digest::of(self.signing_text())
+    }
+
+    /// What a witness puts in its own tree for this checkpoint.
+    pub fn entry_hash(&self) -> Digest {
+        Digest::of(self.digest().as_bytes())
+    }
+
+    pub(super) fn sign(self, key: &SigningKey) -> Record {
+        Record { signature: key.sign(self.message().as_bytes()), body: self, stamps: Vec::new() }
+    }
+
+    /// The signature is over the digest's hex text, not its bytes.
+    fn message(&self) -> String {
+        self.digest().to_string()
+    }
+
+    fn to_object(&self) -> Object {
+        object! {
+            "v" => 1,
+            "kind" => KIND,
+            "log_id" => self.log_id.as_str(),
+            "mmr_size" => self.size.nodes(),
+            "root" => self.root,
+            "prev_size" => self.prev_size.nodes(),
+            "prev_root" => self.prev_root.map_or("".into(), Value::from),
+            "key_id" => self.key,
+            "timestamp" => self.timestamp.as_str(),
+        }
+    }
+}
+
+impl Record {
+    /// Reads JSON text, and checks the signature. Unknown members are dropped, and enter no digest.
+    pub fn parse(text: &[u8]) -> Result<Self, RecordError> {
+        Self::from_json(&json::parse(text)?)
+    }
+
+    /// As [`Record::parse`], for a record inside other JSON.
+    pub fn from_json(record: &Value) -> Result<Self, RecordError> {
+        let size = |value: &Value| Size::from_nodes(value.as_u64()?).ok();
+        member(record, "v", |value| value.as_u64().filter(|version| *version == 1))?;
+        member(record, "kind", |value| value.as_str().filter(|kind| *kind == KIND))?;
+        let body = RecordBody {
+            log_id: member(record, "log_id", parsed)?,
+            size: member(record, "mmr_size", size)?,
+            root: member(record, "root", parsed)?,
+            prev_size: member(record, "prev_size", size)?,
+            prev_root: member(
+                record,
+                "prev_root",
+                |root| if *root == "" { Some(None) } else { parsed(root).map(Some) },
+            )?,
+            key: member(record, "key_id", parsed)?,
+            timestamp: member(record, "timestamp", parsed)?,
+        };
+        let signature = member(record, "signature", parsed)?;
+        let stamps = member(record, "witnesses", |stamps| stamps.to_typed::<Option<_>>().ok())?.unwrap_or_default();
+        body.key.verify(body.message().as_bytes(), &signature).map_err(|_| RecordError::Signature)?;
+        Ok(Self { body, signature, stamps })
+    }
+
+    /// What is signed.
+    pub fn body(&self) -> &RecordBody {
+        &self.body
+    }
+
+    /// The signature.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The whole record on one line, with sorted keys.
+    pub fn to_text(&self) -> String {
+        ascii_json(&self.to_object())
+    }
+
+    /// SHA-256 of [`Record::to_text`]: the entry, when a stamped checkpoint is itself logged.
+    pub fn entry_digest(&self) -> Digest {
+        Digest::of(self.to_text())
+    }
+
+    pub(super) fn to_object(&self) -> Object {
+        let mut record = self.body.to_object();
+        record.insert("signature", self.signature);
+        let stamps = (!self.stamps.is_empty()).then(|| self.stamps.iter().map(Stamp::to_object).collect::<Value>());
+        record.insert_some("witnesses", stamps);
+        record
+    }
+}
+
+impl Stamp {
+    fn to_object(&self) -> Object {
+        let mut stamp = object! {
+            "ts_url" => self.ts_url.as_str(),
+            "entry_hash" => self.entry_hash.as_str(),
+            "receipt_b64" => self.receipt_b64.as_str(),
+            "leaf_index" => self.leaf_index,
+            "tree_size" => self.tree_size,
+        };
+        stamp.insert_some("is_stub", self.is_stub.then_some(true));
+        stamp
+    }
+}
+
+fn member<'a, T>(
+    record: &'a Value,
+    name: &'static str,
+    read: impl FnOnce(&'a Value) -> Option<T>,
+) -> Result<T, RecordError> {
+    read(&record[name]).ok_or(RecordError::Member(name))
+}
+
+fn parsed<T: FromStr>(value: &Value) -> Option<T> {
+    value.as_str()?.parse().ok()
+}
+
+/// The peers' serialisation: RFC 8785, except that everything above `~` is escaped.
+pub(super) fn ascii_json(object: &Object) -> String {
+    let canonical = object.to_string();
+    let mut text = String::with_capacity(canonical.len());
+    for unit in canonical.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte @ ..=b'~') => text.push(byte.into()),
+            // Writing to a string cannot fail.
+            _ => _ = write!(text, "\\u{unit:04x}"),
+        }
+    }
+    text
+}

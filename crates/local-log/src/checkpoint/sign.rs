@@ -1,0 +1,187 @@
+//! Cutting a checkpoint: one state, signed in all three encodings.
+
+use std::str::FromStr;
+
+use hindlog_wire::cbor::{self, Value};
+use hindlog_wire::{SigningKey, TimeError, Timestamp, cose};
+
+use super::verify::legacy_subject;
+use super::{ISS, KIND, LEGACY_CONTENT_TYPE, MAX_CHECKPOINT_BYTES, SUB};
+use crate::proof::encode_nodes;
+use crate::{Checkpoint, CheckpointLine, ConsistencyProof, Form, LogIdentity, NodeReader, Peaks, ReadError, Size};
+
+/// A state that is known to extend the last signed one, and so may be signed (§4.4, continuity).
+#[derive(Clone, Debug)]
+pub struct Cut {
+    previous: Peaks,
+    state: Peaks,
+    proof: ConsistencyProof,
+}
+
+/// Why nothing was signed.
+#[derive(Debug, thiserror::Error)]
+pub enum CutError {
+    /// The log has fewer entries than its last checkpoint.
+    #[error("the log is shorter than its last checkpoint")]
+    Truncated,
+    /// The log is not the one that its last checkpoint signed.
+    #[error("the log does not extend its last checkpoint")]
+    Rewritten,
+    /// No verifier would accept the result.
+    #[error("the log id is empty, or it and the issuer are too long for a checkpoint")]
+    Name,
+    /// The stored tree could not be read.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+}
+
+/// Who signs, and for which log.
+#[derive(Clone, Copy, Debug)]
+pub struct Signer<'a> {
+    /// The log's key.
+    pub key: &'a SigningKey,
+    /// Draft-02 `sub`, legacy `iss`, and the record's `log_id`.
+    pub log_id: &'a str,
+    /// Draft-02 `iss`.
+    pub issuer: &'a str,
+    /// The promised maximum of seconds between checkpoints. Set it only if something really runs on that timer.
+    pub cadence: Option<u64>,
+    /// Whether draft-02 also states `leaf_count`.
+    pub with_leaf_count: bool,
+}
+
+impl<'a> Signer<'a> {
+    /// The log is its own issuer, promises no cadence, and states its entry count.
+    pub fn new(key: &'a SigningKey, log_id: &'a str) -> Self {
+        Self { key, log_id, issuer: log_id, cadence: None, with_leaf_count: true }
+    }
+}
+
+/// The text of `issued_at`. From a [`Timestamp`] it is whole seconds in UTC, which every peer reads; parsed from text
+/// it is any RFC 3339 time, kept as spelled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct IssuedAt(String);
+
+impl From<Timestamp> for IssuedAt {
+    fn from(time: Timestamp) -> Self {
+        Self(time.floor_second().to_string())
+    }
+}
+
+impl FromStr for IssuedAt {
+    type Err = TimeError;
+
+    fn from_str(text: &str) -> Result<Self, TimeError> {
+        text.parse().map(|_: Timestamp| Self(text.into()))
+    }
+}
+
+/// One state in every encoding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signed {
+    /// The draft's form.
+    pub draft02: Checkpoint,
+    /// The legacy form. `None` if the log did not grow: the peers have no idle checkpoint, and witnesses refuse one.
+    pub legacy: Option<Checkpoint>,
+    /// The JSON record; present when `legacy` is.
+    pub record: Option<crate::Record>,
+}
+
+impl Signed {
+    /// The line for `checkpoints.jsonl`, if the log grew.
+    pub fn line(&self) -> Option<CheckpointLine> {
+        CheckpointLine::new(self.record.clone()?, self.legacy.clone()).ok()
+    }
+}
+
+impl Cut {
+    /// Proves from `nodes` that `state` extends `previous`: the state of the last checkpoint, or the default for the
+    /// first. This catches a changed tree. To catch changed entries under an unchanged tree, rebuild it from them.
+    pub fn new(nodes: &(impl NodeReader + ?Sized), previous: &Peaks, state: &Peaks) -> Result<Self, CutError> {
+        if state.size() < previous.size() {
+            return Err(CutError::Truncated);
+        }
+        let proof = ConsistencyProof::prove(nodes, previous.size(), state.size())?;
+        proof.verify_states(previous, state).map_err(|_| CutError::Rewritten)?;
+        Ok(Self { previous: previous.clone(), state: state.clone(), proof })
+    }
+
+    /// Signs the state in all three encodings.
+    pub fn sign(&self, signer: &Signer<'_>, issued_at: impl Into<IssuedAt>) -> Result<Signed, CutError> {
+        let IssuedAt(issued_at) = issued_at.into();
+        let draft02 = self.sign_as(Form::Draft02, signer, &issued_at)?;
+        let legacy = self.has_grown().then(|| self.sign_as(Form::Legacy, signer, &issued_at)).transpose()?;
+        let record = legacy.as_ref().map(|legacy| legacy.record_body().sign(signer.key));
+        Ok(Signed { draft02, legacy, record })
+    }
+
+    fn has_grown(&self) -> bool {
+        self.previous.size() < self.state.size()
+    }
+
+    fn sign_as(&self, form: Form, signer: &Signer<'_>, issued_at: &str) -> Result<Checkpoint, CutError> {
+        let (key, log_id) = (signer.key.public(), signer.log_id);
+        let (algorithm, issuer, subject) = match form {
+            Form::Draft02 => (cose::ED25519, signer.issuer, log_id.into()),
+            Form::Legacy => (cose::EDDSA, log_id, legacy_subject(log_id, self.state.size().nodes())),
+        };
+        let names = Value::Map(vec![(ISS.into(), issuer.into()), (SUB.into(), subject.as_str().into())]);
+        let protected = deterministic_map([
+            (cose::ALG, Some(algorithm.into())),
+            (cose::CONTENT_TYPE, (form == Form::Legacy).then(|| LEGACY_CONTENT_TYPE.into())),
+            (cose::KID, Some(key.as_bytes().as_slice().into())),
+            (cose::CWT_CLAIMS, Some(names)),
+        ]);
+        let bytes = cose::sign(signer.key, &protected, &self.payload(form, signer, issued_at));
+        if log_id.is_empty() || bytes.len() > MAX_CHECKPOINT_BYTES {
+            return Err(CutError::Name);
+        }
+        Ok(Checkpoint {
+            bytes,
+            form,
+            identity: LogIdentity { issuer: issuer.into(), log_id: log_id.into() },
+            subject,
+            key,
+            state: self.state.clone(),
+            previous: self.previous.clone(),
+            issued_at: issued_at.into(),
+            cadence: signer.cadence,
+        })
+    }
+
+    fn payload(&self, form: Form, signer: &Signer<'_>, issued_at: &str) -> Vec<u8> {
+        let (old, new) = (self.previous.size(), self.state.size());
+        let commitment = |state: &Peaks| match form {
+            Form::Legacy if state.size() != Size::ZERO => state.legacy_commitment().into(),
+            _ => state.commitment().into(),
+        };
+        let proof = || match form {
+            Form::Draft02 => self.proof.clone().into_paths(old, new).to_cbor().into(),
+            Form::Legacy => self.proof.to_claim(),
+        };
+        deterministic_map([
+            ("kind", Some(KIND.into())),
+            ("cadence", signer.cadence.map(Value::from)),
+            ("log_size", Some(new.nodes().into())),
+            ("issued_at", Some(issued_at.into())),
+            ("prev_size", Some(old.nodes().into())),
+            ("commitment", Some(commitment(&self.state))),
+            ("leaf_count", (form == Form::Draft02 && signer.with_leaf_count).then(|| new.leaves().into())),
+            ("prev_commitment", Some(commitment(&self.previous))),
+            ("consistency_proof", (old != Size::ZERO && self.has_grown()).then(proof)),
+        ])
+    }
+}
+
+impl Peaks {
+    /// The legacy `commitment`: a CBOR array of the peaks.
+    pub fn legacy_commitment(&self) -> Vec<u8> {
+        cbor::encode(&encode_nodes(self.hashes()))
+    }
+}
+
+/// Encodes the members that have a value.
+pub(crate) fn deterministic_map<K: Into<Value>>(members: impl IntoIterator<Item = (K, Option<Value>)>) -> Vec<u8> {
+    let present = members.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
+    cbor::encode_deterministic(Value::Map(present.collect()))
+}

@@ -1,0 +1,117 @@
+//! That an entry stands at a position.
+
+use hindlog_wire::Digest;
+use hindlog_wire::cbor::{self, Value};
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, ProofError, Version, decode_array, decode_nodes, decode_number, encode_nodes, require};
+use crate::tree::{Node, bag, read};
+use crate::{NodeReader, Peaks, ReadError, Size, leaf_hash};
+
+/// The draft's inclusion proof: in CBOR, `[node_index, [path]]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InclusionPath {
+    /// The size of the log before the entry: its leaves are the entry's index, and its nodes the leaf's position.
+    before: Size,
+    path: Vec<Digest>,
+}
+
+impl InclusionPath {
+    /// For entry `leaf_index`, counted from 0, in the log as it was at `size`.
+    pub fn prove(nodes: &(impl NodeReader + ?Sized), size: Size, leaf_index: u64) -> Result<Self, ReadError> {
+        let (before, height, _) = locate(size, leaf_index)?;
+        Ok(Self { before, path: read(nodes, Node::leaf(leaf_index).path(height))? })
+    }
+
+    /// One proof for each index, in one read that asks for each node once.
+    pub fn prove_each(
+        nodes: &(impl NodeReader + ?Sized),
+        size: Size,
+        leaf_indexes: &[u64],
+    ) -> Result<Vec<Self>, ReadError> {
+        let places = leaf_indexes.iter().map(|&index| locate(size, index)).collect::<Result<Vec<_>, _>>()?;
+        let path = |&(before, height, _): &(Size, u32, usize)| Node::leaf(before.leaves()).path(height);
+        let mut positions: Vec<u64> = places.iter().flat_map(path).collect();
+        positions.sort_unstable();
+        positions.dedup();
+        let values = read(nodes, positions.iter().copied())?;
+        let value = |position| values[positions.partition_point(|&other| other < position)];
+        Ok(places.iter().map(|place| Self { before: place.0, path: path(place).map(value).collect() }).collect())
+    }
+
+    /// Checks that `entry` is in the log with this signed state, and returns its index from 0.
+    pub fn verify(&self, state: &Peaks, entry: &Digest) -> Result<u64, ProofError> {
+        let (height, peak) = state.size().peak_above(self.leaf_index()).ok_or(ProofError::Sizes)?;
+        let reached = self.path.len() == height as usize && self.fold(entry).as_ref() == state.hashes().get(peak);
+        require(reached, ProofError::Invalid).map(|()| self.leaf_index())
+    }
+
+    /// The node that the path leads to from `entry`; `None` if it is longer than any tree is tall. Without a signed
+    /// size this does not fix the entry's position, so prefer [`InclusionPath::verify`].
+    pub fn fold(&self, entry: &Digest) -> Option<Digest> {
+        (self.path.len() < 50).then(|| fold(self.leaf_index(), entry, &self.path))
+    }
+
+    /// The index that the proof claims, from 0.
+    pub fn leaf_index(&self) -> u64 {
+        self.before.leaves()
+    }
+
+    /// Reads the deterministic encoding. An index that is not a leaf's is [`ProofError::Sizes`].
+    pub fn from_cbor(bytes: &[u8]) -> Result<Self, ProofError> {
+        let [position, path] = decode_array(bytes)?;
+        let (position, path) = (decode_number(&position)?, decode_nodes(&path)?);
+        Ok(Self { before: Size::from_nodes(position).map_err(|_| ProofError::Sizes)?, path })
+    }
+
+    /// The deterministic encoding.
+    pub fn to_cbor(&self) -> Vec<u8> {
+        cbor::encode(&Value::Array(vec![self.before.nodes().into(), encode_nodes(&self.path)]))
+    }
+}
+
+/// The peers' inclusion proof, which also carries the other peaks. Its serde form is their JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InclusionProof {
+    v: Version,
+    kind: Kind,
+    size: Size,
+    leaf_index: u64,
+    pub(crate) witness: Vec<Digest>,
+    pub(crate) peaks_left: Vec<Digest>,
+    pub(crate) peaks_right: Vec<Digest>,
+}
+
+impl InclusionProof {
+    /// For entry `leaf_index`, counted from 0, in the log as it was at `size`.
+    pub fn prove(nodes: &(impl NodeReader + ?Sized), size: Size, leaf_index: u64) -> Result<Self, ReadError> {
+        let (_, height, peak) = locate(size, leaf_index)?;
+        let mut witness = read(nodes, Node::leaf(leaf_index).path(height).chain(size.peak_positions()))?;
+        let peaks_right = witness.split_off(height as usize + peak + 1);
+        witness.pop();
+        let peaks_left = witness.split_off(height as usize);
+        Ok(Self { v: Version, kind: Kind::Inclusion, size, leaf_index, witness, peaks_left, peaks_right })
+    }
+
+    /// Checks that `entry` is at `leaf_index` under `root`. Take `size` from the same signed checkpoint as `root`.
+    pub fn verify(&self, root: &Digest, size: Size, leaf_index: u64, entry: &Digest) -> Result<(), ProofError> {
+        require(self.kind == Kind::Inclusion, ProofError::Encoding)?;
+        require((self.size, self.leaf_index) == (size, leaf_index), ProofError::Sizes)?;
+        let (height, peak) = size.peak_above(leaf_index).ok_or(ProofError::Sizes)?;
+        let lengths = [self.witness.len(), self.peaks_left.len(), self.peaks_right.len()];
+        require(lengths == [height as usize, peak, size.peak_count() - peak - 1], ProofError::Invalid)?;
+        let reached = fold(leaf_index, entry, &self.witness);
+        require(bag(self.peaks_left.iter().chain([&reached]).chain(&self.peaks_right)) == *root, ProofError::Invalid)
+    }
+}
+
+/// The size before the entry, then its peak's height and rank.
+fn locate(size: Size, leaf_index: u64) -> Result<(Size, u32, usize), ReadError> {
+    let found = Size::from_leaves(leaf_index).ok().zip(size.peak_above(leaf_index));
+    found.map(|(before, (height, peak))| (before, height, peak)).ok_or(ReadError::OutOfRange)
+}
+
+fn fold(leaf_index: u64, entry: &Digest, path: &[Digest]) -> Digest {
+    let steps = path.iter().zip(Node::leaf(leaf_index).ascent(u64::BITS));
+    steps.fold(leaf_hash(entry), |value, (sibling, node)| node.join(&value, sibling))
+}

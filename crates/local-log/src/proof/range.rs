@@ -1,0 +1,86 @@
+//! That a run of entries is complete. The draft leaves the format open (§6); this is the peers'.
+
+use std::ops::RangeInclusive;
+
+use hindlog_wire::Digest;
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, ProofError, Version, require};
+use crate::tree::{Node, bag, parent_hash, read};
+use crate::{NodeReader, ReadError, Size, leaf_hash};
+
+/// The largest subtrees that lie outside a range, left to right. Its serde form is the peers' JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RangeProof {
+    v: Version,
+    kind: Kind,
+    size: Size,
+    from_index: u64,
+    to_index: u64,
+    witness: Vec<Digest>,
+}
+
+impl RangeProof {
+    /// For the entries in `range`, counted from 0, in the log as it was at `size`.
+    pub fn prove(
+        nodes: &(impl NodeReader + ?Sized),
+        size: Size,
+        range: RangeInclusive<u64>,
+    ) -> Result<Self, ReadError> {
+        if range.is_empty() || *range.end() >= size.leaves() {
+            return Err(ReadError::OutOfRange);
+        }
+        let mut positions = Vec::new();
+        size.peaks().for_each(|peak| list_outside(peak, &range, &mut positions));
+        let (from_index, to_index) = range.into_inner();
+        Ok(Self { v: Version, kind: Kind::Range, size, from_index, to_index, witness: read(nodes, positions)? })
+    }
+
+    /// Checks that `entries` are exactly those in `range` under `root`. Take `size` from the same signed checkpoint.
+    pub fn verify(
+        &self,
+        root: &Digest,
+        size: Size,
+        range: RangeInclusive<u64>,
+        entries: &[Digest],
+    ) -> Result<(), ProofError> {
+        require(self.kind == Kind::Range, ProofError::Encoding)?;
+        require(self.size == size && range == (self.from_index..=self.to_index), ProofError::Sizes)?;
+        require(!range.is_empty() && self.to_index < size.leaves(), ProofError::Sizes)?;
+        require(entries.len() as u64 == self.to_index - self.from_index + 1, ProofError::Invalid)?;
+        let mut walk = Walk { range, entries: entries.iter(), witness: self.witness.iter() };
+        let peaks = size.peaks().map(|peak| walk.value(peak)).collect::<Option<Vec<_>>>().ok_or(ProofError::Invalid)?;
+        require(walk.witness.next().is_none() && bag(&peaks) == *root, ProofError::Invalid)
+    }
+}
+
+fn is_outside(node: Node, range: &RangeInclusive<u64>) -> bool {
+    node.leaves().end <= *range.start() || node.leaves().start > *range.end()
+}
+
+/// Descends only along the range's two edges. Here and in [`Walk`], the depth is at most the tree's height.
+fn list_outside(node: Node, range: &RangeInclusive<u64>, positions: &mut Vec<u64>) {
+    if is_outside(node, range) {
+        positions.push(node.position());
+    } else if !(range.contains(&node.leaves().start) && range.contains(&(node.leaves().end - 1))) {
+        node.children().into_iter().flatten().for_each(|child| list_outside(child, range, positions));
+    }
+}
+
+struct Walk<'a> {
+    range: RangeInclusive<u64>,
+    entries: std::slice::Iter<'a, Digest>,
+    witness: std::slice::Iter<'a, Digest>,
+}
+
+impl Walk<'_> {
+    fn value(&mut self, node: Node) -> Option<Digest> {
+        if is_outside(node, &self.range) {
+            return self.witness.next().copied();
+        }
+        match node.children() {
+            Some([left, right]) => Some(parent_hash(node, &self.value(left)?, &self.value(right)?)),
+            None => self.entries.next().map(leaf_hash),
+        }
+    }
+}

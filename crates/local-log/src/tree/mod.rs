@@ -1,0 +1,25 @@
+//! The Merkle Mountain Range of §3: one append-only array of nodes in post-order.
+
+mod node;
+mod peaks;
+mod reader;
+mod size;
+
+use hindlog_wire::Digest;
+
+pub(crate) use node::Node;
+pub use peaks::Peaks;
+pub(crate) use peaks::bag;
+pub(crate) use reader::read;
+pub use reader::{MemoryTree, NodeReader, ReadError};
+pub use size::{Size, SizeError};
+
+/// The node that stands for `entry` (§3).
+pub fn leaf_hash(entry: &Digest) -> Digest {
+    Digest::of_parts(&[&[0], entry.as_bytes()])
+}
+
+/// The value of `parent`. It commits to the position, so a subtree cannot be presented as standing elsewhere.
+pub(crate) fn parent_hash(parent: Node, left: &Digest, right: &Digest) -> Digest {
+    Digest::of_parts(&[&(parent.position() + 1).to_be_bytes(), left.as_bytes(), right.as_bytes()])
+}

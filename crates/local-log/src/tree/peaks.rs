@@ -1,0 +1,91 @@
+//! The accumulator: all of the tree that appending needs, and all that a checkpoint signs.
+
+use hindlog_wire::Digest;
+
+use super::{Node, NodeReader, ReadError, Size, leaf_hash, parent_hash, read};
+
+/// A log's state: its size, and one node value per peak. The default is the empty log.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Peaks {
+    size: Size,
+    hashes: Vec<Digest>,
+}
+
+impl Peaks {
+    /// `None` unless there is one hash for each peak of `size`. They go tallest first.
+    pub fn new(size: Size, hashes: Vec<Digest>) -> Option<Self> {
+        (hashes.len() == size.peak_count()).then_some(Self { size, hashes })
+    }
+
+    /// Splits a draft-02 `commitment` (§4.1). `None` if its length does not fit `size`.
+    pub fn from_commitment(size: Size, commitment: &[u8]) -> Option<Self> {
+        Self::new(size, commitment.chunks(32).map(Digest::from_slice).collect::<Option<_>>()?)
+    }
+
+    /// The state that the stored tree had at `size`, in one read.
+    pub fn read(nodes: &(impl NodeReader + ?Sized), size: Size) -> Result<Self, ReadError> {
+        Ok(Self { size, hashes: read(nodes, size.peak_positions())? })
+    }
+
+    /// Adds an entry, and hands `store` each new node with its position: the leaf, then the parents that it completes.
+    /// Positions count up from 0 without gaps, and a node never changes.
+    pub fn append(&mut self, entry: &Digest, store: impl FnMut(u64, Digest)) {
+        self.append_leaf(leaf_hash(entry), parent_hash, store);
+    }
+
+    /// [`Peaks::append`] under any hashing, since a witness's tree has the same layout.
+    pub(crate) fn append_leaf(
+        &mut self,
+        mut value: Digest,
+        join: impl Fn(Node, &Digest, &Digest) -> Digest,
+        mut store: impl FnMut(u64, Digest),
+    ) {
+        let mut node = Node::leaf(self.size.leaves());
+        store(node.position(), value);
+        while let Some(left) = self.hashes.pop_if(|_| node.index & 1 == 1) {
+            node = node.parent();
+            value = join(node, &left, &value);
+            store(node.position(), value);
+        }
+        self.hashes.push(value);
+        self.size = self.size.next();
+    }
+
+    /// The log's size.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// The peaks' values, tallest first.
+    pub fn hashes(&self) -> &[Digest] {
+        &self.hashes
+    }
+
+    /// The peaks folded into one value, as JSON records and proofs want it. It does not fix the size.
+    pub fn root(&self) -> Digest {
+        bag(&self.hashes)
+    }
+
+    /// The draft-02 `commitment` (§4.1): the peaks, joined.
+    pub fn commitment(&self) -> Vec<u8> {
+        self.hashes.iter().flat_map(Digest::as_bytes).copied().collect()
+    }
+
+    /// Each peak's position and value.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = (u64, &Digest)> {
+        self.size.peak_positions().zip(&self.hashes)
+    }
+}
+
+/// Appends entries without keeping their nodes.
+impl Extend<Digest> for Peaks {
+    fn extend<I: IntoIterator<Item = Digest>>(&mut self, entries: I) {
+        entries.into_iter().for_each(|entry| self.append(&entry, |_, _| {}));
+    }
+}
+
+/// Folds from the right, with the right operand hashed first. The empty log's root is all zeros.
+pub(crate) fn bag<'a>(peaks: impl IntoIterator<Item = &'a Digest, IntoIter: DoubleEndedIterator>) -> Digest {
+    let folded = peaks.into_iter().rev().copied().reduce(|acc, p| Digest::of_parts(&[acc.as_bytes(), p.as_bytes()]));
+    folded.unwrap_or(Digest::from_bytes([0; 32]))
+}

@@ -1,0 +1,104 @@
+//! Access to stored nodes.
+
+use std::error::Error;
+
+use hindlog_wire::Digest;
+
+use super::{Peaks, Size};
+
+/// Wherever the nodes from [`Peaks::append`] were put. Each proof makes one call.
+pub trait NodeReader {
+    /// The node at each of `positions`, in the same order. Positions may be unsorted, and may repeat.
+    fn read_nodes(&self, positions: &[u64]) -> Result<Vec<Digest>, ReadError>;
+}
+
+/// A proof or a state could not be read from the stored tree.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// The caller asked about entries past the size that it gave, or gave bounds in the wrong order.
+    #[error("the entries asked for are not within the log")]
+    OutOfRange,
+    /// The storage does not hold this position.
+    #[error("node {0} of the tree is missing")]
+    Missing(u64),
+    /// The storage failed.
+    #[error("the tree could not be read: {0}")]
+    Storage(Box<dyn Error + Send + Sync>),
+}
+
+impl ReadError {
+    /// Wraps the storage's own error.
+    pub fn storage(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::Storage(cause.into())
+    }
+}
+
+/// Reads `positions`, and makes sure of the count, so that callers may split the result by it.
+pub(crate) fn read(
+    nodes: &(impl NodeReader + ?Sized),
+    positions: impl IntoIterator<Item = u64>,
+) -> Result<Vec<Digest>, ReadError> {
+    // Room for any usual proof, since the iterators here cannot tell their length.
+    let mut wanted = Vec::with_capacity(96);
+    wanted.extend(positions);
+    let values = nodes.read_nodes(&wanted)?;
+    if values.len() != wanted.len() {
+        return Err(ReadError::storage(format!("asked for {} nodes and got {}", wanted.len(), values.len())));
+    }
+    Ok(values)
+}
+
+/// The node array itself.
+impl NodeReader for [Digest] {
+    fn read_nodes(&self, positions: &[u64]) -> Result<Vec<Digest>, ReadError> {
+        let mut values = Vec::with_capacity(positions.len());
+        for &position in positions {
+            let value = usize::try_from(position).ok().and_then(|at| self.get(at));
+            values.push(*value.ok_or(ReadError::Missing(position))?);
+        }
+        Ok(values)
+    }
+}
+
+/// A whole tree in memory, at 64 bytes an entry. Collect it from entries, or append to the default.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryTree {
+    nodes: Vec<Digest>,
+    peaks: Peaks,
+}
+
+impl MemoryTree {
+    /// Adds an entry.
+    pub fn append(&mut self, entry: &Digest) {
+        self.peaks.append(entry, |_, node| self.nodes.push(node));
+    }
+
+    /// The present size.
+    pub fn size(&self) -> Size {
+        self.peaks.size()
+    }
+
+    /// The present state. [`Peaks::read`] gives earlier ones.
+    pub fn peaks(&self) -> &Peaks {
+        &self.peaks
+    }
+
+    /// Every node, by position.
+    pub fn nodes(&self) -> &[Digest] {
+        &self.nodes
+    }
+}
+
+impl FromIterator<Digest> for MemoryTree {
+    fn from_iter<I: IntoIterator<Item = Digest>>(entries: I) -> Self {
+        let mut tree = Self::default();
+        entries.into_iter().for_each(|entry| tree.append(&entry));
+        tree
+    }
+}
+
+impl NodeReader for MemoryTree {
+    fn read_nodes(&self, positions: &[u64]) -> Result<Vec<Digest>, ReadError> {
+        self.nodes.read_nodes(positions)
+    }
+}

@@ -1,0 +1,105 @@
+//! Log sizes, which the draft counts in nodes and people count in entries.
+
+use serde::{Deserialize, Serialize};
+
+use super::Node;
+
+/// A size that a log can have. It has no `Display`, so that callers say which unit they mean; in serde it is the node
+/// count, as on the wire.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "u64", into = "u64")]
+pub struct Size {
+    leaves: u64,
+}
+
+/// A number that is not the size of any log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SizeError {
+    /// No number of entries yields it.
+    #[error("no log has {0} nodes")]
+    Incomplete(u64),
+    /// The limit that all implementations share.
+    #[error("a log has fewer than 2^50 nodes")]
+    TooLarge,
+}
+
+const NODE_LIMIT: u64 = 1 << 50;
+
+impl Size {
+    /// The empty log.
+    pub const ZERO: Self = Self { leaves: 0 };
+
+    /// The size of a log with that many entries.
+    pub fn from_leaves(leaves: u64) -> Result<Self, SizeError> {
+        if leaves <= NODE_LIMIT / 2 { Ok(Self { leaves }) } else { Err(SizeError::TooLarge) }
+    }
+
+    /// The size with that many nodes: the draft's `log_size`.
+    pub fn from_nodes(nodes: u64) -> Result<Self, SizeError> {
+        if nodes >= NODE_LIMIT {
+            return Err(SizeError::TooLarge);
+        }
+        let (mut rest, mut leaves) = (nodes, 0);
+        for height in (0..u64::BITS - nodes.leading_zeros()).rev() {
+            if let Some(after) = rest.checked_sub((2 << height) - 1) {
+                (rest, leaves) = (after, leaves | 1 << height);
+            }
+        }
+        if rest == 0 { Ok(Self { leaves }) } else { Err(SizeError::Incomplete(nodes)) }
+    }
+
+    /// The number of entries.
+    pub fn leaves(self) -> u64 {
+        self.leaves
+    }
+
+    /// The number of nodes. It is also the position that the next entry's leaf takes.
+    pub fn nodes(self) -> u64 {
+        Node::leaf(self.leaves).position()
+    }
+
+    /// The number of peaks.
+    pub fn peak_count(self) -> usize {
+        self.leaves.count_ones() as usize
+    }
+
+    /// The peaks' positions, tallest first.
+    pub fn peak_positions(self) -> impl Iterator<Item = u64> {
+        self.peaks().map(Node::position)
+    }
+
+    pub(crate) fn peaks(self) -> impl Iterator<Item = Node> {
+        let mut rest = self.leaves;
+        std::iter::from_fn(move || {
+            let height = rest.checked_ilog2()?;
+            rest ^= 1 << height;
+            Some(Node { height, index: (self.leaves >> height) - 1 })
+        })
+    }
+
+    /// The height of the peak above entry `index`, and how many peaks stand to its left.
+    pub(crate) fn peak_above(self, index: u64) -> Option<(u32, usize)> {
+        let height = (self.leaves ^ index).checked_ilog2().filter(|_| index < self.leaves)?;
+        Some((height, (self.leaves >> height).count_ones() as usize - 1))
+    }
+
+    pub(super) fn next(self) -> Self {
+        Self { leaves: self.leaves + 1 }
+    }
+}
+
+impl TryFrom<u64> for Size {
+    type Error = SizeError;
+
+    /// From a node count.
+    fn try_from(nodes: u64) -> Result<Self, SizeError> {
+        Self::from_nodes(nodes)
+    }
+}
+
+impl From<Size> for u64 {
+    /// The node count.
+    fn from(size: Size) -> Self {
+        size.nodes()
+    }
+}
