@@ -36,6 +36,14 @@ impl Value {
         canonical(|writer| writer.value(self))
     }
 
+    /// Appends the canonical text to `out`. After an error, `out` holds a part of it.
+    pub fn write_canonical(&self, out: &mut String) -> Result<(), NotCanonical> {
+        let mut writer = Writer { out: std::mem::take(out), strict: true };
+        let written = writer.value(self);
+        *out = writer.out;
+        written.map_err(|error| *error)
+    }
+
     /// SHA-256 of the canonical text: the drafts' JSON-DIGEST.
     pub fn digest(&self) -> Result<Digest, NotCanonical> {
         self.canonical().map(Digest::of)
