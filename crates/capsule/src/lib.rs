@@ -1,1 +1,26 @@
-//! Agent Action Capsules (draft-mih-scitt-agent-action-capsule-05).
+#![doc = include_str!("../README.md")]
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod assurance;
+mod build;
+mod capsule;
+pub mod class1;
+#[cfg(feature = "conformance")]
+pub mod conformance;
+pub mod disclosure;
+pub mod envelope;
+mod id;
+mod signature;
+pub mod store;
+mod vocabulary;
+
+pub use assurance::Derived;
+pub use build::*;
+pub use capsule::{Capsule, Rejected, compute_attestation};
+pub use hindlog_wire as wire;
+pub use id::{IdError, capsule_id, preimage};
+pub use signature::{Authorship, InvalidSignature, short_key_id, sign_inline};
+pub use vocabulary::*;
+
+/// The `spec_version` that is written. A verifier accepts any.
+pub const SPEC_VERSION: &str = "draft-mih-scitt-agent-action-capsule-05";

@@ -1,0 +1,88 @@
+//! The assurance that a capsule's own content supports (§5.4). The builder writes it and the verifier rederives it.
+
+use hindlog_wire::json::{Object, Value};
+use hindlog_wire::object;
+use serde::Serialize;
+
+use crate::{AttestationMode, CitationPurpose, CrossPartyRung, EffectMode, LedgerMode, ProvenanceMode, TimeRung};
+
+/// The members that identify an artifact in a reference.
+pub(crate) const ARTIFACT_MEMBERS: [&str; 3] = ["type", "digest_alg", "digest"];
+
+/// What the evidence in a capsule supports, whatever the capsule claims.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Derived {
+    /// From `effect`.
+    pub effect_mode: EffectMode,
+    /// Never `anchored`: that takes a receipt, which is no part of a capsule.
+    pub attestation_mode: AttestationMode,
+    /// From `chain`.
+    pub ledger_mode: LedgerMode,
+    /// Only with a `cross_party` block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cross_party_rung: Option<CrossPartyRung>,
+    /// Only with a valid `provenance_mode.mode`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance_mode: Option<ProvenanceMode>,
+    /// Only for a backfilled record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance_time_rung: Option<TimeRung>,
+}
+
+impl Derived {
+    pub(crate) fn of(capsule: &Object) -> Self {
+        let provenance_mode = ProvenanceMode::of(&capsule["provenance_mode"]["mode"]);
+        let backfilled = provenance_mode == Some(ProvenanceMode::Backfilled);
+        Self {
+            effect_mode: capsule["effect"].as_object().map_or(EffectMode::NotApplicable, effect_mode),
+            attestation_mode: AttestationMode::SelfAttested,
+            ledger_mode: capsule["chain"].as_object().map_or(LedgerMode::Standalone, |_| LedgerMode::Chained),
+            cross_party_rung: capsule["cross_party"].as_object().map(cross_party_rung),
+            provenance_mode,
+            provenance_time_rung: backfilled.then(|| time_rung(&capsule["references"])),
+        }
+    }
+
+    /// The `assurance` block that claims exactly this.
+    pub(crate) fn claim(&self) -> Object {
+        let mut claim = object! {
+            "attestation_mode" => self.attestation_mode,
+            "effect_mode" => self.effect_mode,
+            "ledger_mode" => self.ledger_mode,
+        };
+        claim.insert_some("cross_party_rung", self.cross_party_rung);
+        claim
+    }
+}
+
+/// Whether the value is a string that is not empty.
+pub(crate) fn is_filled(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| !text.is_empty())
+}
+
+fn effect_mode(effect: &Object) -> EffectMode {
+    match effect["status"].as_str() {
+        Some("planned") => EffectMode::NotApplicable,
+        Some("confirmed") if effect["response_digest"].as_digest().is_some() => EffectMode::Confirmed,
+        _ => EffectMode::DispatchedUnconfirmed,
+    }
+}
+
+fn cross_party_rung(block: &Object) -> CrossPartyRung {
+    if block["counterparty_ref"].as_digest().is_none() || !is_filled(&block["correlator"]) {
+        CrossPartyRung::UnilateralFallback
+    } else if block["substantive"].as_bool() == Some(true) {
+        CrossPartyRung::FullBilateral
+    } else {
+        CrossPartyRung::AcknowledgedReceipt
+    }
+}
+
+fn time_rung(references: &Value) -> TimeRung {
+    let corroborates = |reference: &Value| {
+        reference["citation_purpose"] == CitationPurpose::CORROBORATES_SOURCE_TIME
+            && ARTIFACT_MEMBERS.iter().all(|name| is_filled(&reference[name]))
+    };
+    let corroborated = references.as_array().unwrap_or_default().iter().any(corroborates);
+    if corroborated { TimeRung::Witnessed } else { TimeRung::SelfAttested }
+}

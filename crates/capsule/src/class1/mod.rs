@@ -1,0 +1,138 @@
+//! The Class 1 checks (§6): all that can be said from a capsule's bytes, with no clock, model or network.
+//!
+//! Every check runs, whatever an earlier one found. A member that is `null` is present. The inline signature is
+//! not read here; see [`Authorship`](crate::Authorship).
+
+mod finding;
+mod meaning;
+mod numbers;
+mod references;
+mod structure;
+
+use hindlog_wire::Digest;
+use hindlog_wire::json::{MAX_DEPTH, Object, Value};
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+pub use self::finding::{Code, Finding, Severity};
+pub(crate) use self::meaning::parent_missing;
+use crate::{Derived, capsule_id};
+
+/// The result of the checks on one capsule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    /// In the order of the checks.
+    pub findings: Vec<Finding>,
+    /// `None` if the input is no object.
+    pub derived: Option<Derived>,
+    /// The id that the content gives, if it has one and carries a well-formed one to compare it with.
+    pub recomputed_id: Option<Digest>,
+}
+
+impl Report {
+    /// Whether no finding is an error.
+    pub fn ok(&self) -> bool {
+        self.first_error().is_none()
+    }
+
+    /// The first finding that fails the capsule.
+    pub fn first_error(&self) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.is_error())
+    }
+
+    fn only(finding: Finding) -> Self {
+        Self { findings: vec![finding], derived: None, recomputed_id: None }
+    }
+}
+
+/// `{ok, capsule_id_recomputed, derived, findings}`, as the draft's test vectors have it.
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut report = serializer.serialize_struct("Report", 4)?;
+        report.serialize_field("ok", &self.ok())?;
+        report.serialize_field("capsule_id_recomputed", &self.recomputed_id)?;
+        match &self.derived {
+            Some(derived) => report.serialize_field("derived", derived)?,
+            None => report.serialize_field("derived", &Object::new())?,
+        }
+        report.serialize_field("findings", &self.findings)?;
+        report.end()
+    }
+}
+
+/// Checks a capsule alone. If it has a `chain`, a finding says that its parent was not looked for.
+pub fn verify(capsule: &Value) -> Report {
+    run(capsule, None, None)
+}
+
+/// Checks a capsule against a store. `holds` says whether some item there carries that `capsule_id`.
+pub fn verify_in_store(capsule: &Value, holds: impl Fn(&str) -> bool) -> Report {
+    run(capsule, Some(&holds), None)
+}
+
+/// Checks what the builder made, without hashing it again. Its parent is the caller's word.
+pub(crate) fn verify_built(capsule: &Value, id: Digest) -> Report {
+    run(capsule, Some(&|_| true), Some(id))
+}
+
+type Store<'a> = Option<&'a dyn Fn(&str) -> bool>;
+
+fn run(value: &Value, store: Store<'_>, known_id: Option<Digest>) -> Report {
+    let Some(capsule) = value.as_object() else {
+        return Report::only(Finding::error(1, Code::NotAnObject, "a capsule is a JSON object"));
+    };
+    let Ok(numbers) = numbers::without_canonical_form(value) else {
+        let detail = format!("nested more than {MAX_DEPTH} levels deep");
+        return Report::only(Finding::unnumbered(Severity::Error, Code::VerifierInternalError, detail));
+    };
+    let mut checks = Checks::of(capsule);
+    let carried_id = capsule["capsule_id"].as_digest();
+    checks.structure(carried_id.is_some(), numbers);
+    let recomputed_id = carried_id.and_then(|_| known_id.or_else(|| capsule_id(value).ok()));
+    if let Some(id) = recomputed_id.filter(|id| Some(*id) != carried_id) {
+        checks.error(2, Code::CapsuleIdMismatch, format!("`capsule_id` is not the digest of the content, {id}"));
+    }
+    checks.effect_binding();
+    checks.chain(store);
+    checks.assurance_claims();
+    checks.registry_values();
+    checks.provenance_mode();
+    Report { findings: checks.findings, derived: Some(checks.derived), recomputed_id }
+}
+
+/// The blocks that several checks read, looked up once.
+struct Checks<'a> {
+    capsule: &'a Object,
+    assurance: &'a Value,
+    chain: &'a Value,
+    disposition: &'a Value,
+    effect: &'a Value,
+    /// Empty unless the format is the one that defines references.
+    references: &'a [Value],
+    derived: Derived,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Checks<'a> {
+    fn of(capsule: &'a Object) -> Self {
+        let references = capsule["references"].as_array().filter(|_| structure::is_current_format(capsule));
+        Self {
+            capsule,
+            assurance: &capsule["assurance"],
+            chain: &capsule["chain"],
+            disposition: &capsule["disposition"],
+            effect: &capsule["effect"],
+            references: references.unwrap_or_default(),
+            derived: Derived::of(capsule),
+            findings: Vec::new(),
+        }
+    }
+
+    #[cold]
+    fn error(&mut self, check: u8, code: Code, detail: impl Into<std::borrow::Cow<'static, str>>) {
+        self.findings.push(Finding::error(check, code, detail));
+    }
+
+    fn info(&mut self, check: u8, code: Code, detail: impl Into<std::borrow::Cow<'static, str>>) {
+        self.findings.push(Finding::info(check, code, detail));
+    }
+}

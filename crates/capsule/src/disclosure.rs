@@ -1,0 +1,95 @@
+//! The Disclosure Envelope (draft-mih-agent-disclosure-envelope-00): a capsule, with values that it holds digests of.
+
+use hindlog_wire::json::{Object, Value};
+use hindlog_wire::object;
+use serde::Serialize;
+
+use crate::{Capsule, class1, compute_attestation, words};
+
+words! {
+    /// The values that can be disclosed.
+    pub enum Field { AgentInput = "agent_input", AgentOutput = "agent_output" }
+}
+
+impl Field {
+    /// The member of `compute_attestation` that holds this value's digest.
+    pub fn digest_member(self) -> &'static str {
+        match self {
+            Self::AgentInput => "agent_input_digest",
+            Self::AgentOutput => "agent_output_digest",
+        }
+    }
+}
+
+words! {
+    /// How one disclosed value compares with the capsule.
+    pub enum Code {
+        Match = "disclosure_match",
+        Mismatch = "disclosure_mismatch",
+        NoCommittedDigest = "disclosure_no_committed_digest",
+        IneligibleField = "disclosure_ineligible_field",
+    }
+}
+
+/// The result for one member of `disclosures`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{member:?} {}", match code {
+    Code::Match => "matches the capsule's digest",
+    Code::Mismatch => "is not the value that the capsule commits to",
+    Code::NoCommittedDigest => "has no digest in the capsule",
+    Code::IneligibleField => "is not a field that can be disclosed",
+})]
+pub struct Finding {
+    /// Its name, as given.
+    pub member: String,
+    /// How it compares.
+    pub code: Code,
+}
+
+/// The result for an envelope. What it leaves out is withheld, which is no fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    /// Class 1 on the capsule. Its inline signature is not read.
+    pub capsule: class1::Report,
+    /// One for each disclosed value, in name order.
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    /// How many values match.
+    pub fn matched(&self) -> usize {
+        self.findings.iter().filter(|finding| finding.code == Code::Match).count()
+    }
+
+    /// Whether the capsule passes and every value matches.
+    pub fn ok(&self) -> bool {
+        self.capsule.ok() && self.matched() == self.findings.len()
+    }
+}
+
+/// Wraps `capsule` with `values`. One that would not verify is refused.
+pub fn disclose(capsule: &Capsule, values: impl IntoIterator<Item = (Field, Value)>) -> Result<Value, Finding> {
+    let disclosures: Object = values.into_iter().map(|(field, value)| (field.as_str(), value)).collect();
+    let fault = compare(capsule.value(), &disclosures).find(|finding| finding.code != Code::Match);
+    fault.map_or_else(|| Ok(object! { "capsule" => capsule.value().clone(), "disclosures" => disclosures }.into()), Err)
+}
+
+/// Checks the capsule, and each disclosed value against it.
+pub fn verify(envelope: &Value) -> Report {
+    let capsule = &envelope["capsule"];
+    let findings = envelope["disclosures"].as_object().map(|disclosures| compare(capsule, disclosures).collect());
+    Report { capsule: class1::verify(capsule), findings: findings.unwrap_or_default() }
+}
+
+fn compare<'a>(capsule: &'a Value, disclosures: &'a Object) -> impl Iterator<Item = Finding> + 'a {
+    disclosures.iter().map(|(name, value)| {
+        let committed = Field::parse(name).map(|field| compute_attestation(capsule)[field.digest_member()].as_digest());
+        let code = match committed {
+            None => Code::IneligibleField,
+            Some(None) => Code::NoCommittedDigest,
+            Some(Some(digest)) if value.digest() == Ok(digest) => Code::Match,
+            Some(Some(_)) => Code::Mismatch,
+        };
+        Finding { member: name.into(), code }
+    })
+}

@@ -1,0 +1,106 @@
+//! The Producer Envelope (§3.1): a COSE_Sign1 over the 32 bytes of a capsule id.
+
+use hindlog_wire::cbor::Rules;
+use hindlog_wire::cose::{self, Sign1};
+use hindlog_wire::{Digest, PublicKey, Signature, SigningKey};
+
+/// The envelope's content type.
+pub const CONTENT_TYPE: &str = "application/agent-action-capsule-id";
+/// A longer envelope is refused unread. One that this crate writes has 181 bytes.
+pub const MAX_BYTES: usize = 4096;
+
+const RULES: Rules = Rules { tags: false, ..Rules::ANY_ORDER };
+const PROTECTED_BYTES: usize = 76;
+/// Where the key lies in [`protected`].
+const KEY_AT: usize = 42;
+
+/// The first fault of an envelope, in the order in which they are looked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EnvelopeError {
+    /// Over [`MAX_BYTES`].
+    #[error("the envelope is longer than {MAX_BYTES} bytes")]
+    TooLarge,
+    /// It breaks the encoding rules, or has another shape.
+    #[error("the envelope is not a strictly encoded COSE_Sign1 with a payload and no unprotected header")]
+    Malformed,
+    /// Label 1.
+    #[error("the envelope's algorithm is not EdDSA")]
+    Algorithm,
+    /// Label 3.
+    #[error("the envelope's content type is not {CONTENT_TYPE}")]
+    ContentType,
+    /// Label 4.
+    #[error("the envelope's key id is not a 32-byte key")]
+    Kid,
+    /// Any other label.
+    #[error("the envelope has a protected header that the profile does not allow")]
+    ExtraHeader,
+    /// It signs some other id.
+    #[error("the envelope is for another record")]
+    Payload,
+    /// Strict Ed25519 verification fails.
+    #[error("the envelope's signature does not verify")]
+    Signature,
+}
+
+impl EnvelopeError {
+    /// The word that every implementation reports.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::TooLarge => "envelope_too_large",
+            Self::Malformed => "envelope_malformed",
+            Self::Algorithm => "envelope_algorithm_mismatch",
+            Self::ContentType => "envelope_content_type_mismatch",
+            Self::Kid => "envelope_kid_invalid",
+            Self::ExtraHeader => "envelope_protected_headers_invalid",
+            Self::Payload => "envelope_payload_mismatch",
+            Self::Signature => "envelope_signature_invalid",
+        }
+    }
+}
+
+/// The envelope in which `key` signs `id`.
+pub fn sign(key: &SigningKey, id: &Digest) -> Vec<u8> {
+    cose::sign(key, &protected(&key.public()), id.as_bytes())
+}
+
+/// The key that signed `id`. Whether that key may speak for the capsule's operator is for the caller to decide.
+pub fn verify(envelope: &[u8], id: &Digest) -> Result<PublicKey, EnvelopeError> {
+    if let Some((key, signature)) = as_we_write_it(envelope, id) {
+        let signed = cose::signing_input(&protected(&key), id.as_bytes());
+        return key.verify(&signed, &signature).map(|()| key).map_err(|_| EnvelopeError::Signature);
+    }
+    let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
+    require(envelope.len() <= MAX_BYTES, EnvelopeError::TooLarge)?;
+    let message = Sign1::parse(envelope, RULES).map_err(|_| EnvelopeError::Malformed)?;
+    let payload = message.payload.as_deref().ok_or(EnvelopeError::Malformed)?;
+    let integer_labels = message.protected.iter().all(|(label, _)| label.is_integer());
+    require(integer_labels && message.unprotected.is_empty(), EnvelopeError::Malformed)?;
+    require(message.header(cose::ALG) == Some(&cose::EDDSA.into()), EnvelopeError::Algorithm)?;
+    let content_type = message.header(cose::CONTENT_TYPE).and_then(|value| value.as_text());
+    require(content_type == Some(CONTENT_TYPE), EnvelopeError::ContentType)?;
+    let key = message.header(cose::KID).and_then(|kid| PublicKey::from_slice(kid.as_bytes()?));
+    let key = key.ok_or(EnvelopeError::Kid)?;
+    require(message.protected.len() == 3, EnvelopeError::ExtraHeader)?;
+    require(payload == id.as_bytes(), EnvelopeError::Payload)?;
+    message.verify(&key, payload).map(|()| key).map_err(|_| EnvelopeError::Signature)
+}
+
+/// Labels 3, 4, 1. The draft leaves the order free, and this is the one in its test vectors.
+fn protected(key: &PublicKey) -> [u8; PROTECTED_BYTES] {
+    let mut header = [0; PROTECTED_BYTES];
+    let mut at = 0;
+    for part in [b"\xa3\x03\x78\x23", CONTENT_TYPE.as_bytes(), b"\x04\x58\x20", key.as_bytes(), b"\x01\x27"] {
+        header[at..at + part.len()].copy_from_slice(part);
+        at += part.len();
+    }
+    header
+}
+
+/// Spares the CBOR reader when every byte but the signature is what [`sign`] would write for `id`.
+fn as_we_write_it(envelope: &[u8], id: &Digest) -> Option<(PublicKey, Signature)> {
+    let rest = envelope.strip_prefix(b"\xd2\x84\x58\x4c")?;
+    let key = PublicKey::from_slice(rest.get(KEY_AT..KEY_AT + 32)?)?;
+    let rest = rest.strip_prefix(&protected(&key))?.strip_prefix(b"\xa0\x58\x20")?.strip_prefix(id.as_bytes())?;
+    Some((key, Signature::from_slice(rest.strip_prefix(b"\x58\x40")?)?))
+}
