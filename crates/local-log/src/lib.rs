@@ -3,14 +3,20 @@
 
 mod chain;
 mod checkpoint;
+#[cfg(feature = "conformance")]
+pub mod conformance;
+mod discipline;
 mod proof;
 mod tree;
+mod witness;
 
 pub use chain::{Chain, ChainError, Relation, TimingWarning};
 pub use checkpoint::{
     Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, IssuedAt, LEGACY_CONTENT_TYPE, LogIdentity,
     MAX_CHECKPOINT_BYTES, Record, RecordBody, RecordError, Signed, Signer, Stamp,
 };
+pub use discipline::{Audit, Cadence};
 pub use hindlog_wire as wire;
 pub use proof::{ConsistencyPaths, ConsistencyProof, InclusionPath, InclusionProof, ProofError, RangeProof};
 pub use tree::{MemoryTree, NodeReader, Peaks, ReadError, Size, SizeError, leaf_hash};
+pub use witness::{Receipt, ReceiptClaims, ReceiptError, Registration, StampError, StampVerdict, Tip, WitnessTree};

@@ -15,8 +15,9 @@ use serde::{Deserialize, Serialize};
 pub use error::CheckpointError;
 pub use line::CheckpointLine;
 pub use record::{Record, RecordBody, RecordError, Stamp};
+pub(crate) use sign::deterministic_map;
 pub use sign::{Cut, CutError, IssuedAt, Signed, Signer};
-pub(crate) use verify::verify;
+pub(crate) use verify::{cwt_claim, understands_critical, verify};
 
 use crate::{Peaks, Size};
 

@@ -49,7 +49,12 @@ impl InclusionPath {
     /// The node that the path leads to from `entry`; `None` if it is longer than any tree is tall. Without a signed
     /// size this does not fix the entry's position, so prefer [`InclusionPath::verify`].
     pub fn fold(&self, entry: &Digest) -> Option<Digest> {
-        (self.path.len() < 50).then(|| fold(self.leaf_index(), entry, &self.path))
+        self.fold_leaf(leaf_hash(entry))
+    }
+
+    /// As [`InclusionPath::fold`], from a leaf's value, as the MMR profile states it.
+    pub fn fold_leaf(&self, leaf: Digest) -> Option<Digest> {
+        (self.path.len() < 50).then(|| fold(self.leaf_index(), leaf, &self.path))
     }
 
     /// The index that the proof claims, from 0.
@@ -100,7 +105,7 @@ impl InclusionProof {
         let (height, peak) = size.peak_above(leaf_index).ok_or(ProofError::Sizes)?;
         let lengths = [self.witness.len(), self.peaks_left.len(), self.peaks_right.len()];
         require(lengths == [height as usize, peak, size.peak_count() - peak - 1], ProofError::Invalid)?;
-        let reached = fold(leaf_index, entry, &self.witness);
+        let reached = fold(leaf_index, leaf_hash(entry), &self.witness);
         require(bag(self.peaks_left.iter().chain([&reached]).chain(&self.peaks_right)) == *root, ProofError::Invalid)
     }
 }
@@ -111,7 +116,7 @@ fn locate(size: Size, leaf_index: u64) -> Result<(Size, u32, usize), ReadError> 
     found.map(|(before, (height, peak))| (before, height, peak)).ok_or(ReadError::OutOfRange)
 }
 
-fn fold(leaf_index: u64, entry: &Digest, path: &[Digest]) -> Digest {
+fn fold(leaf_index: u64, leaf: Digest, path: &[Digest]) -> Digest {
     let steps = path.iter().zip(Node::leaf(leaf_index).ascent(u64::BITS));
-    steps.fold(leaf_hash(entry), |value, (sibling, node)| node.join(&value, sibling))
+    steps.fold(leaf, |value, (sibling, node)| node.join(&value, sibling))
 }

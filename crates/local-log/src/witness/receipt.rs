@@ -1,0 +1,178 @@
+//! COSE Receipts of inclusion (RFC 9942) over an RFC 9162 tree.
+
+use hindlog_wire::cbor::{self, Rules, Value};
+use hindlog_wire::cose::{self, CoseError, Sign1};
+use hindlog_wire::{Digest, PublicKey, SigningKey};
+
+use super::tree::root_from_path;
+use crate::MAX_CHECKPOINT_BYTES;
+use crate::checkpoint::{ISS, SUB, cwt_claim, deterministic_map, understands_critical};
+use crate::proof::{decode_array, decode_nodes, encode_nodes};
+
+/// Header labels and values of RFC 9942.
+const TREE_ALGORITHM: i64 = 395;
+const RFC9162_SHA256: i64 = 1;
+const PROOFS: i64 = 396;
+const INCLUSION: i64 = -1;
+/// The reference witness's private label for how much it checked.
+const GRADE: i64 = -65537;
+const IAT: i64 = 6;
+const ES256: i64 = -7;
+
+const MAX_PROOFS: usize = 16;
+const MAX_LEVELS: usize = 16;
+const RULES: Rules =
+    Rules { sorted_keys: false, tags: false, floats: false, other_simple_values: false, max_depth: MAX_LEVELS };
+
+/// A receipt that verified under a pinned key. It shows that the witness logged the entry. What the witness checked
+/// first depends on its published policy (§4.5).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// The root that the witness signed.
+    pub root: Digest,
+    /// The leaves in the witness's tree. The signature does not fix it.
+    pub tree_size: u64,
+    /// The entry's place in that tree. The signature does not fix it.
+    pub leaf_index: u64,
+    /// What the witness signed besides the root.
+    pub claims: ReceiptClaims,
+}
+
+/// The optional, signed headers of a receipt.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ReceiptClaims {
+    /// `iss`: the witness.
+    pub issuer: Option<String>,
+    /// `sub`: what was registered.
+    pub subject: Option<String>,
+    /// `iat`, in Unix seconds. Without it a receipt gives no time.
+    pub issued_at: Option<i64>,
+    /// [`ReceiptClaims::CONSISTENCY_CHECKED`] or [`ReceiptClaims::OBSERVED_ONLY`].
+    pub grade: Option<String>,
+}
+
+impl ReceiptClaims {
+    /// The grade of a witness that checks consistency.
+    pub const CONSISTENCY_CHECKED: &str = "mmr-verified";
+    /// The grade of a witness that only logs what it is sent.
+    pub const OBSERVED_ONLY: &str = "observed-only";
+}
+
+/// Why a receipt shows nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReceiptError {
+    /// Not a COSE_Sign1 in the plain CBOR that receipts use.
+    #[error("not a receipt: {0}")]
+    Cose(#[from] CoseError),
+    /// A COSE_Sign1 that breaks a rule of receipts.
+    #[error("not a receipt: {0}")]
+    Structure(&'static str),
+    /// Well formed, under an algorithm that some witnesses use and this crate cannot check.
+    #[error("the receipt is signed with ES256, which is not supported")]
+    Unsupported,
+    /// Well formed, and not this witness's receipt for this entry.
+    #[error("the receipt does not verify under the witness's key")]
+    Signature,
+}
+
+impl Receipt {
+    /// Checks that `key`'s holder logged `entry`. For a checkpoint, the entry is
+    /// [`RecordBody::entry_hash`](crate::RecordBody::entry_hash).
+    pub fn verify(bytes: &[u8], entry: &Digest, key: &PublicKey) -> Result<Self, ReceiptError> {
+        Unverified::parse(bytes, entry)?.verify(key)
+    }
+}
+
+/// A well-formed receipt, and what each of its proofs would show.
+pub(super) struct Unverified {
+    message: Sign1,
+    candidates: Vec<Receipt>,
+}
+
+impl Unverified {
+    pub fn parse(bytes: &[u8], entry: &Digest) -> Result<Self, ReceiptError> {
+        let require = |holds: bool, fault| if holds { Ok(()) } else { Err(ReceiptError::Structure(fault)) };
+        require(bytes.len() <= MAX_CHECKPOINT_BYTES, "it is too large")?;
+        let message = Sign1::parse(bytes, RULES)?;
+        // The protected header is a document of its own; the unprotected one is inside the message's array.
+        let plain = is_plain_map(&message.protected, 1) && is_plain_map(&message.unprotected, 2);
+        require(plain, "a header is nested too deeply, or has a key or integer of a kind that is not allowed")?;
+        require(message.payload.is_none(), "the payload is attached")?;
+        let has = |label, value: i64| message.header(label) == Some(&value.into());
+        require(has(TREE_ALGORITHM, RFC9162_SHA256), "the tree is not that of RFC 9162")?;
+        let known = [cose::ALG, cose::CRIT, cose::CWT_CLAIMS, TREE_ALGORITHM];
+        require(understands_critical(&message, &known), "a critical header is unknown or absent")?;
+        let candidates = candidates(&message, entry).ok_or(ReceiptError::Structure("the proofs are malformed"))?;
+        if has(cose::ALG, ES256) {
+            return Err(ReceiptError::Unsupported);
+        }
+        require(has(cose::ALG, cose::EDDSA) || has(cose::ALG, cose::ED25519), "the algorithm is unknown")?;
+        Ok(Self { message, candidates })
+    }
+
+    pub fn verify(self, key: &PublicKey) -> Result<Receipt, ReceiptError> {
+        let Self { message, candidates } = self;
+        let signed = candidates.into_iter().find(|candidate| message.verify(key, candidate.root.as_bytes()).is_ok());
+        let text = |value: Option<&Value>| value?.as_text().map(String::from);
+        let claims = ReceiptClaims {
+            issuer: text(cwt_claim(&message, ISS)),
+            subject: text(cwt_claim(&message, SUB)),
+            issued_at: cwt_claim(&message, IAT).and_then(|time| time.as_integer()?.try_into().ok()),
+            grade: text(message.header(GRADE)),
+        };
+        Ok(Receipt { claims, ..signed.ok_or(ReceiptError::Signature)? })
+    }
+}
+
+fn candidates(message: &Sign1, entry: &Digest) -> Option<Vec<Receipt>> {
+    let proofs = cbor::lookup(cbor::lookup(&message.unprotected, PROOFS)?.as_map()?, INCLUSION)?.as_array()?;
+    let candidate = |proof: &Value| {
+        let [tree_size, leaf_index, path] = decode_array(proof.as_bytes()?).ok()?;
+        let (tree_size, leaf_index) = (cbor::as_u64(&tree_size)?, cbor::as_u64(&leaf_index)?);
+        let root = root_from_path(entry, tree_size, leaf_index, &decode_nodes(&path).ok()?)?;
+        Some(Receipt { root, tree_size, leaf_index, claims: ReceiptClaims::default() })
+    };
+    (1..=MAX_PROOFS).contains(&proofs.len()).then(|| proofs.iter().map(candidate).collect())?
+}
+
+/// Whether a map at `level` holds only what every language's decoder reads alike.
+fn is_plain_map(entries: &[(Value, Value)], level: usize) -> bool {
+    let is_label = |key: &Value| key.is_text() || key.is_integer();
+    entries.iter().all(|(key, value)| is_label(key) && is_plain(key, level + 1) && is_plain(value, level + 1))
+}
+
+fn is_plain(value: &Value, level: usize) -> bool {
+    match value {
+        _ if level > MAX_LEVELS => false,
+        Value::Integer(number) => i128::from(*number) >= i64::MIN.into(),
+        Value::Array(items) => items.iter().all(|item| is_plain(item, level + 1)),
+        Value::Map(entries) => is_plain_map(entries, level),
+        _ => true,
+    }
+}
+
+pub(super) fn sign(
+    key: &SigningKey,
+    claims: &ReceiptClaims,
+    [tree_size, leaf_index]: [u64; 2],
+    path: &[Digest],
+    root: &Digest,
+) -> Vec<u8> {
+    let text = |claim: &Option<String>| claim.as_deref().map(Value::from);
+    let cwt = [(ISS, text(&claims.issuer)), (SUB, text(&claims.subject)), (IAT, claims.issued_at.map(Value::from))];
+    let cwt: Vec<_> = cwt.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect();
+    let protected = deterministic_map([
+        // -8, because the released verifiers refuse -19.
+        (cose::ALG, Some(cose::EDDSA.into())),
+        (cose::CWT_CLAIMS, (!cwt.is_empty()).then_some(Value::Map(cwt))),
+        (TREE_ALGORITHM, Some(RFC9162_SHA256.into())),
+        (GRADE, text(&claims.grade)),
+    ]);
+    let proof = cbor::encode(&Value::Array(vec![tree_size.into(), leaf_index.into(), encode_nodes(path)]));
+    let proofs = Value::Map(vec![(INCLUSION.into(), Value::Array(vec![proof.into()]))]);
+    let signature = key.sign(&cose::signing_input(&protected, root.as_bytes()));
+    let unprotected = Value::Map(vec![(PROOFS.into(), proofs)]);
+    let message = vec![protected.into(), unprotected, Value::Null, signature.as_bytes().as_slice().into()];
+    cbor::encode(&Value::Tag(18, Box::new(Value::Array(message))))
+}

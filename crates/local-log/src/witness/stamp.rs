@@ -1,0 +1,72 @@
+//! A receipt as it is kept beside a checkpoint.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use hindlog_wire::{Digest, PublicKey};
+
+use super::receipt::Unverified;
+use crate::{Receipt, ReceiptError, RecordBody, Stamp};
+
+/// What a stamp shows about a checkpoint. Only `Witnessed` counts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum StampVerdict {
+    /// The holder of the pinned key logged this checkpoint.
+    Witnessed(Receipt),
+    /// Well formed, but no key is pinned or the algorithm is not supported. Anyone could have made it.
+    Unverified,
+    /// It is not a receipt for this checkpoint, or not the pinned witness's.
+    Invalid(StampError),
+}
+
+/// Why a stamp is invalid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StampError {
+    /// `entry_hash` is not this checkpoint's.
+    #[error("the stamp is for another checkpoint")]
+    OtherCheckpoint,
+    /// `receipt_b64` does not decode.
+    #[error("the stamp's receipt is not base64")]
+    Base64,
+    /// The receipt fails. A stub's always does.
+    #[error(transparent)]
+    Receipt(#[from] ReceiptError),
+}
+
+impl StampVerdict {
+    /// A stable word for the verdict.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Witnessed(_) => "witnessed",
+            Self::Unverified => "unverified",
+            Self::Invalid(_) => "invalid",
+        }
+    }
+}
+
+impl Stamp {
+    /// Wraps the receipt that the witness at `url` gave for `entry_hash`.
+    pub fn new(url: &str, entry_hash: &Digest, receipt: &[u8], leaf_index: u64, tree_size: u64) -> Self {
+        let [leaf_index, tree_size] = [leaf_index, tree_size].map(|number| number.try_into().unwrap_or(i64::MAX));
+        let (entry_hash, receipt_b64) = (entry_hash.to_string(), BASE64_STANDARD.encode(receipt));
+        Self { ts_url: url.into(), entry_hash, receipt_b64, leaf_index, tree_size, is_stub: false }
+    }
+
+    /// Holds the stamp against `checkpoint`, under the key that the user pinned for this witness.
+    pub fn verify(&self, checkpoint: &RecordBody, pinned: Option<&PublicKey>) -> StampVerdict {
+        match self.receipt(&checkpoint.entry_hash(), pinned) {
+            Ok(Some(receipt)) => StampVerdict::Witnessed(receipt),
+            Ok(None) | Err(StampError::Receipt(ReceiptError::Unsupported)) => StampVerdict::Unverified,
+            Err(error) => StampVerdict::Invalid(error),
+        }
+    }
+
+    fn receipt(&self, entry: &Digest, pinned: Option<&PublicKey>) -> Result<Option<Receipt>, StampError> {
+        if self.entry_hash.parse() != Ok(*entry) {
+            return Err(StampError::OtherCheckpoint);
+        }
+        let bytes = BASE64_STANDARD.decode(&self.receipt_b64).map_err(|_| StampError::Base64)?;
+        let receipt = Unverified::parse(&bytes, entry)?;
+        Ok(pinned.map(|key| receipt.verify(key)).transpose()?)
+    }
+}

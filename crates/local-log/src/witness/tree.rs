@@ -1,0 +1,70 @@
+//! A witness's own log: the tree of RFC 9162 §2.1. Its perfect subtrees are stored in the same order as a local log's
+//! nodes, under different hashing.
+
+use hindlog_wire::{Digest, SigningKey};
+
+use super::receipt;
+use crate::{InclusionProof, NodeReader, Peaks, ReadError, ReceiptClaims, Size, leaf_hash};
+
+/// As much of a witness's tree as appending needs. The default is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct WitnessTree(Peaks);
+
+impl WitnessTree {
+    /// The stored tree as it was at `size`, in one read.
+    pub fn read(nodes: &(impl NodeReader + ?Sized), size: Size) -> Result<Self, ReadError> {
+        Peaks::read(nodes, size).map(Self)
+    }
+
+    /// Its leaves are a receipt's `tree_size`.
+    pub fn size(&self) -> Size {
+        self.0.size()
+    }
+
+    /// Adds an entry and returns its index. `store` gets the new nodes, as for [`Peaks::append`].
+    pub fn append(&mut self, entry: &Digest, store: impl FnMut(u64, Digest)) -> u64 {
+        let index = self.size().leaves();
+        self.0.append_leaf(leaf_hash(entry), |_, left, right| parent_hash(left, right), store);
+        index
+    }
+
+    /// Signs a receipt for the entry at `leaf_index`. `nodes` must already hold everything that was appended.
+    pub fn receipt(
+        &self,
+        nodes: &(impl NodeReader + ?Sized),
+        leaf_index: u64,
+        key: &SigningKey,
+        claims: &ReceiptClaims,
+    ) -> Result<Vec<u8>, ReadError> {
+        // Above its own subtree a leaf meets everything to the right as one node, then each subtree to the left.
+        let proof = InclusionProof::prove(nodes, self.size(), leaf_index)?;
+        let mut path = proof.witness;
+        path.extend(join(&proof.peaks_right).into_iter().chain(proof.peaks_left.into_iter().rev()));
+        let root = join(self.0.hashes()).ok_or(ReadError::OutOfRange)?;
+        Ok(receipt::sign(key, claims, [self.size().leaves(), leaf_index], &path, &root))
+    }
+}
+
+fn parent_hash(left: &Digest, right: &Digest) -> Digest {
+    Digest::of_parts(&[&[1], left.as_bytes(), right.as_bytes()])
+}
+
+/// The root over neighbouring subtrees, tallest first.
+fn join(subtrees: &[Digest]) -> Option<Digest> {
+    subtrees.iter().rev().copied().reduce(|right, left| parent_hash(&left, &right))
+}
+
+/// The root that `path` leads to (RFC 9162 §2.1.3.2); `None` if the path does not fit the tree.
+pub(super) fn root_from_path(entry: &Digest, tree_size: u64, leaf_index: u64, path: &[Digest]) -> Option<Digest> {
+    let (mut index, mut last) = (leaf_index, tree_size.checked_sub(1).filter(|last| leaf_index <= *last)?);
+    let (mut value, mut siblings) = (leaf_hash(entry), path.iter());
+    while last > 0 {
+        if index & 1 == 1 {
+            value = parent_hash(siblings.next()?, &value);
+        } else if index < last {
+            value = parent_hash(&value, siblings.next()?);
+        }
+        (index, last) = (index >> 1, last >> 1);
+    }
+    siblings.next().is_none().then_some(value)
+}
