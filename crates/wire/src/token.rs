@@ -8,11 +8,11 @@ pub struct UnknownToken(pub String);
 /// Defines an enum whose values are fixed tokens, with their spelling in text, serde and JSON.
 #[macro_export]
 macro_rules! tokens {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $token:literal,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $token:literal),* $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum $name {
-            $($(#[$variant_doc])* $variant,)*
+            $($(#[$variant_doc])* #[doc = concat!("Written `", $token, "`.")] $variant,)*
         }
 
         impl $name {
