@@ -31,7 +31,7 @@ pub struct Derived {
 
 impl Derived {
     pub(crate) fn of(capsule: &Object) -> Self {
-        let provenance_mode = ProvenanceMode::of(&capsule["provenance_mode"]["mode"]);
+        let provenance_mode = capsule["provenance_mode"]["mode"].parsed::<ProvenanceMode>();
         let backfilled = provenance_mode == Some(ProvenanceMode::Backfilled);
         Self {
             effect_mode: capsule["effect"].as_object().map_or(EffectMode::NotApplicable, effect_mode),

@@ -38,17 +38,17 @@ impl Capsule {
     pub fn check(value: Value) -> Result<Self, Rejected> {
         let report = class1::verify_in_store(&value, |_| true);
         let authorship = Authorship::with_id(&value, report.recomputed_id);
-        Self::from_checks(value, &report, authorship)
+        Ok(Self { id: Self::id_if_sound(&report, authorship)?, value, signer: authorship.signer() })
     }
 
-    pub(crate) fn from_checks(value: Value, report: &class1::Report, authorship: Authorship) -> Result<Self, Rejected> {
+    pub(crate) fn id_if_sound(report: &class1::Report, authorship: Authorship) -> Result<Digest, Rejected> {
         if let Some(error) = report.first_error() {
             return Err(Rejected::Check(error.clone()));
         }
         if let Authorship::Invalid(why) = authorship {
             return Err(why.into());
         }
-        Ok(Self { id: report.recomputed_id.ok_or(InvalidSignature::NoId)?, value, signer: authorship.signer() })
+        Ok(report.recomputed_id.ok_or(InvalidSignature::NoId)?)
     }
 
     /// The id, which the content gives and the capsule carries.

@@ -1,14 +1,14 @@
 //! The Disclosure Envelope (draft-mih-agent-disclosure-envelope-00): a capsule, with values that it holds digests of.
 
 use hindlog_wire::json::{Object, Value};
-use hindlog_wire::object;
+use hindlog_wire::{object, tokens};
 use serde::Serialize;
 
-use crate::{Capsule, class1, compute_attestation, words};
+use crate::{Capsule, class1, compute_attestation};
 
-words! {
+tokens! {
     /// The values that can be disclosed.
-    pub enum Field { AgentInput = "agent_input", AgentOutput = "agent_output" }
+    Field { AgentInput = "agent_input", AgentOutput = "agent_output" }
 }
 
 impl Field {
@@ -21,9 +21,9 @@ impl Field {
     }
 }
 
-words! {
+tokens! {
     /// How one disclosed value compares with the capsule.
-    pub enum Code {
+    Code {
         Match = "disclosure_match",
         Mismatch = "disclosure_mismatch",
         NoCommittedDigest = "disclosure_no_committed_digest",
@@ -83,7 +83,8 @@ pub fn verify(envelope: &Value) -> Report {
 
 fn compare<'a>(capsule: &'a Value, disclosures: &'a Object) -> impl Iterator<Item = Finding> + 'a {
     disclosures.iter().map(|(name, value)| {
-        let committed = Field::parse(name).map(|field| compute_attestation(capsule)[field.digest_member()].as_digest());
+        let committed =
+            name.parse::<Field>().ok().map(|field| compute_attestation(capsule)[field.digest_member()].as_digest());
         let code = match committed {
             None => Code::IneligibleField,
             Some(None) => Code::NoCommittedDigest,

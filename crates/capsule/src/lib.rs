@@ -10,6 +10,7 @@ pub mod conformance;
 pub mod disclosure;
 pub mod envelope;
 mod id;
+pub mod ledger;
 mod signature;
 pub mod store;
 mod vocabulary;

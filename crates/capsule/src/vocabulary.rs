@@ -1,54 +1,7 @@
 //! The draft's words: closed sets as enums, and registries (§12) as text with a constant per registered value.
 
 use hindlog_wire::json::{Text, Value};
-
-/// Defines an enum for a closed set of words, ordered as listed, with `as_str`, `parse`, `Display`, `Serialize` and
-/// a conversion to JSON.
-#[macro_export]
-macro_rules! words {
-    ($(#[$meta:meta])* $visibility:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        $visibility enum $name {
-            $($(#[$doc])* #[doc = concat!("`", $word, "`.")] $variant),+
-        }
-
-        impl $name {
-            /// The word, as it is written.
-            pub const fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $word),+ }
-            }
-
-            /// The member of the set that is spelled exactly so.
-            pub fn parse(word: &str) -> Option<Self> {
-                match word { $($word => Some(Self::$variant),)+ _ => None }
-            }
-
-            /// As [`Self::parse`], for a JSON value.
-            pub fn of(value: &$crate::wire::json::Value) -> Option<Self> {
-                Self::parse(value.as_str()?)
-            }
-        }
-
-        impl ::std::fmt::Display for $name {
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl ::serde::Serialize for $name {
-            fn serialize<S: ::serde::Serializer>(&self, serializer: S) -> ::std::result::Result<S::Ok, S::Error> {
-                serializer.serialize_str(self.as_str())
-            }
-        }
-
-        impl From<$name> for $crate::wire::json::Value {
-            fn from(word: $name) -> Self {
-                word.as_str().into()
-            }
-        }
-    };
-}
+use hindlog_wire::tokens;
 
 macro_rules! registry {
     ($(#[$meta:meta])* $name:ident { $($constant:ident = $word:literal),+ $(,)? }) => {
@@ -91,52 +44,52 @@ macro_rules! registry {
     };
 }
 
-words! {
+tokens! {
     /// Whether a decision was needed (§5.1).
-    pub enum ActionType { Fyi = "fyi", Decide = "decide" }
+    ActionType { Fyi = "fyi", Decide = "decide" }
 }
 
-words! {
+tokens! {
     /// Who stands behind a disposition (§5.5).
-    pub enum Approver { Human = "human", Policy = "policy", Counterparty = "counterparty" }
+    Approver { Human = "human", Policy = "policy", Counterparty = "counterparty" }
 }
 
-words! {
+tokens! {
     /// What a record shows of its effect (§5.4).
-    pub enum EffectMode {
+    EffectMode {
         NotApplicable = "not_applicable",
         DispatchedUnconfirmed = "dispatched_unconfirmed",
         Confirmed = "confirmed",
     }
 }
 
-words! {
+tokens! {
     /// Who attests to a record, weakest first (§5.4).
-    pub enum AttestationMode { SelfAttested = "self_attested", Anchored = "anchored" }
+    AttestationMode { SelfAttested = "self_attested", Anchored = "anchored" }
 }
 
-words! {
+tokens! {
     /// How a record is tied to others, weakest first (§5.4).
-    pub enum LedgerMode { Standalone = "standalone", Chained = "chained", Anchored = "anchored" }
+    LedgerMode { Standalone = "standalone", Chained = "chained", Anchored = "anchored" }
 }
 
-words! {
+tokens! {
     /// How much of the other party's evidence a record holds, weakest first (§5.4.1).
-    pub enum CrossPartyRung {
+    CrossPartyRung {
         UnilateralFallback = "unilateral_fallback",
         AcknowledgedReceipt = "acknowledged_receipt",
         FullBilateral = "full_bilateral",
     }
 }
 
-words! {
+tokens! {
     /// Whether a record was made at the time or imported later (§5.4.3).
-    pub enum ProvenanceMode { Contemporaneous = "contemporaneous", Backfilled = "backfilled" }
+    ProvenanceMode { Contemporaneous = "contemporaneous", Backfilled = "backfilled" }
 }
 
-words! {
+tokens! {
     /// Who vouches for a backfilled record's time, weakest first (§5.4.3).
-    pub enum TimeRung { SelfAttested = "self_attested", Witnessed = "witnessed" }
+    TimeRung { SelfAttested = "self_attested", Witnessed = "witnessed" }
 }
 
 registry! {

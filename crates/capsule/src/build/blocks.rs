@@ -1,10 +1,9 @@
 //! The typed blocks of a capsule. Where the draft ties members together, the types do.
 
 use hindlog_wire::json::{Object, Value};
-use hindlog_wire::{Digest, Timestamp, object};
+use hindlog_wire::{Digest, Timestamp, object, tokens};
 
 use crate::vocabulary::*;
-use crate::words;
 
 /// How an action was disposed of (§5.5).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,9 +44,9 @@ pub struct ExpiryPolicy {
     pub on_expiry: OnExpiry,
 }
 
-words! {
+tokens! {
     /// What follows when a deferral runs out.
-    pub enum OnExpiry { Expired = "expired", Escalated = "escalated" }
+    OnExpiry { Expired = "expired", Escalated = "escalated" }
 }
 
 impl Disposition {
@@ -306,9 +305,9 @@ pub struct Constraint {
     pub evidence_digest: Option<Digest>,
 }
 
-words! {
+tokens! {
     /// How a constraint came out.
-    pub enum ConstraintResult { Pass = "pass", Fail = "fail", NotApplicable = "n/a" }
+    ConstraintResult { Pass = "pass", Fail = "fail", NotApplicable = "n/a" }
 }
 
 impl From<Constraint> for Value {

@@ -1,6 +1,7 @@
 //! Making capsules.
 
 mod blocks;
+mod duties;
 mod seal;
 
 use hindlog_wire::json::{NotCanonical, Object, Text, Value};
@@ -8,10 +9,9 @@ use hindlog_wire::{Digest, SigningKey, Timestamp, object};
 
 pub use self::blocks::*;
 pub use self::seal::Sealed;
-use crate::assurance::is_filled;
 use crate::class1::Finding;
 use crate::id::{CANONICALIZATION_ID, FORMAT_VERSION};
-use crate::{ActionType, Derived, EffectMode, ProvenanceMode, Relation, SPEC_VERSION, VerdictClass};
+use crate::{ActionType, Derived, ProvenanceMode, Relation, SPEC_VERSION};
 
 /// Names that [`Builder::member`] refuses: those that the builder writes, and those of selective disclosure.
 #[rustfmt::skip]
@@ -191,7 +191,7 @@ impl Builder {
             return Err(*error);
         }
         let derived = Derived::of(&members);
-        if let Some(rule) = broken_producer_rule(&members, &derived) {
+        if let Some(rule) = duties::first_broken(&members, &derived) {
             return Err(BuildError::ProducerRule(rule));
         }
         let filled = |block: Object| Some(block).filter(|block| !block.is_empty());
@@ -217,27 +217,5 @@ impl Builder {
     fn misused(mut self, error: BuildError) -> Self {
         self.misuse.get_or_insert(Box::new(error));
         self
-    }
-}
-
-/// The producer's duties that neither the types nor Class 1 cover.
-fn broken_producer_rule(capsule: &Object, derived: &Derived) -> Option<&'static str> {
-    let (disposition, parties) = (&capsule["disposition"], &capsule["cross_party"]);
-    let class = &disposition["verdict_class"];
-    let dispatched = derived.effect_mode != EffectMode::NotApplicable;
-    if !["action_id", "operator", "developer"].iter().all(|name| is_filled(&capsule[name])) {
-        Some("`action_id`, `operator` and `developer` cannot be empty")
-    } else if *class == VerdictClass::ERRORED && !dispatched {
-        Some("the verdict class `errored` needs a dispatched effect")
-    } else if *class == VerdictClass::EPOCH_BOUNDARY && dispatched {
-        Some("the verdict class `epoch_boundary` allows no dispatched effect")
-    } else if parties["correlator"] == "" {
-        Some("a counterparty's half needs a correlator")
-    } else if capsule["chain"]["relation"] == Relation::EPOCH_OPENS
-        && (capsule["action_type"] != ActionType::Fyi.as_str() || !is_filled(&capsule["epoch_id"]))
-    {
-        Some("a capsule that opens an epoch is `fyi` and has the new `epoch_id`")
-    } else {
-        None
     }
 }

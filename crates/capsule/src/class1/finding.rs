@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use hindlog_wire::tokens;
 use serde::Serialize;
 
-use crate::words;
-
-words! {
+tokens! {
     /// How much a finding weighs. Only an error fails a capsule.
-    pub enum Severity { Info = "info", Warning = "warning", Error = "error" }
+    Severity { Info = "info", Warning = "warning", Error = "error" }
 }
 
 /// One thing that a check noticed.
@@ -50,9 +49,9 @@ impl fmt::Display for Finding {
     }
 }
 
-words! {
+tokens! {
     /// The kinds of finding.
-    pub enum Code {
+    Code {
         NotAnObject = "not_an_object",
         MissingRequiredField = "missing_required_field",
         FieldNotString = "field_not_string",

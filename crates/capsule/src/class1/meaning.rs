@@ -62,14 +62,17 @@ impl Checks<'_> {
         let (claims, derived) = (self.assurance, self.derived);
         let detail = |name: &str| format!("`assurance.{name}` claims more than the capsule shows");
         let confirmed = Some(EffectMode::Confirmed);
-        if EffectMode::of(&claims["effect_mode"]) == confirmed && Some(derived.effect_mode) != confirmed {
+        if claims["effect_mode"].parsed::<EffectMode>() == confirmed && Some(derived.effect_mode) != confirmed {
             self.error(7, Code::AssuranceOverclaim, detail("effect_mode"));
         }
         let rung = derived.cross_party_rung.unwrap_or(CrossPartyRung::UnilateralFallback);
         let overclaims = [
-            ("attestation_mode", AttestationMode::of(&claims["attestation_mode"]) > Some(derived.attestation_mode)),
-            ("ledger_mode", LedgerMode::of(&claims["ledger_mode"]) > Some(derived.ledger_mode)),
-            ("cross_party_rung", CrossPartyRung::of(&claims["cross_party_rung"]) > Some(rung)),
+            (
+                "attestation_mode",
+                claims["attestation_mode"].parsed::<AttestationMode>() > Some(derived.attestation_mode),
+            ),
+            ("ledger_mode", claims["ledger_mode"].parsed::<LedgerMode>() > Some(derived.ledger_mode)),
+            ("cross_party_rung", claims["cross_party_rung"].parsed::<CrossPartyRung>() > Some(rung)),
         ];
         for (name, _) in overclaims.into_iter().filter(|(_, overclaimed)| *overclaimed) {
             self.info(7, Code::AssuranceOverclaim, detail(name));
@@ -136,7 +139,7 @@ impl Checks<'_> {
         if block["imported_at"].as_str().is_some_and(|imported| block["source_asserted_at"] == imported) {
             self.error(9, Code::ProvenanceTimeLaunderingShape, "`imported_at` equals `source_asserted_at`");
         }
-        let claimed = TimeRung::of(&block["time_rung"]);
+        let claimed = block["time_rung"].parsed::<TimeRung>();
         if claimed.is_none() && !block["time_rung"].is_null() {
             self.error(9, Code::ProvenanceModeInvalid, "`time_rung` is neither `self_attested` nor `witnessed`");
         }

@@ -38,7 +38,7 @@ impl Checks<'_> {
         if !id_is_well_formed && capsule["capsule_id"].as_str().is_some() {
             self.error(1, Code::CapsuleIdMalformed, "`capsule_id` is not 64 lowercase hex digits");
         }
-        if capsule["action_type"].as_str().is_some_and(|word| ActionType::parse(word).is_none()) {
+        if capsule["action_type"].as_str().is_some_and(|word| word.parse::<ActionType>().is_err()) {
             self.error(1, Code::ActionTypeInvalid, "`action_type` is neither `fyi` nor `decide`");
         }
         self.declarations();
@@ -102,7 +102,7 @@ impl Checks<'_> {
         let Some(disposition) = self.disposition.as_object() else { return };
         let approver = &disposition["approver"];
         self.required_string(Some(approver).filter(|value| !value.is_null()), "disposition.approver");
-        if approver.as_str().is_some_and(|word| Approver::parse(word).is_none()) {
+        if approver.as_str().is_some_and(|word| word.parse::<Approver>().is_err()) {
             self.error(1, Code::ApproverInvalid, "`disposition.approver` is not `human`, `policy` or `counterparty`");
         }
         if !disposition.contains("decision") {
@@ -110,7 +110,7 @@ impl Checks<'_> {
         }
         match disposition["human_disposed"].as_bool() {
             None => self.error(1, Code::FieldNotBool, "`disposition.human_disposed` is not true or false"),
-            Some(true) if Approver::of(approver) != Some(Approver::Human) => {
+            Some(true) if approver.parsed() != Some(Approver::Human) => {
                 let detail = "`disposition.human_disposed` is true, but the approver is not `human`";
                 self.findings.push(Finding::unnumbered(Severity::Warning, Code::DishonestHumanDisposed, detail));
             }
