@@ -1,1 +1,24 @@
-//! The HALO loop analysis in linear time.
+#![doc = include_str!("../README.md")]
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod analysis;
+mod cell;
+#[cfg(feature = "conformance")]
+pub mod conformance;
+mod event;
+mod id;
+mod logging;
+mod report;
+mod scope;
+mod text;
+mod trace;
+
+pub use analysis::{Analysis, Path};
+pub use cell::{Cell, Channel, Level, Step, UnknownCell};
+pub use event::{About, Event, Form, Governance, Kind, MadeBy, Trigger, UnknownWord, format_ts};
+pub use id::{BadId, EventId};
+pub use logging::{Accepted, Refusal, Submission, agent_name};
+pub use report::{Comparison, Evidence, Finding, Hint, Note, Report, Sighting};
+pub use scope::Scope;
+pub use text::{escape_markdown, escape_terminal, trim};
+pub use trace::{Outline, Trace, TraceError};

@@ -1,0 +1,231 @@
+//! The conditions that a report has a row for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Serialize, Serializer};
+
+use crate::Kind;
+
+/// A direct link from one module of the loop to another: Sensing, Memory or Action.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Channel {
+    /// An act uses an observation or outcome.
+    SensingToAction,
+    /// A memory is written from an observation or outcome.
+    SensingToMemory,
+    /// An act uses a memory or a lookup.
+    MemoryToAction,
+    /// An observation or outcome uses an act.
+    ActionToSensing,
+    /// An observation or outcome uses a memory or a lookup.
+    MemoryToSensing,
+    /// A memory is written from an act.
+    ActionToMemory,
+}
+
+impl Channel {
+    /// In report order.
+    pub const ALL: [Self; 6] = [
+        Self::SensingToAction,
+        Self::SensingToMemory,
+        Self::MemoryToAction,
+        Self::ActionToSensing,
+        Self::MemoryToSensing,
+        Self::ActionToMemory,
+    ];
+
+    /// The channel of a link, if it has one. A recall stores nothing, so what it uses is on no channel.
+    pub fn between(used: Kind, user: Kind) -> Option<Self> {
+        use Kind::{Act, Observe, Outcome, Recall, Remember};
+        match (used, user) {
+            (Observe | Outcome, Act) => Some(Self::SensingToAction),
+            (Observe | Outcome, Remember) => Some(Self::SensingToMemory),
+            (Remember | Recall, Act) => Some(Self::MemoryToAction),
+            (Act, Observe | Outcome) => Some(Self::ActionToSensing),
+            (Remember | Recall, Observe | Outcome) => Some(Self::MemoryToSensing),
+            (Act, Remember) => Some(Self::ActionToMemory),
+            _ => None,
+        }
+    }
+
+    /// The letters of the two modules.
+    pub(crate) fn ends(self) -> [char; 2] {
+        [['S', 'A'], ['S', 'M'], ['M', 'A'], ['A', 'S'], ['M', 'S'], ['A', 'M']][self as usize]
+    }
+}
+
+/// As `S→A`.
+impl fmt::Display for Channel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [from, to] = self.ends();
+        write!(f, "{from}→{to}")
+    }
+}
+
+/// A step of the evidence that an agent changes itself. Each is judged alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    /// A memory directly uses an act.
+    Record,
+    /// A memory directly uses an outcome.
+    Outcome,
+    /// An outcome about an act reaches an act or a revision.
+    Attribution,
+    /// The agent made a revision.
+    Revision,
+    /// Such a revision reaches an act.
+    LaterUse,
+}
+
+impl Step {
+    /// In report order.
+    pub const ALL: [Self; 5] = [Self::Record, Self::Outcome, Self::Attribution, Self::Revision, Self::LaterUse];
+}
+
+/// As `later use`.
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["record", "outcome", "attribution", "revision", "later use"][*self as usize])
+    }
+}
+
+/// A level, or that level's own condition. It serializes as its number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Level {
+    /// There is an event.
+    L0,
+    /// A memory reaches an event under another session label.
+    L1,
+    /// That event is an act, observation or outcome.
+    L2,
+    /// The agent chose to act.
+    L3,
+    /// There is attribution, and a link on A→S or A→M.
+    L4,
+    /// An approved or bounded revision by the agent reaches an act.
+    L5,
+}
+
+impl Level {
+    /// Lowest first, so that a level's number is its index.
+    pub const ALL: [Self; 6] = [Self::L0, Self::L1, Self::L2, Self::L3, Self::L4, Self::L5];
+
+    /// From 0 to 5.
+    pub fn number(self) -> u8 {
+        self as u8
+    }
+
+    /// HALO's name for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::L0 => "Session local",
+            Self::L1 => "Retained state",
+            Self::L2 => "State-guided decision",
+            Self::L3 => "Unrequested action",
+            Self::L4 => "Attributed outcomes",
+            Self::L5 => "Governed revision",
+        }
+    }
+
+    /// The highest level whose condition holds together with all below it.
+    pub(crate) fn highest(holds: impl Fn(Self) -> bool) -> Option<Self> {
+        Self::ALL.into_iter().take_while(|level| holds(*level)).last()
+    }
+}
+
+/// As `L3`.
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "L{}", self.number())
+    }
+}
+
+impl Serialize for Level {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u8(self.number())
+    }
+}
+
+/// Any one condition of a report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cell {
+    /// A channel.
+    Channel(Channel),
+    /// A step.
+    Step(Step),
+    /// One path through all the steps: an act, its outcome, a revision by the agent, and a later act.
+    Chain,
+    /// A level's own condition.
+    Level(Level),
+}
+
+/// Text that names no [`Cell`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not one of: {keys}", keys = crate::text::joined(Cell::all().map(Cell::key), ", "))]
+pub struct UnknownCell(String);
+
+impl Cell {
+    pub(crate) const COUNT: usize = Channel::ALL.len() + Step::ALL.len() + 1 + Level::ALL.len();
+
+    /// In report order.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let (channels, steps) = (Channel::ALL.map(Self::Channel), Step::ALL.map(Self::Step));
+        channels.into_iter().chain(steps).chain([Self::Chain]).chain(Level::ALL.map(Self::Level))
+    }
+
+    /// Its name in JSON: `S->A`, `later_use`, `chain`, `L3`.
+    pub fn key(self) -> String {
+        self.to_string().replace('→', "->").replace(' ', "_")
+    }
+
+    /// Its place in [`Cell::all`].
+    pub(crate) fn index(self) -> usize {
+        let chain = Channel::ALL.len() + Step::ALL.len();
+        match self {
+            Self::Channel(channel) => channel as usize,
+            Self::Step(step) => Channel::ALL.len() + step as usize,
+            Self::Chain => chain,
+            Self::Level(level) => chain + 1 + level as usize,
+        }
+    }
+}
+
+impl From<Channel> for Cell {
+    fn from(channel: Channel) -> Self {
+        Self::Channel(channel)
+    }
+}
+
+impl From<Step> for Cell {
+    fn from(step: Step) -> Self {
+        Self::Step(step)
+    }
+}
+
+impl From<Level> for Cell {
+    fn from(level: Level) -> Self {
+        Self::Level(level)
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Channel(channel) => channel.fmt(f),
+            Self::Step(step) => step.fmt(f),
+            Self::Chain => f.pad("chain"),
+            Self::Level(level) => level.fmt(f),
+        }
+    }
+}
+
+/// Ignores case and punctuation, so `S→A`, `s->a` and `SA` are one cell, and the last needs no quotes in a shell.
+impl FromStr for Cell {
+    type Err = UnknownCell;
+
+    fn from_str(text: &str) -> Result<Self, UnknownCell> {
+        let bare = |text: &str| text.replace(['→', '-', '>', '_', ' '], "").to_lowercase();
+        Self::all().find(|cell| bare(&cell.to_string()) == bare(text)).ok_or_else(|| UnknownCell(text.into()))
+    }
+}

@@ -1,0 +1,257 @@
+//! Events, in HALO's JSON shape.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::joined;
+use crate::{BadId, EventId, Outline, TraceError, escape_terminal};
+
+/// Text that is none of a member's values.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{found:?} is not one of: {}", expected.join(", "))]
+pub struct UnknownWord {
+    found: String,
+    expected: &'static [&'static str],
+}
+
+/// An enum whose variants are fixed words, in text and in serde.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)*
+        }
+
+        impl $name {
+            /// Every value's word, in HALO's order.
+            pub const WORDS: &[&str] = &[$($word),*];
+
+            /// The word for this value.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)*
+                }
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = UnknownWord;
+
+            fn from_str(text: &str) -> Result<Self, UnknownWord> {
+                match text {
+                    $($word => Ok(Self::$variant),)*
+                    _ => Err(UnknownWord { found: text.into(), expected: Self::WORDS }),
+                }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+
+words! {
+    /// Which step of its loop an agent took.
+    Kind {
+        /// It took something in.
+        Observe = "observe",
+        /// It stored something.
+        Remember = "remember",
+        /// It looked something up.
+        Recall = "recall",
+        /// It did something, or chose not to.
+        Act = "act",
+        /// It saw what came of an act.
+        Outcome = "outcome",
+        /// The way it works was changed.
+        Revise = "revise",
+    }
+}
+
+words! {
+    /// Why an act happened.
+    Trigger {
+        /// The user asked for it or scheduled it.
+        Request = "request",
+        /// The agent chose whether to act.
+        SelfInitiated = "self",
+    }
+}
+
+words! {
+    /// What an act was.
+    Form {
+        /// A choice to do nothing.
+        Silence = "silence",
+        /// A message.
+        Communication = "communication",
+        /// Work ahead of need.
+        Preparation = "preparation",
+        /// A change in the world.
+        Execution = "execution",
+    }
+}
+
+words! {
+    /// Who made a revision.
+    MadeBy {
+        /// The agent itself.
+        Agent = "agent",
+        /// Its user.
+        User = "user",
+    }
+}
+
+words! {
+    /// What oversight a revision had.
+    Governance {
+        /// The user approved it.
+        Approved = "approved",
+        /// It stayed inside limits that the user set.
+        Bounded = "bounded",
+        /// Neither.
+        Ungoverned = "none",
+    }
+}
+
+/// An outcome's `about`: an id, or the empty text that HALO's own ledgers may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct About(pub Option<EventId>);
+
+impl TryFrom<String> for About {
+    type Error = BadId;
+
+    fn try_from(text: String) -> Result<Self, BadId> {
+        (!text.is_empty()).then(|| text.parse()).transpose().map(Self)
+    }
+}
+
+impl From<About> for String {
+    fn from(about: About) -> Self {
+        about.0.map(|id| id.to_string()).unwrap_or_default()
+    }
+}
+
+/// One logged step. Only `id` and `kind` must be present in JSON, and unknown members are ignored.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    /// One sequence serves a whole ledger, so an agent's ids have gaps.
+    pub id: EventId,
+    /// When it was logged, as written; see [`format_ts`].
+    #[serde(default)]
+    pub ts: String,
+    /// Whose step it was.
+    #[serde(default)]
+    pub agent: String,
+    /// A free label for one conversation or wake-up; may be empty.
+    #[serde(default)]
+    pub session: String,
+    /// Which step it was.
+    pub kind: Kind,
+    /// What happened, in the agent's words.
+    #[serde(default)]
+    pub summary: String,
+    /// The earlier events that it drew on.
+    #[serde(default)]
+    pub uses: Vec<EventId>,
+    /// On an act.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<Trigger>,
+    /// On an act.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form: Option<Form>,
+    /// On an outcome: the act that it came of. This is not a link.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub about: Option<About>,
+    /// On a revision: what was changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// On a revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub made_by: Option<MadeBy>,
+    /// On a revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub governance: Option<Governance>,
+}
+
+impl Event {
+    /// An event with no text, links or further members.
+    pub fn new(id: EventId, kind: Kind) -> Self {
+        Self {
+            id,
+            ts: String::new(),
+            agent: String::new(),
+            session: String::new(),
+            kind,
+            summary: String::new(),
+            uses: Vec::new(),
+            trigger: None,
+            form: None,
+            about: None,
+            target: None,
+            made_by: None,
+            governance: None,
+        }
+    }
+
+    /// What the analysis reads. It fails if `ts` is neither empty nor a time with a zone.
+    pub fn outline(&self) -> Result<Outline<'_>, TraceError> {
+        let time = (!self.ts.is_empty()).then(|| self.ts.parse::<jiff::Timestamp>()).transpose();
+        Ok(Outline {
+            id: self.id,
+            time: time.map_err(|_| TraceError::Time(self.id))?.map(jiff::Timestamp::as_second),
+            session: &self.session,
+            kind: self.kind,
+            uses: &self.uses,
+            trigger: self.trigger,
+            about: self.about.and_then(|about| about.0),
+            made_by: self.made_by,
+            governance: self.governance,
+        })
+    }
+
+    /// The line of `halo_trace`: `e3 [day1] act: summary (uses e2, e1) {trigger=self, form=communication}`.
+    pub fn trace_line(&self) -> String {
+        let members = [
+            self.trigger.map(|trigger| format!("trigger={trigger}")),
+            self.form.map(|form| format!("form={form}")),
+            self.about.map(|about| format!("about={}", String::from(about))),
+            self.target.as_ref().map(|target| format!("target={target}")),
+            self.made_by.map(|made_by| format!("made_by={made_by}")),
+            self.governance.map(|governance| format!("governance={governance}")),
+        ];
+        let uses = wrapped(" (uses ", joined(&self.uses, ", "), ")");
+        let members = wrapped(" {", joined(members.iter().flatten(), ", "), "}");
+        escape_terminal(&format!("{} [{}] {}: {}{uses}{members}", self.id, self.label(), self.kind, self.summary))
+    }
+
+    /// The line of HALO's `trace list`: `e3 day1 act summary uses e2, e1`. Without links it ends in a space.
+    pub fn list_line(&self) -> String {
+        let uses = wrapped("uses ", joined(&self.uses, ", "), "");
+        escape_terminal(&format!("{} {} {} {} {uses}", self.id, self.label(), self.kind, self.summary))
+    }
+
+    fn label(&self) -> &str {
+        if self.session.is_empty() { "-" } else { &self.session }
+    }
+}
+
+fn wrapped(before: &str, text: String, after: &str) -> String {
+    if text.is_empty() { text } else { [before, &text, after].concat() }
+}
+
+/// Unix seconds as HALO writes `ts`: `2026-11-01T07:15:02+00:00`. Times beyond the year ±9999 stop there.
+pub fn format_ts(unix_seconds: i64) -> String {
+    let end = if unix_seconds < 0 { jiff::Timestamp::MIN } else { jiff::Timestamp::MAX };
+    format!(
+        "{:.0}",
+        jiff::Timestamp::from_second(unix_seconds).unwrap_or(end).display_with_offset(jiff::tz::Offset::UTC)
+    )
+}

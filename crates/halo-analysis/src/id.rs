@@ -1,0 +1,71 @@
+//! Event ids.
+
+use std::fmt;
+use std::num::NonZeroU64;
+use std::str::FromStr;
+
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// `e` and a row number from 1, with no leading zeros. Ids compare as numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EventId(NonZeroU64);
+
+/// Text that is not exactly an id.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not an event id such as e12")]
+pub struct BadId(String);
+
+impl EventId {
+    /// `None` for 0, and for a number too large for an SQL row.
+    pub fn new(number: u64) -> Option<Self> {
+        NonZeroU64::new(number).filter(|_| i64::try_from(number).is_ok()).map(Self)
+    }
+
+    /// The row number.
+    pub fn number(self) -> u64 {
+        self.0.get()
+    }
+}
+
+impl FromStr for EventId {
+    type Err = BadId;
+
+    fn from_str(text: &str) -> Result<Self, BadId> {
+        let digits = text.strip_prefix('e').filter(|digits| !digits.starts_with(['0', '+']));
+        digits.and_then(|digits| Self::new(digits.parse().ok()?)).ok_or_else(|| BadId(text.into()))
+    }
+}
+
+impl fmt::Display for EventId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "e{}", self.0)
+    }
+}
+
+impl Serialize for EventId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for EventId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(IdVisitor)
+    }
+}
+
+/// Parses in place, since a long trace holds millions of ids.
+struct IdVisitor;
+
+impl Visitor<'_> for IdVisitor {
+    type Value = EventId;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an event id such as \"e12\"")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<EventId, E> {
+        text.parse().map_err(E::custom)
+    }
+}
