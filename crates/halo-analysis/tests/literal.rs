@@ -13,21 +13,22 @@ use proptest::test_runner::RngSeed;
 /// Events with even ids, so that a link to an odd id names nothing. An event's time is its index.
 fn traces() -> impl Strategy<Value = Vec<Event>> {
     let event = (
-        select(&[Observe, Remember, Remember, Recall, Act, Act, Outcome, Revise][..]),
+        select(&[Observe, Remember, Remember, Recall, Act, Act, Outcome, Outcome, Revise, Revise][..]),
         select(&["", "a", "a", "b", "c"][..]),
-        prop::collection::vec(select(&[2, 2, 3, 4, 4, 6, 8, 10, 20u64][..]), 0..4),
-        select(&[1, 2, 2, 4, 4, 6u64][..]),
+        prop::collection::vec(select(&[2, 2, 2, 3, 4, 4, 6, 8, 20u64][..]), 0..5),
+        prop::option::weighted(0.3, 1..7u64),
         prop::option::weighted(0.9, select(&[Trigger::Request, Trigger::SelfInitiated][..])),
         prop::option::weighted(0.9, select(&[MadeBy::Agent, MadeBy::Agent, MadeBy::User][..])),
         prop::option::weighted(0.9, select(&[Governance::Approved, Governance::Bounded, Governance::Ungoverned][..])),
     );
     prop::collection::vec(event, 0..45).prop_map(|events| {
-        let numbered = events.into_iter().zip(1..);
+        let (numbered, mut last_act) = (events.into_iter().zip(1..), None);
         Vec::from_iter(numbered.map(|((kind, session, distances, about, trigger, made_by, governance), index)| {
             let back = |distance| EventId::new((2 * index as u64).saturating_sub(distance));
             let mut seen = BTreeSet::new();
             let uses = distances.into_iter().filter_map(back).filter(|id| seen.insert(*id)).collect();
-            let (ts, session, about) = (format_ts(index), session.into(), Some(About(back(about))));
+            let (ts, session, about) = (format_ts(index), session.into(), Some(About(about.map_or(last_act, back))));
+            last_act = back(0).filter(|_| kind == Act).or(last_act);
             Event { ts, session, uses, about, trigger, made_by, governance, ..Event::new(back(0).unwrap(), kind) }
         }))
     })
@@ -140,7 +141,7 @@ fn trace_of<'a>(events: impl IntoIterator<Item = &'a Event>) -> Trace {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 500, ..Default::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 600, ..Default::default() })]
 
     #[test]
     fn every_finding_is_the_literal_one(

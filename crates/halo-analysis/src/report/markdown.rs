@@ -147,13 +147,13 @@ impl fmt::Display for Note {
                 f.write_str("L1 cannot appear within one session. Keep earlier events as context to look for it.")
             }
             Self::DroppedLinks { links } => {
-                write!(f, "Left out: {} to events outside the scope.", counted(links, "link"))
+                write!(f, "The analysis leaves out {} to events outside the scope.", counted(links, "link"))
             }
             Self::L5WithoutChain => f.write_str(
                 "The condition of L5 holds without a connected chain: no revision that guided an act draws on an \
                  act's outcome.",
             ),
-            Self::Retracted { events } => write!(f, "Left out: {}.", counted(events, "retracted event")),
+            Self::Retracted { events } => write!(f, "The analysis leaves out {}.", counted(events, "retracted event")),
         }
     }
 }
