@@ -109,6 +109,14 @@ pub struct ConsistencyPaths {
 }
 
 impl ConsistencyPaths {
+    /// A proof from paths that were computed elsewhere, one for each peak of `old`, if they lead to `new`.
+    pub fn from_paths(old: &Peaks, new: &Peaks, paths: Vec<Vec<Digest>>) -> Result<Self, ProofError> {
+        let reached = Growth::between(old.size(), new.size()).ok_or(ProofError::Sizes)?.reached();
+        let right_peaks = new.hashes().iter().skip(reached).copied().collect();
+        let proof = Self { sizes: [old.size().nodes(), new.size().nodes()], paths, right_peaks };
+        proof.verify(old, new).map(|()| proof)
+    }
+
     /// From the log as it was at `old` to the log as it was at `new`. `old` may be zero, or equal to `new`.
     pub fn prove(nodes: &(impl NodeReader + ?Sized), old: Size, new: Size) -> Result<Self, ReadError> {
         Ok(ConsistencyProof::prove(nodes, old, new)?.into_paths(old, new))

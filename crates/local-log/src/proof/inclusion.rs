@@ -17,6 +17,11 @@ pub struct InclusionPath {
 }
 
 impl InclusionPath {
+    /// A proof that was computed elsewhere, for entry `leaf_index`, counted from 0.
+    pub fn new(leaf_index: u64, path: Vec<Digest>) -> Result<Self, ProofError> {
+        Ok(Self { before: Size::from_leaves(leaf_index).map_err(|_| ProofError::Sizes)?, path })
+    }
+
     /// For entry `leaf_index`, counted from 0, in the log as it was at `size`.
     pub fn prove(nodes: &(impl NodeReader + ?Sized), size: Size, leaf_index: u64) -> Result<Self, ReadError> {
         let (before, height, _) = locate(size, leaf_index)?;
