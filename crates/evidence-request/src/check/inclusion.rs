@@ -1,0 +1,120 @@
+//! The interop profile's `anchor_inclusion` (its §6.2.1).
+//!
+//! The profile follows an older revision of the log: its checkpoints may count entries and need no embedded proof, so
+//! the log's own verifier refuses some that pass here. This reading is reported, and no verdict rests on it.
+
+use hindlog_local_log::{ConsistencyPaths, InclusionPath, Peaks, Size};
+use hindlog_wire::cbor::{self, Rules, Value};
+use hindlog_wire::cose::{self, Sign1};
+use hindlog_wire::{Digest, PublicKey, Timestamp};
+
+use super::evidence::states_freshness;
+use super::{Property, Status, Statuses, Trust};
+use crate::envelope::MaterialKind;
+use crate::reply::Opaque;
+use crate::{Reply, SubjectForm};
+
+pub(super) fn anchor_inclusion(reply: &Reply, so_far: &Statuses<Property>, trust: &Trust) -> Status {
+    decide(reply, so_far, trust).map_or_else(|status| status, Status::from)
+}
+
+fn decide(reply: &Reply, so_far: &Statuses<Property>, trust: &Trust) -> Result<bool, Status> {
+    let members = &reply.members;
+    let unless = |holds: bool, otherwise: Status| if holds { Ok(()) } else { Err(otherwise) };
+    let record = members["subject"].get(SubjectForm::Record.as_str()).filter(|_| !members.contains("derivation"));
+    let record = record.ok_or(Status::NotChecked)?;
+    let listing = members["verification"].as_array().filter(|listing| !listing.is_empty()).ok_or(Status::NotPresent)?;
+    let kinds = listing.iter().map(|entry| entry["kind"].parsed()).collect::<Option<Vec<MaterialKind>>>();
+    let kinds = kinds.ok_or(Status::NotChecked)?;
+    let count = |wanted: &MaterialKind| kinds.iter().filter(|kind| *kind == wanted).count();
+    unless(MaterialKind::ALL.iter().all(|kind| count(kind) <= 1), Status::Fail)?;
+    unless(count(&MaterialKind::Checkpoint) + count(&MaterialKind::InclusionProof) == 2, Status::NotPresent)?;
+
+    let bindings = [Property::EnvelopeSignature, Property::ArtifactDigest, Property::VerificationBinding];
+    unless(bindings.iter().all(|&property| so_far.get(property) == Status::Pass), Status::NotChecked)?;
+    let entry = record.as_digest().filter(|_| *record == members["artifact_digest"]).ok_or(Status::NotChecked)?;
+    let Opaque::Present(items) = &reply.material else { return Err(Status::NotChecked) };
+    let item = |wanted| kinds.iter().zip(items).find(|(kind, _)| **kind == wanted).map(|(_, bytes)| bytes.as_slice());
+
+    let statement = item(MaterialKind::Checkpoint).unwrap_or_default();
+    unless(members["anchor"]["digest"].as_digest() == Some(Digest::of(statement)), Status::Fail)?;
+    let checkpoint = ProfileCheckpoint::verify(statement, trust)?;
+    let is_fresh = |claim| states_freshness(claim, checkpoint.log_size, Some(checkpoint.issued_at));
+    let path = item(MaterialKind::InclusionProof).and_then(|proof| InclusionPath::from_cbor(proof).ok());
+    let grew = |proof| !checkpoint.previous.is_empty() && joins(proof, &checkpoint.previous, &checkpoint.peaks);
+    Ok(members["anchor"].get("freshness").is_none_or(is_fresh)
+        && path.and_then(|path| path.fold(&entry)).is_some_and(|peak| checkpoint.peaks.contains(&peak))
+        && item(MaterialKind::ConsistencyProof).is_none_or(grew))
+}
+
+/// A checkpoint as the profile reads it.
+pub(crate) struct ProfileCheckpoint {
+    issuer: String,
+    subject: String,
+    log_size: u64,
+    issued_at: Timestamp,
+    peaks: Vec<Digest>,
+    previous: Vec<Digest>,
+}
+
+impl ProfileCheckpoint {
+    /// Steps 7 to 10.
+    pub fn verify(statement: &[u8], trust: &Trust) -> Result<Self, Status> {
+        let message = Sign1::parse(statement, Rules::ANY_ORDER).map_err(|_| Status::Fail)?;
+        let (checkpoint, kid, payload) = Self::read(&message).ok_or(Status::Fail)?;
+        if message.header(cose::ALG) != Some(&cose::EDDSA.into()) || message.header(cose::CRIT).is_some() {
+            return Err(Status::NotChecked);
+        }
+        let key =
+            PublicKey::from_slice(kid).filter(|key| trust.accepts_log(key, &checkpoint.issuer, &checkpoint.subject));
+        if key.is_some_and(|key| message.verify(&key, payload).is_ok()) { Ok(checkpoint) } else { Err(Status::Fail) }
+    }
+
+    /// Whether `proof` shows that this is a later checkpoint of the same issuer's log.
+    pub fn extends(&self, earlier: &Self, proof: &[u8]) -> bool {
+        self.issuer == earlier.issuer && earlier.log_size < self.log_size && joins(proof, &earlier.peaks, &self.peaks)
+    }
+
+    /// The checkpoint, its key id and its payload.
+    fn read(message: &Sign1) -> Option<(Self, &[u8], &[u8])> {
+        message.header(cose::ALG).filter(|_| message.unprotected.is_empty())?;
+        let name = |key: i64| cbor::lookup(message.header(cose::CWT_CLAIMS)?.as_map()?, key)?.as_text();
+        let payload = message.payload.as_deref()?;
+        let claims = cbor::decode(payload, Rules::ANY_ORDER).ok()?.into_map().ok()?;
+        let claim = |name: &str| cbor::lookup(&claims, name);
+        let (log_size, prev_size) = (cbor::as_u64(claim("log_size")?)?, cbor::as_u64(claim("prev_size")?)?);
+        let previous = claim("prev_commitment")?;
+        let checkpoint = Self {
+            issuer: name(1)?.into(),
+            subject: name(2)?.into(),
+            log_size,
+            issued_at: claim("issued_at")?.as_text()?.parse().ok()?,
+            peaks: peak_list(claim("commitment")?)?,
+            previous: if prev_size == 0 {
+                previous.as_bytes()?.is_empty().then(Vec::new)?
+            } else {
+                peak_list(previous)?
+            },
+        };
+        let fits = claim("kind")?.as_text()? == MaterialKind::Checkpoint.as_str() && prev_size <= log_size;
+        fits.then_some((checkpoint, message.header(cose::KID)?.as_bytes()?, payload))
+    }
+}
+
+fn peak_list(commitment: &Value) -> Option<Vec<Digest>> {
+    let peaks = cbor::decode(commitment.as_bytes()?, Rules::DETERMINISTIC).ok()?.into_array().ok()?;
+    peaks
+        .iter()
+        .map(|peak| Digest::from_slice(peak.as_bytes()?))
+        .collect::<Option<Vec<_>>>()
+        .filter(|all| !all.is_empty())
+}
+
+/// The sizes are the proof's own, since the unit of a checkpoint's is not known here.
+fn joins(proof: &[u8], old: &[Digest], new: &[Digest]) -> bool {
+    ConsistencyPaths::from_cbor(proof).is_ok_and(|proof| {
+        let state = |nodes, peaks: &[Digest]| Peaks::new(Size::from_nodes(nodes).ok()?, peaks.into());
+        let [old_size, new_size] = proof.sizes();
+        state(old_size, old).zip(state(new_size, new)).is_some_and(|(old, new)| proof.verify(&old, &new).is_ok())
+    })
+}

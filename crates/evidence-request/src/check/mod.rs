@@ -1,0 +1,142 @@
+//! The requester's side: from a reply's bytes to a verdict, with no store, clock or network.
+
+mod continuity;
+mod evidence;
+mod history;
+pub(crate) mod inclusion;
+mod properties;
+pub(crate) mod records;
+mod trust;
+
+use hindlog_wire::PublicKey;
+
+pub use continuity::Continuity;
+pub use evidence::{Evidence, Failure, Finding, Receipt, ReceiptStatus};
+use properties::Inspection;
+pub use properties::{Property, Status, Statuses};
+pub use records::ProvenRecord;
+pub use trust::{LogKey, Trust};
+
+use crate::{DerivationId, Envelope, MessageType, Refusal, Reply, RequestMessage, State, Subject};
+
+/// What a reply turned out to be.
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// An artifact that passed every check.
+    Verified(Box<Evidence>),
+    /// An authentic envelope whose artifact could not be checked, for the reason given. It is the responder's word.
+    Unchecked(Box<Envelope>, Failure),
+    /// An authentic, conforming refusal.
+    Refused(Refusal),
+    /// A response that was received and failed.
+    Failed(Failure),
+    /// Neither an envelope nor a refusal. The request is still open.
+    NoResponse,
+}
+
+/// All that checking a reply found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// What kind of message it is.
+    pub message_type: MessageType,
+    /// The key under which its signature verifies, trusted or not.
+    pub signer: Option<PublicKey>,
+    /// The interop profile's checks.
+    pub properties: Statuses<Property>,
+    /// The conclusion. Under [`Trust::nobody`] it shows only self-consistency.
+    pub verdict: Verdict,
+}
+
+impl Reply {
+    /// Runs every check. Without the `request`, the three checks that bind the reply to it are `NOT_CHECKED`.
+    pub fn check(self, request: Option<&RequestMessage>, trust: &Trust) -> Report {
+        let message_type = self.message_type();
+        let (properties, signer) = self.inspect(request, trust);
+        let rejected = |finding| {
+            let fault = properties.first_fault().map(|(property, status)| format!("{property} is {status}"));
+            Verdict::Failed(Failure::new(finding, fault.unwrap_or_else(|| "a signed member is malformed".into())))
+        };
+        let is_authentic = properties.first_fault().is_none();
+        let verdict = match message_type {
+            MessageType::NotAResponse => Verdict::NoResponse,
+            MessageType::ReceivedAndFailed => {
+                Verdict::Failed(Failure::new(Finding::EnvelopeRejected, "the reply is both an envelope and a refusal"))
+            }
+            MessageType::Refusal => Refusal::from_object(&self.members)
+                .filter(|_| is_authentic)
+                .map_or_else(|| rejected(Finding::RefusalRejected), Verdict::Refused),
+            MessageType::Envelope => {
+                let coverage = request.and_then(|request| request.parse().ok()).map(|request| request.coverage);
+                Envelope::from_authentic(self, coverage)
+                    .filter(|_| is_authentic)
+                    .map_or_else(|| rejected(Finding::EnvelopeRejected), |envelope| judge(envelope, trust))
+            }
+        };
+        Report { message_type, signer, properties, verdict }
+    }
+
+    pub(crate) fn inspect(
+        &self,
+        request: Option<&RequestMessage>,
+        trust: &Trust,
+    ) -> (Statuses<Property>, Option<PublicKey>) {
+        let inspection = Inspection { reply: self, request, trust, signer: self.signer() };
+        let properties = match self.message_type() {
+            MessageType::Envelope => inspection.envelope(),
+            MessageType::Refusal => inspection.refusal(),
+            MessageType::ReceivedAndFailed | MessageType::NotAResponse => Statuses(Vec::new()),
+        };
+        (properties, inspection.signer)
+    }
+}
+
+fn judge(envelope: Envelope, trust: &Trust) -> Verdict {
+    let content = match (envelope.derivation(), envelope.subject()) {
+        (Some(DerivationId::HistoryCard1 | DerivationId::HistoryCard2), _) | (None, Subject::Checkpoints) => {
+            history::check(&envelope, trust)
+        }
+        (None, _) => records::check(&envelope, trust),
+        (Some(other), _) => Err(Failure::new(Finding::DerivationUnchecked, format!("it is the result of {other}"))),
+    };
+    match content.and_then(|content| content.bind(&envelope, trust)) {
+        Ok(bound) => Verdict::Verified(Box::new(Evidence::new(envelope, bound))),
+        Err(failure) if matches!(failure.finding, Finding::MaterialMissing | Finding::DerivationUnchecked) => {
+            Verdict::Unchecked(Box::new(envelope), failure)
+        }
+        Err(failure) => Verdict::Failed(failure),
+    }
+}
+
+impl Report {
+    /// Whether the message is an envelope or a refusal that passed the profile's checks, as far as they were run.
+    pub fn is_authentic(&self) -> bool {
+        matches!(self.message_type, MessageType::Envelope | MessageType::Refusal)
+            && self.properties.first_fault().is_none()
+    }
+
+    /// Whether a trusted key signed it.
+    pub fn key_trusted(&self) -> bool {
+        self.signer.is_some() && self.properties.get(Property::ResponderTrust) == Status::Pass
+    }
+
+    /// Whether a trusted key signed it for the request in hand. Nothing else may close a request: anyone on the path
+    /// can send the rest, and the real answer may still come (§11).
+    pub fn closes_request(&self) -> bool {
+        self.key_trusted() && self.properties.get(Property::RequestBinding) == Status::Pass
+    }
+
+    /// What was received; `None` for no response, where [`State::unanswered`] applies. Record it as the request's
+    /// outcome only if it [closes the request](Report::closes_request).
+    pub fn state(&self) -> Option<State> {
+        let is_not_failed = |property| self.properties.get(property) != Status::Fail;
+        let by_responder = self.properties.get(Property::RefusalSignature) == Status::Pass
+            && [Property::ResponderTrust, Property::RequestBinding].into_iter().all(is_not_failed);
+        Some(match (&self.verdict, self.message_type) {
+            (Verdict::NoResponse, _) => return None,
+            (verdict, MessageType::Refusal) => State::of_refusal(by_responder, matches!(verdict, Verdict::Refused(_))),
+            (Verdict::Unchecked(..), _) => State::ArtifactUnchecked,
+            (verdict, _) => State::of_artifact(matches!(verdict, Verdict::Verified(_))),
+        })
+    }
+}

@@ -1,0 +1,249 @@
+//! The interop profile's checks of a message (its §7), each reported on its own.
+
+use hindlog_wire::json::Value;
+use hindlog_wire::{Digest, PublicKey};
+use serde::{Serialize, Serializer};
+
+use crate::envelope::{self, material_listing};
+use crate::reply::Opaque;
+use crate::subject::whole_seconds;
+use crate::{Coverage, MessageType, Profile, Reason, Reply, RequestMessage, Trust, refusal, signed};
+
+hindlog_wire::tokens! {
+    /// How one check ended.
+    Status {
+        /// It ran and succeeded.
+        Pass = "PASS",
+        /// It ran and failed.
+        Fail = "FAIL",
+        /// What it needs is not in the message.
+        NotPresent = "NOT_PRESENT",
+        /// It did not run.
+        NotChecked = "NOT_CHECKED",
+    }
+}
+
+impl From<bool> for Status {
+    fn from(passed: bool) -> Self {
+        if passed { Self::Pass } else { Self::Fail }
+    }
+}
+
+hindlog_wire::tokens! {
+    /// One check of an envelope or a refusal.
+    Property {
+        /// The profile is the one requested.
+        ProfileVersion = "profile_version",
+        /// The signature verifies under the key that the envelope names.
+        EnvelopeSignature = "envelope_signature",
+        /// The signature verifies under the key that the refusal names.
+        RefusalSignature = "refusal_signature",
+        /// That key is trusted.
+        ResponderTrust = "responder_trust",
+        /// It has not been revoked since. Never checked, as that needs a network.
+        ResponderKeyCurrent = "responder_key_current",
+        /// The time is UTC in whole seconds.
+        IssuedAtForm = "issued_at_form",
+        /// It names the digest of the request's bytes.
+        RequestBinding = "request_binding",
+        /// The reason is one of the requested profile's.
+        ReasonRegistered = "reason_registered",
+        /// Subject and derivation are the request's.
+        SubjectBinding = "subject_binding",
+        /// The artifact has the signed digest.
+        ArtifactDigest = "artifact_digest",
+        /// Each item of material has its signed digest.
+        VerificationBinding = "verification_binding",
+        /// The anchor is the pin, or claims to meet the floor.
+        AnchorMatch = "anchor_match",
+        /// The profile's own proof check, which covers only a single record. The [`Verdict`](crate::Verdict) rests
+        /// on a stricter one that covers every subject.
+        AnchorInclusion = "anchor_inclusion",
+    }
+}
+
+/// Checks and their statuses, in the order in which they ran. It serializes as a map.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Statuses<P>(pub(crate) Vec<(P, Status)>);
+
+impl<P: Copy + PartialEq> Statuses<P> {
+    /// Each check with its status.
+    pub fn iter(&self) -> impl Iterator<Item = (P, Status)> {
+        self.0.iter().copied()
+    }
+
+    /// The status of one check; `NOT_CHECKED` if it does not apply.
+    pub fn get(&self, property: P) -> Status {
+        self.iter().find(|(candidate, _)| *candidate == property).map_or(Status::NotChecked, |(_, status)| status)
+    }
+}
+
+impl<P: Copy + PartialEq + Serialize> Serialize for Statuses<P> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+impl Statuses<Property> {
+    /// The first check that keeps the message from being authentic. Those that the caller left out, by giving no key
+    /// or no request, do not.
+    pub(crate) fn first_fault(&self) -> Option<(Property, Status)> {
+        self.iter().find(|entry| match entry {
+            (_, Status::Pass) | (Property::AnchorInclusion, _) => false,
+            (Property::VerificationBinding, Status::NotPresent) => false,
+            (property, Status::NotChecked) => *property == Property::ProfileVersion,
+            (_, Status::Fail | Status::NotPresent) => true,
+        })
+    }
+}
+
+impl Reply {
+    /// The key that the message names, if its signature over the signed members present verifies under it.
+    pub fn signer(&self) -> Option<PublicKey> {
+        let (key_name, names) = self.signing_rule()?;
+        signed::signer(&self.members, key_name, &signed::pick(&self.members, names)).filter(|_| !self.ambiguous)
+    }
+
+    fn signing_rule(&self) -> Option<(&'static str, &'static [&'static str])> {
+        match self.message_type() {
+            MessageType::Envelope => Some(("responder", &envelope::SIGNED_MEMBERS)),
+            MessageType::Refusal => Some(("key_id", &refusal::SIGNED_MEMBERS)),
+            MessageType::ReceivedAndFailed | MessageType::NotAResponse => None,
+        }
+    }
+}
+
+/// A reply beside what it is checked against.
+pub(crate) struct Inspection<'a> {
+    pub reply: &'a Reply,
+    pub request: Option<&'a RequestMessage>,
+    pub trust: &'a Trust,
+    pub signer: Option<PublicKey>,
+}
+
+impl Inspection<'_> {
+    pub fn refusal(&self) -> Statuses<Property> {
+        let members = &self.reply.members;
+        let whole = refusal::SIGNED_MEMBERS.iter().all(|name| members.contains(name));
+        let reason = members["reason"].parsed::<Reason>();
+        // A refusal names no profile, so its request decides. Without that, any profile will do.
+        let asked = self.request.map(|request| self.implemented(request.profile_name()).unwrap_or(Profile::V0));
+        let profiles = asked.as_ref().map_or(&self.trust.profiles[..], std::slice::from_ref);
+        let registered = reason.is_some_and(|reason| profiles.iter().any(|&profile| reason.is_registered(profile)));
+        Statuses(vec![
+            (Property::RefusalSignature, self.signature("key_id", whole)),
+            (Property::ResponderTrust, self.responder_trust("key_id")),
+            (Property::ResponderKeyCurrent, Status::NotChecked),
+            (Property::RequestBinding, self.request_binding()),
+            (Property::ReasonRegistered, registered.into()),
+            (Property::IssuedAtForm, self.issued_at_form()),
+        ])
+    }
+
+    pub fn envelope(&self) -> Statuses<Property> {
+        let version = self.profile_version();
+        let mut statuses = Statuses(vec![(Property::ProfileVersion, version)]);
+        let mut add = |property, check: &dyn Fn(&Statuses<Property>) -> Status| {
+            let status = if version == Status::Pass { check(&statuses) } else { Status::NotChecked };
+            statuses.0.push((property, status));
+        };
+        add(Property::EnvelopeSignature, &|_| self.signature("responder", true));
+        add(Property::ResponderTrust, &|_| self.responder_trust("responder"));
+        add(Property::ResponderKeyCurrent, &|_| Status::NotChecked);
+        add(Property::IssuedAtForm, &|_| self.issued_at_form());
+        add(Property::RequestBinding, &|_| self.request_binding());
+        add(Property::SubjectBinding, &|_| self.subject_binding());
+        add(Property::ArtifactDigest, &|_| self.artifact_digest());
+        add(Property::VerificationBinding, &|_| self.verification_binding());
+        add(Property::AnchorMatch, &|_| self.anchor_match());
+        add(Property::AnchorInclusion, &|so_far| super::inclusion::anchor_inclusion(self.reply, so_far, self.trust));
+        statuses
+    }
+
+    fn implemented(&self, name: Option<&str>) -> Option<Profile> {
+        name?.parse().ok().filter(|profile| self.trust.profiles.contains(profile))
+    }
+
+    fn member(&self, name: &str, passes: impl FnOnce(&Value) -> bool) -> Status {
+        self.reply.members.get(name).map_or(Status::NotPresent, |value| passes(value).into())
+    }
+
+    /// A check that compares the reply with a member of the request.
+    fn against_request(&self, check: impl FnOnce(&hindlog_wire::json::Object) -> Status) -> Status {
+        self.request.map_or(Status::NotChecked, |request| request.members().map_or(Status::Fail, check))
+    }
+
+    fn profile_version(&self) -> Status {
+        let named = self.reply.members["profile"].as_str();
+        let asked = |_: &Value| named.is_some() && self.request.is_none_or(|request| request.profile_name() == named);
+        match self.member("profile", asked) {
+            Status::Pass if self.implemented(named).is_none() => Status::NotChecked,
+            status => status,
+        }
+    }
+
+    fn signature(&self, key_name: &str, whole: bool) -> Status {
+        let present = self.reply.members.contains(key_name) && self.reply.members.contains("sig");
+        if present { (whole && self.signer.is_some()).into() } else { Status::NotPresent }
+    }
+
+    fn responder_trust(&self, key_name: &str) -> Status {
+        self.trust.responders().map_or(Status::NotChecked, |trusted| {
+            self.member(key_name, |key| key.parsed().is_some_and(|key| trusted.contains(&key)))
+        })
+    }
+
+    fn issued_at_form(&self) -> Status {
+        self.member("issued_at", |time| whole_seconds(time).is_some())
+    }
+
+    fn request_binding(&self) -> Status {
+        self.request.map_or(Status::NotChecked, |request| {
+            self.member("request_digest", |digest| digest.as_digest() == Some(request.digest()))
+        })
+    }
+
+    fn subject_binding(&self) -> Status {
+        self.against_request(|asked| {
+            let same = |name| self.reply.members.get(name) == asked.get(name);
+            self.member("subject", |_| same("subject") && same("derivation"))
+        })
+    }
+
+    fn artifact_digest(&self) -> Status {
+        match &self.reply.artifact {
+            Opaque::Absent => Status::NotPresent,
+            Opaque::Malformed => Status::Fail,
+            Opaque::Present(bytes) => {
+                self.member("artifact_digest", |named| named.as_digest() == Some(Digest::of(bytes)))
+            }
+        }
+    }
+
+    fn verification_binding(&self) -> Status {
+        match (material_listing(&self.reply.members), &self.reply.material) {
+            (_, Opaque::Absent) if !self.reply.members.contains("verification") => Status::NotPresent,
+            (Some(listing), Opaque::Present(items)) if !items.is_empty() => {
+                listing.iter().map(|(_, digest)| *digest).eq(items.iter().map(Digest::of)).into()
+            }
+            _ => Status::Fail,
+        }
+    }
+
+    fn anchor_match(&self) -> Status {
+        self.against_request(|asked| {
+            let (anchor, coverage) = (&self.reply.members["anchor"], &asked["coverage"]);
+            let Some(digest) = anchor.get("digest") else { return Status::NotPresent };
+            if let Some(pin) = coverage.get("expected_pin") {
+                return (digest == pin).into();
+            }
+            let Some(freshness) = anchor.get("freshness") else { return Status::NotPresent };
+            let met = match Coverage::floor(&coverage["min_freshness"]) {
+                Some(Coverage::MinLeaves(floor)) => freshness.as_u64().is_some_and(|size| size >= floor),
+                Some(Coverage::MinTime(floor)) => whole_seconds(freshness).is_some_and(|time| time >= floor),
+                _ => false,
+            };
+            (met && digest.as_digest().is_some()).into()
+        })
+    }
+}

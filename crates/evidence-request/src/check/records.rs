@@ -1,0 +1,124 @@
+//! Checks records against the one checkpoint that they were served under.
+
+use hindlog_local_log::{Checkpoint, ConsistencyPaths, InclusionPath, Size};
+use hindlog_wire::Digest;
+use hindlog_wire::json::{self, Object, Value};
+
+use super::evidence::{Content, accept_checkpoint, check_head, check_names, malformed, require, split_artifact};
+use super::{Evidence, Failure, Finding, Trust};
+use crate::envelope::MaterialKind;
+use crate::exchange::lowercase_hex;
+use crate::{Envelope, Subject};
+
+/// A record that is proved to be in a log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProvenRecord {
+    /// Its position, from zero.
+    pub leaf_index: u64,
+    /// Its entry: for a capsule, the id.
+    pub digest: Digest,
+    /// The bytes that hash to `digest`, or a whole capsule with that id, whose own signature has not been checked.
+    pub body: Vec<u8>,
+}
+
+impl Envelope {
+    /// For a derivation that serves [`Derived::records`](crate::Derived::records): checks them as any set of records is
+    /// checked. The result in [`Evidence::members`] stays the responder's word until the caller recomputes it from
+    /// [`Evidence::records`].
+    pub fn proven_records(self, trust: &Trust) -> Result<Evidence, Failure> {
+        let bound = check(&self, trust)?.bind(&self, trust)?;
+        Ok(Evidence::new(self, bound))
+    }
+}
+
+pub(super) fn check(envelope: &Envelope, trust: &Trust) -> Result<Content, Failure> {
+    let (members, mut records, is_single) = match (envelope.subject(), envelope.derivation()) {
+        (&Subject::Record(digest), None) => {
+            (Object::new(), vec![ProvenRecord { leaf_index: 0, digest, body: envelope.artifact().into() }], true)
+        }
+        _ => read_set(envelope).map(|(members, records)| (members, records, false))?,
+    };
+    if let Some(record) = records.iter().find(|record| !is_body_of(&record.body, record.digest)) {
+        return Err(Failure::new(
+            Finding::RecordMismatch,
+            format!("the bytes served are not those of {}", record.digest),
+        ));
+    }
+    let material = Material::of(envelope, records.len(), is_single)
+        .ok_or_else(|| Failure::new(Finding::MaterialMissing, "it lacks the checkpoint, or a proof for each record"))?;
+    let anchor = accept_checkpoint(material.checkpoint, 1, None, trust)?;
+    for (record, proof) in records.iter_mut().zip(&material.inclusion) {
+        match InclusionPath::from_cbor(proof).and_then(|proof| proof.verify(anchor.state(), &record.digest)) {
+            // A single record states no position, and takes that of its proof.
+            Ok(position) if is_single || position == record.leaf_index => record.leaf_index = position,
+            _ => {
+                let detail = format!("{} is not proved to stand at its position", record.digest);
+                return Err(Failure::new(Finding::ProofInvalid, detail));
+            }
+        }
+    }
+    let grew = material.consistency.is_none_or(|proof| proves_own_growth(proof, &anchor));
+    require(grew, Finding::ProofInvalid, "the checkpoint is not proved to extend the one before it")?;
+    require(
+        is_the_set(&records, envelope, &anchor),
+        Finding::SetMismatch,
+        "a record is missing, added or out of order",
+    )?;
+    Ok(Content { members, before_anchor: Vec::new(), anchor, records, stamps: Vec::new() })
+}
+
+/// Whether `body` hashes to `digest`, or is a whole capsule whose stated and recomputed id is `digest`.
+pub(crate) fn is_body_of(body: &[u8], digest: Digest) -> bool {
+    let has_id = |capsule: Value| {
+        capsule["capsule_id"].as_digest() == Some(digest) && hindlog_capsule::capsule_id(&capsule) == Ok(digest)
+    };
+    !body.is_empty() && (Digest::of(body) == digest || json::parse(body).is_ok_and(has_id))
+}
+
+fn read_set(envelope: &Envelope) -> Result<(Object, Vec<ProvenRecord>), Failure> {
+    let (members, entries) = split_artifact(envelope, "records")?;
+    check_head(&members, envelope, envelope.derivation().is_none())?;
+    let record = |entry: Value| {
+        let entry = entry.into_object().filter(|entry| entry.len() == 3)?;
+        let (leaf_index, digest) = (entry["leaf_index"].as_u64()?, entry["digest"].as_digest()?);
+        Some(ProvenRecord { leaf_index, digest, body: lowercase_hex(&entry["body"])? })
+    };
+    let records = entries.into_iter().map(record).collect::<Option<_>>();
+    let records = records.ok_or_else(|| malformed("an entry is malformed"))?;
+    check_names(&members, envelope)?;
+    Ok((members, records))
+}
+
+struct Material<'a> {
+    checkpoint: &'a [u8],
+    inclusion: Vec<&'a [u8]>,
+    consistency: Option<&'a [u8]>,
+}
+
+impl<'a> Material<'a> {
+    /// The checkpoint, a proof per record, and for a single record perhaps the checkpoint's own proof.
+    fn of(envelope: &'a Envelope, records: usize, is_single: bool) -> Option<Self> {
+        let mut items = envelope.material.iter().peekable();
+        let mut next = |wanted| items.next_if(|(kind, _)| *kind == Some(wanted)).map(|(_, bytes)| bytes.as_slice());
+        let checkpoint = next(MaterialKind::Checkpoint)?;
+        let inclusion = (0..records).map(|_| next(MaterialKind::InclusionProof)).collect::<Option<_>>()?;
+        let consistency = is_single.then(|| next(MaterialKind::ConsistencyProof)).flatten();
+        items.next().is_none().then_some(Self { checkpoint, inclusion, consistency })
+    }
+}
+
+fn proves_own_growth(proof: &[u8], anchor: &Checkpoint) -> bool {
+    anchor.previous().size() != Size::ZERO
+        && ConsistencyPaths::from_cbor(proof).and_then(|proof| proof.verify(anchor.previous(), anchor.state())).is_ok()
+}
+
+/// Whether a `correlation` or `exchange` set is complete cannot be checked, and a derivation picks its own records.
+fn is_the_set(records: &[ProvenRecord], envelope: &Envelope, anchor: &Checkpoint) -> bool {
+    let positions = records.iter().map(|record| record.leaf_index);
+    match (envelope.subject(), envelope.derivation()) {
+        (&Subject::Range(first, last), None) => positions.eq(first..=last),
+        (Subject::FullHistory, None) => positions.eq(0..anchor.size().leaves()),
+        _ => positions.is_sorted_by(|a, b| a < b),
+    }
+}

@@ -1,0 +1,43 @@
+//! Caller invariance (§5): one question under one anchor has one answer.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use hindlog_wire::Digest;
+
+use crate::Envelope;
+
+hindlog_wire::tokens! {
+    /// What comparing answers shows.
+    Invariance {
+        /// Some question was answered more than once, and each such question alike.
+        Holds = "holds",
+        /// One question got two different artifacts.
+        Violated = "violated",
+        /// No question was answered twice under one anchor.
+        NotComparable = "not_comparable",
+    }
+}
+
+impl Invariance {
+    /// Compares artifact digests among the answers to equal questions.
+    pub fn of<Question: Eq + Hash>(answers: impl IntoIterator<Item = (Question, Digest)>) -> Self {
+        let (mut seen, mut result) = (HashMap::new(), Self::NotComparable);
+        for (question, artifact) in answers {
+            match seen.insert(question, artifact) {
+                Some(earlier) if earlier != artifact => return Self::Violated,
+                Some(_) => result = Self::Holds,
+                None => {}
+            }
+        }
+        result
+    }
+
+    /// Compares authentic envelopes by responder, subject, derivation and anchor. Two that differ are the proof.
+    pub fn of_envelopes<'a>(envelopes: impl IntoIterator<Item = &'a Envelope>) -> Self {
+        Self::of(envelopes.into_iter().map(|envelope| {
+            let question = (envelope.responder(), envelope.subject(), envelope.derivation(), envelope.served_under());
+            (question, envelope.artifact_digest())
+        }))
+    }
+}

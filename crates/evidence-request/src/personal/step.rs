@@ -1,0 +1,100 @@
+//! What a History shows of a deal (§3, §4.3, §5).
+
+use hindlog_evidence_layer::EpistemicType;
+use hindlog_wire::json::{Object, Value};
+use hindlog_wire::{Digest, Timestamp};
+use serde::Serialize;
+
+use crate::subject::whole_seconds;
+
+hindlog_wire::tokens! {
+    /// A deal record's `record_type`. The list is closed, because a free type could name an item or a party.
+    StepKind {
+        /// The holder's agent recorded the step as completed.
+        Completed = "step_completed",
+        /// It recorded the step as failed.
+        Failed = "step_failed",
+    }
+}
+
+hindlog_wire::tokens! {
+    /// What a deal's steps come to, in the profile's fixed words.
+    DealState {
+        /// Some step failed, whatever followed.
+        Failed = "with a recorded failed step",
+        /// Some step completed and none failed.
+        CompletedOnly = "with recorded completed steps only",
+        /// Neither.
+        NoStep = "with no recorded step",
+    }
+}
+
+/// One record of a deal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Step {
+    /// The record's id.
+    pub digest: Digest,
+    /// Its position in the holder's log.
+    pub leaf_index: u64,
+    /// Completed or failed.
+    pub record_type: StepKind,
+    /// When the holder's log took it, by the holder's clock.
+    pub committed_at: Option<Timestamp>,
+    /// When the holder's agent says that it happened.
+    pub event_time_claim: Option<Timestamp>,
+    /// The holder's own label, which nobody else confirms.
+    pub epistemic_type: Option<EpistemicType>,
+}
+
+impl Step {
+    pub(super) fn from_entry(entry: &Value) -> Option<Self> {
+        entry.as_object().filter(|members| has_entry_form(members))?;
+        Some(Self {
+            digest: entry["digest"].as_digest()?,
+            leaf_index: entry["leaf_index"].as_u64()?,
+            record_type: entry["record_type"].parsed()?,
+            committed_at: whole_seconds(&entry["committed_at"]),
+            event_time_claim: whole_seconds(&entry["event_time_claim"]),
+            epistemic_type: entry["epistemic_type"].parsed(),
+        })
+    }
+}
+
+/// Whether an entry names its record, and each member that this level defines has its form.
+pub(super) fn has_entry_form(entry: &Object) -> bool {
+    entry["digest"].as_digest().is_some()
+        && entry["leaf_index"].as_u64().is_some()
+        && entry.iter().all(|(name, value)| match name {
+            "committed_at" | "event_time_claim" => whole_seconds(value).is_some(),
+            "epistemic_type" => value.parsed::<EpistemicType>().is_some(),
+            "record_type" => value.as_str().is_some(),
+            _ => true,
+        })
+}
+
+/// A selected deal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Deal {
+    /// Its reference.
+    pub reference: String,
+    /// The log that the holder says it is in.
+    pub evidence_stream: String,
+    /// What its steps come to.
+    pub state: DealState,
+    /// Its records, in the order given.
+    pub steps: Vec<Step>,
+}
+
+impl Deal {
+    pub(super) fn from_artifact(artifact: &Value) -> Option<Self> {
+        let steps: Vec<Step> = artifact["records"].as_array()?.iter().map(Step::from_entry).collect::<Option<_>>()?;
+        let has = |kind| steps.iter().any(|step| step.record_type == kind);
+        let state = match (has(StepKind::Failed), has(StepKind::Completed)) {
+            (true, _) => DealState::Failed,
+            (false, true) => DealState::CompletedOnly,
+            (false, false) => DealState::NoStep,
+        };
+        let reference = artifact["subject"]["correlation"].parsed()?;
+        Some(Self { reference, evidence_stream: artifact["evidence_stream"].parsed()?, state, steps })
+    }
+}

@@ -1,0 +1,107 @@
+//! What a verifier shows, in the order of §6.3. Text from the file is quoted and escaped.
+
+use std::fmt::{self, Formatter};
+
+use hindlog_wire::Timestamp;
+
+use super::{Acceptance, Deal, Mode, NAME, Verification};
+use crate::{MessageType, Property, Status};
+
+const CAVEAT: &str = "\
+Outcomes: not established. No sale, payment, delivery, receipt or return is shown, and none is shown to have failed.
+Coverage: holder_selected, completeness not asserted. The holder chose these deals and may have left out others.";
+
+const LIMITS: &str = "\
+Limits
+  Not established: that anything happened at either time. No witness confirms them.
+  Not established: who holds the key, or that this key sealed the records.
+  Nothing proves that these records are in the log or are all of their deal's, or that the anchor is real or recent.
+  An earlier anchor hides a later failure.
+  Each label is the holder's own, and nobody else confirms it.
+  References and record ids are the same for every recipient, so two recipients can match deals.
+  Gaps between positions show how much else the holder's log holds.
+  Naming a recipient does not keep the file secret: the recipient can forward it.";
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let verdict = match self.acceptance {
+            Acceptance::Accepted(_) => "accepted",
+            Acceptance::NoKeyTrusted => "self-consistent, but no key is trusted, so the counts are withheld",
+            Acceptance::NotAccepted => "not accepted",
+        };
+        writeln!(f, "Personal History ({NAME}): {verdict}")?;
+        match &self.recipient {
+            Some(recipient) => writeln!(f, "Recipient: {recipient:?}")?,
+            None => writeln!(f, "Recipient: none named")?,
+        }
+        for key in &self.holder_keys {
+            writeln!(f, "Holder key: {key}")?;
+        }
+        writeln!(f, "\n{CAVEAT}\n")?;
+        if let (Acceptance::Accepted(deals), Some(counts)) = (&self.acceptance, self.counts()) {
+            writeln!(f, "Selected deals: {}", deals.len())?;
+            for (state, count) in counts {
+                writeln!(f, "  {state}: {count}")?;
+            }
+            deals.iter().try_for_each(|deal| write_deal(f, deal))?;
+            writeln!(f)?;
+        }
+        self.write_checks(f)?;
+        write!(f, "\n{LIMITS}")
+    }
+}
+
+fn write_deal(f: &mut Formatter<'_>, deal: &Deal) -> fmt::Result {
+    let time = |time: Option<Timestamp>| time.map_or_else(|| "not given".into(), |time| time.to_string());
+    writeln!(f, "\nDeal {:?}, {}; records: {}", deal.reference, deal.state, deal.steps.len())?;
+    writeln!(f, "  {:>8}  {:14}  {:20}  {:20}  holder's label", "position", "kind", "committed", "claimed")?;
+    for step in &deal.steps {
+        let (committed, claimed) = (time(step.committed_at), time(step.event_time_claim));
+        let label = step.epistemic_type.map_or("not given", |label| label.as_str());
+        writeln!(f, "  {:>8}  {:14}  {committed:20}  {claimed:20}  {label}", step.leaf_index, step.record_type)?;
+    }
+    Ok(())
+}
+
+impl Verification {
+    fn write_checks(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mode = match self.mode {
+            Mode::Asked => "asked: each answer is bound to the recipient's own request",
+            Mode::HandedOver => "handed over: nothing shows that the recipient asked",
+        };
+        writeln!(f, "Checks ({mode})")?;
+        for &property in Property::ALL {
+            self.write_property(f, property)?;
+        }
+        for (property, status) in self.history_properties.iter() {
+            writeln!(f, "  {status:11}  {property}")?;
+        }
+        for (stream, status) in &self.tick_paths {
+            writeln!(f, "  {status:11}  tick path of {stream:?}")?;
+        }
+        writeln!(f, "  {:11}  that the anchor is witnessed, and commits to each deal's log", Status::NotChecked)?;
+        for (number, exchange) in (1..).zip(&self.exchanges).filter(|(_, exchange)| !exchange.accepted) {
+            match (exchange.message_type, exchange.properties.first_fault()) {
+                (MessageType::Envelope, Some((property, status))) => {
+                    writeln!(f, "  Exchange {number} is not accepted: {property} is {status}")
+                }
+                (MessageType::Envelope, None) => writeln!(f, "  Exchange {number} is not an answer of this level"),
+                (other, _) => writeln!(f, "  Exchange {number} is not accepted: its reply is of the type {other}"),
+            }?;
+        }
+        Ok(())
+    }
+
+    /// One line for each status that `property` has, with the number of exchanges if they differ.
+    fn write_property(&self, f: &mut Formatter<'_>, property: Property) -> fmt::Result {
+        for &status in Status::ALL {
+            let all = self.exchanges.iter().flat_map(|exchange| exchange.properties.iter());
+            match all.filter(|entry| *entry == (property, status)).count() {
+                0 => {}
+                count if count == self.exchanges.len() => writeln!(f, "  {status:11}  {property}")?,
+                count => writeln!(f, "  {status:11}  {property} ({count} of {} exchanges)", self.exchanges.len())?,
+            }
+        }
+        Ok(())
+    }
+}

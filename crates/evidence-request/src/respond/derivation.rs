@@ -1,0 +1,65 @@
+//! Derivations that the caller plugs in, named by the digest of their definition (§3.3, §8).
+
+use hindlog_wire::Digest;
+use hindlog_wire::json::Object;
+
+use super::{Access, Anchor, RespondError};
+use crate::{Profile, Reason, Subject, SubjectForm};
+
+/// Why there is no artifact.
+#[derive(Debug)]
+pub enum Stop {
+    /// Refuse with this reason.
+    Refuse(Reason),
+    /// The answer would be too large. The reason depends on the profile; see [`Reason::over_limit`].
+    OverLimit,
+    /// Nothing is signed, because a refusal would say something about the evidence.
+    Failed(RespondError),
+}
+
+impl Stop {
+    /// The reason to refuse with under `profile`, unless the responder failed.
+    pub fn reason(self, profile: Profile) -> Result<Reason, RespondError> {
+        match self {
+            Self::Refuse(reason) if reason.is_registered(profile) => Ok(reason),
+            Self::Refuse(_) => Ok(Reason::PolicyDeclined),
+            Self::OverLimit => Ok(Reason::over_limit(profile)),
+            Self::Failed(error) => Err(error),
+        }
+    }
+}
+
+impl<E: Into<RespondError>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+/// A derivation's result. The responder adds `anchor`, `derivation`, `evidence_stream` and `subject`.
+#[derive(Clone, Debug, Default)]
+pub struct Derived {
+    /// The result's own members. They may hold no fraction.
+    pub members: Object,
+    /// Positions of records to serve whole, as `records`, with the checkpoint and an inclusion proof each. The
+    /// requester checks them with [`Envelope::proven_records`](crate::Envelope::proven_records). With none, the
+    /// answer carries no material and is only the responder's word.
+    pub records: Vec<u64>,
+}
+
+/// A computation over a subject. It reads the store by its own means, from the same snapshot as the responder.
+pub trait Derivation {
+    /// The [`definition_digest`](crate::definition_digest) that names it.
+    fn id(&self) -> Digest;
+
+    /// Whether its definition declares subjects of this form.
+    fn answers(&self, form: SubjectForm) -> bool;
+
+    /// Whether this requester may have it for this subject. It must not depend on what the store holds.
+    fn admits(&self, access: Access<'_>, _subject: &Subject) -> bool {
+        access.opens_derivation(self.id())
+    }
+
+    /// The result, from at most `most` records. It may depend on `subject` and on the records under `anchor` alone
+    /// (§5), and reveal only the fields that the definition declares (§8).
+    fn derive(&self, subject: &Subject, anchor: &Anchor, most: u64) -> Result<Derived, Stop>;
+}
