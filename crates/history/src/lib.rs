@@ -1,1 +1,28 @@
-//! Verdicts, counts and the stop-routing rule over sealed records.
+#![doc = include_str!("../README.md")]
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod assessment;
+#[cfg(feature = "conformance")]
+pub mod conformance;
+mod counts;
+mod gates;
+mod index;
+pub mod memory;
+mod name;
+mod record;
+mod routing;
+mod rule;
+mod trust;
+mod verdict;
+
+pub use assessment::{Assessment, Firing, SetAside};
+pub use counts::{Buckets, Count, Counts, NotCounted, Period};
+pub use gates::{Admission, Policy, admit};
+pub use index::{Asked, Entry, Exclusion, Index, Source};
+pub use name::{MAX_NAME_BYTES, NameError, clean_name};
+pub use record::{Draft, Fact, Malformed, Occasion, is_private};
+pub use routing::*;
+pub use rule::{Rule, RuleError};
+pub use trust::TrustChange;
+pub use verdict::*;
+pub use {hindlog_capsule as capsule, hindlog_evidence_layer as evidence_layer, hindlog_wire as wire};

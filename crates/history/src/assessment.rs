@@ -1,0 +1,143 @@
+//! The rule applied to one peer, with the reason for each contradiction that it does not use.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::num::NonZeroU32;
+
+use hindlog_wire::{Digest, Timestamp, tokens};
+use serde::{Deserialize, Serialize};
+
+use crate::gates::TrustNow;
+use crate::rule::add_days;
+use crate::{Index, Rule};
+
+tokens! {
+    /// Why the rule does not use a contradiction that is not yet spent.
+    SetAside {
+        RefereeNotTrusted = "referee_not_trusted",
+        NoTime = "no_time",
+        InTheFuture = "in_the_future",
+        BeforeWindow = "before_window",
+        OverCap = "over_cap",
+    }
+}
+
+/// Why the rule does or does not fire for a peer. `Display` says it in one line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Assessment {
+    /// The peer.
+    pub peer: String,
+    /// Whether the rule fires.
+    pub fires: bool,
+    /// Whether the operator has exempted the peer.
+    pub exempt: bool,
+    /// The threshold.
+    pub after: NonZeroU32,
+    /// The window.
+    pub window_days: NonZeroU32,
+    /// The cap per referee key.
+    pub per_referee: u32,
+    /// An earlier firing spent the contradictions up to this position, and they were not read. Zero if none did.
+    pub spent_through: u64,
+    /// The contradictions that count toward the threshold, in log order.
+    pub counted: Vec<Digest>,
+    /// The others, by reason.
+    pub set_aside: BTreeMap<SetAside, Vec<Digest>>,
+    /// Contradictions timed before one that is earlier in the log. The clock stepped back, so the window may mislead.
+    pub clock_stepped_back: Vec<Digest>,
+    #[serde(skip)]
+    last_position: u64,
+}
+
+/// The grounds of a firing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Firing {
+    /// The threshold at the time.
+    pub after: NonZeroU32,
+    /// The window at the time.
+    pub window_days: NonZeroU32,
+    /// Every contradiction that counted, which can be more than the threshold.
+    pub verdicts: Vec<Digest>,
+    /// All of the peer's contradictions up to this position are spent, cited or not, so that none of them can
+    /// overturn an undo. Mesh-LLM's records lack it.
+    pub through: Option<u64>,
+}
+
+impl Rule {
+    /// Applies the rule to `peer`, reading only its contradictions since the last firing.
+    pub fn assess<I: Index>(&self, index: &I, peer: &str, now: Timestamp) -> Result<Assessment, I::Error> {
+        let mut assessment = Assessment {
+            peer: peer.into(),
+            fires: false,
+            exempt: self.never_block.contains(peer),
+            after: self.after,
+            window_days: self.window_days,
+            per_referee: self.cap(),
+            spent_through: index.spent_through(peer)?,
+            counted: Vec::new(),
+            set_aside: BTreeMap::new(),
+            clock_stepped_back: Vec::new(),
+            last_position: 0,
+        };
+        let window_start = add_days(now, -i64::from(self.window_days.get()));
+        let (mut trust, mut used, mut previous_time) = (TrustNow::new(index), HashMap::new(), None);
+        for entry in index.contradictions(peer, assessment.spent_through) {
+            let entry = entry?;
+            let from_referee = used.entry(entry.referee_key).or_insert(0);
+            let reason = match entry.time {
+                _ if !trust.holds(entry.referee_key)? => Some(SetAside::RefereeNotTrusted),
+                None => Some(SetAside::NoTime),
+                Some(time) if time > now => Some(SetAside::InTheFuture),
+                Some(time) if time < window_start => Some(SetAside::BeforeWindow),
+                Some(_) => (*from_referee == self.cap()).then_some(SetAside::OverCap),
+            };
+            *from_referee += u32::from(reason.is_none());
+            let list = reason.map_or(&mut assessment.counted, |reason| assessment.set_aside.entry(reason).or_default());
+            list.push(entry.verdict_id);
+            if entry.time.is_some() && entry.time < previous_time {
+                assessment.clock_stepped_back.push(entry.verdict_id);
+            }
+            previous_time = entry.time.or(previous_time);
+            assessment.last_position = entry.position;
+        }
+        assessment.fires = !assessment.exempt && assessment.counted.len() as u64 >= u64::from(self.after.get());
+        Ok(assessment)
+    }
+}
+
+impl Assessment {
+    /// The grounds, if the rule fires.
+    pub fn into_firing(self) -> Option<Firing> {
+        let Self { fires, after, window_days, counted: verdicts, last_position, .. } = self;
+        fires.then_some(Firing { after, window_days, verdicts, through: Some(last_position) })
+    }
+}
+
+impl fmt::Display for Assessment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { after, window_days, per_referee, .. } = self;
+        let verdict = match (self.fires, self.exempt) {
+            (true, _) => "fires",
+            (_, true) => "does not fire, as the peer is exempt",
+            _ => "does not fire",
+        };
+        write!(f, "{verdict}: {} contradiction(s) count, and it takes {after}", self.counted.len())?;
+        for (reason, verdicts) in &self.set_aside {
+            write!(f, "; {} ", verdicts.len())?;
+            match reason {
+                SetAside::RefereeNotTrusted => f.write_str("from a referee that was removed"),
+                SetAside::NoTime => f.write_str("with no readable time"),
+                SetAside::InTheFuture => f.write_str("timed in the future"),
+                SetAside::BeforeWindow => write!(f, "older than the window of {window_days} day(s)"),
+                SetAside::OverCap => write!(f, "over the cap of {per_referee} per referee"),
+            }?;
+        }
+        if self.spent_through > 0 {
+            write!(f, "; those through position {} are spent", self.spent_through)?;
+        }
+        if !self.clock_stepped_back.is_empty() {
+            f.write_str("; the clock stepped back between two of them")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! The `history` conformance suite.
+
+mod steps;
+mod upstream;
+
+use hindlog_capsule::Producer;
+use hindlog_conformance::{CaseError, Input, Scope, Suite};
+use hindlog_wire::{SigningKey, hex, json as strict, object};
+use serde_json::{Value, json};
+
+use crate::{Choice, ChoiceError, Draft, Fact, Firing, NameError, Occasion, Rule, Salt, Verdict};
+
+/// The suite, for a runner.
+pub const SUITE: Suite = Suite {
+    name: "history",
+    specification: "the verdicts and routing choices of the Mesh-LLM `capsules` plugin",
+    run,
+    // No draft defines this layer.
+    scope: |_| Scope::Peers,
+    outside_protocol: &["host-blocks"],
+    upstream: upstream::cases,
+};
+
+fn run(kind: &str, input: &Value) -> Result<Value, CaseError> {
+    let with_salt = |answer: &dyn Fn(Salt) -> Result<Value, CaseError>| {
+        input.field::<&str>("salt")?.parse().map_or(Ok(json!({ "error": "bad_salt" })), answer)
+    };
+    match kind {
+        "commitments" => with_salt(&|salt| Ok(json!({ "digest": salt.commit(input.field("id")?) }))),
+        "rule-settings" => Ok(json!({ "rule": shown(rule_of(input)?.as_ref()) })),
+        "counts-and-rule" => steps::run(input),
+        "verdict-check" => Ok(json!({ "facts": checked_facts(input.field("capsule")?, &input["peer_keys"]) })),
+        "verdict-citation-record" => citation_record(input),
+        "routing-choice-record" => with_salt(&|salt| choice_record(input, salt)),
+        _ => Err(CaseError::unknown_kind(kind)),
+    }
+}
+
+/// A setting that is refused leaves the rule off.
+fn rule_of(settings: &Value) -> Result<Option<Rule>, CaseError> {
+    let after = settings.field("stop_routing_after_contradictions")?;
+    Ok(Rule::from_settings(after, settings.field("stop_routing_window_days")?).unwrap_or(None))
+}
+
+fn shown(rule: Option<&Rule>) -> Value {
+    json!(rule.map(|rule| json!({ "after": rule.after, "window_days": rule.window_days })))
+}
+
+fn checked_facts(capsule: strict::Value, peer_keys: &Value) -> Option<Value> {
+    let verdict = Verdict::check(capsule).ok()?;
+    let facts = verdict.facts();
+    verdict.check_signer(peer_keys.field::<&str>(&facts.referee).ok()?.to_lowercase().parse().ok()).ok()?;
+    Some(json!({
+        "verdict": facts.ruling,
+        "verdict_capsule_id": facts.verdict_id,
+        "referee_node_id": facts.referee,
+        "halves": facts.subjects.records().collect::<Vec<_>>(),
+        "half_node_ids": facts.subjects.peers().collect::<Vec<_>>(),
+        "twin_bracket_id": facts.twin_bracket_id,
+        "selection_tier": verdict.block()["selection_tier"].as_u64(),
+        "model_hash": facts.model,
+    }))
+}
+
+/// The case gives the facts under the names that a record has for them, so the record's reader types them.
+fn citation_record(input: &Value) -> Result<Value, CaseError> {
+    let name = format!("adjudication_{}", input.field::<&str>("side")?);
+    let blocks = object! { name => input.field::<strict::Value>("facts")? };
+    let stub = object! { "model_attestation" => object! { "compute_attestation" => blocks } };
+    let Some(Fact::Citation(mut citation)) = Fact::read(&stub.into())? else {
+        return Err(CaseError::failed("input.side is neither `issued` nor `received`"));
+    };
+    citation.time = input.field("at")?;
+    seal(input, |occasion| citation.draft(occasion))
+}
+
+fn choice_record(input: &Value, salt: Salt) -> Result<Value, CaseError> {
+    let firing = |rule: &Value| -> Result<_, CaseError> {
+        let (after, window_days) = (rule.field("after")?, rule.field("window_days")?);
+        Ok(Firing { after, window_days, verdicts: rule.field("verdict_capsule_ids")?, through: None })
+    };
+    let firing = input.field::<Option<Value>>("rule")?.as_ref().map(firing).transpose()?;
+    match Choice::new(input.field("change")?, input.field("peer_id")?, salt, input.field("until")?, firing) {
+        Ok(choice) => seal(input, |occasion| choice.draft(occasion)),
+        Err(ChoiceError::Name(NameError::Empty)) => Ok(json!({ "error": "empty_peer" })),
+        Err(ChoiceError::UnblockWithTerms) => Ok(json!({ "error": "unblock_has_until" })),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn seal(input: &Value, draft: impl FnOnce(&Occasion<'_>) -> Draft) -> Result<Value, CaseError> {
+    let producer = Producer { operator: input.field("operator")?, developer: input.field("developer")? };
+    let occasion =
+        Occasion { producer: &producer, provider: input.field("provider")?, now: input.field("now")?, position: 1 };
+    let key = SigningKey::from_seed(hex::decode_lowercase(input.field("key_seed")?)?);
+    let nonce = hex::decode_lowercase(input.field("store_nonce")?)?;
+    Ok(json!({ "capsule": draft(&occasion).seal_without_header(&key, nonce, input.field("chain_head")?)?.value() }))
+}

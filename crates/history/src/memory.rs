@@ -1,0 +1,213 @@
+//! The traits in memory: for tests and examples, and as the model for a node that keeps them in a database.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::convert::Infallible;
+
+use hindlog_wire::json::Value;
+use hindlog_wire::{Digest, PublicKey, Timestamp};
+
+use crate::{
+    Applied, Asked, Assessment, Block, Choice, Citation, Entry, Fact, Host, HostError, Index, Journal, Policy, Rule,
+    Salt, Standing, TrustChange, admit,
+};
+
+/// An [`Index`] and a [`Journal`] that last as long as the value does. It counts positions, and keeps no log.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    seed: Salt,
+    salts_drawn: u64,
+    last_position: u64,
+    keys: BTreeMap<String, PublicKey>,
+    asks: HashMap<Digest, Asked>,
+    taken: HashMap<Digest, u64>,
+    cited: HashMap<Digest, u64>,
+    spent_elsewhere: HashSet<Digest>,
+    entries: BTreeMap<String, Vec<Entry>>,
+    standings: BTreeMap<String, Standing>,
+    intents: BTreeMap<String, Choice>,
+    choices: Vec<Choice>,
+}
+
+impl Memory {
+    /// An empty one. Its salts are derived from `seed`, which must be fresh and secret if they are to hide anything.
+    pub fn new(seed: [u8; 32]) -> Self {
+        Self {
+            seed: Salt::new(seed),
+            salts_drawn: 0,
+            last_position: 0,
+            keys: BTreeMap::new(),
+            asks: HashMap::new(),
+            taken: HashMap::new(),
+            cited: HashMap::new(),
+            spent_elsewhere: HashSet::new(),
+            entries: BTreeMap::new(),
+            standings: BTreeMap::new(),
+            intents: BTreeMap::new(),
+            choices: Vec::new(),
+        }
+    }
+
+    /// Writes the rows for the node's next record. `policy` matters only for a citation. A routing choice adds
+    /// nothing here, because its peer is known only with its opening: see [`Journal::seal`].
+    pub fn note(&mut self, fact: &Fact, policy: Policy<'_>) {
+        let position = self.advance();
+        match fact {
+            Fact::Ask(sealed) => drop(self.asks.insert(sealed.ask.once_key(), sealed.row(position))),
+            Fact::Citation(citation) => self.admit(position, citation, policy),
+            Fact::Trust(TrustChange { name, key, trusted: true }) => drop(self.keys.insert(name.clone(), *key)),
+            Fact::Trust(TrustChange { name, trusted: false, .. }) => drop(self.keys.remove(name)),
+            Fact::Choice(_) | Fact::Rule(_) => {}
+        }
+    }
+
+    /// Notes an ask as Mesh-LLM keeps it: unsealed, and without the peers' names.
+    pub fn note_bare_ask(&mut self, once_key: Digest) {
+        let position = self.advance();
+        self.asks.insert(once_key, Asked { position, id: None, subjects: None, model: None });
+    }
+
+    /// Keeps a verdict from the rule, as Mesh-LLM does with those on its list of cited ones.
+    pub fn note_spent(&mut self, verdict_id: Digest) {
+        self.spent_elsewhere.insert(verdict_id);
+    }
+
+    /// The number of records so far.
+    pub fn log_size(&self) -> u64 {
+        self.last_position
+    }
+
+    /// The peers that any verdict is about.
+    pub fn peers(&self) -> Vec<String> {
+        self.entries.keys().cloned().collect()
+    }
+
+    /// The choices that were committed, in order.
+    pub fn choices(&self) -> &[Choice] {
+        &self.choices
+    }
+
+    fn advance(&mut self) -> u64 {
+        self.last_position += 1;
+        self.last_position
+    }
+
+    fn admit(&mut self, position: u64, citation: &Citation, policy: Policy<'_>) {
+        let Ok(admission) = admit(self, position, citation, policy);
+        self.cited.entry(citation.facts.verdict_id).or_insert(position);
+        self.taken.extend(admission.takes.map(|key| (key, position)));
+        for (peer, entry) in admission.entries {
+            self.entries.entry(peer).or_default().push(entry);
+        }
+    }
+
+    fn entries_of(&self, peer: &str) -> &[Entry] {
+        self.entries.get(peer).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Index for Memory {
+    type Error = Infallible;
+
+    fn key_of(&self, name: &str) -> Result<Option<PublicKey>, Infallible> {
+        Ok(self.keys.get(name).copied())
+    }
+
+    fn trusts(&self, key: &PublicKey) -> Result<bool, Infallible> {
+        Ok(self.keys.values().any(|on_file| on_file == key))
+    }
+
+    fn asked(&self, once_key: &Digest) -> Result<Option<Asked>, Infallible> {
+        Ok(self.asks.get(once_key).cloned())
+    }
+
+    fn taken(&self, once_key: &Digest) -> Result<Option<u64>, Infallible> {
+        Ok(self.taken.get(once_key).copied())
+    }
+
+    fn cited_at(&self, verdict_id: &Digest) -> Result<Option<u64>, Infallible> {
+        Ok(self.cited.get(verdict_id).copied())
+    }
+
+    fn entries(&self, peer: &str) -> impl Iterator<Item = Result<Entry, Infallible>> {
+        self.entries_of(peer).iter().cloned().map(Ok)
+    }
+
+    fn contradictions(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Entry, Infallible>> {
+        let entries = self.entries_of(peer);
+        let unspent = entries[entries.partition_point(|entry| entry.position <= after)..].iter();
+        unspent.filter(|entry| entry.feeds_rule() && !self.spent_elsewhere.contains(&entry.verdict_id)).cloned().map(Ok)
+    }
+
+    fn spent_through(&self, peer: &str) -> Result<u64, Infallible> {
+        Ok(self.standings.get(peer).map_or(0, |standing| standing.spent_through))
+    }
+}
+
+impl Journal for Memory {
+    type Error = Infallible;
+    /// The exclusive borrow is the lease.
+    type Lease = ();
+
+    fn lease(&mut self, _: &str) -> Result<Option<()>, Infallible> {
+        Ok(Some(()))
+    }
+
+    fn assess(&mut self, rule: &Rule, peer: &str, now: Timestamp) -> Result<Assessment, Infallible> {
+        rule.assess(self, peer, now)
+    }
+
+    fn standing(&mut self, peer: &str) -> Result<Standing, Infallible> {
+        Ok(self.standings.get(peer).copied().unwrap_or_default())
+    }
+
+    fn intent(&mut self, peer: &str) -> Result<Option<Choice>, Infallible> {
+        Ok(self.intents.get(peer).cloned())
+    }
+
+    fn peers_in_hand(&mut self) -> Result<Vec<String>, Infallible> {
+        let blocked = self.standings.iter().filter_map(|(peer, standing)| standing.block.and(Some(peer)));
+        Ok(blocked.chain(self.intents.keys()).cloned().collect())
+    }
+
+    fn salt(&mut self) -> Result<Salt, Infallible> {
+        self.salts_drawn += 1;
+        Ok(Salt::new(*self.seed.commit(&self.salts_drawn.to_string()).as_bytes()))
+    }
+
+    fn open(&mut self, intent: &Choice) -> Result<(), Infallible> {
+        self.intents.insert(intent.peer.clone(), intent.clone());
+        Ok(())
+    }
+
+    fn abandon(&mut self, peer: &str) -> Result<(), Infallible> {
+        self.intents.remove(peer);
+        Ok(())
+    }
+
+    fn seal(&mut self, choice: &Choice, _: Timestamp) -> Result<u64, Infallible> {
+        let position = self.advance();
+        self.standings.entry(choice.peer.clone()).or_default().apply(position, &choice.sealed());
+        self.choices.push(choice.clone());
+        self.abandon(&choice.peer).map(|()| position)
+    }
+}
+
+/// A [`Host`] that is only a list.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BlockList(pub BTreeMap<String, Block>);
+
+impl Host for BlockList {
+    fn list(&mut self, _: Timestamp) -> Result<BTreeMap<String, Block>, HostError> {
+        Ok(self.0.clone())
+    }
+
+    fn block(&mut self, peer: &str, block: Block, _: &Value, _: Timestamp) -> Result<Applied, HostError> {
+        self.0.insert(peer.into(), block);
+        Ok(Applied { until: block.until, not_saved: None })
+    }
+
+    fn unblock(&mut self, peer: &str, _: Timestamp) -> Result<Applied, HostError> {
+        self.0.remove(peer);
+        Ok(Applied::default())
+    }
+}

@@ -1,0 +1,73 @@
+//! Opening a routing choice, for the operator or for a third party.
+
+use hindlog_capsule::{Capsule, Rejected, compute_attestation};
+use hindlog_wire::json::Value;
+use hindlog_wire::{Digest, object};
+use serde::{Deserialize, Serialize};
+
+use crate::record::{list, required, text};
+use crate::{Malformed, Salt, SealedChoice};
+
+/// What a routing choice commits to. One salt covers it all, so it cannot be shown in part.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Opening {
+    /// The salt.
+    pub salt: Salt,
+    /// The peer's name.
+    pub peer: String,
+    /// The verdicts that the rule cited, in order.
+    pub verdicts: Vec<Digest>,
+}
+
+/// Why an opening does not hold.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum OpeningError {
+    /// The record fails.
+    #[error(transparent)]
+    Record(#[from] Rejected),
+    /// The record is of something else.
+    #[error("the record is not a routing choice")]
+    NotAChoice,
+    /// A member of the record or of the opening is wrong.
+    #[error(transparent)]
+    Member(#[from] Malformed),
+    /// The peer or the salt is another.
+    #[error("the record does not commit to this peer under this salt")]
+    Peer,
+    /// A verdict is missing, added, changed or out of order.
+    #[error("the record does not commit to exactly these verdicts")]
+    Verdicts,
+}
+
+impl Opening {
+    /// Checks that this is what `choice` commits to.
+    pub fn opens(&self, choice: &SealedChoice) -> Result<(), OpeningError> {
+        if self.salt.commit(&self.peer) != choice.peer_commitment {
+            return Err(OpeningError::Peer);
+        }
+        let committed = choice.firing.as_ref().map_or(&[][..], |firing| &firing.verdict_commitments);
+        if self.salt.commit_all(&self.verdicts) == committed { Ok(()) } else { Err(OpeningError::Verdicts) }
+    }
+
+    /// What a third party is handed: `{"record": {...}, "opening": {"salt", "peer", "verdicts"}}`.
+    pub fn document(&self, record: Value) -> Value {
+        let opening =
+            object! { "peer" => &self.peer, "salt" => self.salt.to_string(), "verdicts" => self.verdicts.clone() };
+        object! { "opening" => opening, "record" => record }.into()
+    }
+
+    /// Checks such a document, and returns its record, what that says, and the opening. It shows what the record's
+    /// signer sealed, if the caller trusts that key. It does not show that the verdicts exist, or what they say.
+    pub fn check_document(document: &Value) -> Result<(Capsule, SealedChoice, Self), OpeningError> {
+        let record = Capsule::check(document["record"].clone())?;
+        let choice = SealedChoice::read(compute_attestation(record.value())).ok_or(OpeningError::NotAChoice)??;
+        let members = &document["opening"];
+        let opening = Self {
+            salt: required(members, "salt", Value::parsed)?,
+            peer: required(members, "peer", text)?,
+            verdicts: required(members, "verdicts", |ids| list(ids, Value::as_digest))?,
+        };
+        opening.opens(&choice)?;
+        Ok((record, choice, opening))
+    }
+}

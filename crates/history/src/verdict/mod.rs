@@ -1,0 +1,20 @@
+//! From an ask to a verdict, and to the node's own record of it.
+
+mod ask;
+mod citation;
+mod delivery;
+mod ruling;
+mod signed;
+
+pub use self::ask::{Ask, AskDocument, AskError, Issued, SealedAsk};
+pub use self::citation::{Citation, Side};
+pub use self::delivery::{MAX_VERDICT_BYTES, Received, Refusal, receive};
+pub use self::ruling::{Bucket, Ruling, RulingError, Subject, Subjects};
+pub use self::signed::{Facts, Verdict, VerdictError};
+
+/// The block of Mesh-LLM's verdict on two records.
+pub(crate) const PAIR: &str = "adjudication";
+/// The block of a verdict on one record.
+pub(crate) const SINGLE: &str = "record_verdict";
+/// The block of an ask.
+pub(crate) const ASK: &str = "verdict_ask";

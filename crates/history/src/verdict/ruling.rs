@@ -1,0 +1,179 @@
+//! What a verdict is about, and what it can say.
+
+use std::fmt;
+
+use hindlog_wire::json::{Object, Value};
+use hindlog_wire::{Digest, PublicKey, tokens};
+use serde::{Deserialize, Serialize};
+
+use super::{PAIR, SINGLE};
+use crate::Malformed;
+use crate::record::{list, required, text};
+
+tokens! {
+    /// Where a verdict falls for one peer. The four are never added up or set against each other.
+    Bucket {
+        Corroborated = "corroborated",
+        Contradicted = "contradicted",
+        Inconclusive = "inconclusive",
+        NotComparable = "not_comparable",
+    }
+}
+
+/// A record, and the peer whose work it shows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    /// The peer's name.
+    pub peer: String,
+    /// The record's id.
+    pub record: Digest,
+}
+
+/// What is judged.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Subjects {
+    /// Two peers' answers to one request, as in Mesh-LLM.
+    Pair([Subject; 2]),
+    /// One record, as an evaluation job, a test suite or a person judges it.
+    Single(Subject),
+}
+
+impl Subjects {
+    /// The one or two subjects, in order.
+    pub fn as_slice(&self) -> &[Subject] {
+        match self {
+            Self::Pair(pair) => pair,
+            Self::Single(only) => std::slice::from_ref(only),
+        }
+    }
+
+    /// The peers' names, in order.
+    pub fn peers(&self) -> impl Iterator<Item = &str> {
+        self.as_slice().iter().map(|subject| subject.peer.as_str())
+    }
+
+    /// The records' ids, in order.
+    pub fn records(&self) -> impl Iterator<Item = Digest> {
+        self.as_slice().iter().map(|subject| subject.record)
+    }
+
+    /// What is asked and counted once: a referee's key with these records, in either order.
+    pub fn once_key(&self, referee: &PublicKey) -> Digest {
+        let mut records: Vec<[u8; 32]> = self.records().map(|id| *id.as_bytes()).collect();
+        records.sort_unstable();
+        Digest::of_parts(&[referee.as_bytes(), records.as_flattened()])
+    }
+
+    /// Whether both put the same peers to the same records, in either order.
+    pub(crate) fn same_as(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.as_slice(), other.as_slice());
+        ours.iter().eq(theirs) || ours.iter().eq(theirs.iter().rev())
+    }
+
+    /// Whether the referee and the peers are all different.
+    pub(crate) fn apart_from(&self, referee: &str) -> bool {
+        !matches!(self, Self::Pair([a, b]) if a.peer == b.peer) && self.peers().all(|peer| peer != referee)
+    }
+
+    pub(crate) fn repeats_a_record(&self) -> bool {
+        matches!(self, Self::Pair([a, b]) if a.record == b.record)
+    }
+
+    /// The name of the block that holds a verdict on these.
+    pub(crate) fn family(&self) -> &'static str {
+        if matches!(self, Self::Pair(_)) { PAIR } else { SINGLE }
+    }
+
+    /// Writes the members by which a node's own records name them.
+    pub(crate) fn write(&self, block: &mut Object) {
+        match self {
+            Self::Pair(_) => {
+                block.insert("halves", self.records().collect::<Value>());
+                block.insert("half_node_ids", self.peers().collect::<Value>());
+            }
+            Self::Single(Subject { peer, record }) => {
+                block.insert("peer", peer);
+                block.insert("record_id", *record);
+            }
+        }
+    }
+
+    pub(crate) fn read_pair(block: &Value) -> Result<Self, Malformed> {
+        let [a, b] = required(block, "halves", |halves| list::<_, Vec<_>>(halves, Value::as_digest)?.try_into().ok())?;
+        let [x, y] = required(block, "half_node_ids", |peers| list::<_, Vec<_>>(peers, text)?.try_into().ok())?;
+        Ok(Self::Pair([Subject { peer: x, record: a }, Subject { peer: y, record: b }]))
+    }
+
+    pub(crate) fn read_single(block: &Value) -> Result<Self, Malformed> {
+        Subject::read(block, "peer", "record_id").map(Self::Single)
+    }
+}
+
+impl Subject {
+    pub(crate) fn read(block: &Value, peer: &'static str, record: &'static str) -> Result<Self, Malformed> {
+        Ok(Self { peer: required(block, peer, text)?, record: required(block, record, Value::as_digest)? })
+    }
+}
+
+/// What a referee found: `corroborated`, `inconclusive`, `not_comparable`, or `contradicted:` and a peer.
+///
+/// One that was read from a record may say anything; it then falls in no bucket.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Ruling(pub(crate) String);
+
+/// Text that is no ruling on these subjects.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not `corroborated`, `inconclusive`, `not_comparable`, or `contradicted:` and a peer that is judged")]
+pub struct RulingError(String);
+
+const CONTRADICTED: &str = "contradicted:";
+
+impl Ruling {
+    /// Reads what a user typed. With one subject, a bare `contradicted` can mean only that peer.
+    pub fn parse(text: &str, subjects: &Subjects) -> Result<Self, RulingError> {
+        let text = text.trim();
+        let ruling = Self(match (text.strip_prefix(CONTRADICTED), subjects) {
+            (Some(peer), _) => format!("{CONTRADICTED}{}", peer.trim()),
+            (None, Subjects::Single(only)) if text == Bucket::Contradicted.as_str() => {
+                format!("{CONTRADICTED}{}", only.peer)
+            }
+            (None, _) => text.into(),
+        });
+        ruling.check(subjects).map(|()| ruling)
+    }
+
+    /// Where it falls for `peer`, one of `subjects`. When one of two is contradicted, the other is corroborated.
+    pub fn bucket(&self, peer: &str, subjects: &Subjects) -> Option<Bucket> {
+        match self.0.strip_prefix(CONTRADICTED) {
+            Some(named) if named == peer => Some(Bucket::Contradicted),
+            Some(named) => subjects.peers().any(|other| other == named).then_some(Bucket::Corroborated),
+            None => self.0.parse().ok().filter(|bucket| *bucket != Bucket::Contradicted),
+        }
+    }
+
+    /// The text that is signed.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn check(&self, subjects: &Subjects) -> Result<(), RulingError> {
+        let fits = subjects.peers().all(|peer| self.bucket(peer, subjects).is_some());
+        if fits { Ok(()) } else { Err(RulingError(self.0.clone())) }
+    }
+
+    /// Mesh-LLM's `status`.
+    pub(crate) fn status(&self) -> &'static str {
+        match self.as_str() {
+            "corroborated" => "SATISFIED",
+            text if text.starts_with(CONTRADICTED) => "CONTRADICTED",
+            _ => "UNKNOWN",
+        }
+    }
+}
+
+impl fmt::Display for Ruling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
