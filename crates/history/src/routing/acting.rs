@@ -8,7 +8,7 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
-use crate::{Act, Applied, Block, Change, Choice, Firing, Host, HostError, Journal, Rule, Standing};
+use crate::{Act, Applied, Block, Change, Choice, Firing, Host, HostError, Journal, Rule, Standing, clean_name};
 
 const REFUSAL_WAIT_SECONDS: i64 = 3600;
 
@@ -47,7 +47,7 @@ pub enum Step {
     Unconfirmed { change: Change },
     /// Someone else had made this change on the host.
     Observed { position: u64, change: Change },
-    /// The host changed nothing, or could not be asked. Nothing is sealed or spent.
+    /// The host changed nothing, or could not be asked, or the name is not acceptable. Nothing is sealed or spent.
     Refused { reason: String },
     /// The host may have made the change. The intent stays open for the next run, with nothing sealed or spent.
     Unanswered { reason: String },
@@ -137,6 +137,13 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
 
     /// Blocks a peer by hand, for that many days or until it is undone. A block that is there is never replaced.
     pub fn block(&mut self, peer: &str, days: Option<NonZeroU32>) -> Result<(), J::Error> {
+        let peer = match clean_name(peer) {
+            Ok(name) => name,
+            Err(error) => {
+                self.report(peer, Step::Refused { reason: error.to_string() });
+                return Ok(());
+            }
+        };
         let act = |actor: &mut Self, on_host| match on_host {
             Some(Block { until }) => {
                 Ok(Some(Step::AlreadyBlocked { until, position: None, verdict_capsule_ids: Vec::new() }))
@@ -148,6 +155,7 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
 
     /// Undoes a block, whoever made it. Spent verdicts stay spent.
     pub fn unblock(&mut self, peer: &str) -> Result<(), J::Error> {
+        let peer = peer.trim();
         let act = |actor: &mut Self, on_host: Option<Block>| {
             on_host.map_or(Ok(Step::NotBlocked), |_| actor.make_unblock(peer)).map(Some)
         };
