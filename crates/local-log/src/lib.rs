@@ -13,7 +13,7 @@ mod witness;
 pub use chain::{Chain, ChainError, Relation, TimingWarning};
 pub use checkpoint::{
     Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, IssuedAt, LEGACY_CONTENT_TYPE, LogIdentity,
-    MAX_CHECKPOINT_BYTES, Record, RecordBody, RecordError, Signed, Signer, Stamp,
+    MAX_CHECKPOINT_BYTES, Record, RecordBody, RecordError, Signed, Signer, Stamp, late_stamp_entry,
 };
 pub use discipline::{Audit, Cadence};
 pub use hindlog_wire as wire;

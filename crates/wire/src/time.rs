@@ -27,6 +27,9 @@ const YEAR_ZERO: jiff::Timestamp = jiff::Timestamp::constant(-62_167_219_200, 0)
 const DATE_AND_TIME: &[u8] = b"0000-00-00T00:00:00";
 
 impl Timestamp {
+    /// The start of 1970.
+    pub const EPOCH: Self = Self(jiff::Timestamp::UNIX_EPOCH);
+
     /// The instant that many seconds after 1970 began.
     pub fn from_unix(seconds: i64) -> Result<Self, TimeError> {
         Self::in_range(jiff::Timestamp::from_second(seconds))

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hindlog_wire::{hex, json};
+use hindlog_wire::{Digest, hex, json, object};
 
 use super::record::ascii_json;
 use crate::{Checkpoint, Record, RecordError};
@@ -59,4 +59,9 @@ impl fmt::Display for CheckpointLine {
         line.insert_some(COSE, self.cose.as_ref().map(|cose| hex::encode(cose.bytes())));
         f.write_str(&ascii_json(&line))
     }
+}
+
+/// The entry of a ledger line that adds a witness's late answer to the logged checkpoint whose entry is `stamped`.
+pub fn late_stamp_entry(stamped: Digest, witness: &json::Value) -> Digest {
+    Digest::of(ascii_json(&object! { "checkpoint_entry_digest" => stamped, "witness" => witness.clone() }))
 }

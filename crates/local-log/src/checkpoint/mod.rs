@@ -13,7 +13,7 @@ use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub use error::CheckpointError;
-pub use line::CheckpointLine;
+pub use line::{CheckpointLine, late_stamp_entry};
 pub use record::{Record, RecordBody, RecordError, Stamp};
 pub(crate) use sign::deterministic_map;
 pub use sign::{Cut, CutError, IssuedAt, Signed, Signer};

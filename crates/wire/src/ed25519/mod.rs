@@ -27,7 +27,11 @@ hex_bytes!(Signature, 64);
 
 /// A private key. It is wiped on drop, and `Debug` shows only its public half.
 #[derive(Clone)]
-pub struct SigningKey(ed25519_dalek::SigningKey);
+pub struct SigningKey {
+    key: ed25519_dalek::SigningKey,
+    #[cfg(feature = "aws-lc")]
+    faster: Option<std::sync::Arc<aws_lc_rs::signature::Ed25519KeyPair>>,
+}
 
 /// The signature is not the key holder's over this message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -71,28 +75,39 @@ impl PublicKey {
 impl SigningKey {
     /// The key whose 32 secret bytes are `seed`.
     pub fn from_seed(seed: [u8; 32]) -> Self {
-        Self(ed25519_dalek::SigningKey::from_bytes(&seed))
+        Self {
+            key: ed25519_dalek::SigningKey::from_bytes(&seed),
+            #[cfg(feature = "aws-lc")]
+            faster: aws_lc_rs::signature::Ed25519KeyPair::from_seed_unchecked(&seed).ok().map(Into::into),
+        }
     }
 
     /// Reads PKCS#8, version 1 or 2, in PEM.
     pub fn from_pem(pem: &str) -> Result<Self, KeyError> {
-        ed25519_dalek::SigningKey::from_pkcs8_pem(pem).map(Self).map_err(|_| KeyError::Private)
+        let key = ed25519_dalek::SigningKey::from_pkcs8_pem(pem).map_err(|_| KeyError::Private)?;
+        Ok(Self::from_seed(key.to_bytes()))
     }
 
     /// PKCS#8 version 1 in PEM. Some OpenSSL builds refuse version 2.
     pub fn to_pem(&self) -> Result<String, KeyError> {
-        let pair = KeypairBytes { secret_key: self.0.to_bytes(), public_key: None };
+        let pair = KeypairBytes { secret_key: self.key.to_bytes(), public_key: None };
         pair.to_pkcs8_pem(LineEnding::LF).map(|pem| pem.to_string()).map_err(|_| KeyError::Private)
     }
 
     /// The public half.
     pub fn public(&self) -> PublicKey {
-        PublicKey(self.0.verifying_key().to_bytes())
+        PublicKey(self.key.verifying_key().to_bytes())
     }
 
     /// Signs `message`. The same message always gives the same signature.
     pub fn sign(&self, message: &[u8]) -> Signature {
-        Signature(self.0.sign(message).to_bytes())
+        #[cfg(feature = "aws-lc")]
+        if let Some(signed) =
+            self.faster.as_ref().and_then(|key| Signature::from_slice(key.try_sign(message).ok()?.as_ref()))
+        {
+            return signed;
+        }
+        Signature(self.key.sign(message).to_bytes())
     }
 }
 
