@@ -1,13 +1,20 @@
-//! The agent evidence layer.
+#![doc = include_str!("../README.md")]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+mod binding;
+#[cfg(feature = "conformance")]
+pub mod conformance;
 mod header;
 mod index_root;
+pub mod ledger;
 mod padding;
 pub mod reconcile;
 mod retention;
+#[cfg(feature = "store")]
+pub mod store;
 mod vocabulary;
 
+pub use binding::{Binding, BindingError, INLINE_HEADER, SealError, check_binding};
 pub use header::{Description, Header, HeaderError};
 pub use index_root::IndexRoot;
 pub use padding::{Padding, PaddingError};

@@ -1,0 +1,103 @@
+//! How a capsule commits to a header. The draft leaves this open; these are the two forms in use, and a record has
+//! exactly one. In both, the record's id is the capsule's.
+
+use hindlog_capsule::{ActionType, Artifact, BuildError, Builder, Capsule, Producer, Reference, compute_attestation};
+use hindlog_wire::Digest;
+use hindlog_wire::json::{self, NotCanonical, Value};
+
+use crate::{Header, HeaderError};
+
+/// The top-level member that holds a header in the inline form.
+pub const INLINE_HEADER: &str = "evidence_record_header";
+const HEADER_DIGEST: &str = "agent_input_digest";
+
+/// Where the header is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Binding {
+    /// Beside the capsule, which holds its digest. It travels only when disclosed.
+    Digest,
+    /// Inside the capsule. Whoever has the one has the other.
+    Inline,
+}
+
+/// Why a header cannot be sealed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SealError {
+    /// The header is invalid, or not spelled as it must be.
+    #[error(transparent)]
+    Header(#[from] HeaderError),
+    /// The header holds a float or an unsafe integer.
+    #[error(transparent)]
+    Number(#[from] NotCanonical),
+    /// Nobody answers for the record.
+    #[error("the operator or the developer is blank")]
+    BlankProducer,
+    /// The capsule cannot be built.
+    #[error(transparent)]
+    Capsule(#[from] BuildError),
+}
+
+/// Why a capsule does not commit to a header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BindingError {
+    /// The header's bytes are not the canonical ones.
+    #[error("the header is not canonical JSON")]
+    HeaderNotCanonical,
+    /// The capsule fails its own checks.
+    #[error("the capsule fails its checks")]
+    CapsuleInvalid,
+    /// Both forms at once, so readers could disagree on which header governs.
+    #[error("the capsule commits to a header twice")]
+    CommittedTwice,
+    /// It holds another header.
+    #[error("the capsule holds another header")]
+    HeaderMismatch,
+    /// Neither form.
+    #[error("the capsule does not commit to this header")]
+    HeaderNotCommitted,
+}
+
+impl Header {
+    /// The capsule of the digest form, ready to sign. It adds no nonce: put one in the statement (§12.1).
+    pub fn digest_form(&self, producer: &Producer) -> Result<Builder, SealError> {
+        let committed_at = self.check_form()?;
+        if producer.operator.trim().is_empty() || producer.developer.trim().is_empty() {
+            return Err(SealError::BlankProducer);
+        }
+        let action_id = format!("{}#{}", self.book_id(), self.seq());
+        let mut capsule = Builder::new(producer, &action_id, ActionType::Fyi, committed_at)
+            .attest(HEADER_DIGEST, self.members().digest()?);
+        if committed_at != committed_at.floor_second() {
+            capsule = capsule.timestamp_text(&format!("{committed_at:.6}"));
+        }
+        let references = self.links().iter().map(|link| Reference::to(Artifact::capsule(link.target)));
+        Ok(references.fold(capsule, Builder::reference))
+    }
+
+    /// The caller's own capsule, with this header inside it.
+    pub fn inline_form(self, capsule: Builder) -> Builder {
+        capsule.member(INLINE_HEADER, self)
+    }
+
+    /// The header inside a capsule, if there is one. A capsule without one has no epistemic type.
+    pub fn inline_in(capsule: &Value) -> Option<Result<Self, HeaderError>> {
+        capsule.get(INLINE_HEADER).cloned().map(Self::parse)
+    }
+}
+
+/// Checks that `capsule` commits to exactly these header bytes, and gives the form and the record's id.
+pub fn check_binding(header: &[u8], capsule: &[u8]) -> Result<(Binding, Digest), BindingError> {
+    let is_canonical = |value: &Value| value.canonical().is_ok_and(|text| text.as_bytes() == header);
+    let parsed = json::parse(header).ok().filter(is_canonical).ok_or(BindingError::HeaderNotCanonical)?;
+    let capsule = Capsule::parse(capsule).map_err(|_| BindingError::CapsuleInvalid)?;
+    let by_digest = compute_attestation(capsule.value())[HEADER_DIGEST].as_digest() == Some(Digest::of(header));
+    match (capsule.value().get(INLINE_HEADER), by_digest) {
+        (Some(_), true) => Err(BindingError::CommittedTwice),
+        (Some(inline), false) if *inline == parsed => Ok((Binding::Inline, capsule.id())),
+        (Some(_), false) => Err(BindingError::HeaderMismatch),
+        (None, true) => Ok((Binding::Digest, capsule.id())),
+        (None, false) => Err(BindingError::HeaderNotCommitted),
+    }
+}

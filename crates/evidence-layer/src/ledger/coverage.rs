@@ -1,0 +1,132 @@
+//! Holding a ledger's checkpoints against its lines.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+use hindlog_capsule::class1::Severity;
+use hindlog_local_log::{CheckpointLine, Peaks, RecordBody};
+use hindlog_wire::Digest;
+
+use super::finding::Findings;
+use super::{Finding, Spot, Topic};
+
+/// A verified checkpoint that came with the ledger: beside it, or as a stamp among its lines.
+#[derive(Debug)]
+pub(super) struct Claim {
+    pub spot: Spot,
+    pub checkpoint: CheckpointLine,
+    /// It is a stamp in a ledger that may have imported it, in which case it speaks of other positions.
+    pub may_be_imported: bool,
+}
+
+impl Claim {
+    pub fn body(&self) -> &RecordBody {
+        self.checkpoint.record().body()
+    }
+
+    fn is_stamp(&self) -> bool {
+        matches!(self.spot, Spot::Line(_))
+    }
+}
+
+/// The checkpoints that the lines bear out. It hashes the entries once, however many checkpoints there are.
+pub(super) fn matching(
+    entries: &[Digest],
+    claims: Vec<Claim>,
+    earlier: Option<&RecordBody>,
+    findings: &mut Findings,
+) -> Vec<Claim> {
+    let states = states_at(entries, claims.iter().map(Claim::body).chain(earlier));
+    let state_of = |body: &RecordBody| states.get(&body.size.leaves());
+    let own_log = claims.first().map(|first| (first.is_stamp(), first.body().clone()));
+    let (mut matching, mut last_of_each_kind) = (Vec::<Claim>::new(), [None::<RecordBody>, None]);
+    for claim in claims {
+        let (body, state) = (claim.body(), state_of(claim.body()));
+        let fits = state.is_some_and(|state| state.root() == body.root);
+        // The checkpoints beside a ledger say whose it is. Failing those, its first stamp does.
+        let of_another_log = claim.is_stamp()
+            && own_log.as_ref().is_some_and(|(by_stamp, own)| !(same_log(own, body) || (*by_stamp && fits)));
+        if of_another_log || (claim.may_be_imported && !fits) {
+            let detail = "this checkpoint is of an imported log, so it covers nothing here";
+            let finding = Finding::error(Topic::Checkpoint, "imported_checkpoint", detail);
+            findings.add(claim.spot, Finding { severity: Severity::Info, ..finding });
+            continue;
+        }
+        let last = last_of_each_kind[usize::from(claim.is_stamp())].replace(body.clone());
+        if let Some(Err(cause)) = last.filter(|last| last.root != body.root).map(|last| body.follows(&last)) {
+            findings.add(claim.spot, Finding::error(Topic::Checkpoint, cause.code(), cause));
+        }
+        if fits {
+            matching.push(claim);
+        } else {
+            let sound = matching.last().map_or(0, |last| last.body().size.leaves());
+            findings.add(claim.spot, mismatch(&claim, state, entries.len(), sound));
+        }
+    }
+    let head = matching.last().map(Claim::body);
+    if let Some((code, detail)) = earlier.and_then(|earlier| departure(earlier, state_of(earlier), head)) {
+        findings.add(Spot::Whole, Finding::error(Topic::Earlier, code, detail));
+    }
+    matching
+}
+
+/// The tree's state at each of these sizes that the entries reach.
+fn states_at<'a>(entries: &[Digest], claims: impl Iterator<Item = &'a RecordBody>) -> BTreeMap<u64, Peaks> {
+    let sizes: BTreeSet<u64> = claims.map(|body| body.size.leaves()).collect();
+    let mut state = Peaks::default();
+    let grow = |leaves: u64| {
+        state.extend(entries.get(state.size().leaves() as usize..usize::try_from(leaves).ok()?)?.iter().copied());
+        Some((leaves, state.clone()))
+    };
+    sizes.into_iter().map_while(grow).collect()
+}
+
+fn same_log(one: &RecordBody, other: &RecordBody) -> bool {
+    (&one.log_id, one.key) == (&other.log_id, other.key)
+}
+
+/// The first `sound` lines are known to be as they were signed.
+fn mismatch(claim: &Claim, state: Option<&Peaks>, lines: usize, sound: u64) -> Finding {
+    let signed = claim.body().size.leaves();
+    let Some(state) = state else {
+        let detail = format!(
+            "this checkpoint covers {signed} lines and the ledger has {lines}: lines were removed from position {} on",
+            sound + 1
+        );
+        return Finding::error(Topic::Checkpoint, "log_truncated", detail);
+    };
+    let suspect = claim.checkpoint.cose().and_then(|cose| first_differing_peak(cose.state(), state));
+    let (first, last) = suspect.unwrap_or(1..=signed).into_inner();
+    let detail = format!(
+        "this checkpoint does not match the lines under it: one was removed, added, moved or replaced in positions {} to {last}",
+        first.max(sound + 1).min(last)
+    );
+    Finding::error(Topic::Checkpoint, "checkpoint_mismatch", detail)
+}
+
+/// The positions under the first peak in which two states of one size differ.
+fn first_differing_peak(signed: &Peaks, found: &Peaks) -> Option<RangeInclusive<u64>> {
+    let (leaves, mut before) = (signed.size().leaves(), 0);
+    signed.hashes().iter().zip(found.hashes()).find_map(|(signed, found)| {
+        let under = before + 1..=before + (1 << (leaves - before).checked_ilog2()?);
+        before = *under.end();
+        (signed != found).then_some(under)
+    })
+}
+
+fn departure(
+    earlier: &RecordBody,
+    state: Option<&Peaks>,
+    head: Option<&RecordBody>,
+) -> Option<(&'static str, &'static str)> {
+    match state {
+        _ if head.is_some_and(|head| !same_log(head, earlier)) => {
+            Some(("identity-changed", "the earlier checkpoint is of another log or key"))
+        }
+        None => Some(("rollback", "the log is shorter than the earlier checkpoint says that it was")),
+        Some(state) if state.root() != earlier.root => {
+            Some(("fork", "the log's start is not the one that the earlier checkpoint signed"))
+        }
+        Some(_) => None,
+    }
+}

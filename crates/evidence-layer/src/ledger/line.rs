@@ -1,0 +1,147 @@
+//! All that one line of a ledger shows by itself.
+
+use hindlog_capsule::Authorship;
+use hindlog_capsule::ledger::{self, LineError, LineKind};
+use hindlog_capsule::store::Summary;
+use hindlog_local_log::{Checkpoint, CheckpointLine, Record, RecordError, late_stamp_entry};
+use hindlog_wire::json::{self, Value};
+use hindlog_wire::{Digest, PublicKey};
+
+use super::finding::UNREADABLE;
+use super::{Finding, Topic};
+use crate::{Header, INLINE_HEADER, Padding};
+
+/// A line that passes every check that needs no other line.
+#[derive(Clone, Debug)]
+pub struct Line {
+    id: Digest,
+    is_record: bool,
+    bytes: Vec<u8>,
+    value: Value,
+}
+
+impl Line {
+    /// Its log entry.
+    pub fn id(&self) -> Digest {
+        self.id
+    }
+
+    /// Whether it is a capsule.
+    pub fn is_record(&self) -> bool {
+        self.is_record
+    }
+
+    /// Its JSON.
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    /// Its exact bytes, and its JSON. One that was indented over several lines is put on one.
+    pub fn into_parts(self) -> (Vec<u8>, Value) {
+        (if self.bytes.contains(&b'\n') { self.value.to_string().into() } else { self.bytes }, self.value)
+    }
+}
+
+/// A line after its own checks, whether or not it passed them.
+#[derive(Debug, Default)]
+pub struct CheckedLine {
+    /// The carried id, which is the log entry even if the content gives another.
+    pub(super) id: Option<Digest>,
+    pub(super) kind: Option<LineKind>,
+    pub(super) findings: Vec<Finding>,
+    pub(super) authorship: Option<Authorship>,
+    pub(super) summary: Option<Summary>,
+    pub(super) stamp: Option<Box<CheckpointLine>>,
+    pub(super) has_header: bool,
+    pub(super) kept: Option<Line>,
+}
+
+impl CheckedLine {
+    /// Checks a line, and drops its content.
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { kept: None, ..Self::keeping(bytes) }
+    }
+
+    /// Checks a line, and keeps it for [`LedgerCheck::push`](super::LedgerCheck::push) to hand back if it passes.
+    pub fn keeping(bytes: Vec<u8>) -> Self {
+        let value = match json::parse(&bytes) {
+            Ok(value) => value,
+            Err(cause) => {
+                return Self { findings: vec![Finding::error(Topic::Line, UNREADABLE, cause)], ..Self::default() };
+            }
+        };
+        let mut checked = Self::of(&value);
+        let (id, is_record) = (checked.sound_id(), checked.kind == Some(LineKind::Capsule));
+        checked.kept = id.map(|id| Line { id, is_record, bytes, value });
+        checked
+    }
+
+    pub(super) fn signer(&self) -> Option<PublicKey> {
+        self.authorship?.signer()
+    }
+
+    fn sound_id(&self) -> Option<Digest> {
+        self.id.filter(|_| !self.findings.iter().any(Finding::is_error))
+    }
+
+    fn of(line: &Value) -> Self {
+        let mut checked = Self { id: line["capsule_id"].as_digest(), kind: LineKind::of(line).ok(), ..Self::default() };
+        let fault = checked.check(line).err();
+        checked.findings.extend(fault);
+        checked
+    }
+
+    fn check(&mut self, line: &Value) -> Result<(), Finding> {
+        let malformed = |cause: LineError| Finding::error(Topic::Line, "line_malformed", cause);
+        let same_id = |id, computed| if id == computed { Ok(()) } else { Err(malformed(LineError::IdMismatch)) };
+        match ledger::Line::check(line).map_err(malformed)? {
+            ledger::Line::Capsule(capsule) => {
+                self.findings.extend(capsule.findings().map(Finding::from));
+                (self.authorship, self.summary) = (Some(capsule.authorship), Some(capsule.summary));
+                self.has_header = line.get(INLINE_HEADER).is_some();
+                let header = Header::inline_in(line).transpose();
+                header.map(drop).map_err(|cause| Finding::error(Topic::Line, "header_invalid", cause))
+            }
+            ledger::Line::Padding => {
+                let padding = line.as_object().map(Padding::parse).transpose();
+                let padding = padding.map_err(|cause| Finding::error(Topic::Line, "padding_invalid", cause))?;
+                match *self.authorship.insert(Authorship::with_id(line, padding.map(|padding| padding.id()))) {
+                    Authorship::Invalid(why) => Err(malformed(why.into())),
+                    _ => Ok(()),
+                }
+            }
+            ledger::Line::Disclosure { authorship, .. } => {
+                self.authorship = Some(authorship);
+                Ok(())
+            }
+            ledger::Line::Stamp { id, checkpoint, cose } => {
+                let stamp = read_stamp(checkpoint, cose).map_err(invalid_checkpoint)?;
+                same_id(id, stamp.record().entry_digest())?;
+                self.stamp = Some(Box::new(stamp));
+                Ok(())
+            }
+            ledger::Line::WitnessBackfill { id, checkpoint_entry_digest, witness } => {
+                same_id(id, late_stamp_entry(checkpoint_entry_digest, witness))
+            }
+        }
+    }
+}
+
+/// The id that a line's content gives, whatever its kind. A capsule's signature is not checked.
+#[cfg(feature = "store")]
+pub(crate) fn content_id(line: &Value) -> Option<Digest> {
+    match LineKind::of(line).ok()? {
+        LineKind::Capsule => hindlog_capsule::capsule_id(line).ok(),
+        _ => CheckedLine::of(line).sound_id(),
+    }
+}
+
+pub(super) fn invalid_checkpoint(cause: RecordError) -> Finding {
+    Finding::error(Topic::Checkpoint, "checkpoint_invalid", cause)
+}
+
+fn read_stamp(record: &Value, cose: Option<Vec<u8>>) -> Result<CheckpointLine, RecordError> {
+    let record = Record::from_json(record)?;
+    let cose = cose.map(|bytes| Checkpoint::verify(&bytes, Some(&record.body().key))).transpose()?;
+    CheckpointLine::new(record, cose)
+}

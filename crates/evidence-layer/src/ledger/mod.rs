@@ -1,0 +1,15 @@
+//! Checking a whole ledger, whoever wrote it, as a stream of lines and checkpoints.
+//!
+//! [`CheckedLine`] does all that one line allows, so lines can be checked in parallel. [`LedgerCheck`] takes them in
+//! order, and keeps about 70 bytes a line.
+
+mod check;
+mod coverage;
+mod finding;
+mod line;
+
+pub use check::{LedgerCheck, LedgerReport};
+pub use finding::{Finding, Spot, Topic};
+#[cfg(feature = "store")]
+pub(crate) use line::content_id;
+pub use line::{CheckedLine, Line};

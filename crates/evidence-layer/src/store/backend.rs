@@ -1,0 +1,140 @@
+//! The little that a database must offer. Everything a store means is written once, above this.
+
+use std::sync::Arc;
+
+/// The database failed. Nothing of the transaction in hand was acknowledged.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum BackendError {
+    /// Another writer held the log for longer than a writer waits.
+    #[error("another process has been writing to the store for over {0} seconds; try again when it is done")]
+    Busy(u64),
+    /// A sync failed, so what the system has cached may not be on the disk.
+    #[error("the disk did not confirm a write: {0}")]
+    SyncFailed(String),
+    /// Anything else: a full disk, an I/O error, damage, a lost connection.
+    #[error("the database failed: {0}")]
+    Failed(Arc<dyn std::error::Error + Send + Sync>),
+}
+
+impl BackendError {
+    /// Wraps the database's own error.
+    pub fn failed(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Failed(cause.into().into())
+    }
+}
+
+/// One log's storage.
+pub trait Backend: Send + Sync {
+    /// A snapshot: it sees every commit made before it and none made later, and never waits for a writer.
+    fn read(&self) -> Result<Box<dyn Transaction + Send>, BackendError>;
+
+    /// The log's only writing transaction, across all processes. It waits its turn for a bounded time.
+    fn write(&self) -> Result<Box<dyn Transaction + Send>, BackendError>;
+
+    /// Whether this is a read-only copy that follows another database.
+    fn is_replica(&self) -> Result<bool, BackendError> {
+        Ok(false)
+    }
+}
+
+/// Dropping a transaction undoes it.
+pub trait Transaction {
+    /// The highest position held; 0 if there is none.
+    fn last_seq(&self) -> Result<u64, BackendError>;
+
+    /// Up to `limit` entries from position `from` on, ascending.
+    fn entries(&self, from: u64, limit: usize) -> Result<Vec<StoredEntry>, BackendError>;
+
+    /// The `derived` column at each of these positions, in the order asked.
+    fn derived(&self, seqs: &[u64]) -> Result<Vec<Option<Vec<u8>>>, BackendError>;
+
+    /// Adds an entry. It fails if the position is taken.
+    fn append(&self, entry: &StoredEntry) -> Result<(), BackendError>;
+
+    /// Replaces an entry's `derived` column, the only one that ever changes.
+    fn set_derived(&self, seq: u64, derived: &[u8]) -> Result<(), BackendError>;
+
+    /// The value under a key.
+    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, BackendError>;
+
+    /// Up to `limit` rows with `from <= key < to`, by the keys' bytes, starting at the end that `order` names.
+    fn scan(&self, table: Table, from: &[u8], to: &[u8], order: Order, limit: usize) -> Result<Vec<Row>, BackendError>;
+
+    /// Adds or replaces a row.
+    fn put(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError>;
+
+    /// Removes the rows with `from <= key < to`.
+    fn delete(&self, table: Table, from: &[u8], to: &[u8]) -> Result<(), BackendError>;
+
+    /// Marks the point that [`Transaction::end_savepoint`] can return to. Marks do not nest.
+    fn savepoint(&self) -> Result<(), BackendError>;
+
+    /// Keeps or undoes what was written since the mark.
+    fn end_savepoint(&self, keep: bool) -> Result<(), BackendError>;
+
+    /// Returns only once everything written is durable. After an error it is stored whole or not at all.
+    fn commit(self: Box<Self>) -> Result<(), BackendError>;
+}
+
+/// One leaf of the log, as the database holds it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredEntry {
+    /// Its position, from 1.
+    pub seq: u64,
+    /// When this store took it, in Unix seconds. It is not signed, and never leaves the store.
+    pub time: i64,
+    /// The log entry's 32 bytes.
+    pub id: Vec<u8>,
+    /// Over position, time, id and line, so that damage outside the id's preimage is seen too.
+    pub checksum: Vec<u8>,
+    /// Tree nodes and tallies, which can be rebuilt from the lines.
+    pub derived: Vec<u8>,
+    /// The record's exact bytes.
+    pub line: Vec<u8>,
+}
+
+/// The key-value tables, told apart by what losing one would cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Table {
+    /// Signed checkpoints. Their loss cannot be made good.
+    Checkpoints,
+    /// Salts and kept originals. Without them commitments cannot be opened.
+    Private,
+    /// The log's identity, and work in hand.
+    State,
+    /// Whatever follows from the records and their private values.
+    Index,
+}
+
+impl Table {
+    /// Every table.
+    pub const ALL: [Self; 4] = [Self::Checkpoints, Self::Private, Self::State, Self::Index];
+
+    /// Its name in SQL.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Checkpoints => "checkpoints",
+            Self::Private => "private_rows",
+            Self::State => "state_rows",
+            Self::Index => "index_rows",
+        }
+    }
+}
+
+/// The direction of a scan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// From the lowest key.
+    Ascending,
+    /// From the highest key.
+    Descending,
+}
+
+/// A key and its value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    /// The whole key.
+    pub key: Vec<u8>,
+    /// The value.
+    pub value: Vec<u8>,
+}

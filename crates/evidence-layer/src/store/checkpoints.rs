@@ -1,0 +1,115 @@
+//! The signed checkpoints that a store keeps, and how they are found.
+
+use hindlog_local_log::{Checkpoint, CheckpointLine, Form, Record};
+use hindlog_wire::{Digest, Timestamp};
+
+use super::{Order, Reader, Row, Space, StoreError, Writer};
+
+/// Leaves covered, to number, time and the legacy statement: what evidence requests need, read without parsing.
+const STATEMENTS: Space = Space::checkpoints("legacy");
+/// Leaves covered, to the draft-02 statement.
+const DRAFT_STATEMENTS: Space = Space::checkpoints("draft-02");
+/// Leaves covered, to the JSON record.
+const RECORDS: Space = Space::checkpoints("record");
+/// Anchor digest, to leaves covered.
+const BY_DIGEST: Space = Space::checkpoints("anchor");
+/// Number, to leaves covered.
+const BY_NUMBER: Space = Space::checkpoints("number");
+
+/// A checkpoint of this store's log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Anchor {
+    /// How many checkpoints came before it.
+    pub number: u64,
+    /// How many leaves it covers.
+    pub leaves: u64,
+    /// The time that it states. It never falls from one to the next.
+    pub time: Timestamp,
+    /// Its legacy COSE statement, which is the form that peers and witnesses take.
+    pub statement: Vec<u8>,
+}
+
+impl Anchor {
+    /// The digest by which evidence requests name it.
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.statement)
+    }
+
+    fn from_row(row: Row) -> Result<Self, StoreError> {
+        let leaves = row.last_number();
+        let parse = || {
+            let (number, rest) = row.value.split_first_chunk()?;
+            let (time, statement) = rest.split_first_chunk()?;
+            let time = Timestamp::from_unix(i64::from_be_bytes(*time)).ok()?;
+            Some(Self { number: u64::from_be_bytes(*number), leaves, time, statement: statement.into() })
+        };
+        parse().ok_or_else(|| damaged(leaves))
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// The newest checkpoint.
+    pub fn last_anchor(&self) -> Result<Option<Anchor>, StoreError> {
+        self.last(&STATEMENTS.key())?.map(Anchor::from_row).transpose()
+    }
+
+    /// The checkpoints that cover at least `leaves` leaves, oldest first.
+    pub fn anchors_covering(&self, leaves: u64) -> impl Iterator<Item = Result<Anchor, StoreError>> + use<'a> {
+        let all = STATEMENTS.key();
+        self.scan_from(&all, &all.clone().number(leaves), Order::Ascending).map(|row| Anchor::from_row(row?))
+    }
+
+    /// The checkpoint with this [`Anchor::digest`].
+    pub fn anchor_by_digest(&self, digest: Digest) -> Result<Option<Anchor>, StoreError> {
+        self.anchor_at(self.get_json(&BY_DIGEST.key().digest(digest))?)
+    }
+
+    /// The checkpoint with this [`Anchor::number`].
+    pub fn anchor_by_number(&self, number: u64) -> Result<Option<Anchor>, StoreError> {
+        self.anchor_at(self.get_json(&BY_NUMBER.key().number(number))?)
+    }
+
+    /// The anchor's statement in one COSE form, verified under the log's key.
+    pub fn checkpoint(&self, anchor: &Anchor, form: Form) -> Result<Checkpoint, StoreError> {
+        let statement = match form {
+            Form::Legacy => anchor.statement.clone(),
+            Form::Draft02 => self.get(&DRAFT_STATEMENTS.key().number(anchor.leaves))?.unwrap_or_default(),
+        };
+        let checkpoint = Checkpoint::verify_as(form, &statement, Some(&self.identity.key)).ok();
+        let fits = |c: &Checkpoint| {
+            (c.log_id(), c.size().leaves(), c.time()) == (&self.identity.log_id, anchor.leaves, Some(anchor.time))
+        };
+        checkpoint.filter(fits).ok_or_else(|| damaged(anchor.leaves))
+    }
+
+    /// The anchor as a verified line of `checkpoints.jsonl`.
+    pub fn checkpoint_line(&self, anchor: &Anchor) -> Result<CheckpointLine, StoreError> {
+        let cose = self.checkpoint(anchor, Form::Legacy)?;
+        let record = self.get(&RECORDS.key().number(anchor.leaves))?.unwrap_or_default();
+        Record::parse(&record)
+            .and_then(|record| CheckpointLine::new(record, Some(cose)))
+            .map_err(|_| damaged(anchor.leaves))
+    }
+
+    fn anchor_at(&self, leaves: Option<u64>) -> Result<Option<Anchor>, StoreError> {
+        let read =
+            |leaves| Anchor::from_row(self.last(&STATEMENTS.key().number(leaves))?.ok_or_else(|| damaged(leaves))?);
+        leaves.map(read).transpose()
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn put_anchor(&self, anchor: &Anchor, draft: &Checkpoint, record: &Record) -> Result<(), StoreError> {
+        let Anchor { number, leaves, time, statement } = anchor;
+        let row = [&number.to_be_bytes(), &time.unix().to_be_bytes(), &statement[..]].concat();
+        self.put(&STATEMENTS.key().number(*leaves), &row)?;
+        self.put(&DRAFT_STATEMENTS.key().number(*leaves), draft.bytes())?;
+        self.put(&RECORDS.key().number(*leaves), record.to_text().as_bytes())?;
+        self.put_json(&BY_DIGEST.key().digest(anchor.digest()), leaves)?;
+        self.put_json(&BY_NUMBER.key().number(*number), leaves)
+    }
+}
+
+pub(super) fn damaged(leaves: u64) -> StoreError {
+    StoreError::Damaged(format!("the checkpoint of {leaves} entries"))
+}

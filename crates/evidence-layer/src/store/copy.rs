@@ -1,0 +1,131 @@
+//! Copying a log to another database: as a backup, to move it, or to carry on under a new id and key.
+
+use hindlog_local_log::{Checkpoint, Form, Peaks};
+use hindlog_wire::SigningKey;
+
+use super::{
+    Backend, Entry, FORMAT_ROW, IDENTITY_ROW, Identity, Key, MOVED_ROW, Predecessor, Reader, RememberedHeads, Store,
+    StoreError, Table, Transaction, Writer,
+};
+
+/// Where a log stood when its successor took over.
+#[derive(Clone, Debug)]
+pub struct Succession {
+    /// The old log.
+    pub predecessor: Predecessor,
+    /// Its tree, which is also the start of the successor's.
+    pub state: Peaks,
+    /// The last checkpoint that its key is known to have signed. If the store was an old copy, that is the
+    /// remembered head, and covers leaves that the successor does not have.
+    pub last_signed: Option<Checkpoint>,
+}
+
+impl Store {
+    /// Copies one snapshot, private values included, to an empty database. Writers go on meanwhile.
+    pub fn back_up(&self, target: &dyn Backend) -> Result<Peaks, StoreError> {
+        self.read(|log| copy_whole(log, target))
+    }
+
+    /// Copies the log to `target` while no one can write, and closes this database to writers for good. After a
+    /// failure, or a crash, it can be called again.
+    pub fn move_to(&self, target: &dyn Backend) -> Result<Peaks, StoreError> {
+        let moved = self.write(|log| {
+            let state = copy_whole(log, target)?;
+            log.put(&MOVED_ROW.key(), &[]).map(|()| state)
+        });
+        let Err(StoreError::Moved) = moved else { return moved };
+        // It may be in use there already, so it is only checked.
+        let (state, there) = (self.read(|log| log.peaks(log.leaves()?))?, target.read()?);
+        let same = Identity::read(&*there).is_ok_and(|identity| identity == self.identity)
+            && Reader { transaction: &*there, identity: &self.identity }.peaks(state.size().leaves())? == state;
+        if same { Ok(state) } else { Err(StoreError::Moved) }
+    }
+
+    /// Starts a new log, in an empty `backend`, with the leaves and rows of `old` but none of its checkpoints. The
+    /// old key is not needed. Call [`Store::reindex`] next, and then seal a record of the succession.
+    pub fn succeed(
+        old: &dyn Backend,
+        backend: Box<dyn Backend>,
+        log_id: &str,
+        key: SigningKey,
+        heads: RememberedHeads,
+    ) -> Result<(Self, Succession), StoreError> {
+        let snapshot = old.read()?;
+        let was = Identity::read(&*snapshot)?;
+        let source = Reader { transaction: &*snapshot, identity: &was };
+        let predecessor = Predecessor {
+            log_id: was.log_id.clone(),
+            book_id: was.book_id.clone(),
+            key: was.key,
+            leaves: source.leaves()?,
+        };
+        let predecessors = [&was.predecessors[..], std::slice::from_ref(&predecessor)].concat();
+        if predecessors.iter().any(|earlier| earlier.log_id == log_id) {
+            return Err(StoreError::AlreadySigned);
+        }
+        if source.get(&MOVED_ROW.key())?.is_some() {
+            return Err(StoreError::Moved);
+        }
+        // Either may be what was damaged, and the succession must not depend on that.
+        let stored = source.last_anchor().ok().flatten().and_then(|last| source.checkpoint(&last, Form::Legacy).ok());
+        let last_signed = stored.into_iter().chain(heads.recall(&was).ok().flatten()).max_by_key(Checkpoint::size);
+
+        let store =
+            Self::assemble(backend, Identity { predecessors, ..Identity::new(log_id, key.public())? }, key, heads);
+        let state = store.write(|log: &mut Writer<'_>| {
+            store.start(log)?;
+            let own = [FORMAT_ROW, IDENTITY_ROW].map(|space| space.key().bytes);
+            copy_rows(&source, log.transaction, Table::State, |key| own.iter().all(|own| own != key))?;
+            copy_rows(&source, log.transaction, Table::Private, |_| true)?;
+            copy_entries(&source, log)
+        })?;
+        Ok((store, Succession { predecessor, state, last_signed }))
+    }
+}
+
+/// The target is empty, or holds an earlier copy that was never written to.
+fn copy_whole(source: &Reader<'_>, target: &dyn Backend) -> Result<Peaks, StoreError> {
+    let transaction = target.write()?;
+    let copy = Reader { transaction: &*transaction, ..*source };
+    let identity = copy.get(&IDENTITY_ROW.key())?;
+    if identity.is_some() && (identity != source.get(&IDENTITY_ROW.key())? || copy.leaves()? > source.leaves()?) {
+        return Err(StoreError::Occupied);
+    }
+    let state = copy_entries(source, &copy)?;
+    if state != source.peaks(source.leaves()?)? {
+        return Err(StoreError::CopyDiffers);
+    }
+    for table in Table::ALL {
+        let whole = Key::whole(table);
+        transaction.delete(table, &whole.bytes, &whole.prefix_end())?;
+        copy_rows(source, &*transaction, table, |_| true)?;
+    }
+    transaction.commit()?;
+    Ok(state)
+}
+
+/// Appends what the target lacks, and gives the state of its leaves as they are read back.
+fn copy_entries(source: &Reader<'_>, target: &Reader<'_>) -> Result<Peaks, StoreError> {
+    for row in source.stored_from(target.leaves()? + 1) {
+        target.transaction.append(&row?.1)?;
+    }
+    target.entries(1).try_fold(Peaks::default(), |mut state, entry: Result<Entry, _>| {
+        state.extend([entry?.id]);
+        Ok(state)
+    })
+}
+
+fn copy_rows(
+    source: &Reader<'_>,
+    target: &dyn Transaction,
+    table: Table,
+    wanted: impl Fn(&[u8]) -> bool,
+) -> Result<(), StoreError> {
+    for row in source.scan(&Key::whole(table)) {
+        let row = row?;
+        if wanted(&row.key) {
+            target.put(table, &row.key, &row.value)?;
+        }
+    }
+    Ok(())
+}

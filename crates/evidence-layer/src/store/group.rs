@@ -1,0 +1,87 @@
+//! Lets the threads of one process share a commit, and so a sync.
+//!
+//! Each runs its own work in the open transaction. The last in line commits for all, and nobody returns before that.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::StoreError;
+use super::backend::{Backend, BackendError, Transaction};
+
+/// Bounds how long the first of a group waits, and how long other processes do.
+const MAX_MEMBERS: usize = 64;
+
+#[derive(Default)]
+pub(super) struct GroupCommit {
+    queued: AtomicUsize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    open: Option<Group>,
+    /// A failed sync may have left the page cache ahead of the disk, so this handle writes no more.
+    failed_sync: Option<BackendError>,
+}
+
+struct Group {
+    transaction: Box<dyn Transaction + Send>,
+    members: usize,
+    outcome: Outcome,
+}
+
+/// Tells the waiting members how the commit went. If it is dropped untold, the transaction was abandoned.
+#[derive(Default)]
+struct Outcome(Arc<OnceLock<Result<(), BackendError>>>);
+
+impl Drop for Outcome {
+    fn drop(&mut self) {
+        self.0.get_or_init(|| Err(BackendError::failed("a shared transaction was rolled back")));
+    }
+}
+
+impl GroupCommit {
+    /// Runs `work`, undoes it if it fails, and returns its value only once it is durable.
+    pub fn run<T, E: From<StoreError>>(
+        &self,
+        backend: &dyn Backend,
+        work: impl FnOnce(&dyn Transaction) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.queued.fetch_add(1, Ordering::SeqCst);
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        self.queued.fetch_sub(1, Ordering::SeqCst);
+        if let Some(cause) = &state.failed_sync {
+            return Err(StoreError::Halted(cause.clone()).into());
+        }
+        let stored = |error: BackendError| E::from(error.into());
+
+        // The group is held by value from here, so that an early return or a panic abandons it for everyone.
+        let (mut group, result) = match state.open.take() {
+            Some(group) => {
+                group.transaction.savepoint().map_err(stored)?;
+                let result = work(&*group.transaction);
+                match (group.transaction.end_savepoint(result.is_ok()), result) {
+                    (Err(error), result) => return Err(result.err().unwrap_or_else(|| stored(error))),
+                    (Ok(()), result) => (group, result),
+                }
+            }
+            None => {
+                let transaction = backend.write().map_err(stored)?;
+                let value = work(&*transaction)?;
+                (Group { transaction, members: 0, outcome: Outcome::default() }, Ok(value))
+            }
+        };
+        group.members += 1;
+        let outcome = Arc::clone(&group.outcome.0);
+        if group.members < MAX_MEMBERS && self.queued.load(Ordering::SeqCst) > 0 {
+            state.open = Some(group);
+        } else {
+            let committed = group.transaction.commit();
+            state.failed_sync = committed.clone().err().filter(|error| matches!(error, BackendError::SyncFailed(_)));
+            outcome.get_or_init(|| committed);
+        }
+        drop(state);
+        outcome.wait().clone().map_err(stored)?;
+        result
+    }
+}

@@ -1,0 +1,141 @@
+//! A durable evidence store whose commitment substrate is a Checkpointed Local Log.
+//!
+//! It holds the log's lines, its tree and its checkpoints, and generic rows for the layers above. Nothing is
+//! acknowledged before it is durable, writers queue, and opening reads a bounded amount.
+
+mod backend;
+mod checkpoints;
+mod copy;
+mod cut;
+pub mod durable;
+mod entry;
+mod error;
+mod group;
+mod heads;
+mod identity;
+mod key;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod pool;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod reader;
+mod replay;
+mod rows;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod writer;
+
+pub use backend::{Backend, BackendError, Order, Row, StoredEntry, Table, Transaction};
+pub use checkpoints::Anchor;
+pub use copy::Succession;
+pub use entry::{Entry, Origin, Record};
+pub use error::StoreError;
+use group::GroupCommit;
+pub use heads::RememberedHeads;
+use hindlog_wire::SigningKey;
+pub use identity::{Identity, Predecessor};
+pub use key::{Key, Space};
+#[cfg(feature = "postgres")]
+pub use postgres::{DatabaseUrl, Postgres, UrlError};
+pub use reader::Reader;
+#[cfg(feature = "sqlite")]
+pub use sqlite::Sqlite;
+pub use writer::Writer;
+
+/// The version of what a store holds: its tables, their rows, and its records.
+pub const FORMAT: u64 = 1;
+/// The longest record.
+pub const MAX_LINE_BYTES: usize = 1 << 20;
+
+const FORMAT_ROW: Space = Space::state("format");
+const IDENTITY_ROW: Space = Space::state("identity");
+/// Present once the log lives in another database, so that a process which still has this one open cannot fork it.
+const MOVED_ROW: Space = Space::state("moved");
+
+/// One log. Share it between threads: writes that arrive together share a commit.
+pub struct Store {
+    backend: Box<dyn Backend>,
+    identity: Identity,
+    key: SigningKey,
+    heads: RememberedHeads,
+    commits: GroupCommit,
+}
+
+impl Store {
+    /// Starts a log in an empty backend.
+    pub fn create(
+        backend: Box<dyn Backend>,
+        log_id: &str,
+        key: SigningKey,
+        heads: RememberedHeads,
+    ) -> Result<Self, StoreError> {
+        let store = Self::assemble(backend, Identity::new(log_id, key.public())?, key, heads);
+        store.write(|log| store.start(log))?;
+        Ok(store)
+    }
+
+    /// Opens the log in `backend`, which must be this key's. It checks no record.
+    pub fn open(backend: Box<dyn Backend>, key: SigningKey, heads: RememberedHeads) -> Result<Self, StoreError> {
+        let identity = Identity::read(&*backend.read()?)?;
+        if identity.key != key.public() {
+            return Err(StoreError::WrongKey(identity.key));
+        }
+        Ok(Self::assemble(backend, identity, key, heads))
+    }
+
+    fn assemble(backend: Box<dyn Backend>, identity: Identity, key: SigningKey, heads: RememberedHeads) -> Self {
+        Self { backend, identity, key, heads, commits: GroupCommit::default() }
+    }
+
+    /// Makes an empty backend this log's.
+    fn start(&self, log: &Writer<'_>) -> Result<(), StoreError> {
+        if log.get(&IDENTITY_ROW.key())?.is_some() {
+            return Err(StoreError::Occupied);
+        }
+        if self.heads.recall(&self.identity)?.is_some() {
+            return Err(StoreError::AlreadySigned);
+        }
+        log.put_json(&FORMAT_ROW.key(), &FORMAT)?;
+        log.put_json(&IDENTITY_ROW.key(), &self.identity)
+    }
+
+    /// Whether the database is a replica, which takes no writes and may lag.
+    pub fn is_replica(&self) -> Result<bool, StoreError> {
+        Ok(self.backend.is_replica()?)
+    }
+
+    /// Whose log this is.
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// The log's key, for what the layers above sign outside the log.
+    pub fn signing_key(&self) -> &SigningKey {
+        &self.key
+    }
+
+    /// Runs `work` on one snapshot. It never waits for a writer.
+    pub fn read<T, E: From<StoreError>>(&self, work: impl FnOnce(&Reader<'_>) -> Result<T, E>) -> Result<T, E> {
+        let snapshot = self.backend.read().map_err(StoreError::from)?;
+        work(&Reader { transaction: &*snapshot, identity: &self.identity })
+    }
+
+    /// Runs `work` as the log's only writer, and returns once all it wrote is durable. If it fails, nothing of it is
+    /// kept. Every other writer waits meanwhile, so `work` must not block, nor call `write` or `checkpoint`.
+    pub fn write<T, E: From<StoreError>>(&self, work: impl FnOnce(&mut Writer<'_>) -> Result<T, E>) -> Result<T, E> {
+        self.commits.run(&*self.backend, |transaction| {
+            let mut log = Writer::new(Reader { transaction, identity: &self.identity }, &self.key);
+            if log.get(&MOVED_ROW.key())?.is_some() {
+                return Err(StoreError::Moved.into());
+            }
+            work(&mut log)
+        })
+    }
+}
+
+/// Fresh bytes from the system's secure source.
+pub fn random<const N: usize>() -> Result<[u8; N], StoreError> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)?;
+    Ok(bytes)
+}

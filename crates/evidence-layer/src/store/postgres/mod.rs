@@ -1,0 +1,127 @@
+//! The PostgreSQL backend: many logs in one database, each with any number of writers and readers.
+//!
+//! A writer takes its turn by locking its log's row. Nothing outlives a transaction but prepared statements, and
+//! there are no advisory locks and no notifications.
+
+mod connection;
+mod tls;
+mod transaction;
+mod url;
+
+use connection::{Connection, Connector, failure};
+use postgres::error::SqlState;
+use transaction::Open;
+pub use url::{DatabaseUrl, UrlError};
+
+use super::backend::{Backend, BackendError, Transaction};
+use super::pool::{Pool, WAIT_SECONDS};
+
+/// How often a transaction is started again after a serialization failure, a deadlock or a lost connection.
+const ATTEMPTS: usize = 4;
+
+const SCHEMA: &str = "
+    CREATE TABLE IF NOT EXISTS hindlog_logs (
+        log integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY, log_id text NOT NULL UNIQUE);
+    CREATE TABLE IF NOT EXISTS hindlog_entries (
+        log integer, seq bigint, time bigint NOT NULL, id bytea NOT NULL, checksum bytea NOT NULL,
+        derived bytea NOT NULL, line bytea NOT NULL, PRIMARY KEY (log, seq)) WITH (toast_tuple_target = 8160);
+    CREATE TABLE IF NOT EXISTS hindlog_rows (
+        log integer, kind smallint, key bytea, value bytea NOT NULL, PRIMARY KEY (log, kind, key))";
+
+/// Every statement reads through a primary key. Until a new log's rows are in the statistics, the planner would
+/// take a scan and a sort for cheaper, and keep that plan while the log grows.
+const PLANS: &str = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
+    SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_generic_plan";
+
+/// One log in a PostgreSQL database.
+pub struct Postgres {
+    connector: Connector,
+    log: i32,
+    idle: Pool<Connection>,
+}
+
+impl Postgres {
+    /// Makes the tables if they are missing, and a place for the log if it has none.
+    pub fn create(url: &DatabaseUrl, log_id: &str) -> Result<Self, BackendError> {
+        let mut connection = Connector::new(url)?.connect()?;
+        // Two that make the tables at once collide in the catalog, and the loser then finds them made.
+        let mut made = Ok(());
+        for _ in 0..ATTEMPTS {
+            made = match connection.client.query_one("SELECT to_regclass('hindlog_rows') IS NOT NULL", &[]) {
+                Ok(row) if row.try_get(0).unwrap_or(false) => Ok(()),
+                _ => connection.client.batch_execute(SCHEMA),
+            };
+            if made.is_ok() {
+                break;
+            }
+        }
+        made.map_err(failure)?;
+        connection.query("INSERT INTO hindlog_logs (log_id) VALUES ($1) ON CONFLICT DO NOTHING", &[&log_id])?;
+        Self::open(url, log_id)
+    }
+
+    /// Uses a log that the database holds.
+    pub fn open(url: &DatabaseUrl, log_id: &str) -> Result<Self, BackendError> {
+        let connector = Connector::new(url)?;
+        let mut connection = connector.connect()?;
+        let row = connection.query("SELECT log FROM hindlog_logs WHERE log_id = $1", &[&log_id])?.pop();
+        let row = row.ok_or_else(|| BackendError::failed(format!("it holds no log {log_id:?}")))?;
+        let idle = Pool::default();
+        idle.put(connection);
+        Ok(Self { connector, log: row.try_get(0).map_err(failure)?, idle })
+    }
+
+    /// The ids of the logs that the database holds.
+    pub fn log_ids(url: &DatabaseUrl) -> Result<Vec<String>, BackendError> {
+        let rows = Connector::new(url)?.connect()?.query("SELECT log_id FROM hindlog_logs ORDER BY log", &[])?;
+        rows.iter().map(|row| row.try_get(0).map_err(failure)).collect()
+    }
+
+    /// Nothing has been done when a start fails, so trying again is always safe.
+    fn begin(&self, statements: &str) -> Result<Open, BackendError> {
+        let mut retries = 0;
+        loop {
+            let idle = self.idle.take();
+            let was_idle = idle.is_some();
+            let mut connection = idle.map_or_else(|| self.connector.connect(), Ok)?;
+            let error = match connection.client.batch_execute(statements) {
+                Ok(()) => return Ok(Open::new(connection, self.log, self.idle.clone())),
+                Err(error) => error,
+            };
+            let passing = [SqlState::T_R_SERIALIZATION_FAILURE, SqlState::T_R_DEADLOCK_DETECTED];
+            match error.code() {
+                Some(&SqlState::LOCK_NOT_AVAILABLE) => return Err(BackendError::Busy(WAIT_SECONDS)),
+                Some(code) if passing.contains(code) && retries < ATTEMPTS => retries += 1,
+                // The server may have been restarted since this connection was last used.
+                _ if was_idle => {}
+                _ => return Err(failure(error)),
+            }
+        }
+    }
+}
+
+impl Backend for Postgres {
+    fn read(&self) -> Result<Box<dyn Transaction + Send>, BackendError> {
+        // The snapshot is taken at the first query.
+        Ok(Box::new(self.begin(&format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {PLANS}; SELECT"))?))
+    }
+
+    fn write(&self) -> Result<Box<dyn Transaction + Send>, BackendError> {
+        // Read committed, so that each statement after the lock sees what the last holder wrote. The server ends a
+        // writer that stalls with the lock, so a machine that vanishes cannot stop the others for ever.
+        Ok(Box::new(self.begin(&format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; {PLANS}; SET LOCAL lock_timeout = '{WAIT_SECONDS}s';
+            SET LOCAL idle_in_transaction_session_timeout = '{}s';
+            SELECT set_config('synchronous_commit', 'on', true)
+                WHERE current_setting('synchronous_commit') NOT IN ('on', 'remote_apply');
+            SELECT FROM hindlog_logs WHERE log = {} FOR UPDATE",
+            WAIT_SECONDS / 2,
+            self.log
+        ))?))
+    }
+
+    fn is_replica(&self) -> Result<bool, BackendError> {
+        let rows = self.begin("BEGIN READ ONLY")?.query("SELECT pg_is_in_recovery()", &[])?;
+        rows.first().map_or(Ok(false), |row| row.try_get(0).map_err(failure))
+    }
+}

@@ -1,0 +1,108 @@
+//! The generic rows that the layers above keep beside the log. The store does not know what they mean.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::key::successor;
+use super::{BackendError, Key, Order, Reader, Row, StoreError, Table, Writer};
+
+/// Rows fetched at once: first a few, then many.
+const PAGES: [usize; 2] = [4, 1024];
+
+impl<'a> Reader<'a> {
+    /// The value under a key.
+    pub fn get(&self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
+        Ok(self.transaction.get(key.table, &key.bytes)?)
+    }
+
+    /// The value that [`Writer::put_json`] stored under a key.
+    pub fn get_json<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
+        self.get(key)?.map(|value| decode(key.table, &value)).transpose()
+    }
+
+    /// The rows whose keys start with `prefix`, ascending. They are fetched as they are needed.
+    pub fn scan(&self, prefix: &Key) -> impl Iterator<Item = Result<Row, StoreError>> + use<'a> {
+        self.scan_from(prefix, prefix, Order::Ascending)
+    }
+
+    /// As [`Reader::scan`], for values that [`Writer::put_json`] stored.
+    pub fn scan_json<T: DeserializeOwned>(
+        &self,
+        prefix: &Key,
+    ) -> impl Iterator<Item = Result<T, StoreError>> + use<'a, T> {
+        let table = prefix.table;
+        self.scan(prefix).map(move |row| decode(table, &row?.value))
+    }
+
+    /// The rows under `prefix`, in this order, beginning with those whose keys start with `start`, or with the next
+    /// if there are none. To begin at the end, pass `prefix` itself.
+    pub fn scan_from(
+        &self,
+        prefix: &Key,
+        start: &Key,
+        order: Order,
+    ) -> impl Iterator<Item = Result<Row, StoreError>> + use<'a> {
+        let (transaction, table) = (self.transaction, prefix.table);
+        let (mut from, mut to) = match order {
+            Order::Ascending => (start.bytes.clone(), prefix.prefix_end()),
+            Order::Descending => (prefix.bytes.clone(), start.prefix_end()),
+        };
+        paged(PAGES, move |limit| {
+            let page = transaction.scan(table, &from, &to, order, limit)?;
+            match (page.last(), order) {
+                (Some(last), Order::Ascending) => from = successor(&last.key),
+                (Some(last), Order::Descending) => to.clone_from(&last.key),
+                (None, _) => {}
+            }
+            Ok(page)
+        })
+    }
+
+    /// The row with the highest key under `prefix`.
+    pub fn last(&self, prefix: &Key) -> Result<Option<Row>, StoreError> {
+        Ok(self.transaction.scan(prefix.table, &prefix.bytes, &prefix.prefix_end(), Order::Descending, 1)?.pop())
+    }
+}
+
+impl Writer<'_> {
+    /// Adds or replaces a row.
+    pub fn put(&self, key: &Key, value: &[u8]) -> Result<(), StoreError> {
+        Ok(self.transaction.put(key.table, &key.bytes, value)?)
+    }
+
+    /// Adds or replaces a row that holds JSON.
+    pub fn put_json(&self, key: &Key, value: &impl Serialize) -> Result<(), StoreError> {
+        self.put(key, &serde_json::to_vec(value).map_err(BackendError::failed)?)
+    }
+
+    /// Removes every row whose key starts with `prefix`: one row, if that is a whole key.
+    pub fn delete(&self, prefix: &Key) -> Result<(), StoreError> {
+        Ok(self.transaction.delete(prefix.table, &prefix.bytes, &prefix.prefix_end())?)
+    }
+}
+
+fn decode<T: DeserializeOwned>(table: Table, value: &[u8]) -> Result<T, StoreError> {
+    serde_json::from_slice(value).map_err(|_| match table {
+        Table::Index => StoreError::DamagedIndex("an index row".into()),
+        _ => StoreError::Damaged(format!("a row of the table {}", table.name())),
+    })
+}
+
+/// The items of page after page, until one comes short or fails.
+pub(super) fn paged<T>(
+    [first, later]: [usize; 2],
+    mut fetch: impl FnMut(usize) -> Result<Vec<T>, BackendError>,
+) -> impl Iterator<Item = Result<T, StoreError>> {
+    let (mut page, mut limit) = (Vec::new().into_iter(), Some(first));
+    std::iter::from_fn(move || {
+        if page.len() == 0 {
+            let wanted = limit.take()?;
+            page = match fetch(wanted) {
+                Ok(items) => items.into_iter(),
+                Err(error) => return Some(Err(error.into())),
+            };
+            limit = (page.len() == wanted).then(|| later.min(wanted * 8));
+        }
+        page.next().map(Ok)
+    })
+}

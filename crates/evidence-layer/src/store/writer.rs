@@ -1,0 +1,106 @@
+//! Appending to the log. A record, its tree nodes and its rows commit together or not at all.
+
+use std::ops::Deref;
+
+use hindlog_capsule::Builder;
+use hindlog_wire::{Digest, SigningKey, Timestamp, hex};
+
+use super::entry::Tip;
+use super::reader::id_key;
+use super::{Entry, MAX_LINE_BYTES, Origin, Reader, Record, StoreError, random};
+use crate::ledger::Line;
+use crate::{Description, Header, Padding, SealError};
+
+/// The log's one writing transaction. It reads its own writes.
+pub struct Writer<'a> {
+    reader: Reader<'a>,
+    pub(super) key: &'a SigningKey,
+    /// Read at the first append.
+    tip: Option<Tip>,
+    /// The id at `tip.last_own`, once known.
+    last_own_id: Option<Digest>,
+}
+
+impl<'a> Deref for Writer<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Reader<'a> {
+        &self.reader
+    }
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn new(reader: Reader<'a>, key: &'a SigningKey) -> Self {
+        Self { reader, key, tip: None, last_own_id: None }
+    }
+
+    /// The position that the next leaf takes.
+    pub fn next_seq(&mut self) -> Result<u64, StoreError> {
+        Ok(self.loaded_tip()?.peaks.size().leaves() + 1)
+    }
+
+    /// Finishes `capsule` with a header, a fresh nonce and a chain to this store's previous capsule, signs it and
+    /// appends it. The header's time is cut to the minute (§12.1); cut the capsule's own times likewise.
+    pub fn seal(&mut self, capsule: Builder, about: Description, now: Timestamp) -> Result<Record, StoreError> {
+        for link in &about.links {
+            if self.position(link.target)?.map(|seq| self.origin(seq)).transpose()? == Some(Origin::Padding) {
+                return Err(StoreError::LinkToPadding(link.target));
+            }
+        }
+        let seq = self.next_seq()?;
+        let header = Header::new(&self.identity.book_id, seq, now.floor_minute(), about).map_err(SealError::from)?;
+        let capsule = header.inline_form(capsule).attest("store_nonce", hex::encode(random::<32>()?));
+        let (capsule, line) =
+            capsule.follows(self.last_own_id()?).sign(self.key).map_err(SealError::from)?.into_parts();
+        let id = capsule.id();
+        self.append(id, Origin::Own, line.into(), now)?;
+        Ok(Record { seq, id, time: now.floor_second(), origin: Origin::Own, value: capsule.into_value() })
+    }
+
+    /// Appends a checked line of another ledger with its exact bytes. `None` if the log holds its id already.
+    pub fn import(&mut self, line: Line, now: Timestamp) -> Result<Option<Record>, StoreError> {
+        if self.position(line.id())?.is_some() {
+            return Ok(None);
+        }
+        let (seq, id) = (self.next_seq()?, line.id());
+        let origin = self.identity.origin_of(seq, line.value());
+        let (bytes, value) = line.into_parts();
+        self.append(id, origin, bytes, now)?;
+        Ok(Some(Record { seq, id, time: now.floor_second(), origin, value }))
+    }
+
+    /// Pads the log to a multiple of `bucket` leaves.
+    pub(super) fn pad(&mut self, bucket: u64, now: Timestamp) -> Result<(), StoreError> {
+        while (self.next_seq()? - 1) % bucket != 0 {
+            let padding = Padding::new(random()?);
+            self.append(padding.id(), Origin::Padding, padding.line().into(), now)?;
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, id: Digest, origin: Origin, line: Vec<u8>, time: Timestamp) -> Result<(), StoreError> {
+        if line.len() > MAX_LINE_BYTES {
+            return Err(StoreError::TooLong(line.len()));
+        }
+        let seq = self.next_seq()?;
+        let derived = self.loaded_tip()?.advance(&id, origin);
+        if origin == Origin::Own {
+            self.last_own_id = Some(id);
+        }
+        self.transaction.append(&Entry { seq, id, time, line }.into_stored(derived))?;
+        self.put(&id_key(&id, seq), &[])
+    }
+
+    fn last_own_id(&mut self) -> Result<Option<Digest>, StoreError> {
+        match (self.last_own_id, self.loaded_tip()?.last_own) {
+            (None, 0) => Ok(None),
+            (None, seq) => Ok(Some(self.entry(seq)?.id)),
+            (known, _) => Ok(known),
+        }
+    }
+
+    fn loaded_tip(&mut self) -> Result<&mut Tip, StoreError> {
+        let tip = self.tip.take().map_or_else(|| self.tip(self.leaves()?), Ok)?;
+        Ok(self.tip.insert(tip))
+    }
+}
