@@ -1,0 +1,86 @@
+//! `list` and `show`.
+
+use clap::Args;
+use serde_json::json;
+
+use super::output::{Tone, message};
+use super::{Context, Exit, Outcome};
+use crate::{ListFilter, Listed, Name, Origin};
+
+/// List the newest records, oldest first
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog list --peer provider-a --limit 5")]
+pub struct List {
+    /// How many
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 100)]
+    limit: usize,
+    /// Every one
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    /// Only those before this position
+    #[arg(long, value_name = "SEQ")]
+    before: Option<u64>,
+    /// Only those of this type, such as `action`
+    #[arg(long = "type", value_name = "TYPE")]
+    record_type: Option<String>,
+    /// Only actions that this peer served
+    #[arg(long, value_name = "NAME")]
+    peer: Option<Name>,
+}
+
+impl List {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let filter = ListFilter { before: self.before, record_type: self.record_type, peer: self.peer };
+        let limit = if self.all { usize::MAX } else { self.limit };
+        let mut records = context.node()?.list(&filter, limit.saturating_add(1))?;
+        let next_before = (records.len() > limit).then(|| records.remove(0).seq + 1);
+        context.out.result(&json!({ "records": records, "more_before": next_before }), |out, _| {
+            let row = |r: &Listed| {
+                let peer = r.peer.clone().unwrap_or_default();
+                [r.seq.to_string(), format!("{:.12}", r.id), r.time.to_string(), kind(r), r.action_id.clone(), peer]
+            };
+            out.table(["SEQ", "ID", "TIME", "TYPE", "ACTION", "PEER"], records.iter().map(row));
+            out.flush();
+            if let Some(before) = next_before {
+                message(format_args!("there are earlier ones; see them with --before {before}, or --all"));
+            }
+        });
+        Ok(Exit::Done)
+    }
+}
+
+/// Show one record, and open its commitments from the store's private table
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog show 3f9a1c07")]
+pub struct Show {
+    /// The record's id, or its first eight digits or more
+    id: String,
+}
+
+impl Show {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let shown = context.node()?.show(&self.id)?;
+        let record = serde_json::to_string_pretty(&shown.record)?;
+        context.out.result(&shown, |out, shown| {
+            out.fields([
+                ("id", shown.summary.id.to_string()),
+                ("position", shown.summary.seq.to_string()),
+                ("time", shown.summary.time.to_string()),
+                ("type", kind(&shown.summary)),
+                ("checkpoint", shown.covered_by.map_or("none covers it yet".into(), |anchor| anchor.to_string())),
+            ]);
+            out.line("");
+            out.lines(&record);
+            if !shown.private.is_empty() {
+                out.line("");
+                out.labelled(Tone::Caution, "Private values", ", which only this store holds:");
+                out.fields(shown.private.iter().map(|(name, value)| (name, value.to_string())));
+            }
+        });
+        Ok(Exit::Done)
+    }
+}
+
+fn kind(record: &Listed) -> String {
+    record.record_type.clone().filter(|_| record.origin == Origin::Own).unwrap_or_else(|| "imported".into())
+}

@@ -1,0 +1,96 @@
+//! What every command is given: the global options, and where to print.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use hindlog_wire::Timestamp;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::output::Output;
+use crate::input::{Document, Documents, Source};
+use crate::{Location, Node, Progress, Result};
+
+/// The most lines that share one commit. Other writers wait that long, and a pipe waits that long for its answers.
+const LINES_PER_COMMIT: usize = 4096;
+
+pub struct Context {
+    store: Option<PathBuf>,
+    fixed_time: Option<Timestamp>,
+    /// Draws only on a terminal, and only once there is progress to show.
+    bar: ProgressBar,
+    pub out: Output,
+}
+
+impl Context {
+    pub fn new(store: Option<PathBuf>, fixed_time: Option<Timestamp>, out: Output) -> Self {
+        Self { store, fixed_time, bar: ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr()), out }
+    }
+
+    pub fn location(&self) -> Result<Location> {
+        Location::find(self.store.clone())
+    }
+
+    /// Opens the store that the options name.
+    pub fn node(&self) -> Result<Node> {
+        self.open(&self.location()?)
+    }
+
+    pub fn open(&self, location: &Location) -> Result<Node> {
+        let node = Node::open(location)?.with_progress(self.progress());
+        Ok(self.fixed_time.into_iter().fold(node, Node::at))
+    }
+
+    pub fn progress(&self) -> Progress {
+        let bar = self.bar.clone();
+        Progress::new(move |step, done, total| {
+            if bar.message() != step {
+                let template =
+                    if total.is_some() { "{msg} {bar:30} {human_pos}/{human_len}" } else { "{msg} {human_pos}" };
+                bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+                bar.set_length(total.unwrap_or(0));
+                bar.set_message(step);
+            }
+            bar.set_position(done);
+        })
+    }
+
+    /// The output, with any progress bar out of its way.
+    pub fn results(&mut self) -> &mut Output {
+        self.bar.finish_and_clear();
+        &mut self.out
+    }
+
+    /// Reads the documents of `path` and seals them in groups that never wait for more input. `seal` prints what it
+    /// sealed. A bad line in a regular file stops everything before it starts; in a stream, the lines before it stand.
+    pub fn seal_lines<T>(
+        &mut self,
+        path: &Path,
+        read: impl Fn(&Document) -> Result<T>,
+        mut seal: impl FnMut(Vec<T>, &mut Output) -> Result<()>,
+    ) -> Result<()> {
+        if path.is_file() && path != Path::new("-") {
+            Documents::new(Source::open(path)?).try_for_each(|document| read(&document?).map(drop))?;
+        }
+        let mut documents = Documents::new(Source::open(path)?);
+        loop {
+            let (mut group, mut fault) = (Vec::new(), Ok(()));
+            for document in documents.next_batch(LINES_PER_COMMIT) {
+                fault = document.and_then(|document| read(&document)).map(|item| group.push(item));
+                if fault.is_err() {
+                    break;
+                }
+            }
+            if group.is_empty() {
+                return fault;
+            }
+            seal(group, &mut self.out)?;
+            self.out.flush();
+            fault?;
+        }
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.bar.finish_and_clear();
+        self.out.finish()
+    }
+}

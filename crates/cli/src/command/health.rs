@@ -1,0 +1,90 @@
+//! `checkpoint`, `status` and `reindex`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use hindlog_local_log::Form;
+use serde_json::json;
+
+use super::output::{Tone, write_file};
+use super::{Context, Exit, Outcome};
+use crate::CheckpointSummary;
+use crate::words::count;
+
+/// Sign the log's present state, so that nothing in it can be changed unseen
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog checkpoint -o january.cose")]
+pub struct Checkpoint {
+    /// Also write the signed statement (COSE) to this file
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write it in the form of draft -02, not the one that released implementations read
+    #[arg(long, requires = "output")]
+    draft: bool,
+}
+
+impl Checkpoint {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let node = context.node()?;
+        let Some(cut) = node.checkpoint()? else {
+            anyhow::ensure!(self.output.is_none(), "the log is empty, so there is no checkpoint to write");
+            let none = json!({ "anchor": null, "leaves": 0, "records": 0 });
+            context.out.result(&none, |out, _| out.line("The log is empty, so there is nothing to sign"));
+            return Ok(Exit::Done);
+        };
+        if let Some(path) = self.output {
+            let form = if self.draft { Form::Draft02 } else { Form::Legacy };
+            write_file(&path, &node.checkpoint_statement(cut.anchor, form)?.unwrap_or_default())?;
+        }
+        context.out.result(&cut, |out, cut| out.line(format_args!("Checkpoint {}", describe(cut))));
+        Ok(Exit::Done)
+    }
+}
+
+/// Show how much is recorded and covered, and whether the store can sign (exit 1 if not)
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog --json status")]
+pub struct Status {}
+
+impl Status {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let status = context.node()?.status()?;
+        context.out.result(&status, |out, status| {
+            let since = status.oldest_uncovered.map(|time| format!(", the oldest from {time}")).unwrap_or_default();
+            let due = if status.checkpoint_due { "; a checkpoint is due: run `hindlog checkpoint`" } else { "" };
+            out.fields([
+                ("name", status.name.to_string()),
+                ("log", status.log_id.clone()),
+                ("key", status.key_id.to_string()),
+                ("records", status.records.to_string()),
+                ("uncovered", format!("{}{since}{due}", status.uncovered)),
+                ("checkpoints", status.checkpoints.to_string()),
+                ("newest", status.last_checkpoint.as_ref().map_or("none".into(), describe)),
+            ]);
+            if let Some(why) = &status.stuck {
+                out.labelled(Tone::Bad, "Stuck: ", why);
+            }
+        });
+        Ok(if status.stuck.is_some() { Exit::Failed } else { Exit::Done })
+    }
+}
+
+/// Rebuild the tree and every index from the records
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog reindex && hindlog verify")]
+pub struct Reindex {}
+
+impl Reindex {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let leaves = context.node()?.reindex()?;
+        context.results().result(&json!({ "leaves": leaves }), |out, _| {
+            out.line(format_args!("Rebuilt the tree and the indexes from {}", count(leaves, "line")));
+        });
+        Ok(Exit::Done)
+    }
+}
+
+fn describe(cut: &CheckpointSummary) -> String {
+    let records = count(cut.records, "record");
+    format!("{} of {}: {records} in {} leaves", cut.anchor, cut.issued_at, cut.leaves)
+}

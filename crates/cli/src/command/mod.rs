@@ -1,0 +1,113 @@
+//! The command line. A command parses its arguments, calls the library, and renders the result.
+
+mod browse;
+mod conformance;
+mod context;
+mod health;
+mod output;
+mod record;
+mod setup;
+mod transfer;
+mod verify;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use context::Context;
+use hindlog_wire::Timestamp;
+use output::Output;
+
+/// Seal what an agent does into a checkpointed log, and read it back as a History
+#[derive(Parser)]
+#[command(name = "hindlog", version)]
+struct Cli {
+    /// The store's folder [default: $HINDLOG_STORE, else the user's data folder]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    store: Option<PathBuf>,
+    /// Print results as JSON
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    /// Act as if the clock showed this RFC 3339 time
+    #[arg(long, global = true, value_name = "TIME", help_heading = "Global options")]
+    now: Option<Timestamp>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(setup::Init),
+    Key(setup::Key),
+    #[command(subcommand)]
+    Config(setup::Config),
+
+    Record(record::Record),
+    Import(transfer::Import),
+    Export(transfer::Export),
+    List(browse::List),
+    Show(browse::Show),
+
+    Checkpoint(health::Checkpoint),
+    Status(health::Status),
+    Verify(verify::Verify),
+    Reindex(health::Reindex),
+
+    #[command(subcommand)]
+    Conformance(conformance::Conformance),
+}
+
+impl Command {
+    fn run(self, context: &mut Context) -> Outcome {
+        match self {
+            Self::Init(command) => command.run(context),
+            Self::Key(command) => command.run(context),
+            Self::Config(command) => command.run(context),
+
+            Self::Record(command) => command.run(context),
+            Self::Import(command) => command.run(context),
+            Self::Export(command) => command.run(context),
+            Self::List(command) => command.run(context),
+            Self::Show(command) => command.run(context),
+
+            Self::Checkpoint(command) => command.run(context),
+            Self::Status(command) => command.run(context),
+            Self::Verify(command) => command.run(context),
+            Self::Reindex(command) => command.run(context),
+
+            Self::Conformance(command) => command.run(context),
+        }
+    }
+}
+
+/// A command's exit status. Outside scripts depend on the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    /// Done; or every check passed under a trusted key.
+    Done = 0,
+    /// A check failed, or the act was refused.
+    Failed = 1,
+    /// Bad usage, or input that cannot be read.
+    BadInput = 2,
+    /// Nothing failed, but the answer is not whole.
+    Incomplete = 3,
+}
+
+type Outcome = anyhow::Result<Exit>;
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    if log::set_logger(&output::Warnings).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+    let mut context = Context::new(cli.store, cli.now, Output::new(cli.json));
+    let outcome = cli.command.run(&mut context);
+    let written = context.finish().map_err(|error| anyhow::Error::new(error).context("standard output"));
+    let exit = outcome.and_then(|exit| written.map(|()| exit)).unwrap_or_else(|error| {
+        output::message(format_args!("{error:#}"));
+        let bad_input = error.downcast_ref::<crate::Error>().is_some_and(crate::Error::is_bad_input);
+        if bad_input { Exit::BadInput } else { Exit::Failed }
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,172 @@
+//! Standard output and standard error. Whatever is printed here is escaped, so no name can drive the terminal.
+
+use std::borrow::Cow;
+use std::fmt::{Display, Write as _};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Stdout, Write};
+use std::path::Path;
+
+use console::{Alignment, Style};
+use serde::Serialize;
+
+use crate::Error;
+
+/// How a line should strike the reader. It shows as colour, on a terminal only.
+#[derive(Clone, Copy, Debug)]
+pub enum Tone {
+    Good,
+    Bad,
+    Caution,
+    Quiet,
+}
+
+impl Tone {
+    fn style(self) -> Style {
+        match self {
+            Self::Good => Style::new().green(),
+            Self::Bad => Style::new().red().bold(),
+            Self::Caution => Style::new().yellow(),
+            Self::Quiet => Style::new().dim(),
+        }
+    }
+}
+
+/// A command's results. A failed write is held until [`Output::finish`], so that the work and its status stand.
+pub struct Output {
+    /// The user asked for JSON.
+    pub json: bool,
+    stdout: BufWriter<Stdout>,
+    is_terminal: bool,
+    failed: Option<io::Error>,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        let stdout = BufWriter::with_capacity(1 << 16, io::stdout());
+        Self { json, is_terminal: stdout.get_ref().is_terminal(), stdout, failed: None }
+    }
+
+    /// Prints `result` as one line of JSON if that was asked for, and otherwise lets `describe` print it.
+    pub fn result<T: Serialize>(&mut self, result: &T, describe: impl FnOnce(&mut Self, &T)) {
+        if self.json { self.json_line(result) } else { describe(self, result) }
+    }
+
+    /// One line of JSON, whatever was asked for.
+    pub fn json_line(&mut self, value: &impl Serialize) {
+        match serde_json::to_string(value) {
+            Ok(text) => self.line(text),
+            Err(error) => self.failed = Some(error.into()),
+        }
+    }
+
+    /// One line. Line breaks inside it are escaped too.
+    pub fn line(&mut self, text: impl Display) {
+        self.raw(escape(&text.to_string()).as_bytes());
+        self.raw(b"\n");
+    }
+
+    /// Text of several lines.
+    pub fn lines(&mut self, text: &str) {
+        text.lines().for_each(|line| self.line(line));
+    }
+
+    /// One line that starts with a coloured label.
+    pub fn labelled(&mut self, tone: Tone, label: &str, text: impl Display) {
+        self.raw(tone.style().apply_to(escape(label)).to_string().as_bytes());
+        self.line(text);
+    }
+
+    /// Rows in aligned columns, under headings unless those are all empty.
+    pub fn table<const N: usize>(&mut self, headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+        let headings = headings.iter().any(|heading| !heading.is_empty()).then(|| headings.map(String::from));
+        let styled = usize::from(headings.is_some());
+        let rows: Vec<_> = headings.into_iter().chain(rows).map(|row| row.map(|c| escape(&c).into_owned())).collect();
+        let width = |column: usize| rows.iter().map(|row| console::measure_text_width(&row[column])).max();
+        let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+        for (index, row) in rows.iter().enumerate() {
+            let cells =
+                row.iter().zip(widths).map(|(cell, width)| console::pad_str(cell, width, Alignment::Left, None));
+            let line = cells.collect::<Vec<_>>().join("  ");
+            if index < styled { self.labelled(Tone::Quiet, line.trim_end(), "") } else { self.line(line.trim_end()) }
+        }
+    }
+
+    /// Names and their values, aligned.
+    pub fn fields<'a>(&mut self, fields: impl IntoIterator<Item = (&'a str, String)>) {
+        self.table([""; 2], fields.into_iter().map(|(name, value)| [name.into(), value]));
+    }
+
+    /// A line whose exact bytes matter, such as a record. Only a terminal gets it escaped.
+    pub fn document(&mut self, line: &[u8]) {
+        if self.is_terminal {
+            return self.line(String::from_utf8_lossy(line));
+        }
+        self.raw(line);
+        self.raw(b"\n");
+    }
+
+    /// Bytes exactly as given.
+    pub fn raw(&mut self, bytes: &[u8]) {
+        if self.failed.is_none() {
+            self.failed = self.stdout.write_all(bytes).err();
+        }
+    }
+
+    /// Sends what has been printed so far.
+    pub fn flush(&mut self) {
+        if self.failed.is_none() {
+            self.failed = self.stdout.flush().err();
+        }
+    }
+
+    /// Nothing more will get through, so a command that only prints may stop.
+    pub fn is_closed(&self) -> bool {
+        self.failed.is_some()
+    }
+
+    /// A reader that has seen enough and closed the pipe is no error.
+    pub fn finish(mut self) -> io::Result<()> {
+        self.flush();
+        self.failed.filter(|error| error.kind() != ErrorKind::BrokenPipe).map_or(Ok(()), Err)
+    }
+}
+
+/// Writes the file that a flag such as `-o` names.
+pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    std::fs::write(path, bytes).map_err(Error::file(path))
+}
+
+/// One line on standard error.
+pub fn message(text: impl Display) {
+    // There is nowhere left to report that this failed.
+    let _ = writeln!(io::stderr(), "hindlog: {}", escape(&text.to_string()));
+}
+
+/// Sends the library's warnings to standard error.
+pub struct Warnings;
+
+impl log::Log for Warnings {
+    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+        metadata.target().starts_with("hindlog")
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        if self.enabled(record.metadata()) {
+            message(record.args());
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+/// Spells control characters, line separators and the marks that reorder text as `\uXXXX`. JSON stays JSON.
+fn escape(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(acts) {
+        return text.into();
+    }
+    let mut escaped = String::with_capacity(text.len() + 16);
+    for c in text.chars() {
+        let _ = if acts(c) { write!(escaped, "\\u{:04x}", u32::from(c)) } else { escaped.write_char(c) };
+    }
+    escaped.into()
+}

@@ -1,0 +1,74 @@
+//! `record`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use hindlog_wire::json::{self, Value};
+
+use super::output::Output;
+use super::{Context, Exit, Outcome};
+use crate::input::Document;
+use crate::{Action, Error, Name, Recorded};
+
+/// Seal an action, or a file of them, and print each record's id once it is durable
+///
+/// The action's name and model stand in the record in clear. Its payloads and its peer enter only as salted
+/// commitments.
+#[derive(Args)]
+#[command(after_help = "Examples:
+  hindlog record --action chat --peer provider-a --input '{\"prompt\":\"hi\"}' --output '\"hello\"'
+  hindlog record actions.jsonl")]
+pub struct Record {
+    /// JSON Lines of {"action", "input", "output", "peer", "model", "keep", "once"}; - is standard input
+    #[arg(required_unless_present = "action", conflicts_with_all = ["action", "input", "output", "peer", "model", "once"])]
+    file: Option<PathBuf>,
+    /// What was done
+    #[arg(long, value_name = "NAME")]
+    action: Option<Name>,
+    /// What went in
+    #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
+    input: Option<String>,
+    /// What came out
+    #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
+    output: Option<String>,
+    /// Who served it
+    #[arg(long, value_name = "NAME")]
+    peer: Option<Name>,
+    /// Which model
+    #[arg(long)]
+    model: Option<Name>,
+    /// Keep the payloads in the store, so that they can be shown and disclosed later
+    #[arg(long)]
+    keep: bool,
+    /// Make a retry safe: a repeated KEY seals nothing and prints the first record
+    #[arg(long, value_name = "KEY")]
+    once: Option<Name>,
+}
+
+impl Record {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let Self { file, action, input, output, peer, model, keep, once } = self;
+        let node = context.node()?;
+        if let Some(name) = action {
+            let (input, output) = (payload("--input", input)?, payload("--output", output)?);
+            print(&mut context.out, &node.record(Action { name, input, output, peer, model, keep, once })?);
+        }
+        if let Some(file) = file {
+            let read = |line: &Document| line.read(Action::from_json).map(|a| Action { keep: keep || a.keep, ..a });
+            context.seal_lines(&file, read, |actions, out| {
+                node.record_all(actions).map(|sealed| sealed.iter().for_each(|record| print(out, record)))
+            })?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn payload(flag: &str, text: Option<String>) -> Result<Option<Value>, Error> {
+    let advise =
+        |cause| Error::invalid(format!("{cause}; plain text needs JSON's double quotes, as in '\"text\"'")).at(flag);
+    text.map(|text| json::parse(text.as_bytes()).map_err(advise)).transpose()
+}
+
+fn print(out: &mut Output, record: &Recorded) {
+    out.result(record, |out, record| out.line(record.id));
+}

@@ -1,0 +1,94 @@
+//! `init`, `key` and `config`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
+
+use super::{Context, Exit, Outcome};
+use crate::{Name, Node, input};
+
+/// Make a store: a folder with a key, settings and an empty log
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog --store ./gateway init --name gateway")]
+pub struct Init {
+    /// This node's name in records and verdicts [default: from its key]
+    #[arg(long)]
+    name: Option<Name>,
+    /// The log's name in checkpoints, which strangers see [default: random]
+    #[arg(long, value_name = "ID")]
+    log_id: Option<String>,
+    /// Sign with this private key (PEM, or a seed in hex) instead of a new one
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+}
+
+impl Init {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let key = self.key.as_deref().map(input::signing_key).transpose()?;
+        let node = Node::init(&context.location()?, crate::Init { name: self.name, log_id: self.log_id, key })?;
+        let (identity, name, folder) = (node.identity(), &node.settings().name, node.folder().display().to_string());
+        let made = json!({ "store": folder, "name": name, "log_id": identity.log_id, "key_id": identity.key });
+        context.out.result(&made, |out, _| {
+            out.line(format_args!("Made a store in {folder}"));
+            out.fields([
+                ("name", name.to_string()),
+                ("log", identity.log_id.clone()),
+                ("key", identity.key.to_string()),
+            ]);
+        });
+        Ok(Exit::Done)
+    }
+}
+
+/// Print this node's public key, for others to check its records with
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog key --pem > gateway.pem")]
+pub struct Key {
+    /// As PEM instead of hex
+    #[arg(long)]
+    pem: bool,
+}
+
+impl Key {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let key = context.node()?.identity().key;
+        let pem = key.to_pem()?;
+        context.out.result(&json!({ "key_id": key, "pem": pem }), |out, _| {
+            if self.pem { out.lines(&pem) } else { out.line(key) }
+        });
+        Ok(Exit::Done)
+    }
+}
+
+/// Show or change the store's settings
+#[derive(Subcommand)]
+pub enum Config {
+    /// Show every setting
+    #[command(after_help = "Example:\n  hindlog config show")]
+    Show,
+    /// Change one setting
+    #[command(after_help = "Example:\n  hindlog config set checkpoint_after_records 1000")]
+    Set {
+        /// The setting, as `config show` names it
+        setting: String,
+        /// Its new value
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+}
+
+impl Config {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let mut node = context.node()?;
+        if let Self::Set { setting, value } = self {
+            node.configure(&setting, &value)?;
+        }
+        let settings = node.settings().members();
+        let mut shown = settings.clone();
+        shown.insert("key_id".into(), json!(node.identity().key));
+        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        context.out.result(&shown, |out, _| out.fields(settings.iter().map(|(name, value)| (&**name, plain(value)))));
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,70 @@
+//! `import` and `export`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::output::message;
+use super::verify::trusted_keys;
+use super::{Context, Exit, Outcome};
+use crate::words::count;
+
+/// Append another writer's ledger: all of it or nothing, and safe to repeat
+///
+/// It is checked first as `verify` checks it. Nothing in an imported ledger is ever counted or acted on.
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog import ./capsule-ledger")]
+pub struct Import {
+    /// A ledger's folder or file; - is standard input
+    path: PathBuf,
+    /// Refuse a ledger that any other key signed (hex, or a PEM file); repeat for several
+    #[arg(long = "key", value_name = "KEY")]
+    keys: Vec<String>,
+}
+
+impl Import {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let done = context.node()?.import(&self.path, &trusted_keys(&self.keys)?)?;
+        context.results().result(&done, |out, done| {
+            out.line(format_args!(
+                "Imported {}; skipped {} held already",
+                count(done.imported, "record"),
+                done.skipped
+            ));
+        });
+        Ok(Exit::Done)
+    }
+}
+
+/// Write the log as JSON Lines that other implementations read
+///
+/// This is the operator's own copy: it holds private records, which name peers and verdicts. It holds no salt and no
+/// payload, so it is not a backup.
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog export ./audit")]
+pub struct Export {
+    /// Write capsules.jsonl and checkpoints.jsonl here, instead of the lines to standard output
+    dir: Option<PathBuf>,
+}
+
+impl Export {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let node = context.node()?;
+        if let Some(dir) = self.dir.filter(|dir| dir != Path::new("-")) {
+            let done = node.export(&dir)?;
+            context.results().result(&done, |out, done| {
+                let (lines, checkpoints) = (count(done.lines, "line"), count(done.checkpoints, "checkpoint"));
+                out.line(format_args!("Wrote {lines} and {checkpoints} to {}", dir.display()));
+            });
+        } else {
+            let out = context.results();
+            node.export_lines(|line| {
+                out.document(line);
+                !out.is_closed()
+            })?;
+        }
+        context.out.flush();
+        message("an export is the operator's own copy: it includes private records, such as verdicts and blocks");
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,253 @@
+//! Splits a file into JSON documents as it streams in: JSON Lines, one array, or indented objects in a row.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
+
+use hindlog_wire::json::{self, Value};
+
+use super::Source;
+use crate::{Error, Result};
+
+const BUFFER_BYTES: usize = 1 << 20;
+
+/// The bytes of one document, and where they start.
+#[derive(Clone, Debug)]
+pub struct Document {
+    /// Without the white space around it.
+    pub bytes: Vec<u8>,
+    /// Where it starts.
+    pub place: Place,
+}
+
+/// A line of a file.
+#[derive(Clone, Debug)]
+pub struct Place {
+    /// The file's name.
+    pub file: Arc<str>,
+    /// From 1.
+    pub line: u64,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, line {}", self.file, self.line)
+    }
+}
+
+impl Document {
+    /// Parses it and hands it to `read`. Any error names the file and the line.
+    pub fn read<T>(&self, read: impl FnOnce(Value) -> Result<T>) -> Result<T> {
+        json::parse(&self.bytes).map_err(Error::invalid).and_then(read).map_err(|error| error.at(&self.place))
+    }
+}
+
+/// Where the reader is within the file's outer layout.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Layout {
+    Start,
+    Lines,
+    /// Documents that may span lines, one after another.
+    Indented,
+    ArrayOpened,
+    ArrayAfterItem,
+    ArrayClosed,
+    Failed,
+}
+
+/// The documents of one file, in order. It stops after its first error.
+pub struct Documents {
+    reader: BufReader<Box<dyn Read + Send>>,
+    place: Place,
+    layout: Layout,
+    limit: usize,
+    /// Read ahead by [`Documents::peek`].
+    ahead: VecDeque<Result<Document>>,
+}
+
+impl Documents {
+    /// The longest document that is read, unless [`Documents::with_limit`] sets another.
+    pub const MAX_BYTES: usize = 16 << 20;
+
+    /// Reads `source` as text.
+    pub fn new(source: Source) -> Self {
+        let Source { name, reader } = source.text();
+        let reader = BufReader::with_capacity(BUFFER_BYTES, reader);
+        let place = Place { file: name.into(), line: 1 };
+        Self { reader, place, layout: Layout::Start, limit: Self::MAX_BYTES, ahead: VecDeque::new() }
+    }
+
+    /// Refuses any document longer than `limit` bytes.
+    #[must_use]
+    pub fn with_limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// The file's name.
+    pub fn name(&self) -> &str {
+        &self.place.file
+    }
+
+    /// The document that many after the next, if there is one. It is not consumed.
+    pub fn peek(&mut self, skip: usize) -> Option<&Result<Document>> {
+        while self.ahead.len() <= skip {
+            let document = self.read_next()?;
+            self.ahead.push_back(document);
+        }
+        self.ahead.get(skip)
+    }
+
+    /// Up to `most` documents, waiting only for the first: those that can share a commit. Empty at the end.
+    /// An error is the last item.
+    pub fn next_batch(&mut self, most: usize) -> Vec<Result<Document>> {
+        let mut batch = Vec::from_iter(self.next());
+        while batch.len() < most && self.has_one_ready() {
+            let Some(document) = self.next() else { break };
+            batch.push(document);
+        }
+        batch
+    }
+
+    fn has_one_ready(&self) -> bool {
+        let waiting = self.reader.buffer().trim_ascii_start();
+        !self.ahead.is_empty() || waiting.contains(if self.layout == Layout::Lines { &b'\n' } else { &b'}' })
+    }
+
+    fn read_next(&mut self) -> Option<Result<Document>> {
+        if self.layout == Layout::Failed {
+            return None;
+        }
+        let read = self.read().inspect_err(|_| self.layout = Layout::Failed);
+        read.map_err(|error| Error::invalid(error).at(&self.place)).transpose()
+    }
+
+    fn read(&mut self) -> io::Result<Option<Document>> {
+        if !self.reach_document()? {
+            return Ok(None);
+        }
+        let place = self.place.clone();
+        let mut bytes = Vec::new();
+        if matches!(self.layout, Layout::Start | Layout::Lines) {
+            self.reader.by_ref().take(self.limit as u64 + 2).read_until(b'\n', &mut bytes)?;
+        }
+        if self.layout == Layout::Start {
+            self.layout = if bytes.trim_ascii() == b"{" { Layout::Indented } else { Layout::Lines };
+        }
+        if self.layout != Layout::Lines {
+            self.read_balanced(&mut bytes)?;
+        }
+        let line_ends = memchr::memchr_iter(b'\n', &bytes).count();
+        let cut_short = bytes.len() > self.limit + 1 && !bytes.ends_with(b"\n");
+        bytes.truncate(bytes.trim_ascii_end().len());
+        if cut_short || bytes.len() > self.limit {
+            return Err(io::Error::other(format!("longer than the limit of {} bytes", self.limit)));
+        }
+        self.place.line += line_ends as u64;
+        Ok(Some(Document { bytes, place }))
+    }
+
+    /// Moves over white space and an array's punctuation. False at the end of the file.
+    fn reach_document(&mut self) -> io::Result<bool> {
+        let mut after_comma = false;
+        loop {
+            let next = self.reader.fill_buf()?.first().copied();
+            self.layout = match (self.layout, next) {
+                (layout, Some(byte)) if byte.is_ascii_whitespace() => layout,
+                (Layout::Start, Some(b'[')) => Layout::ArrayOpened,
+                (Layout::ArrayOpened | Layout::ArrayAfterItem, Some(b']')) => Layout::ArrayClosed,
+                (Layout::ArrayAfterItem, Some(b',')) if !after_comma => Layout::ArrayAfterItem,
+                (Layout::ArrayOpened | Layout::ArrayAfterItem, None) => {
+                    return Err(io::Error::other("the file ends before its array does"));
+                }
+                (Layout::ArrayAfterItem, Some(_)) if !after_comma => {
+                    return Err(io::Error::other("not JSON: expected `,` or `]`"));
+                }
+                (Layout::ArrayClosed, Some(_)) => return Err(io::Error::other("more follows the array")),
+                (Layout::ArrayOpened, Some(_)) => {
+                    self.layout = Layout::ArrayAfterItem;
+                    return Ok(true);
+                }
+                (_, next) => return Ok(next.is_some()),
+            };
+            after_comma |= next == Some(b',');
+            self.place.line += u64::from(next == Some(b'\n'));
+            self.reader.consume(1);
+        }
+    }
+
+    /// Reads until the brackets close. Whether what lies between is JSON is the parser's business.
+    fn read_balanced(&mut self, bytes: &mut Vec<u8>) -> io::Result<()> {
+        let (mut depth, mut in_string, mut escaped) = (usize::from(!bytes.is_empty()), false, false);
+        let mut ends_document = |byte: &u8| {
+            match (in_string, byte) {
+                (true, _) if escaped => escaped = false,
+                (true, b'\\') => escaped = true,
+                (_, b'"') => in_string = !in_string,
+                (false, b'{' | b'[') => depth += 1,
+                (false, b'}' | b']') => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            depth == 0 && !in_string
+        };
+        while bytes.len() <= self.limit {
+            let buffer = self.reader.fill_buf()?;
+            let end = buffer.iter().position(&mut ends_document);
+            let taken = end.map_or(buffer.len(), |at| at + 1);
+            bytes.extend(&buffer[..taken]);
+            self.reader.consume(taken);
+            if end.is_some() || taken == 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Iterator for Documents {
+    type Item = Result<Document>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.ahead.pop_front().or_else(|| self.read_next())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(bytes: impl Into<Vec<u8>>) -> Result<Vec<(u64, String)>, String> {
+        let documents = Documents::new(Source::new("f", io::Cursor::new(bytes.into()))).with_limit(40);
+        let read = |document: Document| document.read(|value| Ok((document.place.line, value.to_string())));
+        documents.map(|document| read(document?)).collect::<Result<_>>().map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn every_layout_gives_the_same_documents_with_their_own_lines() {
+        let utf16: Vec<u8> = "\u{feff}{\"a\":\"}\\\"\"}\r\n{}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for (bytes, lines) in [
+            (&b"{\"a\":\"}\\\"\"}\n{}\n"[..], [1, 2]),
+            (b"\xef\xbb\xbf\r\n  {\"a\":\"}\\\"\"} \r\n\r\n{}", [2, 4]),
+            (b"[{\"a\":\"}\\\"\"},{}]", [1, 1]),
+            (b"[\n {\n \"a\": \"}\\\"\"\n },\n {}\n]\n", [2, 5]),
+            (b"{\n \"a\": \"}\\\"\"\n}\n{\n}\n", [1, 4]),
+            (&utf16, [1, 2]),
+        ] {
+            assert_eq!(read(bytes), Ok(vec![(lines[0], r#"{"a":"}\""}"#.into()), (lines[1], "{}".into())]));
+        }
+    }
+
+    #[test]
+    fn a_fault_names_its_line() {
+        let long = format!("{{}}\n\"{}\"\n", "x".repeat(39));
+        for (text, message) in [
+            ("{}\n{\"a\":\n{}\n", "f, line 2: the JSON ends early at byte 6"),
+            ("[{},\n{}", "f, line 2: the file ends before its array does"),
+            ("[{}\n{}]", "f, line 2: not JSON: expected `,` or `]`"),
+            ("[{}]\n[{}]", "f, line 2: more follows the array"),
+            (&long, "f, line 2: longer than the limit of 40 bytes"),
+        ] {
+            assert_eq!(read(text), Err(message.into()));
+        }
+    }
+}

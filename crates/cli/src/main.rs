@@ -1,0 +1,5 @@
+//! The `hindlog` command.
+
+fn main() -> std::process::ExitCode {
+    hindlog::command::main()
+}

@@ -1,0 +1,86 @@
+//! The log as files that other implementations read. They hold private records, and no private values.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::path::Path;
+
+use hindlog_evidence_layer::store::durable::{self, Pending};
+use hindlog_evidence_layer::store::{Reader, StoreError};
+use serde::Serialize;
+
+use super::Node;
+use crate::ledger_files::{CHECKPOINTS_FILE, LINES_FILE};
+use crate::{Error, Result};
+
+/// What an export wrote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Exported {
+    /// Lines of the log, padding included.
+    pub lines: u64,
+    /// Lines of `checkpoints.jsonl`.
+    pub checkpoints: u64,
+}
+
+impl Node {
+    /// Hands each line of the log to `sink`, without its line end, until that returns false. It first cuts a
+    /// checkpoint if it can. It needs no index.
+    pub fn export_lines(&self, mut sink: impl FnMut(&[u8]) -> bool) -> Result<()> {
+        self.checkpoint_or_warn();
+        self.read(|log| {
+            for line in self.lines(log) {
+                if !sink(&line?) {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Writes `capsules.jsonl` and `checkpoints.jsonl` in `folder`, for their owner alone to read. It first cuts a
+    /// checkpoint if it can. It replaces an earlier export of this log, and nothing else.
+    pub fn export(&self, folder: &Path) -> Result<Exported> {
+        self.checkpoint_or_warn();
+        durable::create_folder(folder).map_err(Error::file(folder))?;
+        let (lines_path, checkpoints_path) = (folder.join(LINES_FILE), folder.join(CHECKPOINTS_FILE));
+        self.read(|log| {
+            let (lines_file, lines) = write_extension(&lines_path, self.lines(log))?;
+            let signed = log.anchors_covering(0).map(|anchor| Ok(log.checkpoint_line(&anchor?)?.to_string().into()));
+            let (checkpoints_file, checkpoints) = write_extension(&checkpoints_path, signed)?;
+            // Lines first: after a crash between the two, the old checkpoints still hold for the new lines.
+            lines_file.replace(&lines_path).map_err(Error::file(&lines_path))?;
+            checkpoints_file.replace(&checkpoints_path).map_err(Error::file(&checkpoints_path))?;
+            Ok(Exported { lines, checkpoints })
+        })
+    }
+
+    fn lines<'a>(&'a self, log: &Reader<'a>) -> impl Iterator<Item = Result<Vec<u8>, StoreError>> {
+        let total = log.leaves().ok();
+        log.entries(1).map(move |entry| {
+            entry.inspect(|entry| self.progress.step("exporting", entry.seq, total)).map(|entry| entry.line)
+        })
+    }
+}
+
+/// Writes the lines to a pending file, and fails unless whatever is at `path` now is a start of them.
+fn write_extension(path: &Path, lines: impl Iterator<Item = Result<Vec<u8>, StoreError>>) -> Result<(Pending, u64)> {
+    let failed = Error::file::<io::Error>(path);
+    let would_lose = || {
+        Error::refused("it holds lines that this log does not, so it is kept; export to another folder")
+            .at(path.display())
+    };
+    let earlier = match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        file => Some(BufReader::new(file.map_err(&failed)?)),
+    };
+    let mut earlier = earlier.into_iter().flat_map(|file| file.split(b'\n'));
+    let (mut file, mut count) = (Pending::new(path).map_err(&failed)?, 0);
+    for line in lines {
+        let line = line?;
+        if earlier.next().transpose().map_err(&failed)?.is_some_and(|old| old != line) {
+            return Err(would_lose());
+        }
+        file.write_all(&line).and_then(|()| file.write_all(b"\n")).map_err(&failed)?;
+        count += 1;
+    }
+    if earlier.next().is_some() { Err(would_lose()) } else { Ok((file, count)) }
+}

@@ -1,0 +1,57 @@
+//! Appending another writer's ledger.
+
+use std::path::Path;
+
+use hindlog_evidence_layer::ledger::LedgerCheck;
+use hindlog_wire::PublicKey;
+use serde::Serialize;
+
+use super::Node;
+use crate::input::Opened;
+use crate::ledger_files::LedgerFiles;
+use crate::{Error, Result};
+
+/// What an import did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Imported {
+    /// Records that were appended.
+    pub imported: u64,
+    /// Records that the log held already.
+    pub skipped: u64,
+    /// Lines that were appended and are no records, such as stamps and padding.
+    pub other_lines: u64,
+}
+
+impl Node {
+    /// Appends what is at `path`, all of it or nothing, and then cuts a checkpoint. It is safe to repeat.
+    ///
+    /// A ledger must pass every check that `verify` makes. Its lines keep their exact bytes, and nothing in them is
+    /// ever counted or acted on. With `signers`, a line or checkpoint that another key signed is refused.
+    pub fn import(&self, path: &Path, signers: &[PublicKey]) -> Result<Imported> {
+        let ledger = match Opened::path(path)? {
+            Opened::Folder => LedgerFiles::in_folder(path)?,
+            Opened::Json(documents) => LedgerFiles::from_file(path, documents),
+            Opened::Sqlite | Opened::Cbor(_) => return Err(Error::invalid("not a ledger").at(path.display())),
+        };
+        let imported = self.import_ledger(ledger, signers)?;
+        self.checkpoint_or_warn();
+        Ok(imported)
+    }
+
+    fn import_ledger(&self, ledger: LedgerFiles, signers: &[PublicKey]) -> Result<Imported> {
+        self.write(|log| {
+            let mut done = Imported::default();
+            let checked = ledger.check_keeping(LedgerCheck::new(signers), &self.progress, |line| {
+                let counter = match (line.is_record(), log.import(line)?) {
+                    (true, Some(_)) => &mut done.imported,
+                    (true, None) => &mut done.skipped,
+                    (false, Some(_)) => &mut done.other_lines,
+                    (false, None) => return Ok(()),
+                };
+                *counter += 1;
+                Ok(())
+            })?;
+            checked.first_error().map_or(Ok(done), Err)
+        })
+    }
+}

@@ -1,0 +1,39 @@
+//! Index rows: everything that the node finds by lookup, derived from one record at a time.
+
+use hindlog_evidence_layer::store::{Origin, Reader, Record, Sqlite, StoreError, Writer};
+
+use super::private::Private;
+use super::{Node, actions};
+use crate::{Error, Result};
+
+impl Node {
+    /// Writes the index rows of a record that was just appended, or that is being replayed.
+    ///
+    /// An indexer must give the same rows both times. So it writes only to `Space::index` rows, and reads only the
+    /// record, its private values, earlier records and other index rows: never the clock, the settings or the log's
+    /// end. It skips what it cannot read. Only a record whose origin is `Own` may change what the node does.
+    pub(super) fn index(&self, log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+        if !record.origin.is_record() {
+            return Ok(());
+        }
+        actions::index(log, record, private)
+    }
+
+    /// Rebuilds the tree and every index from the records, and gives the number of leaves.
+    pub fn reindex(&self) -> Result<u64> {
+        self.store.reindex(|log, record| self.index_again("rebuilding indexes", log, record))
+    }
+
+    /// Fails at the first index row or tree node of the snapshot that the records do not give.
+    pub(crate) fn audit_indexes(&self, log: &Reader<'_>) -> Result<()> {
+        let folder = tempfile::tempdir().map_err(Error::file(&std::env::temp_dir()))?;
+        let scratch = Sqlite::create(&folder.path().join("audit.sqlite")).map_err(StoreError::from)?;
+        self.store.audit_indexes(log, &scratch, |log, record| self.index_again("checking indexes", log, record))
+    }
+
+    fn index_again(&self, step: &'static str, log: &Writer<'_>, record: &Record) -> Result<()> {
+        self.progress.step(step, record.seq, None);
+        let private = if record.origin == Origin::Own { Private::load(log, record.seq)? } else { Private::default() };
+        self.index(log, record, &private)
+    }
+}

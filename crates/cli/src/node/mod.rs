@@ -1,0 +1,87 @@
+//! [`Node`]: one store, and everything that is sealed into it or read back from it.
+
+mod actions;
+mod browse;
+mod checkpoints;
+mod export;
+mod folder;
+mod import;
+mod index;
+mod name;
+mod private;
+mod sealing;
+mod settings;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+pub use actions::{Action, Recorded};
+pub use browse::{ListFilter, Listed, Shown};
+pub use checkpoints::{CheckpointSummary, Status};
+pub use export::Exported;
+pub use folder::{Init, Location};
+use hindlog_evidence_layer::store::{Identity, Reader, Store, StoreError};
+use hindlog_wire::Timestamp;
+pub use import::Imported;
+pub use name::Name;
+pub use settings::Settings;
+
+use crate::{Progress, Result};
+
+/// One store with its key and settings. Clone it or share it between threads: writes that arrive together share a
+/// commit, and other processes may use the same store meanwhile.
+#[derive(Clone)]
+pub struct Node {
+    store: Arc<Store>,
+    folder: PathBuf,
+    settings: Settings,
+    /// Keys the commitments that must be equal for equal texts.
+    secret: [u8; 32],
+    fixed_time: Option<Timestamp>,
+    progress: Progress,
+}
+
+impl Node {
+    /// The same node with its clock stopped at `now`.
+    #[must_use]
+    pub fn at(self, now: Timestamp) -> Self {
+        Self { fixed_time: Some(now), ..self }
+    }
+
+    /// The same node, reporting on long work.
+    #[must_use]
+    pub fn with_progress(self, progress: Progress) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// The log's id and public key.
+    pub fn identity(&self) -> &Identity {
+        self.store.identity()
+    }
+
+    /// The store's folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The time by this node's clock.
+    pub fn now(&self) -> Timestamp {
+        self.fixed_time.unwrap_or_else(system_time)
+    }
+
+    /// Runs `work` on one snapshot.
+    pub(crate) fn read<T>(&self, work: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T> {
+        self.store.read(work)
+    }
+
+    /// Fails if the store would refuse to sign, which also says why.
+    pub(crate) fn check_signable(&self) -> Result<(), StoreError> {
+        self.store.check_signable()
+    }
+}
+
+/// The time by this machine's clock.
+pub fn system_time() -> Timestamp {
+    SystemTime::now().try_into().unwrap_or(Timestamp::EPOCH)
+}

@@ -1,0 +1,87 @@
+//! The private values behind a record's commitments: nonces, salts, and the originals that are kept.
+
+use hindlog_evidence_layer::store::{Reader, Space, StoreError, Writer, random};
+use hindlog_wire::json::{self, Object, Value};
+use hindlog_wire::{Digest, hex, object};
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+
+use super::Node;
+use crate::{Error, Result};
+
+/// A record's position, to one JSON object of its private values.
+const VALUES: Space = Space::private("v");
+/// Leaves room, under JSON's 128 levels, for what a kept value is wrapped in when it is stored or disclosed.
+const MAX_DEPTH: usize = 120;
+
+/// One record's private values, by name. They commit with the record, and never leave the store but in a backup.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Private(pub Object);
+
+impl Private {
+    /// Commits to `value` under a fresh nonce, as the digest of `{"nonce", "value"}`. That object is kept under
+    /// `name`; without `value` unless `keep` is set.
+    pub fn commit(&mut self, name: &str, mut value: Value, keep: bool) -> Result<Digest> {
+        Self::check_depth(&value)?;
+        make_exact(&mut value);
+        let mut opening = object! { "nonce" => hex::encode(random::<32>()?), "value" => value };
+        let digest = opening.digest().map_err(Error::invalid)?;
+        if !keep {
+            opening.remove("value");
+        }
+        self.0.insert(name, opening);
+        Ok(digest)
+    }
+
+    /// Fails if `value` is nested too deeply to be committed to.
+    pub fn check_depth(value: &Value) -> Result<()> {
+        let too_deep = || Error::invalid(format!("a payload is nested more than {MAX_DEPTH} levels deep"));
+        if fits_levels(value, MAX_DEPTH) { Ok(()) } else { Err(too_deep()) }
+    }
+
+    /// The kept original behind the commitment `name`; null if there is none.
+    pub fn kept(&self, name: &str) -> &Value {
+        &self.0[name]["value"]
+    }
+
+    /// Those of the record at `seq`; none for most imported records.
+    pub fn load(log: &Reader<'_>, seq: u64) -> Result<Self> {
+        let Some(row) = log.get(&VALUES.key().number(seq))? else { return Ok(Self::default()) };
+        let values = json::parse(&row).ok().and_then(Value::into_object);
+        Ok(Self(values.ok_or_else(|| StoreError::Damaged(format!("the private values at position {seq}")))?))
+    }
+
+    /// Stores them for the record at `seq`, in place of any earlier ones.
+    pub fn save(&self, log: &Writer<'_>, seq: u64) -> Result<()> {
+        Ok(log.put(&VALUES.key().number(seq), self.0.to_string().as_bytes())?)
+    }
+}
+
+impl Node {
+    /// A commitment that is equal for equal texts, and that only this store can compute or test a guess against.
+    pub(crate) fn keyed(&self, purpose: &str, text: &str) -> Digest {
+        // HMAC pads a short key with zeros to the hash's block, so this is the same key in a type that cannot fail.
+        let mut key = [0; 64];
+        key[..32].copy_from_slice(&self.secret);
+        let mac = Hmac::<Sha256>::new(&key.into()).chain_update(purpose).chain_update([0]).chain_update(text);
+        Digest::from_bytes(mac.finalize().into_bytes().into())
+    }
+}
+
+fn fits_levels(value: &Value, levels: usize) -> bool {
+    match value {
+        Value::Array(items) => levels > 0 && items.iter().all(|item| fits_levels(item, levels - 1)),
+        Value::Object(members) => levels > 0 && members.iter().all(|(_, member)| fits_levels(member, levels - 1)),
+        _ => true,
+    }
+}
+
+/// Turns each float and unsafe integer into a string of its exact text.
+fn make_exact(value: &mut Value) {
+    match value {
+        Value::Float(text) | Value::UnsafeInt(text) => *value = Value::String(std::mem::take(text)),
+        Value::Array(items) => items.iter_mut().for_each(make_exact),
+        Value::Object(members) => members.values_mut().for_each(make_exact),
+        _ => {}
+    }
+}

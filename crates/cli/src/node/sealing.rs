@@ -1,0 +1,77 @@
+//! The one path by which anything enters the log.
+
+use std::ops::Deref;
+
+use hindlog_capsule::{ActionType, Builder, Producer};
+use hindlog_evidence_layer::Description;
+use hindlog_evidence_layer::ledger::Line;
+use hindlog_evidence_layer::store::{Record, Writer};
+use hindlog_wire::Timestamp;
+
+use super::Node;
+use super::private::Private;
+use crate::Result;
+
+const DEVELOPER: &str = concat!("hindlog/", env!("CARGO_PKG_VERSION"));
+
+/// A node's writing transaction. It dereferences to the store's, for reads and for rows.
+pub(crate) struct Sealer<'a, 'log> {
+    node: &'a Node,
+    log: &'a mut Writer<'log>,
+    /// Read once the transaction has its turn, so times follow positions.
+    pub now: Timestamp,
+}
+
+impl Node {
+    /// Runs `work` as the only writer, and returns once what it wrote is durable. If it fails, nothing is kept.
+    /// Every other writer waits meanwhile, so `work` must not wait on a host, the network or the user.
+    pub(crate) fn write<T>(&self, work: impl FnOnce(&mut Sealer<'_, '_>) -> Result<T>) -> Result<T> {
+        let (value, due) = self.store.write(|log| {
+            let now = self.now();
+            let value = work(&mut Sealer { node: self, log, now })?;
+            Ok::<_, crate::Error>((value, self.checkpoint_is_due(log, now).unwrap_or(true)))
+        })?;
+        if due {
+            self.checkpoint_or_warn();
+        }
+        Ok(value)
+    }
+
+    /// Who answers for this node's capsules.
+    pub(crate) fn producer(&self) -> Producer {
+        Producer { operator: self.settings.name.to_string(), developer: DEVELOPER.into() }
+    }
+}
+
+impl Sealer<'_, '_> {
+    /// Starts the capsule that is sealed next. Its `action_id` is `action`, a slash, and its position.
+    pub fn capsule(&mut self, action: &str, action_type: ActionType) -> Result<Builder> {
+        let action_id = format!("{action}/{}", self.log.next_seq()?);
+        Ok(Builder::new(&self.node.producer(), &action_id, action_type, self.now.floor_minute()))
+    }
+
+    /// Seals a record, and stores its private values and its index rows with it.
+    pub fn seal(&mut self, capsule: Builder, about: Description, private: &Private) -> Result<Record> {
+        let record = self.log.seal(capsule, about, self.now)?;
+        if !private.0.is_empty() {
+            private.save(self.log, record.seq)?;
+        }
+        self.node.index(self.log, &record, private)?;
+        Ok(record)
+    }
+
+    /// Appends a line of another ledger, unless the log holds it already.
+    pub fn import(&mut self, line: Line) -> Result<Option<Record>> {
+        let record = self.log.import(line, self.now)?;
+        record.iter().try_for_each(|record| self.node.index(self.log, record, &Private::default()))?;
+        Ok(record)
+    }
+}
+
+impl<'log> Deref for Sealer<'_, 'log> {
+    type Target = Writer<'log>;
+
+    fn deref(&self) -> &Writer<'log> {
+        self.log
+    }
+}

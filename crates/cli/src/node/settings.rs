@@ -1,0 +1,75 @@
+//! A store's settings file. What decides a result, such as the rule or whom to trust, is sealed in the log instead.
+
+use std::num::NonZeroU64;
+use std::path::Path;
+
+use hindlog_evidence_layer::store::durable;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Name, Node};
+use crate::input::Source;
+use crate::{Error, Result};
+
+pub(super) const SETTINGS_FILE: &str = "settings.json";
+const MAX_BYTES: usize = 1 << 20;
+
+/// What `hindlog config` shows and sets.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    /// This node's name in records and verdicts.
+    pub name: Name,
+    /// A write cuts a checkpoint once this many records are uncovered.
+    pub checkpoint_after_records: NonZeroU64,
+    /// A write cuts a checkpoint once the oldest uncovered record is this old.
+    pub checkpoint_after_seconds: NonZeroU64,
+}
+
+impl Settings {
+    pub(super) fn new(name: Name) -> Self {
+        let positive = |number: u64| NonZeroU64::new(number).unwrap_or(NonZeroU64::MIN);
+        Self { name, checkpoint_after_records: positive(10_000), checkpoint_after_seconds: positive(3_600) }
+    }
+
+    pub(super) fn load(folder: &Path) -> Result<Self> {
+        let path = folder.join(SETTINGS_FILE);
+        serde_json::from_slice(&Source::open(&path)?.text().bytes(MAX_BYTES)?).map_err(Error::file(&path))
+    }
+
+    pub(super) fn save(&self, folder: &Path) -> Result<()> {
+        let path = folder.join(SETTINGS_FILE);
+        let text = serde_json::to_string_pretty(self).map_err(Error::invalid)? + "\n";
+        durable::replace(&path, text.as_bytes()).map_err(Error::file(&path))
+    }
+
+    /// Each setting's name and value.
+    pub fn members(&self) -> serde_json::Map<String, Value> {
+        serde_json::to_value(self).and_then(serde_json::from_value).unwrap_or_default()
+    }
+}
+
+impl Node {
+    /// The settings, as they were when the store was opened or last changed through this handle.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Changes one setting, by its name, and saves it.
+    pub fn configure(&mut self, setting: &str, value: &str) -> Result<()> {
+        let mut members = Settings::load(&self.folder)?.members();
+        let known = members.keys().cloned().collect::<Vec<_>>().join(", ");
+        let slot = members.get_mut(&setting.replace('-', "_"));
+        let slot = slot.ok_or_else(|| Error::invalid(format!("there is no setting {setting:?}; there are {known}")))?;
+        *slot = match value.trim().parse::<NonZeroU64>() {
+            _ if !slot.is_number() => value.into(),
+            Ok(number) => number.get().into(),
+            Err(_) => return Err(Error::invalid(format!("{setting} is a whole number from 1, not {value:?}"))),
+        };
+        let settings: Settings = serde_json::from_value(members.into()).map_err(Error::invalid)?;
+        settings.save(&self.folder)?;
+        self.settings = settings;
+        Ok(())
+    }
+}

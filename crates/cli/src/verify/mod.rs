@@ -1,0 +1,89 @@
+//! Checking whatever one is handed, with no store at hand.
+
+mod capsule;
+mod checkpoint;
+mod log;
+mod report;
+
+use std::path::{Path, PathBuf};
+
+use hindlog_wire::{PublicKey, json};
+use report::Head;
+pub use report::{Check, Finding, Report, Status};
+
+use crate::input::{Documents, Opened};
+use crate::ledger_files::LedgerFiles;
+use crate::{Error, Progress, Result};
+
+/// Whom to trust, and what else to demand.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The keys that may sign. With none, a report is at best incomplete.
+    pub keys: Vec<PublicKey>,
+    /// Something verified earlier, whose last checkpoint this must extend.
+    pub since: Option<PathBuf>,
+    /// Hears how a long check is going.
+    pub progress: Progress,
+}
+
+/// Checks what is at `path`, telling its kind by its content. A failed check is in the report; an error means that
+/// nothing could be checked.
+pub fn path(path: &Path, options: &Options) -> Result<Report> {
+    let earlier = options.earlier()?;
+    let earlier = earlier.as_ref();
+    let report = match Opened::path(path)? {
+        Opened::Folder => log::ledger(LedgerFiles::in_folder(path)?, options, earlier)?,
+        Opened::Json(documents) => json_file(path, documents, options, earlier)?,
+        Opened::Cbor(bytes) => checkpoint::cose(&bytes, options, earlier),
+        Opened::Sqlite => {
+            let cause = "a database cannot be checked alone; for a store, run `hindlog --store FOLDER verify`";
+            return Err(Error::invalid(cause).at(path.display()));
+        }
+    };
+    if earlier.is_some() && report.ok() && report.checks.iter().all(|check| check.name != SINCE) {
+        return Err(Error::invalid("it holds no checkpoint, so --since cannot apply").at(path.display()));
+    }
+    Ok(report)
+}
+
+/// The name of the check that [`Options::since`] asks for.
+const SINCE: &str = "since";
+
+fn json_file(path: &Path, mut documents: Documents, options: &Options, earlier: Option<&Head>) -> Result<Report> {
+    let first = match documents.peek(0) {
+        Some(Ok(first)) => json::parse(&first.bytes).unwrap_or_default(),
+        _ => json::Value::Null,
+    };
+    let has = |member| first.get(member).is_some();
+    let alone = documents.peek(1).is_none();
+    if has("mmr_size") {
+        checkpoint::lines(documents, options, earlier)
+    } else if alone && has("disclosures") {
+        Ok(capsule::disclosure(&first, options))
+    } else if alone && has("action_id") && path.extension().is_none_or(|extension| extension != "jsonl") {
+        Ok(capsule::single(&first, options))
+    } else if has("capsule_id") || has("action_id") || documents.peek(1).is_some_and(is_ledger_line) {
+        log::ledger(LedgerFiles::from_file(path, documents), options, earlier)
+    } else {
+        let empty = Error::invalid("the file is empty").at(documents.name());
+        let unknown = "not a ledger, capsule, checkpoint or anything else that can be verified";
+        documents.next().ok_or(empty)??.read(|_| Err(Error::invalid(unknown)))
+    }
+}
+
+fn is_ledger_line(document: &Result<crate::input::Document>) -> bool {
+    document.as_ref().is_ok_and(|line| json::parse(&line.bytes).is_ok_and(|line| line.get("capsule_id").is_some()))
+}
+
+impl Options {
+    fn earlier(&self) -> Result<Option<Head>> {
+        let Some(since) = &self.since else { return Ok(None) };
+        let report = path(since, &Self { keys: self.keys.clone(), ..Self::default() })?;
+        let unusable = |cause| Error::refused(cause).at(since.display());
+        if !report.ok() {
+            return Err(unusable("the earlier file does not verify itself; run `hindlog verify` on it"));
+        }
+        report.head.map(Some).ok_or_else(|| unusable("the earlier file holds no checkpoint"))
+    }
+}

@@ -1,0 +1,6 @@
+//! The command, run as a user runs it. One test binary, so that it links once.
+
+mod conformance;
+mod ledgers;
+mod recording;
+mod support;

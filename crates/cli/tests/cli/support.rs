@@ -1,0 +1,129 @@
+//! A scratch folder to run the command in.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The test key that signed both peer ledgers.
+pub const PEER_KEY: &str = "03a107bff3ce10be1d70dd18e74bc09967e4d6309ba50d5f1ddc8664125531b8";
+
+/// The path of a file under `fixtures/`.
+pub fn fixture(path: &str) -> String {
+    format!("{}/fixtures/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Commands run with this folder as their working folder, its `store` as their store, and its `state` for heads.
+pub struct Sandbox(TempDir);
+
+/// How a command ended.
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    /// With no store yet.
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With a store of this name.
+    pub fn with_store(name: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.run(&["init", "--name", name]).expect(0);
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Copies the files of one folder here to another, replacing it.
+    pub fn copy_folder(&self, from: &str, to: &str) {
+        let _ = fs::remove_dir_all(self.path(to));
+        for file in fs::read_dir(self.path(from)).unwrap().map(Result::unwrap) {
+            self.write(Path::new(to).join(file.file_name()).to_str().unwrap(), fs::read(file.path()).unwrap());
+        }
+    }
+
+    /// The command, not yet started.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hindlog"));
+        command.args(arguments).current_dir(self.0.path());
+        command.env("HINDLOG_STORE", "store").env("HINDLOG_STATE", "state").env("NO_COLOR", "1");
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        self.pipe(arguments, "")
+    }
+
+    /// Runs it with this standard input.
+    pub fn pipe(&self, arguments: &[&str], input: impl Into<Vec<u8>>) -> Ran {
+        let output = assert_cmd::Command::from_std(self.command(arguments)).write_stdin(input).output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Ran { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    /// Runs it with `--json`, demands this exit status, and reads the result.
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str], code: i32) -> Value {
+        serde_json::from_str(&self.run(&[&["--json"], arguments].concat()).expect(code).stdout).unwrap()
+    }
+
+    /// The store's public key.
+    pub fn key(&self) -> String {
+        self.run(&["key"]).expect(0).stdout.trim().into()
+    }
+
+    /// Seals an action with these further flags, and gives its id.
+    pub fn record(&self, flags: &[&str]) -> String {
+        self.run(&[&["record", "--action", "chat"], flags].concat()).expect(0).stdout.trim().into()
+    }
+
+    /// Whether any file of the store holds this text.
+    pub fn store_holds(&self, text: &str) -> bool {
+        let files = fs::read_dir(self.path("store")).unwrap().map(|file| fs::read(file.unwrap().path()).unwrap());
+        files.into_iter().any(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn expect(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// The one line that a refusal or bad input gets.
+    #[track_caller]
+    pub fn error_line(self, code: i32) -> String {
+        let stderr = self.expect(code).stderr;
+        assert_eq!(stderr.lines().count(), 1, "{stderr}");
+        stderr.trim().into()
+    }
+}
+
+/// The text with what differs from run to run replaced: ids and keys.
+pub fn steady(text: &str) -> String {
+    let is_hex = |word: &str| word.len() >= 8 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let steady = |piece: &str| {
+        let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
+        if is_hex(word) { piece.replace(word, "<hex>") } else { piece.into() }
+    };
+    text.split_inclusive(|c: char| !c.is_ascii_alphanumeric()).map(steady).collect()
+}
