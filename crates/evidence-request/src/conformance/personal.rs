@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use hindlog_capsule::Producer;
 use hindlog_conformance::{CaseError, Input, Scope};
 use hindlog_evidence_layer::Header;
+use hindlog_wire::{hex, json};
 use serde_json::{Value, json};
 
 use super::messages::{self, trust};
@@ -34,6 +36,7 @@ pub fn run(kind: &str, input: &Value) -> Result<Value, CaseError> {
         "verify" => verify(input),
         "refusal-verify" => messages::verify_reply(input),
         "file-form" => Ok(json!({ "readable": HistoryFile::parse(input.field::<&str>("text")?.as_bytes()).is_ok() })),
+        "stream-replay" => replay(input),
         _ => Err(CaseError::unknown_kind(kind)),
     }
 }
@@ -87,4 +90,26 @@ fn verify(input: &Value) -> Result<Value, CaseError> {
         "deal_states": deal_states,
         "tick_paths": ticks.collect::<Value>(),
     }))
+}
+
+fn replay(input: &Value) -> Result<Value, CaseError> {
+    let (log_key, mut log) = (seed(input, "log_seed")?, MemoryLog::new(input.field("log_id")?));
+    let producer = Producer { operator: input.field("operator")?, developer: input.field("developer")? };
+    let (mut record_ids, mut anchors) = (Vec::new(), Vec::new());
+    for step in items(&input["steps"]) {
+        if let Some(time) = step.field("cut")? {
+            let checkpoint = log.cut(&log_key, time)?.ok_or_else(|| CaseError::failed("a cut covers no new record"))?;
+            anchors.push(json!({
+                "digest": checkpoint.digest(),
+                "leaf_count": checkpoint.size().leaves(),
+                "statement": hex::encode(checkpoint.bytes()),
+            }));
+        } else {
+            let header = Header::parse(json::Value::from_typed(step)?)?;
+            let id = header.digest_form(&producer)?.seal()?.id();
+            log.append_entry(id, None, []);
+            record_ids.push(id);
+        }
+    }
+    Ok(json!({ "record_ids": record_ids, "anchors": anchors }))
 }
