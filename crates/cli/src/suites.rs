@@ -10,10 +10,13 @@ use serde_json::Value;
 use crate::{Error, Result};
 
 /// From the lowest layer up.
-pub const SUITES: [Suite; 4] = [
+pub const SUITES: [Suite; 7] = [
     hindlog_capsule::conformance::SUITE,
     hindlog_local_log::conformance::SUITE,
     hindlog_evidence_layer::conformance::SUITE,
+    hindlog_evidence_request::conformance::SUITE,
+    hindlog_evidence_request::conformance::PERSONAL_HISTORY_SUITE,
+    hindlog_history::conformance::SUITE,
     hindlog_halo_analysis::conformance::SUITE,
 ];
 
