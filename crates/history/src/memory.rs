@@ -54,7 +54,7 @@ impl Memory {
         match fact {
             Fact::Ask(sealed) => drop(self.asks.insert(sealed.ask.once_key(), sealed.row(position))),
             Fact::Citation(citation) => self.admit(position, citation, policy),
-            Fact::Trust(TrustChange { name, key, trusted: true }) => drop(self.keys.insert(name.clone(), *key)),
+            Fact::Trust(TrustChange { name, key, trusted: true, .. }) => drop(self.keys.insert(name.clone(), *key)),
             Fact::Trust(TrustChange { name, trusted: false, .. }) => drop(self.keys.remove(name)),
             Fact::Choice(_) | Fact::Rule(_) => {}
         }

@@ -1,7 +1,7 @@
 //! Names of peers, referees and models.
 
 /// The longest name, in UTF-8 bytes.
-pub const MAX_NAME_BYTES: usize = 256;
+pub const MAX_NAME_BYTES: usize = 512;
 
 /// Why text cannot be a name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

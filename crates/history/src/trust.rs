@@ -5,7 +5,7 @@ use hindlog_evidence_layer::{Description, EpistemicType};
 use hindlog_wire::json::Value;
 use hindlog_wire::{PublicKey, object};
 
-use crate::record::{required, text};
+use crate::record::{optional, required, text};
 use crate::{Draft, Malformed, Occasion};
 
 pub(crate) const BLOCK: &str = "peer_trust";
@@ -19,12 +19,15 @@ pub struct TrustChange {
     pub key: PublicKey,
     /// Whether the key is now on file under that name.
     pub trusted: bool,
+    /// Where the peer answers requests for evidence.
+    pub url: Option<String>,
 }
 
 impl TrustChange {
     /// The record of the change.
     pub fn draft(&self, occasion: &Occasion<'_>) -> Draft {
-        let block = object! { "key_id" => self.key, "name" => &self.name, "trusted" => self.trusted };
+        let mut block = object! { "key_id" => self.key, "name" => &self.name, "trusted" => self.trusted };
+        block.insert_some("url", self.url.as_ref());
         let about = Description::new(BLOCK, EpistemicType::ProducerClaim);
         Draft { capsule: occasion.numbered(BLOCK, ActionType::Decide, block), about }
     }
@@ -34,6 +37,7 @@ impl TrustChange {
             name: required(block, "name", text)?,
             key: required(block, "key_id", Value::parsed)?,
             trusted: required(block, "trusted", Value::as_bool)?,
+            url: optional(block, "url", text)?,
         })
     }
 }

@@ -5,6 +5,7 @@ mod conformance;
 mod context;
 mod health;
 mod output;
+mod peer;
 mod record;
 mod setup;
 mod transfer;
@@ -54,6 +55,9 @@ enum Command {
     Reindex(health::Reindex),
 
     #[command(subcommand)]
+    Peer(peer::Peer),
+
+    #[command(subcommand)]
     Conformance(conformance::Conformance),
 }
 
@@ -74,6 +78,8 @@ impl Command {
             Self::Status(command) => command.run(context),
             Self::Verify(command) => command.run(context),
             Self::Reindex(command) => command.run(context),
+
+            Self::Peer(command) => command.run(context),
 
             Self::Conformance(command) => command.run(context),
         }

@@ -16,6 +16,7 @@ impl Node {
         if !record.origin.is_record() {
             return Ok(());
         }
+        super::peers::index(log, record)?;
         actions::index(log, record, private)
     }
 

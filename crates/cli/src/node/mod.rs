@@ -8,6 +8,7 @@ mod folder;
 mod import;
 mod index;
 mod name;
+mod peers;
 mod private;
 mod sealing;
 mod settings;
@@ -25,6 +26,7 @@ use hindlog_evidence_layer::store::{Identity, Reader, Store, StoreError};
 use hindlog_wire::Timestamp;
 pub use import::Imported;
 pub use name::Name;
+pub use peers::Peer;
 pub use settings::Settings;
 
 use crate::{Progress, Result};

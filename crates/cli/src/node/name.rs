@@ -4,14 +4,14 @@ use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 
+use hindlog_history::MAX_NAME_BYTES as MAX_BYTES;
+
 use crate::Error;
 
 /// The name of a node, peer, referee, action or model: any text that is not blank, up to 512 bytes. White space
 /// around it is dropped, so that a stray space cannot make a second peer that no block applies to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name(String);
-
-const MAX_BYTES: usize = 512;
 
 impl FromStr for Name {
     type Err = Error;

@@ -6,6 +6,7 @@ use hindlog_capsule::{ActionType, Builder, Producer};
 use hindlog_evidence_layer::Description;
 use hindlog_evidence_layer::ledger::Line;
 use hindlog_evidence_layer::store::{Record, Writer};
+use hindlog_history::{Draft, Occasion};
 use hindlog_wire::Timestamp;
 
 use super::Node;
@@ -13,6 +14,8 @@ use super::private::Private;
 use crate::Result;
 
 const DEVELOPER: &str = concat!("hindlog/", env!("CARGO_PKG_VERSION"));
+/// The provider in records that no model had a part in.
+pub(super) const PROVIDER: &str = "hindlog";
 
 /// A node's writing transaction. It dereferences to the store's, for reads and for rows.
 pub(crate) struct Sealer<'a, 'log> {
@@ -58,6 +61,14 @@ impl Sealer<'_, '_> {
         }
         self.node.index(self.log, &record, private)?;
         Ok(record)
+    }
+
+    /// Seals a record of the verdict and routing layer.
+    pub fn seal_draft(&mut self, draft: impl FnOnce(&Occasion<'_>) -> Draft, private: &Private) -> Result<Record> {
+        let (producer, position) = (self.node.producer(), self.log.next_seq()?);
+        let Draft { capsule, about } =
+            draft(&Occasion { producer: &producer, provider: PROVIDER, now: self.now, position });
+        self.seal(capsule, about, private)
     }
 
     /// Appends a line of another ledger, unless the log holds it already.

@@ -2,5 +2,6 @@
 
 mod conformance;
 mod ledgers;
+mod peers;
 mod recording;
 mod support;

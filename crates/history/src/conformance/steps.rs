@@ -71,7 +71,7 @@ impl Node {
     fn add_record(&mut self, record: &Value) -> Result<(), CaseError> {
         if let Ok(Some(Fact::Citation(citation))) = Fact::read(&strict::Value::from_typed(record)?) {
             let name = citation.facts.referee.clone();
-            let trust = TrustChange { key: Policy::key_for_name(&name), name, trusted: true };
+            let trust = TrustChange { key: Policy::key_for_name(&name), name, trusted: true, url: None };
             self.memory.note(&Fact::Trust(trust), Policy::Upstream);
             self.memory.note(&Fact::Citation(citation), Policy::Upstream);
         }

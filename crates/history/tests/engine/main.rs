@@ -67,7 +67,7 @@ impl Node {
     }
 
     fn trust(&mut self, name: &str, owner: &str, trusted: bool) {
-        let change = TrustChange { name: name.into(), key: key(owner).public(), trusted };
+        let change = TrustChange { name: name.into(), key: key(owner).public(), trusted, url: None };
         assert_eq!(self.seal(change.draft(&self.occasion()), NO_VERDICT).1, Fact::Trust(change));
     }
 

@@ -1,0 +1,128 @@
+//! The keys that this node trusts, by name. Every change to them is sealed.
+
+use hindlog_evidence_layer::store::{Reader, Record, Space, Writer};
+use hindlog_history::{Fact, TrustChange, clean_name};
+use hindlog_wire::PublicKey;
+use serde::{Deserialize, Serialize};
+
+use super::private::Private;
+use super::sealing::Sealer;
+use super::{Name, Node, Recorded};
+use crate::{Error, Result};
+
+/// A name, to its [`Peer`].
+const BY_NAME: Space = Space::index("peer");
+/// A key and one of its names, to the same.
+const BY_KEY: Space = Space::index("peerkey");
+const RECORD_TYPE: &str = "peer_trust";
+const MAX_URL_BYTES: usize = 2048;
+
+/// A party whose key is on file. Its verdicts count when this node has asked for them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Peer {
+    /// What this node calls it.
+    pub name: Name,
+    /// The key that it signs with.
+    #[serde(rename = "key_id")]
+    pub key: PublicKey,
+    /// Where it answers requests for evidence.
+    pub url: Option<String>,
+    /// The position of the record that put it on file as it now is.
+    pub seq: u64,
+}
+
+impl Node {
+    /// Puts a key on file under a name. Adding it again changes only its address, if one is given.
+    pub fn add_peer(&self, name: &Name, key: PublicKey, url: Option<&str>) -> Result<Recorded> {
+        clean_name(name).map_err(Error::invalid)?;
+        let url = url.map(checked_url).transpose()?;
+        if *name == self.settings.name && key != self.identity().key {
+            return Err(Error::refused(format!("{:?} is this node's own name; give the peer another", &**name)));
+        }
+        self.write(|log| match Peer::named(log, name)? {
+            Some(known) if known.key != key => Err(Error::refused(format!(
+                "{:?} is on file with the key {}; to replace that, run `hindlog peer remove` first",
+                &**name, known.key
+            ))),
+            Some(Peer { url: known, seq, .. }) if url.is_none() || known == url => {
+                Ok(Recorded { id: log.entry(seq)?.id, seq, repeated: true })
+            }
+            _ => log.seal_trust(&TrustChange { name: name.to_string(), key, trusted: true, url }),
+        })
+    }
+
+    /// Takes a name off file. Its key's verdicts stop counting, unless the key is on file under another name too.
+    pub fn remove_peer(&self, name: &Name) -> Result<Recorded> {
+        self.write(|log| {
+            let key = Peer::required(log, name)?.key;
+            log.seal_trust(&TrustChange { name: name.to_string(), key, trusted: false, url: None })
+        })
+    }
+
+    /// Everyone on file, in byte order of name.
+    pub fn peers(&self) -> Result<Vec<Peer>> {
+        self.read(Peer::all)
+    }
+
+    /// The peer on file under a name.
+    pub fn peer(&self, name: &str) -> Result<Option<Peer>> {
+        self.read(|log| Peer::named(log, name))
+    }
+
+    /// The peer on file with a key; the first by name, if there are several.
+    pub fn peer_with_key(&self, key: &PublicKey) -> Result<Option<Peer>> {
+        self.read(|log| Peer::with_key(log, key))
+    }
+}
+
+impl Peer {
+    pub(crate) fn all(log: &Reader<'_>) -> Result<Vec<Self>> {
+        Ok(log.scan_json(&BY_NAME.key()).collect::<Result<_, _>>()?)
+    }
+
+    pub(crate) fn named(log: &Reader<'_>, name: &str) -> Result<Option<Self>> {
+        Ok(log.get_json(&BY_NAME.key().text(name))?)
+    }
+
+    pub(crate) fn with_key(log: &Reader<'_>, key: &PublicKey) -> Result<Option<Self>> {
+        Ok(log.scan_json(&BY_KEY.key().bytes(key.as_bytes())).next().transpose()?)
+    }
+
+    /// As [`Peer::named`], for a name that a user gave.
+    pub(crate) fn required(log: &Reader<'_>, name: &str) -> Result<Self> {
+        let unknown = || format!("no key is on file for {name:?}; add one with `hindlog peer add NAME KEY`");
+        Self::named(log, name)?.ok_or_else(|| Error::invalid(unknown()))
+    }
+}
+
+impl Sealer<'_, '_> {
+    fn seal_trust(&mut self, change: &TrustChange) -> Result<Recorded> {
+        Ok(Recorded::from(&self.seal_draft(|occasion| change.draft(occasion), &Private::default())?))
+    }
+}
+
+/// The address is sealed for good, so it may not hold a password.
+fn checked_url(url: &str) -> Result<String> {
+    let url = url.trim();
+    let rest = url.strip_prefix("http://").or_else(|| url.strip_prefix("https://"));
+    let cause = match rest.and_then(|rest| rest.split(['/', '?', '#']).next()) {
+        _ if url.len() > MAX_URL_BYTES => format!("has at most {MAX_URL_BYTES} bytes"),
+        None | Some("") => "starts with http:// or https:// and a host".into(),
+        Some(host) if host.contains('@') => "cannot hold a user or password".into(),
+        _ if url.contains(|c: char| c.is_whitespace() || c.is_control()) => "cannot hold white space".into(),
+        _ => return Ok(url.into()),
+    };
+    Err(Error::invalid(format!("a peer's URL {cause}")))
+}
+
+pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
+    if record.own_type() != Some(RECORD_TYPE) {
+        return Ok(());
+    }
+    let Ok(Some(Fact::Trust(TrustChange { name, key, trusted, url }))) = Fact::read(&record.value) else {
+        return Ok(());
+    };
+    let rows = [BY_NAME.key().text(&name), BY_KEY.key().bytes(key.as_bytes()).text(&name)];
+    let peer = Peer { name: name.parse()?, key, url, seq: record.seq };
+    Ok(rows.iter().try_for_each(|row| if trusted { log.put_json(row, &peer) } else { log.delete(row) })?)
+}
