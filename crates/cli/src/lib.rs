@@ -15,7 +15,7 @@ pub mod verify;
 mod words;
 
 pub use error::{Cause, Error, Result};
-pub use hindlog_evidence_layer::store::{Anchor, Identity, Origin, StoreError};
+pub use hindlog_evidence_layer::store::{Anchor, DatabaseUrl, Identity, Origin, StoreError};
 pub use hindlog_wire as wire;
 pub use node::*;
 pub use progress::Progress;

@@ -1,4 +1,4 @@
-//! `checkpoint`, `status` and `reindex`.
+//! `checkpoint` and `status`.
 
 use std::path::PathBuf;
 
@@ -66,21 +66,6 @@ impl Status {
             }
         });
         Ok(if status.stuck.is_some() { Exit::Failed } else { Exit::Done })
-    }
-}
-
-/// Rebuild the tree and every index from the records
-#[derive(Args)]
-#[command(after_help = "Example:\n  hindlog reindex && hindlog verify")]
-pub struct Reindex {}
-
-impl Reindex {
-    pub fn run(self, context: &mut Context) -> Outcome {
-        let leaves = context.node()?.reindex()?;
-        context.results().result(&json!({ "leaves": leaves }), |out, _| {
-            out.line(format_args!("Rebuilt the tree and the indexes from {}", count(leaves, "line")));
-        });
-        Ok(Exit::Done)
     }
 }
 

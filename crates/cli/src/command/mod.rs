@@ -9,6 +9,7 @@ mod peer;
 mod record;
 mod setup;
 mod transfer;
+mod upkeep;
 mod verify;
 
 use std::path::PathBuf;
@@ -52,7 +53,9 @@ enum Command {
     Checkpoint(health::Checkpoint),
     Status(health::Status),
     Verify(verify::Verify),
-    Reindex(health::Reindex),
+    Reindex(upkeep::Reindex),
+    Backup(upkeep::Backup),
+    Migrate(upkeep::Migrate),
 
     #[command(subcommand)]
     Peer(peer::Peer),
@@ -78,6 +81,8 @@ impl Command {
             Self::Status(command) => command.run(context),
             Self::Verify(command) => command.run(context),
             Self::Reindex(command) => command.run(context),
+            Self::Backup(command) => command.run(context),
+            Self::Migrate(command) => command.run(context),
 
             Self::Peer(command) => command.run(context),
 

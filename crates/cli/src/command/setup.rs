@@ -6,11 +6,14 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::{Context, Exit, Outcome};
-use crate::{Name, Node, input};
+use crate::{DatabaseUrl, Error, Name, Node, Start, input};
 
 /// Make a store: a folder with a key, settings and an empty log
 #[derive(Args)]
-#[command(after_help = "Example:\n  hindlog --store ./gateway init --name gateway")]
+#[command(after_help = "Examples:
+  hindlog --store ./gateway init --name gateway
+  hindlog --store ./second init --database postgres://me@db.example/logs --join --key ./first/key.pem
+  hindlog --store ./new init --succeed ./old")]
 pub struct Init {
     /// This node's name in records and verdicts [default: from its key]
     #[arg(long)]
@@ -21,12 +24,26 @@ pub struct Init {
     /// Sign with this private key (PEM, or a seed in hex) instead of a new one
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
+    /// Keep the log in PostgreSQL. A password is never saved: set PGPASSWORD
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
+    /// Share a log that the database holds already, with the key of that log
+    #[arg(long, requires_all = ["database", "key"], conflicts_with = "succeed")]
+    join: bool,
+    /// Carry on from the store in this folder, which can no longer sign, under a new log id and key
+    #[arg(long, value_name = "OLD")]
+    succeed: Option<PathBuf>,
 }
 
 impl Init {
     pub fn run(self, context: &mut Context) -> Outcome {
         let key = self.key.as_deref().map(input::signing_key).transpose()?;
-        let node = Node::init(&context.location()?, crate::Init { name: self.name, log_id: self.log_id, key })?;
+        let database = self.database.as_deref().map(database_url).transpose()?;
+        let start = self.succeed.map_or(if self.join { Start::Join } else { Start::Empty }, Start::Succeed);
+        let node = Node::init(
+            &context.location()?,
+            crate::Init { name: self.name, log_id: self.log_id, key, database, start },
+        )?;
         let (identity, name, folder) = (node.identity(), &node.settings().name, node.folder().display().to_string());
         let made = json!({ "store": folder, "name": name, "log_id": identity.log_id, "key_id": identity.key });
         context.out.result(&made, |out, _| {
@@ -39,6 +56,15 @@ impl Init {
         });
         Ok(Exit::Done)
     }
+}
+
+/// Read here and not by the argument parser, whose errors would quote a password.
+pub fn database_url(text: &str) -> crate::Result<DatabaseUrl> {
+    let url: DatabaseUrl = text.parse().map_err(Error::invalid)?;
+    if url.has_password() {
+        log::warn!("the password is not saved; set PGPASSWORD for later commands");
+    }
+    Ok(url)
 }
 
 /// Print this node's public key, for others to check its records with

@@ -1,7 +1,7 @@
 //! When checkpoints are cut, and the store's health.
 
 use hindlog_evidence_layer::store::{Anchor, Reader, StoreError};
-use hindlog_local_log::Form;
+use hindlog_local_log::{Cadence, Form};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::Serialize;
 
@@ -102,9 +102,10 @@ impl Node {
 
     pub(super) fn checkpoint_is_due(&self, log: &Reader<'_>, now: Timestamp) -> Result<bool> {
         let tail = Tail::of(log)?;
-        let age = tail.since.and_then(|since| u64::try_from(now.unix() - since.unix()).ok());
-        Ok(tail.records >= self.settings.checkpoint_after_records.get()
-            || age >= Some(self.settings.checkpoint_after_seconds.get()))
+        let age = tail.since.and_then(|since| u64::try_from(now.unix() - since.unix()).ok()).unwrap_or(0);
+        let (entries, seconds) =
+            (self.settings.checkpoint_after_records.get(), self.settings.checkpoint_after_seconds.get());
+        Ok(Cadence { entries, seconds, ..Cadence::default() }.is_due(tail.records, age))
     }
 
     /// For work that is done, or that goes ahead, whether or not the store can sign.

@@ -1,20 +1,24 @@
-//! A store's folder: making one, and opening one. Only [`Node::init`] ever makes one.
+//! A store's folder, and opening it.
 
 use std::fs::{self, Permissions};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hindlog_evidence_layer::store::{RememberedHeads, Space, Sqlite, Store, StoreError, durable, random};
-use hindlog_wire::{SigningKey, hex};
+use hindlog_evidence_layer::store::{
+    Backend, DatabaseUrl, Postgres, RememberedHeads, Space, Sqlite, Store, StoreError, durable,
+};
+use hindlog_wire::SigningKey;
 
+use super::Node;
 use super::settings::{SETTINGS_FILE, Settings};
-use super::{Name, Node};
 use crate::{Error, Progress, Result, input};
 
 const KEY_FILE: &str = "key.pem";
 const DATABASE_FILE: &str = "log.sqlite";
-const SECRET: Space = Space::private("secret");
+const FILES: [&str; 3] = [SETTINGS_FILE, DATABASE_FILE, KEY_FILE];
+pub(super) const SECRET: Space = Space::private("secret");
 
 /// Where a store is, and where its last signed head is remembered.
 #[derive(Clone, Debug)]
@@ -39,78 +43,93 @@ impl Location {
             state: choose("HINDLOG_STATE", state.or_else(|| Some(dirs::data_dir()?.join("hindlog-state"))))?,
         })
     }
-}
 
-/// The choices for a new store. Each has a default.
-#[derive(Debug, Default)]
-pub struct Init {
-    /// This node's name in records and verdicts; by default `node-` and the start of its key.
-    pub name: Option<Name>,
-    /// The log's name in checkpoints, which strangers see; by default a random one.
-    pub log_id: Option<String>,
-    /// The signing key; by default a new one.
-    pub key: Option<SigningKey>,
+    pub(super) fn heads(&self) -> RememberedHeads {
+        RememberedHeads::in_folder(self.state.join("heads"))
+    }
 }
 
 impl Node {
-    /// Makes a store. If that fails, the folder is left without one.
-    pub fn init(location: &Location, init: Init) -> Result<Self> {
-        let folder = &location.store;
-        let taken = [SETTINGS_FILE, KEY_FILE, DATABASE_FILE].into_iter().find(|file| folder.join(file).exists());
-        if let Some(file) = taken {
-            let cause = format!("it holds {file} already, and a store is never overwritten; choose another folder");
-            return Err(Error::refused(cause).at(folder.display()));
-        }
-        durable::create_folder(folder).map_err(Error::file(folder))?;
-        if fs::read_dir(folder).map_err(Error::file(folder))?.next().is_none() {
-            fs::set_permissions(folder, Permissions::from_mode(0o700)).map_err(Error::file(folder))?;
-        }
-        let key = init.key.clone().map_or_else(|| random().map(SigningKey::from_seed), Ok)?;
-        // Of two inits at once only one makes this file, so the other never removes anything.
-        let key_file = folder.join(KEY_FILE);
-        durable::create(&key_file, key.to_pem().map_err(Error::invalid)?.as_bytes()).map_err(Error::file(&key_file))?;
-        fill(location, init, key).inspect_err(|_| {
-            for file in [SETTINGS_FILE, DATABASE_FILE, KEY_FILE] {
-                let _ = fs::remove_file(folder.join(file));
-            }
-        })?;
-        Self::open(location)
-    }
-
     /// Opens a store. It takes the same time whatever the log's size, and checks no record: [`Node::verify`] does.
     pub fn open(location: &Location) -> Result<Self> {
-        let folder = &location.store;
-        let missing = [SETTINGS_FILE, KEY_FILE, DATABASE_FILE].map(|file| !folder.join(file).exists());
-        if missing == [true; 3] {
-            return Err(Error::invalid("there is no store here; make one with `hindlog init`").at(folder.display()));
-        }
-        let settings = Settings::load(folder)?;
-        let key = input::signing_key(&folder.join(KEY_FILE))?;
-        let database = folder.join(DATABASE_FILE);
-        fs::metadata(&database).map_err(Error::file(&database))?;
-        let store = Store::open(Box::new(Sqlite::open(&database)), key, heads(location))?;
-        let secret = store.read(|log| log.get(&SECRET.key()))?.and_then(|secret| secret.try_into().ok());
-        let secret = secret.ok_or_else(|| StoreError::Damaged("the store's secret".into()))?;
-        let (store, progress) = (Arc::new(store), Progress::default());
-        Ok(Self { store, folder: folder.clone(), settings, secret, fixed_time: None, progress })
+        let settings = load_settings(&location.store)?;
+        let key = input::signing_key(&location.store.join(KEY_FILE)).map_err(|error| {
+            Error::invalid(format!(
+                "{error}; put the key back, or carry on under a new one with `hindlog init --succeed`"
+            ))
+        })?;
+        Self::over(Store::open(open_database(&location.store, &settings)?, key, location.heads())?, location, settings)
     }
 
     /// Whether `path` is a store's folder.
     pub fn is_store(path: &Path) -> bool {
         path.join(SETTINGS_FILE).is_file() && path.join(KEY_FILE).is_file()
     }
+
+    pub(super) fn over(store: Store, location: &Location, settings: Settings) -> Result<Self> {
+        if store.identity().log_id != settings.log_id {
+            let cause = format!(
+                "the database holds the log {}, not {}; put the right one back",
+                store.identity().log_id,
+                settings.log_id
+            );
+            return Err(Error::refused(cause).at(location.store.display()));
+        }
+        let secret = store.read(|log| log.get(&SECRET.key()))?.and_then(|secret| secret.try_into().ok());
+        let secret = secret.ok_or_else(|| StoreError::Damaged("the store's secret".into()))?;
+        let (store, location, progress) = (Arc::new(store), location.clone(), Progress::default());
+        Ok(Self { store, location, settings, secret, fixed_time: None, progress })
+    }
 }
 
-/// The settings come last, so a folder that has them is whole.
-fn fill(location: &Location, init: Init, key: SigningKey) -> Result<()> {
-    let name = init.name.map_or_else(|| format!("node-{:.8}", key.public()).parse(), Ok)?;
-    let log_id = init.log_id.map_or_else(|| random::<12>().map(|id| format!("log-{}", hex::encode(id))), Ok)?;
-    let database = Sqlite::create(&location.store.join(DATABASE_FILE)).map_err(StoreError::from)?;
-    let store = Store::create(Box::new(database), &log_id, key, heads(location))?;
-    store.write(|log| log.put(&SECRET.key(), &random::<32>()?))?;
-    Settings::new(name).save(&location.store)
+pub(super) fn load_settings(folder: &Path) -> Result<Settings> {
+    if FILES.iter().all(|file| !folder.join(file).exists()) {
+        return Err(Error::invalid("there is no store here; make one with `hindlog init`").at(folder.display()));
+    }
+    Settings::load(folder)
 }
 
-fn heads(location: &Location) -> RememberedHeads {
-    RememberedHeads::in_folder(location.state.join("heads"))
+/// The database that the settings name. A missing one is never made anew.
+pub(super) fn open_database(folder: &Path, settings: &Settings) -> Result<Box<dyn Backend>> {
+    let Some(url) = &settings.database else {
+        let file = folder.join(DATABASE_FILE);
+        fs::metadata(&file).map_err(Error::file(&file))?;
+        return Ok(Box::new(Sqlite::open(&file)));
+    };
+    Ok(Box::new(Postgres::open(&with_password(url), &settings.log_id).map_err(StoreError::from)?))
+}
+
+pub(super) fn create_database(folder: &Path, settings: &Settings) -> Result<Box<dyn Backend>, StoreError> {
+    Ok(match &settings.database {
+        Some(url) => Box::new(Postgres::create(&with_password(url), &settings.log_id)?),
+        None => Box::new(Sqlite::create(&folder.join(DATABASE_FILE))?),
+    })
+}
+
+/// No password is ever saved, so it comes from the variable that every PostgreSQL client reads.
+pub(super) fn with_password(url: &DatabaseUrl) -> DatabaseUrl {
+    url.clone().or_password(std::env::var_os("PGPASSWORD").as_deref().map(OsStrExt::as_bytes))
+}
+
+/// Makes a store's folder: its key, then whatever `fill` does, then its settings, so a folder that has settings is
+/// whole. If any of that fails, the folder is left without a store.
+pub(super) fn make<T>(
+    folder: &Path,
+    key: &SigningKey,
+    settings: &Settings,
+    fill: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    if let Some(file) = FILES.into_iter().find(|file| folder.join(file).exists()) {
+        let cause = format!("it holds {file} already, and a store is never overwritten; choose another folder");
+        return Err(Error::refused(cause).at(folder.display()));
+    }
+    durable::create_folder(folder).map_err(Error::file(folder))?;
+    if fs::read_dir(folder).map_err(Error::file(folder))?.next().is_none() {
+        fs::set_permissions(folder, Permissions::from_mode(0o700)).map_err(Error::file(folder))?;
+    }
+    // Of two that start at once only one makes this file, so the other never removes anything.
+    let key_file = folder.join(KEY_FILE);
+    durable::create(&key_file, key.to_pem().map_err(Error::invalid)?.as_bytes()).map_err(Error::file(&key_file))?;
+    let made = fill().and_then(|value| settings.save(folder).map(|()| value));
+    made.inspect_err(|_| FILES.iter().for_each(|file| drop(fs::remove_file(folder.join(file)))))
 }

@@ -3,28 +3,32 @@
 mod actions;
 mod browse;
 mod checkpoints;
+mod copies;
 mod export;
 mod folder;
 mod import;
 mod index;
+mod init;
 mod name;
 mod peers;
 mod private;
 mod sealing;
 mod settings;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use actions::{Action, Recorded};
 pub use browse::{ListFilter, Listed, Shown};
 pub use checkpoints::{CheckpointSummary, Status};
+pub use copies::Copied;
 pub use export::Exported;
-pub use folder::{Init, Location};
+pub use folder::Location;
 use hindlog_evidence_layer::store::{Identity, Reader, Store, StoreError};
 use hindlog_wire::Timestamp;
 pub use import::Imported;
+pub use init::{Init, Start};
 pub use name::Name;
 pub use peers::Peer;
 pub use settings::Settings;
@@ -36,7 +40,7 @@ use crate::{Progress, Result};
 #[derive(Clone)]
 pub struct Node {
     store: Arc<Store>,
-    folder: PathBuf,
+    location: Location,
     settings: Settings,
     /// Keys the commitments that must be equal for equal texts.
     secret: [u8; 32],
@@ -64,7 +68,7 @@ impl Node {
 
     /// The store's folder.
     pub fn folder(&self) -> &Path {
-        &self.folder
+        &self.location.store
     }
 
     /// The time by this node's clock.

@@ -3,11 +3,11 @@
 use std::num::NonZeroU64;
 use std::path::Path;
 
-use hindlog_evidence_layer::store::durable;
+use hindlog_evidence_layer::store::{DatabaseUrl, Store, durable};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Name, Node};
+use super::{Name, Node, folder};
 use crate::input::Source;
 use crate::{Error, Result};
 
@@ -21,6 +21,11 @@ const MAX_BYTES: usize = 1 << 20;
 pub struct Settings {
     /// This node's name in records and verdicts.
     pub name: Name,
+    /// The log's id. It cannot be changed.
+    pub log_id: String,
+    /// Where the log is, if it is in PostgreSQL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub database: Option<DatabaseUrl>,
     /// A write cuts a checkpoint once this many records are uncovered.
     pub checkpoint_after_records: NonZeroU64,
     /// A write cuts a checkpoint once the oldest uncovered record is this old.
@@ -30,7 +35,13 @@ pub struct Settings {
 impl Settings {
     pub(super) fn new(name: Name) -> Self {
         let positive = |number: u64| NonZeroU64::new(number).unwrap_or(NonZeroU64::MIN);
-        Self { name, checkpoint_after_records: positive(10_000), checkpoint_after_seconds: positive(3_600) }
+        Self {
+            name,
+            log_id: String::new(),
+            database: None,
+            checkpoint_after_records: positive(10_000),
+            checkpoint_after_seconds: positive(3_600),
+        }
     }
 
     pub(super) fn load(folder: &Path) -> Result<Self> {
@@ -58,7 +69,7 @@ impl Node {
 
     /// Changes one setting, by its name, and saves it.
     pub fn configure(&mut self, setting: &str, value: &str) -> Result<()> {
-        let mut members = Settings::load(&self.folder)?.members();
+        let mut members = Settings::load(self.folder())?.members();
         let known = members.keys().cloned().collect::<Vec<_>>().join(", ");
         let slot = members.get_mut(&setting.replace('-', "_"));
         let slot = slot.ok_or_else(|| Error::invalid(format!("there is no setting {setting:?}; there are {known}")))?;
@@ -68,7 +79,16 @@ impl Node {
             Err(_) => return Err(Error::invalid(format!("{setting} is a whole number from 1, not {value:?}"))),
         };
         let settings: Settings = serde_json::from_value(members.into()).map_err(Error::invalid)?;
-        settings.save(&self.folder)?;
+        if settings.log_id != self.settings.log_id {
+            return Err(Error::refused(
+                "a log's id never changes; `hindlog init --succeed` carries on under a new one",
+            ));
+        }
+        if settings.database != self.settings.database {
+            let (database, key) = (folder::open_database(self.folder(), &settings)?, self.store.signing_key().clone());
+            Store::open(database, key, self.location.heads())?;
+        }
+        settings.save(self.folder())?;
         self.settings = settings;
         Ok(())
     }

@@ -1,0 +1,70 @@
+//! `reindex`, `backup` and `migrate`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::setup::database_url;
+use super::{Context, Exit, Outcome};
+use crate::words::count;
+
+/// Rebuild the tree and every index from the records
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog reindex && hindlog verify")]
+pub struct Reindex {}
+
+impl Reindex {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let leaves = context.node()?.reindex()?;
+        context.results().result(&json!({ "leaves": leaves }), |out, _| {
+            out.line(format_args!("Rebuilt the tree and the indexes from {}", count(leaves, "line")));
+        });
+        Ok(Exit::Done)
+    }
+}
+
+/// Copy the whole store, with its key and salts, while others go on writing
+///
+/// The copy is a store of its own. Guard it as you guard the original, and never write to both.
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog backup ./backups/2027-01-04")]
+pub struct Backup {
+    /// A folder that holds no store yet
+    dir: PathBuf,
+}
+
+impl Backup {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let copied = context.node()?.backup(&self.dir)?;
+        context.results().result(&copied, |out, copied| {
+            let lines = count(copied.leaves, "line");
+            out.line(format_args!("Copied {lines} to {}, with the private key and every salt", self.dir.display()));
+        });
+        Ok(Exit::Done)
+    }
+}
+
+/// Move the log from SQLite to PostgreSQL, and check that its root is the same
+#[derive(Args)]
+#[command(after_help = "Example:\n  PGPASSWORD=... hindlog migrate postgres://me@db.example/logs")]
+pub struct Migrate {
+    /// The database. A password is never saved: set PGPASSWORD
+    url: String,
+}
+
+impl Migrate {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let url = database_url(&self.url)?;
+        let copied = context.node()?.migrate(url.clone())?;
+        context.results().result(&copied, |out, copied| {
+            out.line(format_args!(
+                "Moved {} to {url}; the root is {} in both",
+                count(copied.leaves, "line"),
+                copied.root
+            ));
+            out.line("Restart whatever has the store open. The file log.sqlite is no longer used, and can be deleted");
+        });
+        Ok(Exit::Done)
+    }
+}
