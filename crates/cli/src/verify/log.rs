@@ -41,7 +41,7 @@ impl Node {
             let whole = checked.records == checked.covered;
             report.check("coverage", if whole { Status::Passed } else { Status::NotChecked }, coverage(&checked));
 
-            damage.extend(log.audit_checkpoints().err().map(Error::from).or_else(|| self.audit_indexes(log).err()));
+            damage.extend(log.audit_rows().err().map(Error::from).or_else(|| self.audit_indexes(log).err()));
             let intact = "every row is as it was written, and the tree and indexes follow from the records";
             report.outcome("storage", damage.first().map_or(Ok(intact), Err));
             report.outcome("head", signable.map(|()| "the log extends the last head that this machine remembers"));

@@ -1,7 +1,9 @@
 //! The command, run as a user runs it. One test binary, so that it links once.
 
 mod conformance;
+mod faults;
 mod ledgers;
 mod peers;
+mod postgres;
 mod recording;
 mod support;

@@ -62,7 +62,25 @@ impl Sandbox {
 
     /// The command, not yet started.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hindlog"));
+        self.program(env!("CARGO_BIN_EXE_hindlog"), arguments)
+    }
+
+    /// A shell script in which `$0` is the command, not yet started.
+    pub fn shell(&self, script: &str) -> Command {
+        self.program("bash", &["-c", script, env!("CARGO_BIN_EXE_hindlog")])
+    }
+
+    pub fn location(&self) -> hindlog::Location {
+        hindlog::Location { store: self.path("store"), state: self.path("state") }
+    }
+
+    /// The store, opened in this process.
+    pub fn node(&self) -> hindlog::Node {
+        hindlog::Node::open(&self.location()).unwrap()
+    }
+
+    fn program(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(arguments).current_dir(self.0.path());
         command.env("HINDLOG_STORE", "store").env("HINDLOG_STATE", "state").env("NO_COLOR", "1");
         command

@@ -66,6 +66,11 @@ pub trait Transaction {
     /// Removes the rows with `from <= key < to`.
     fn delete(&self, table: Table, from: &[u8], to: &[u8]) -> Result<(), BackendError>;
 
+    /// Fails if the database's own structure is damaged, where it has a way to tell.
+    fn check_structure(&self) -> Result<(), BackendError> {
+        Ok(())
+    }
+
     /// Marks the point that [`Transaction::end_savepoint`] can return to. Marks do not nest.
     fn savepoint(&self) -> Result<(), BackendError>;
 

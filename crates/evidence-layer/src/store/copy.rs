@@ -5,7 +5,7 @@ use hindlog_wire::SigningKey;
 
 use super::{
     Backend, Entry, FORMAT_ROW, IDENTITY_ROW, Identity, Key, MOVED_ROW, Predecessor, Reader, RememberedHeads, Store,
-    StoreError, Table, Transaction, Writer,
+    StoreError, Table, Transaction, Writer, rows,
 };
 
 /// Where a log stood when its successor took over.
@@ -124,7 +124,7 @@ fn copy_rows(
     for row in source.scan(&Key::whole(table)) {
         let row = row?;
         if wanted(&row.key) {
-            target.put(table, &row.key, &row.value)?;
+            rows::put(target, table, &row.key, &row.value)?;
         }
     }
     Ok(())

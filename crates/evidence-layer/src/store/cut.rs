@@ -70,11 +70,17 @@ fn last_signed(log: &Reader<'_>, remembered: Option<&Checkpoint>) -> Result<(Opt
     let anchor = log.last_anchor()?;
     let stored = anchor.as_ref().map(|anchor| log.checkpoint(anchor, Form::Legacy)).transpose()?;
     let held = log.leaves()?;
-    for checkpoint in stored.iter().chain(remembered) {
-        let signed = checkpoint.size().leaves();
-        if held < signed || log.peaks(signed)? != *checkpoint.state() {
-            return Err(StoreError::WouldFork { signed, held });
+    let size = |checkpoint: &Checkpoint| checkpoint.size().leaves();
+    let is_prefix =
+        |signed: &Checkpoint| Ok::<_, StoreError>(size(signed) <= held && log.peaks(size(signed))? == *signed.state());
+    match (&stored, remembered) {
+        // An old copy agrees with its own checkpoints, so this is damage.
+        (Some(last), _) if size(last) > held => return Err(StoreError::DamagedRecord(held + 1)),
+        (Some(last), _) if !is_prefix(last)? => {
+            return Err(StoreError::DamagedIndex("the tree under the last checkpoint".into()));
         }
+        (_, Some(head)) if !is_prefix(head)? => return Err(StoreError::WouldFork { signed: size(head), held }),
+        _ => {}
     }
     Ok((anchor, stored.map(|checkpoint| checkpoint.state().clone()).unwrap_or_default()))
 }

@@ -42,7 +42,9 @@ pub enum StoreError {
     #[error("the copy's records do not give the original's root; run `hindlog verify` on the original")]
     CopyDiffers,
     /// A record is not as it was written.
-    #[error("the record at position {0} is damaged or missing; restore the store from a backup")]
+    #[error(
+        "the record at position {0} is damaged or missing; carry on from a backup with `hindlog init --succeed BACKUP`"
+    )]
     DamagedRecord(u64),
     /// Something that follows from the records is not as it was written.
     #[error("{0} is damaged; `hindlog reindex` rebuilds it from the records")]

@@ -6,7 +6,7 @@ use hindlog_wire::{PublicKey, hex};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, FORMAT_ROW, IDENTITY_ROW, Origin, Space, StoreError, Table, Transaction, random};
+use super::{FORMAT, FORMAT_ROW, IDENTITY_ROW, Origin, Space, StoreError, Transaction, random, rows};
 use crate::INLINE_HEADER;
 
 /// Fixed when a store is made.
@@ -77,6 +77,6 @@ impl Identity {
 }
 
 fn state_row<T: DeserializeOwned>(snapshot: &dyn Transaction, space: Space) -> Result<T, StoreError> {
-    let row = snapshot.get(Table::State, &space.key().bytes)?.and_then(|row| serde_json::from_slice(&row).ok());
+    let row = rows::get(snapshot, &space.key())?.and_then(|row| serde_json::from_slice(&row).ok());
     row.ok_or_else(|| StoreError::Damaged("the log's identity".into()))
 }

@@ -55,8 +55,13 @@ impl Store {
 }
 
 impl Reader<'_> {
-    /// Fails unless each checkpoint's draft-02 form states what its legacy form does, and each can be looked up.
-    pub fn audit_checkpoints(&self) -> Result<(), StoreError> {
+    /// Checks what nothing can rebuild: the database's own structure, every such row's checksum, and that each
+    /// checkpoint can be looked up and states the same in both COSE forms.
+    pub fn audit_rows(&self) -> Result<(), StoreError> {
+        self.transaction.check_structure()?;
+        for table in [Table::Checkpoints, Table::Private, Table::State] {
+            self.scan(&Key::whole(table)).try_for_each(|row| row.map(drop))?;
+        }
         for (number, anchor) in (0..).zip(self.anchors_covering(0)) {
             let anchor = anchor?;
             let (draft, legacy) = (self.checkpoint(&anchor, Form::Draft02)?, self.checkpoint(&anchor, Form::Legacy)?);

@@ -1,10 +1,12 @@
 //! The generic rows that the layers above keep beside the log. The store does not know what they mean.
+//!
+//! Each stored value ends in a checksum of its key and itself, so a damaged row is an error and never an answer.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::key::successor;
-use super::{BackendError, Key, Order, Reader, Row, StoreError, Table, Writer};
+use super::{BackendError, Key, Order, Reader, Row, StoreError, Table, Transaction, Writer};
 
 /// Rows fetched at once: first a few, then many.
 const PAGES: [usize; 2] = [4, 1024];
@@ -12,7 +14,7 @@ const PAGES: [usize; 2] = [4, 1024];
 impl<'a> Reader<'a> {
     /// The value under a key.
     pub fn get(&self, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
-        Ok(self.transaction.get(key.table, &key.bytes)?)
+        get(self.transaction, key)
     }
 
     /// The value that [`Writer::put_json`] stored under a key.
@@ -56,18 +58,21 @@ impl<'a> Reader<'a> {
             }
             Ok(page)
         })
+        .map(move |row| checked(table, row?))
     }
 
     /// The row with the highest key under `prefix`.
     pub fn last(&self, prefix: &Key) -> Result<Option<Row>, StoreError> {
-        Ok(self.transaction.scan(prefix.table, &prefix.bytes, &prefix.prefix_end(), Order::Descending, 1)?.pop())
+        let mut rows =
+            self.transaction.scan(prefix.table, &prefix.bytes, &prefix.prefix_end(), Order::Descending, 1)?;
+        rows.pop().map(|row| checked(prefix.table, row)).transpose()
     }
 }
 
 impl Writer<'_> {
     /// Adds or replaces a row.
     pub fn put(&self, key: &Key, value: &[u8]) -> Result<(), StoreError> {
-        Ok(self.transaction.put(key.table, &key.bytes, value)?)
+        put(self.transaction, key.table, &key.bytes, value)
     }
 
     /// Adds or replaces a row that holds JSON.
@@ -81,11 +86,38 @@ impl Writer<'_> {
     }
 }
 
+pub(super) fn get(transaction: &dyn Transaction, key: &Key) -> Result<Option<Vec<u8>>, StoreError> {
+    let stored = transaction.get(key.table, &key.bytes)?;
+    stored.map(|value| Ok(checked(key.table, Row { key: key.bytes.clone(), value })?.value)).transpose()
+}
+
+pub(super) fn put(transaction: &dyn Transaction, table: Table, key: &[u8], value: &[u8]) -> Result<(), StoreError> {
+    Ok(transaction.put(table, key, &[value, &checksum(key, value)].concat())?)
+}
+
+fn checksum(key: &[u8], value: &[u8]) -> [u8; 4] {
+    let mut sum = crc32fast::Hasher::new();
+    sum.update(key);
+    sum.update(value);
+    sum.finalize().to_be_bytes()
+}
+
+/// The row without its checksum, if that holds.
+fn checked(table: Table, mut row: Row) -> Result<Row, StoreError> {
+    let value = row.value.split_last_chunk().filter(|(value, sum)| **sum == checksum(&row.key, value));
+    row.value.truncate(value.ok_or_else(|| damaged(table))?.0.len());
+    Ok(row)
+}
+
 fn decode<T: DeserializeOwned>(table: Table, value: &[u8]) -> Result<T, StoreError> {
-    serde_json::from_slice(value).map_err(|_| match table {
+    serde_json::from_slice(value).map_err(|_| damaged(table))
+}
+
+fn damaged(table: Table) -> StoreError {
+    match table {
         Table::Index => StoreError::DamagedIndex("an index row".into()),
         _ => StoreError::Damaged(format!("a row of the table {}", table.name())),
-    })
+    }
 }
 
 /// The items of page after page, until one comes short or fails.

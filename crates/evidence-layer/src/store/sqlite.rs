@@ -203,6 +203,15 @@ impl Transaction for Open {
         self.run(on_table!(table, "DELETE FROM", "WHERE key >= ? AND key < ?"), [from, to])
     }
 
+    fn check_structure(&self) -> Result<(), BackendError> {
+        let found: String = self.prepare("PRAGMA integrity_check(1)")?.query_row([], |row| row.get(0))?;
+        if found == "ok" {
+            Ok(())
+        } else {
+            Err(BackendError::failed(format!("its file is damaged ({found}); restore it from a backup")))
+        }
+    }
+
     fn savepoint(&self) -> Result<(), BackendError> {
         self.run("SAVEPOINT mark", [])
     }

@@ -1,48 +1,30 @@
 //! The store's promises, through its public calls.
 
-use std::path::Path;
-
-use hindlog_evidence_layer::capsule::{ActionType, Builder, Capsule, Producer, compute_attestation};
+use hindlog_evidence_layer::Link;
+use hindlog_evidence_layer::capsule::{Capsule, compute_attestation};
 use hindlog_evidence_layer::local_log::{Form, InclusionPath};
-use hindlog_evidence_layer::store::{Order, Origin, Record, RememberedHeads, Space, Sqlite, Store, StoreError, Writer};
-use hindlog_evidence_layer::wire::{SigningKey, Timestamp};
-use hindlog_evidence_layer::{Description, EpistemicType, Link};
-use tempfile::TempDir;
+use hindlog_evidence_layer::store::{Order, Origin, Reader, Space, Store, StoreError, Writer};
+use hindlog_evidence_layer::wire::SigningKey;
+
+use crate::support::{Place, append, now, seal};
+
+on_both_backends!(
+    records_are_signed_chained_across_padding_and_never_alike,
+    padding_is_a_leaf_but_is_never_counted_found_or_linked_to,
+    every_leaf_is_provable_under_every_later_checkpoint_and_the_chain_is_unbroken,
+    an_old_copy_refuses_to_sign_however_it_has_grown,
+    a_signed_log_is_not_started_again_nor_opened_with_another_key,
+    a_moved_log_takes_no_more_writes_where_it_was,
+    a_reader_keeps_its_snapshot_and_never_waits_for_a_writer,
+    a_writer_reads_its_own_writes,
+    threads_share_commits_and_a_failed_write_takes_nothing_else_with_it,
+    scans_cross_pages_in_both_directions,
+);
 
 const ROWS: Space = Space::state("test");
 
-fn now() -> Timestamp {
-    "2027-01-04T12:34:56Z".parse().unwrap()
-}
-
-fn heads(folder: &Path) -> RememberedHeads {
-    RememberedHeads::in_folder(folder.join("heads"))
-}
-
-fn new_store() -> (TempDir, Store) {
-    let folder = tempfile::tempdir().unwrap();
-    let database = Box::new(Sqlite::create(&folder.path().join("log")).unwrap());
-    let store = Store::create(database, "log", SigningKey::from_seed([1; 32]), heads(folder.path())).unwrap();
-    (folder, store)
-}
-
-fn open(folder: &Path, file: &str, seed: u8) -> Result<Store, StoreError> {
-    Store::open(Box::new(Sqlite::open(&folder.join(file))), SigningKey::from_seed([seed; 32]), heads(folder))
-}
-
-fn seal(log: &mut Writer<'_>, links: Vec<Link>) -> Result<Record, StoreError> {
-    let producer = Producer { operator: "o".into(), developer: "d".into() };
-    let about = Description::new("note", EpistemicType::ProducerClaim).with_links(links);
-    log.seal(Builder::new(&producer, "a", ActionType::Fyi, now().floor_minute()), about, now())
-}
-
-fn append(store: &Store) -> Record {
-    store.write(|log| seal(log, Vec::new())).unwrap()
-}
-
-#[test]
-fn records_are_signed_chained_across_padding_and_never_alike() {
-    let (_folder, store) = new_store();
+fn records_are_signed_chained_across_padding_and_never_alike(place: &Place) {
+    let store = place.create();
     let first = append(&store);
     store.checkpoint(now()).unwrap();
     let second = append(&store);
@@ -52,9 +34,8 @@ fn records_are_signed_chained_across_padding_and_never_alike() {
     assert_eq!(second.own_header()["committed_at"], "2027-01-04T12:34:00Z");
 }
 
-#[test]
-fn padding_is_a_leaf_but_is_never_counted_found_or_linked_to() {
-    let (_folder, store) = new_store();
+fn padding_is_a_leaf_but_is_never_counted_found_or_linked_to(place: &Place) {
+    let store = place.create();
     append(&store);
     assert_eq!(store.checkpoint(now()).unwrap().unwrap().leaves, 32);
     let padding = store.read(|log| log.record(2)).unwrap();
@@ -65,14 +46,13 @@ fn padding_is_a_leaf_but_is_never_counted_found_or_linked_to() {
     assert!(matches!(linked, Err(StoreError::LinkToPadding(_))));
 }
 
-#[test]
-fn every_leaf_is_provable_under_every_later_checkpoint_and_the_chain_is_unbroken() {
-    let (_folder, store) = new_store();
+fn every_leaf_is_provable_under_every_later_checkpoint_and_the_chain_is_unbroken(place: &Place) {
+    let store = place.create();
     for (count, hours) in [(1, 0), (40, 2), (32, 1)] {
         store.write(|log| (0..count).try_for_each(|_| seal(log, Vec::new()).map(drop))).unwrap();
         store.checkpoint(now().saturating_add_seconds(hours * 3600)).unwrap();
     }
-    let check = |log: &hindlog_evidence_layer::store::Reader<'_>| {
+    let check = |log: &Reader<'_>| {
         let anchors: Vec<_> = log.anchors_covering(0).collect::<Result<_, _>>()?;
         assert_eq!(anchors.iter().map(|anchor| anchor.leaves).collect::<Vec<_>>(), [32, 96, 128]);
         assert_eq!(anchors[2].time, anchors[1].time, "a clock that steps back does not date a checkpoint back");
@@ -84,39 +64,73 @@ fn every_leaf_is_provable_under_every_later_checkpoint_and_the_chain_is_unbroken
                 assert_eq!(proof.verify(checkpoint.state(), &log.entry(seq)?.id), Ok(seq - 1));
             }
         }
-        log.audit_checkpoints()
+        log.audit_rows()
     };
     store.read(check).unwrap();
 }
 
-#[test]
-fn an_old_copy_refuses_to_sign_however_it_has_grown() {
-    let (folder, store) = new_store();
+fn an_old_copy_refuses_to_sign_however_it_has_grown(place: &Place) {
+    let (store, copy) = (place.create(), place.beside());
     append(&store);
-    drop(store);
-    std::fs::copy(folder.path().join("log"), folder.path().join("copy")).unwrap();
-    open(folder.path(), "log", 1).unwrap().checkpoint(now()).unwrap();
+    store.back_up(&*copy.empty()).unwrap();
+    store.checkpoint(now()).unwrap();
 
-    let copy = open(folder.path(), "copy", 1).unwrap();
+    let copy = copy.open();
     assert!(matches!(copy.checkpoint(now()), Err(StoreError::WouldFork { signed: 32, held: 1 })));
     copy.write(|log| (0..40).try_for_each(|_| seal(log, Vec::new()).map(drop))).unwrap();
     assert!(matches!(copy.checkpoint(now()), Err(StoreError::WouldFork { signed: 32, held: 41 })));
 }
 
-#[test]
-fn a_signed_log_is_not_started_again_nor_opened_with_another_key() {
-    let (folder, store) = new_store();
+fn a_signed_log_is_not_started_again_nor_opened_with_another_key(place: &Place) {
+    let store = place.create();
     append(&store);
     store.checkpoint(now()).unwrap();
-    let empty = Box::new(Sqlite::create(&folder.path().join("again")).unwrap());
-    let again = Store::create(empty, "log", SigningKey::from_seed([1; 32]), heads(folder.path()));
-    assert!(matches!(again, Err(StoreError::AlreadySigned)));
-    assert!(matches!(open(folder.path(), "log", 2), Err(StoreError::WrongKey(_))));
+    let create = |backend| Store::create(backend, "log", store.signing_key().clone(), place.heads());
+    assert!(matches!(create(place.beside().empty()), Err(StoreError::AlreadySigned)));
+    assert!(matches!(create(place.backend()), Err(StoreError::Occupied)));
+    let stranger = Store::open(place.backend(), SigningKey::from_seed([2; 32]), place.heads());
+    assert!(matches!(stranger, Err(StoreError::WrongKey(_))));
 }
 
-#[test]
-fn threads_share_commits_and_a_failed_write_takes_nothing_else_with_it() {
-    let (_folder, store) = new_store();
+fn a_moved_log_takes_no_more_writes_where_it_was(place: &Place) {
+    let (store, target) = (place.create(), place.beside());
+    let record = append(&store);
+    // An earlier attempt that was cut off after its copy.
+    store.back_up(&*target.empty()).unwrap();
+    append(&store);
+    let state = store.move_to(&*target.backend()).unwrap();
+    assert!(matches!(store.write(|log| seal(log, Vec::new())), Err(StoreError::Moved)));
+    assert_eq!(append(&target.open()).seq, 3);
+    assert_eq!(store.move_to(&*target.backend()).unwrap(), state);
+    assert_eq!(target.open().read(|log| log.find(record.id)).unwrap(), Some(record));
+}
+
+fn a_reader_keeps_its_snapshot_and_never_waits_for_a_writer(place: &Place) {
+    let store = place.create();
+    append(&store);
+    let seen = store.read(|log| Ok::<_, StoreError>((append(&store).seq, log.leaves()?)));
+    assert_eq!(seen.unwrap(), (2, 1));
+    let seen = store.write(|log| Ok::<_, StoreError>((seal(log, Vec::new())?.seq, store.read(|log| log.leaves())?)));
+    assert_eq!(seen.unwrap(), (3, 2));
+}
+
+fn a_writer_reads_its_own_writes(place: &Place) {
+    let key = |number| ROWS.key().number(number);
+    let work = |log: &mut Writer<'_>| {
+        let record = seal(log, Vec::new())?;
+        assert_eq!(log.find(record.id)?, Some(record));
+        (0..4).try_for_each(|number| log.put(&key(number), b"old"))?;
+        log.put(&key(1), b"new")?;
+        assert_eq!(log.get(&key(1))?.unwrap(), b"new");
+        log.delete(&key(3))?;
+        assert_eq!((log.get(&key(3))?, log.last(&ROWS.key())?.unwrap().last_number()), (None, 2));
+        Ok::<_, StoreError>(())
+    };
+    place.create().write(work).unwrap();
+}
+
+fn threads_share_commits_and_a_failed_write_takes_nothing_else_with_it(place: &Place) {
+    let store = place.create();
     let work = |fails: bool| {
         let write = |log: &mut Writer<'_>| {
             let record = seal(log, Vec::new())?;
@@ -136,15 +150,14 @@ fn threads_share_commits_and_a_failed_write_takes_nothing_else_with_it() {
     }
 }
 
-#[test]
-fn scans_cross_pages_in_both_directions() {
-    let (_folder, store) = new_store();
+fn scans_cross_pages_in_both_directions(place: &Place) {
+    let store = place.create();
     let key = |name, number| ROWS.key().text(name).number(number);
     store
         .write(|log| (0..300).try_for_each(|n| ["a", "b", "c"].iter().try_for_each(|name| log.put(&key(name, n), &[]))))
         .unwrap();
     let numbers = |start, order| {
-        let scan = |log: &hindlog_evidence_layer::store::Reader<'_>| {
+        let scan = |log: &Reader<'_>| {
             log.scan_from(&ROWS.key().text("b"), &key("b", start), order).map(|row| Ok(row?.last_number())).collect()
         };
         store.read::<Vec<u64>, StoreError>(scan).unwrap()

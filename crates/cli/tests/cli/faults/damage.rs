@@ -1,0 +1,111 @@
+//! Bits that change on the disk.
+
+use hindlog::verify::Options;
+use hindlog::{ListFilter, Node};
+
+use super::{Promises, actions, rounds};
+use crate::support::Sandbox;
+
+/// 35 records under a checkpoint of 64 leaves, and 3 more past it.
+fn partly_covered() -> (Sandbox, Promises) {
+    let (sandbox, mut promises) = (Sandbox::with_store("node"), Promises::default());
+    promises.note(&sandbox.pipe(&["--json", "record", "-"], actions(35)).expect(0).stdout);
+    promises.note(&sandbox.run(&["--json", "checkpoint"]).expect(0).stdout);
+    promises.note(&sandbox.pipe(&["--json", "record", "-"], actions(3)).expect(0).stdout);
+    sandbox.copy_folder("store", "sound");
+    (sandbox, promises)
+}
+
+fn database(sandbox: &Sandbox) -> rusqlite::Connection {
+    rusqlite::Connection::open(sandbox.path("store/log.sqlite")).unwrap()
+}
+
+/// Flips one bit, that many bytes from the column's end.
+fn flip(sandbox: &Sandbox, seq: i64, column: &str, from_end: usize) {
+    let database = database(sandbox);
+    let mut bytes: Vec<u8> =
+        database.query_row(&format!("SELECT {column} FROM entries WHERE seq = ?"), [seq], |row| row.get(0)).unwrap();
+    let at = bytes.len() - 1 - from_end;
+    bytes[at] ^= 1;
+    database.execute(&format!("UPDATE entries SET {column} = ? WHERE seq = ?"), (bytes, seq)).unwrap();
+}
+
+#[test]
+fn a_flipped_bit_in_what_a_checkpoint_would_cover_or_build_on_stops_it() {
+    let (sandbox, promises) = partly_covered();
+    for (what, seq, column, from_end, way_out) in [
+        ("a new record's content", 66, "line", 10, "init --succeed"),
+        ("its signature, which its id does not cover", 66, "line", 130, "init --succeed"),
+        ("its id", 66, "id", 0, "init --succeed"),
+        ("a new leaf node", 65, "derived", 0, "reindex"),
+        ("a new inner node", 66, "derived", 0, "reindex"),
+        ("the signed peak", 64, "derived", 0, "reindex"),
+    ] {
+        sandbox.copy_folder("sound", "store");
+        flip(&sandbox, seq, column, from_end);
+        assert!(sandbox.run(&["checkpoint"]).error_line(1).contains(way_out), "{what}");
+        assert_eq!(sandbox.json(&["status"], 1)["checkpoints"], 1, "{what}");
+        sandbox.run(&["verify"]).expect(1);
+    }
+    sandbox.run(&["reindex"]).expect(0);
+    promises.assert_kept_by(&sandbox);
+}
+
+#[test]
+fn a_full_check_names_the_first_bad_position_and_nothing_is_skipped() {
+    let (sandbox, _) = partly_covered();
+    flip(&sandbox, 7, "line", 10);
+    assert_eq!(sandbox.json(&["verify"], 1)["findings"][0]["position"], 7);
+    assert!(sandbox.run(&["export", "out"]).error_line(1).contains("position 7"));
+    assert!(!sandbox.path("out/capsules.jsonl").exists());
+}
+
+#[test]
+fn a_damaged_tree_or_index_is_noticed_is_not_needed_to_export_and_is_rebuilt() {
+    let (sandbox, promises) = partly_covered();
+    sandbox.run(&["checkpoint"]).expect(0);
+    let lines = sandbox.run(&["export"]).expect(0).stdout;
+    for damage in [
+        "DELETE FROM index_rows",
+        "DELETE FROM index_rows WHERE key = (SELECT min(key) FROM index_rows)",
+        "UPDATE index_rows SET value = x'00'",
+        "UPDATE entries SET derived = x''",
+        "UPDATE entries SET derived = (SELECT derived FROM entries WHERE seq = 3) WHERE seq = 5",
+    ] {
+        database(&sandbox).execute_batch(damage).unwrap();
+        assert!(sandbox.run(&["verify"]).expect(1).stdout.contains("reindex"), "{damage}");
+        assert_eq!(sandbox.run(&["export"]).expect(0).stdout, lines, "{damage}");
+        sandbox.run(&["reindex"]).expect(0);
+        sandbox.run(&["verify"]).expect(0);
+    }
+    promises.assert_kept_by(&sandbox);
+}
+
+#[test]
+fn any_flipped_byte_fails_the_check_or_changes_no_answer() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.record(&["--input", "\"kept\"", "--keep", "--peer", "provider-a", "--once", "first"]);
+    sandbox.run(&["checkpoint"]).expect(0);
+    sandbox.record(&[]);
+    let answers = || -> hindlog::Result<Option<String>> {
+        let node = Node::open(&sandbox.location())?;
+        if !node.verify(&Options::default())?.ok() {
+            return Ok(None);
+        }
+        let shown = node.list(&ListFilter::default(), 10)?.into_iter().map(|record| node.show(&record.id.to_string()));
+        Ok(Some(format!("{:?} {:?}", shown.collect::<Result<Vec<_>, _>>()?, node.status()?.last_checkpoint)))
+    };
+    let (sound, file) = (answers().unwrap().unwrap(), std::fs::read(sandbox.path("store/log.sqlite")).unwrap());
+    let used: Vec<_> = (0..file.len()).filter(|at| file[*at] != 0).collect();
+    let (mut dice, mut noticed) = (fastrand::Rng::with_seed(8), 0);
+    for _ in 0..rounds(10) * 10 {
+        let (at, mut damaged) = (used[dice.usize(..used.len())], file.clone());
+        damaged[at] ^= 1 << dice.u8(..8);
+        sandbox.write("store/log.sqlite", damaged);
+        match answers() {
+            Ok(Some(answers)) => assert_eq!(answers, sound, "byte {at}"),
+            _ => noticed += 1,
+        }
+    }
+    assert!(noticed > 0);
+}

@@ -1,0 +1,84 @@
+//! Backups, missing parts, and carrying on when a store can no longer sign.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::json;
+
+use super::{Promises, actions};
+use crate::support::Sandbox;
+
+#[test]
+fn a_backup_is_whole_while_others_write_and_holds_the_salts() {
+    let sandbox = Sandbox::with_store("node");
+    let id = sandbox.record(&["--input", "1", "--peer", "provider-a"]);
+    let mut writer = sandbox.command(&["record", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    for backup in ["first", "second", "third"] {
+        writer.stdin.as_mut().unwrap().write_all(actions(200).as_bytes()).unwrap();
+        sandbox.run(&["backup", backup]).expect(0);
+        sandbox.run(&["verify", backup]).expect(0);
+        assert_eq!(sandbox.json(&["--store", backup, "show", &id], 0), sandbox.json(&["show", &id], 0));
+    }
+    assert!(writer.wait().unwrap().success());
+    assert!(sandbox.run(&["backup", "first"]).error_line(1).contains("never overwritten"));
+}
+
+#[test]
+fn a_store_without_its_database_or_with_another_key_is_refused() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.record(&[]);
+    sandbox.run(&["checkpoint"]).expect(0);
+    let log_id = sandbox.json(&["status"], 0)["log_id"].as_str().unwrap().to_owned();
+    sandbox.copy_folder("store", "whole");
+
+    sandbox.write("store/key.pem", "07".repeat(32));
+    assert!(sandbox.run(&["record", "--action", "a"]).error_line(1).contains("belongs to the key"));
+    sandbox.copy_folder("whole", "store");
+    std::fs::remove_file(sandbox.path("store/log.sqlite")).unwrap();
+    assert!(sandbox.run(&["record", "--action", "a"]).error_line(2).contains("log.sqlite"));
+    assert!(!sandbox.path("store/log.sqlite").exists());
+    let again = sandbox.run(&["--store", "again", "init", "--log-id", &log_id, "--key", "store/key.pem"]);
+    assert!(again.error_line(1).contains("would fork"));
+}
+
+#[test]
+fn a_whole_machine_put_back_is_caught_by_a_checkpoint_held_elsewhere() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.record(&[]);
+    sandbox.run(&["backup", "old"]).expect(0);
+    sandbox.run(&["checkpoint", "-o", "elsewhere.cose"]).expect(0);
+    sandbox.copy_folder("old", "store");
+    std::fs::remove_dir_all(sandbox.path("state")).unwrap();
+
+    let finding = || sandbox.json(&["verify", "--since", "elsewhere.cose"], 1)["findings"][0]["code"].clone();
+    sandbox.run(&["verify"]).expect(0);
+    assert_eq!(finding(), "rollback");
+    sandbox.run(&["checkpoint"]).expect(0);
+    assert_eq!(finding(), "fork");
+}
+
+#[test]
+fn a_successor_carries_on_from_a_stale_backup_without_its_key() {
+    let (sandbox, mut promises) = (Sandbox::with_store("node"), Promises::default());
+    sandbox.run(&["config", "set", "checkpoint_after_records", "77"]).expect(0);
+    let first = ["--json", "record", "--action", "a", "--input", "\"kept\"", "--keep", "--once", "first"];
+    promises.note(&sandbox.run(&first).expect(0).stdout);
+    sandbox.run(&["backup", "old"]).expect(0);
+    let (was, lost) = (sandbox.json(&["status"], 0), sandbox.json(&["checkpoint"], 0));
+    std::fs::remove_dir_all(sandbox.path("store")).unwrap();
+    std::fs::remove_file(sandbox.path("old/key.pem")).unwrap();
+    assert!(sandbox.run(&["--store", "old", "checkpoint"]).error_line(2).contains("init --succeed"));
+
+    let new = sandbox.json(&["init", "--succeed", "old"], 0);
+    assert!(new["log_id"] != was["log_id"] && new["key_id"] != was["key_id"] && new["name"] == "node");
+    assert_eq!(sandbox.json(&["config", "show"], 0)["checkpoint_after_records"], 77);
+    let shown = sandbox.json(&["show", &promises.records[0].1], 0);
+    assert_eq!((&shown["origin"], &shown["private"]["agent_input"]["value"]), (&json!("own"), &json!("kept")));
+    assert_eq!(sandbox.json(&first[1..], 0)["repeated"], true);
+
+    let sealed = sandbox.json(&["list", "--type", "succession"], 0)["records"][0]["id"].as_str().unwrap().to_owned();
+    let link = &sandbox.json(&["show", &sealed], 0)["record"]["model_attestation"]["compute_attestation"]["succession"];
+    assert_eq!((&link["log_id"], &link["leaves"]), (&was["log_id"], &json!(1)));
+    assert_eq!(link["last_checkpoint"]["anchor"], lost["anchor"]);
+    promises.assert_kept_by(&sandbox);
+}

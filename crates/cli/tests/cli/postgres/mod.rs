@@ -1,0 +1,160 @@
+//! Stores on PostgreSQL. A sandbox stands for a machine: it has its own folder and its own remembered heads.
+
+mod server;
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::json;
+use server::Server;
+
+use crate::faults::{Promises, actions, assert_32_writers_lose_and_repeat_nothing};
+use crate::support::Sandbox;
+
+fn first_machine(server: &Server) -> Sandbox {
+    let machine = Sandbox::new();
+    machine.run(&["init", "--name", "fleet", "--database", &server.url()]).expect(0);
+    machine
+}
+
+fn join(first: &Sandbox, server: &Server) -> Sandbox {
+    let (machine, key) = (Sandbox::new(), first.path("store/key.pem"));
+    let joined = machine.json(&["init", "--join", "--database", &server.url(), "--key", key.to_str().unwrap()], 0);
+    assert_eq!(joined["name"], "fleet");
+    machine
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn thirty_two_processes_append_at_once_beside_another_log() {
+    let server = Server::start();
+    let other = first_machine(&server);
+    other.record(&[]);
+    assert_32_writers_lose_and_repeat_nothing(&first_machine(&server));
+    assert_eq!(other.json(&["verify"], 0)["records"], 1);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_import_cut_off_by_a_crash_of_the_server_leaves_each_record_once_after_a_rerun() {
+    let source = Sandbox::with_store("source");
+    source.pipe(&["record", "-"], actions(6000)).expect(0);
+    source.run(&["export", "ledger"]).expect(0);
+    let server = Server::start();
+    let machine = first_machine(&server);
+
+    let mut import = machine.command(&["import", "-"]).stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    import.stdin.as_mut().unwrap().write_all(source.read("ledger/capsules.jsonl").as_bytes()).unwrap();
+    server.await_true("SELECT pg_relation_size('hindlog_entries') > 0");
+    server.crash();
+    assert_eq!(import.wait().unwrap().code(), Some(1));
+    server.resume();
+
+    let ledger = source.path("ledger");
+    for (imported, skipped) in [(6000, 0), (0, 6000)] {
+        let done = machine.json(&["import", ledger.to_str().unwrap()], 0);
+        assert_eq!((&done["imported"], &done["skipped"]), (&json!(imported), &json!(skipped)));
+    }
+    assert_eq!(machine.json(&["verify"], 0)["records"], 6000);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_open_node_outlives_a_restart_and_commits_synchronously_whatever_the_default() {
+    let server = Server::start();
+    server.sql("ALTER DATABASE postgres SET synchronous_commit = off");
+    server.sql("ALTER SYSTEM SET wal_writer_delay = '10s'");
+    let (machine, mut promises) = (first_machine(&server), Promises::default());
+    let node = machine.node();
+    for _ in 0..3 {
+        let sealed = node.record(hindlog::Action::new("a".parse().unwrap())).unwrap();
+        promises.records.push((sealed.seq, sealed.id.to_string()));
+        server.crash();
+        server.resume();
+    }
+    promises.assert_kept_by(&machine);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_migration_keeps_everything_and_closes_the_old_file_to_writers() {
+    let (server, machine, mut promises) = (Server::start(), Sandbox::with_store("node"), Promises::default());
+    let id = machine.record(&["--input", "\"kept\"", "--keep"]);
+    promises.note(&machine.run(&["--json", "checkpoint"]).expect(0).stdout);
+    let (shown, still_open) = (machine.json(&["show", &id], 0), machine.node());
+    assert_eq!(machine.json(&["migrate", &server.url()], 0)["leaves"], 32);
+    assert!(still_open.record(hindlog::Action::new("a".parse().unwrap())).unwrap_err().to_string().contains("moved"));
+    drop(still_open);
+    std::fs::remove_file(machine.path("store/log.sqlite")).unwrap();
+    assert_eq!(machine.json(&["show", &id], 0), shown);
+    promises.assert_kept_by(&machine);
+    machine.run(&["backup", "copy"]).expect(0);
+    drop(server);
+    assert_eq!(machine.json(&["--store", "copy", "show", &id], 0), shown);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and OpenSSL"]
+fn tls_checks_the_server_and_a_password_is_never_saved_or_shown() {
+    let server = Server::start();
+    let [certificate, key] = ["server.crt", "server.key"].map(|name| server.file(name).display().to_string());
+    let subject = ["-subj", "/CN=db", "-addext", "subjectAltName=IP:127.0.0.1"];
+    server.run(
+        "openssl",
+        &[&["req", "-x509", "-nodes", "-newkey", "rsa:2048", "-out", &certificate, "-keyout", &key][..], &subject]
+            .concat(),
+    );
+    server.sql("ALTER ROLE hindlog PASSWORD 'open-sesame'");
+    server.sql("ALTER SYSTEM SET ssl = on");
+    std::fs::write(server.file("pg_hba.conf"), "hostssl all all 127.0.0.1/32 scram-sha-256\n").unwrap();
+    server.crash();
+    server.resume();
+
+    let machine = Sandbox::new();
+    let init = |query: &str| {
+        let ran =
+            machine.run(&["init", "--database", &format!("{}?{query}", server.url().replace('@', ":open-sesame@"))]);
+        assert!(!ran.stdout.contains("sesame") && !ran.stderr.contains("sesame"), "{ran:?}");
+        ran
+    };
+    assert!(init("sslmode=disable").expect(1).stderr.contains("no encryption"));
+    assert!(init("sslmode=verify-full").expect(1).stderr.contains("certificate"));
+    init("sslmode=typo").expect(2);
+    init(&format!("sslmode=verify-full&sslrootcert={certificate}")).expect(0);
+    assert!(!machine.store_holds("sesame"));
+    assert!(machine.run(&["status"]).error_line(1).contains("PGPASSWORD"));
+    assert!(
+        machine
+            .command(&["record", "--action", "a"])
+            .env("PGPASSWORD", "open-sesame")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn after_a_stale_replica_is_promoted_a_machine_that_saw_the_later_head_refuses_to_sign() {
+    let primary = Server::start();
+    let first = first_machine(&primary);
+    let second = join(&first, &primary);
+    [&first, &second].iter().for_each(|writer| drop(writer.record(&[])));
+    second.run(&["checkpoint"]).expect(0);
+    let replica = primary.replica();
+    assert!(join(&first, &replica).run(&["record", "--action", "a"]).error_line(1).contains("replica"));
+
+    replica.crash();
+    first.record(&[]);
+    first.run(&["checkpoint"]).expect(0);
+    primary.crash();
+    replica.resume();
+    replica.run("pg_ctl", &["-w", "promote"]);
+    for machine in [&first, &second] {
+        let settings = machine.read("store/settings.json").replace(&primary.url(), &replica.url());
+        machine.write("store/settings.json", settings);
+    }
+    second.record(&[]);
+    assert!(first.run(&["checkpoint"]).error_line(1).contains("would fork"));
+}
