@@ -5,8 +5,8 @@ use hindlog_wire::json::{NotCanonical, Value};
 
 pub(crate) const FORMAT_VERSION: &str = "4";
 pub(crate) const CANONICALIZATION_ID: &str = "jcs";
-/// The top-level members that the id does not cover, in canonical order.
-pub(crate) const OUTSIDE_ID: [&str; 3] = ["capsule_id", "key_id", "signature"];
+/// The members that an id does not cover.
+pub const OUTSIDE_ID: [&str; 3] = ["capsule_id", "key_id", "signature"];
 
 /// Why a value has no capsule id.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

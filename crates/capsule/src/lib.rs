@@ -19,7 +19,7 @@ pub use assurance::Derived;
 pub use build::*;
 pub use capsule::{Capsule, Rejected, compute_attestation};
 pub use hindlog_wire as wire;
-pub use id::{IdError, capsule_id, preimage};
+pub use id::{IdError, OUTSIDE_ID, capsule_id, preimage};
 pub use signature::{Authorship, InvalidSignature, short_key_id, sign_inline};
 pub use vocabulary::*;
 

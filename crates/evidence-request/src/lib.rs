@@ -26,14 +26,15 @@ mod subject;
 
 pub use auth::{AuthError, Requester};
 pub use check::{
-    Continuity, Evidence, Failure, Finding, LogKey, Property, ProvenRecord, Receipt, ReceiptStatus, Report, Status,
-    Statuses, Trust, Verdict,
+    Evidence, Failure, Finding, LogKey, Property, ProvenRecord, Receipt, ReceiptStatus, Report, Status, Statuses,
+    Trust, Verdict,
 };
 pub use definition::{DefinitionError, definition_digest};
 pub use designation::Designated;
 pub use encoding::{Encoding, EncodingError};
 pub use envelope::Envelope;
 pub use exchange::{Carried, Exchange};
+pub use hindlog_local_log::Continuity;
 pub use invariance::Invariance;
 pub use manifest::{Binding, DRAFT, Manifest, ManifestError, RefusalPolicy};
 pub use memory::MemoryLog;

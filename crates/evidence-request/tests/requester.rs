@@ -23,7 +23,7 @@ fn an_answer_is_proved_to_extend_any_earlier_anchor() {
     let (log, checkpoints) = log_of(40);
     for earlier in &checkpoints {
         for request in linking_requests(earlier.size().leaves()) {
-            assert_eq!(evidence(&log, &request).extends(earlier), Continuity::Extends);
+            assert_eq!(evidence(&log, &request).extends(&earlier.clone().into()), Continuity::Extends);
         }
     }
 }
@@ -38,8 +38,9 @@ fn a_fork_is_reported_with_two_statements_whatever_its_sizes() {
         (0..40).for_each(|_| drop(grow(&mut forked, "fork", 3)));
         for request in linking_requests(earlier.size().leaves()) {
             let answer = evidence(&forked, &request);
-            let Continuity::Fork { earlier: held, later } = answer.extends(&earlier) else { panic!("{first_step}") };
-            assert_eq!((held, later.key()), (&earlier, earlier.key()));
+            let Continuity::Fork(later) = answer.extends(&earlier.clone().into()) else { panic!("{first_step}") };
+            let later = later.cose.unwrap();
+            assert_eq!(later.key(), earlier.key());
             assert!(later.previous().size() < earlier.size() && later.state() != earlier.state());
         }
     }
@@ -49,9 +50,9 @@ fn a_fork_is_reported_with_two_statements_whatever_its_sizes() {
 fn a_smaller_anchor_is_a_rollback_unless_it_was_pinned() {
     let ((restored, old), (_, all)) = (log_of(2), log_of(5));
     let answer = evidence(&restored, &Request::history_card("n"));
-    assert_eq!(answer.extends(&all[4]), Continuity::Rollback { earlier: &all[4], later: &old[1] });
+    assert_eq!(answer.extends(&all[4].clone().into()), Continuity::Rollback);
     let pinned = Request { coverage: Coverage::Pin(old[1].digest()), ..Request::history_card("n") };
-    assert_eq!(evidence(&restored, &pinned).extends(&all[4]), Continuity::Undetermined);
+    assert_eq!(evidence(&restored, &pinned).extends(&all[4].clone().into()), Continuity::Undetermined);
 }
 
 #[test]
@@ -65,12 +66,12 @@ fn nothing_but_a_proof_links_two_checkpoints() {
         let mut reply = honest.clone();
         reply.insert("since_proof", since_proof);
         assert_eq!(
-            verified(check(&request, reply.to_string().as_bytes())).extends(&checkpoints[1]),
+            verified(check(&request, reply.to_string().as_bytes())).extends(&checkpoints[1].clone().into()),
             Continuity::Undetermined
         );
     }
     let foreign = grow(&mut MemoryLog::new("other-log"), "main", 3);
-    assert_eq!(evidence(&log, &request).extends(&foreign), Continuity::OtherLog);
+    assert_eq!(evidence(&log, &request).extends(&foreign.into()), Continuity::OtherLog);
 }
 
 #[test]

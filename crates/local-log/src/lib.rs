@@ -6,6 +6,7 @@ mod checkpoint;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod discipline;
+mod head;
 mod proof;
 mod tree;
 mod witness;
@@ -16,6 +17,7 @@ pub use checkpoint::{
     MAX_CHECKPOINT_BYTES, Record, RecordBody, RecordError, Signed, Signer, Stamp, late_stamp_entry,
 };
 pub use discipline::{Audit, Cadence};
+pub use head::{Continuity, Head};
 pub use hindlog_wire as wire;
 pub use proof::{ConsistencyPaths, ConsistencyProof, InclusionPath, InclusionProof, ProofError, RangeProof};
 pub use tree::{MemoryTree, NodeReader, Peaks, ReadError, Size, SizeError, leaf_hash};

@@ -1,5 +1,6 @@
 //! The command line. A command parses its arguments, calls the library, and renders the result.
 
+mod answer;
 mod browse;
 mod conformance;
 mod context;
@@ -60,6 +61,8 @@ enum Command {
     #[command(subcommand)]
     Peer(peer::Peer),
 
+    Answer(answer::Answer),
+
     #[command(subcommand)]
     Conformance(conformance::Conformance),
 }
@@ -85,6 +88,8 @@ impl Command {
             Self::Migrate(command) => command.run(context),
 
             Self::Peer(command) => command.run(context),
+
+            Self::Answer(command) => command.run(context),
 
             Self::Conformance(command) => command.run(context),
         }

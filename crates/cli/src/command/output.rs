@@ -104,6 +104,11 @@ impl Output {
         self.raw(b"\n");
     }
 
+    /// A whole message, with no line end after it. Only a terminal gets it escaped, and as a line.
+    pub fn message_bytes(&mut self, message: &[u8]) {
+        if self.is_terminal { self.document(message) } else { self.raw(message) }
+    }
+
     /// Bytes exactly as given.
     pub fn raw(&mut self, bytes: &[u8]) {
         if self.failed.is_none() {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use hindlog_wire::Digest;
 use hindlog_wire::json::{self, Value};
 
 use super::output::Output;
@@ -19,8 +20,10 @@ use crate::{Action, Error, Name, Recorded};
   hindlog record --action chat --peer provider-a --input '{\"prompt\":\"hi\"}' --output '\"hello\"'
   hindlog record actions.jsonl")]
 pub struct Record {
-    /// JSON Lines of {"action", "input", "output", "peer", "model", "keep", "once"}; - is standard input
-    #[arg(required_unless_present = "action", conflicts_with_all = ["action", "input", "output", "peer", "model", "once"])]
+    /// JSON Lines of {"action", "input", "output", "peer", "model", "keep", "once", "correlation", "cites"}; - is
+    /// standard input
+    #[arg(required_unless_present = "action")]
+    #[arg(conflicts_with_all = ["action", "input", "output", "peer", "model", "once", "correlation", "cites"])]
     file: Option<PathBuf>,
     /// What was done
     #[arg(long, value_name = "NAME")]
@@ -43,15 +46,24 @@ pub struct Record {
     /// Make a retry safe: a repeated KEY seals nothing and prints the first record
     #[arg(long, value_name = "KEY")]
     once: Option<Name>,
+    /// The key by which `ask --correlation` finds it. It stands in the record in clear, so make it random
+    #[arg(long, value_name = "KEY")]
+    correlation: Option<Name>,
+    /// The id of the counterparty's own record of this exchange, by which `ask --exchange` finds it
+    #[arg(long, value_name = "ID")]
+    cites: Option<Digest>,
 }
 
 impl Record {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let Self { file, action, input, output, peer, model, keep, once } = self;
+        let Self { file, action, input, output, peer, model, keep, once, correlation, cites } = self;
         let node = context.node()?;
         if let Some(name) = action {
             let (input, output) = (payload("--input", input)?, payload("--output", output)?);
-            print(&mut context.out, &node.record(Action { name, input, output, peer, model, keep, once })?);
+            print(
+                &mut context.out,
+                &node.record(Action { name, input, output, peer, model, keep, once, correlation, cites })?,
+            );
         }
         if let Some(file) = file {
             let read = |line: &Document| line.read(Action::from_json).map(|a| Action { keep: keep || a.keep, ..a });

@@ -14,7 +14,7 @@ use crate::{Location, Node, input};
 /// How many findings of one severity are printed. `--json` has more.
 const FINDINGS_SHOWN: usize = 20;
 
-/// Check the store; or, with no store needed, a ledger, capsule, disclosure or checkpoint
+/// Check the store; or, with no store needed, a ledger, capsule, disclosure, checkpoint or reply
 ///
 /// Exit 0: every check passed under a trusted key. 1: a check failed. 2: the input cannot be read. 3: nothing failed,
 /// but no key was trusted or some records are not covered by a checkpoint.
@@ -29,11 +29,19 @@ pub struct Verify {
     /// Also demand that it extends the last checkpoint in this earlier file
     #[arg(long, value_name = "FILE")]
     since: Option<PathBuf>,
+    /// The request that a reply must answer, exactly as it was sent
+    #[arg(long, value_name = "FILE")]
+    request: Option<PathBuf>,
 }
 
 impl Verify {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let options = Options { keys: trusted_keys(&self.keys)?, since: self.since, progress: context.progress() };
+        let options = Options {
+            keys: trusted_keys(&self.keys)?,
+            since: self.since,
+            request: self.request,
+            progress: context.progress(),
+        };
         let report = match self.path {
             None => context.node()?.verify(&options)?,
             Some(path) if Node::is_store(&path) => context.open(&Location::find(Some(path))?)?.verify(&options)?,

@@ -1,7 +1,7 @@
 //! Sealing what the node did.
 
-use hindlog_capsule::ActionType;
 use hindlog_capsule::disclosure::Field;
+use hindlog_capsule::{ActionType, Artifact, CitationPurpose, Reference};
 use hindlog_evidence_layer::store::{Record, Space, Writer};
 use hindlog_evidence_layer::{Description, EpistemicType};
 use hindlog_wire::Digest;
@@ -41,6 +41,10 @@ pub struct Action {
     pub keep: bool,
     /// Makes a retry safe: a second action with this key seals nothing, and gives the first one's record.
     pub once: Option<Name>,
+    /// The key by which a `correlation` request finds it. It stands in the record in clear, so make it random.
+    pub correlation: Option<Name>,
+    /// The id of the counterparty's own record of this exchange, by which an `exchange` request finds it.
+    pub cites: Option<Digest>,
 }
 
 /// A record that is durable.
@@ -64,10 +68,21 @@ impl From<&Record> for Recorded {
 impl Action {
     /// An action with only a name.
     pub fn new(name: Name) -> Self {
-        Self { name, input: None, output: None, peer: None, model: None, keep: false, once: None }
+        Self {
+            name,
+            input: None,
+            output: None,
+            peer: None,
+            model: None,
+            keep: false,
+            once: None,
+            correlation: None,
+            cites: None,
+        }
     }
 
-    /// Reads `{"action", "input", "output", "peer", "model", "keep", "once"}`, of which only the first is required.
+    /// Reads `{"action", "input", "output", "peer", "model", "keep", "once", "correlation", "cites"}`, of which
+    /// only the first is required.
     pub fn from_json(line: Value) -> Result<Self> {
         let mut fields = Fields::of(line)?;
         let action = Self {
@@ -78,6 +93,8 @@ impl Action {
             model: fields.optional("model")?,
             keep: fields.flag("keep")?,
             once: fields.optional("once")?,
+            correlation: fields.optional("correlation")?,
+            cites: fields.optional("cites")?,
         };
         fields.finish()?;
         action.input.iter().chain(&action.output).try_for_each(Private::check_depth)?;
@@ -89,6 +106,8 @@ impl Action {
 pub(super) struct Committed {
     name: Name,
     model: Option<Name>,
+    correlation: Option<Name>,
+    cites: Option<Digest>,
     digests: Vec<(&'static str, Digest)>,
     private: Private,
 }
@@ -107,7 +126,7 @@ impl Node {
     }
 
     pub(super) fn commit_to(&self, action: Action) -> Result<Committed, Error> {
-        let Action { name, input, output, peer, model, keep, once } = action;
+        let Action { name, input, output, peer, model, keep, once, correlation, cites } = action;
         let (mut private, mut digests) = (Private::default(), Vec::new());
         for (field, payload) in [(Field::AgentInput, input), (Field::AgentOutput, output)] {
             let Some(payload) = payload else { continue };
@@ -117,13 +136,13 @@ impl Node {
             digests.push((PEER_DIGEST, private.commit(PEER, (*peer).into(), true)?));
         }
         private.0.insert_some(ONCE, once.map(|key| self.keyed(ONCE, &key)));
-        Ok(Committed { name, model, digests, private })
+        Ok(Committed { name, model, correlation, cites, digests, private })
     }
 }
 
 impl Sealer<'_, '_> {
     pub(super) fn seal_action(&mut self, action: Committed) -> Result<Recorded> {
-        let Committed { name, model, digests, private } = action;
+        let Committed { name, model, correlation, cites, digests, private } = action;
         if let Some(key) = private.0[ONCE].as_digest()
             && let Some(seq) = self.get_json(&FIRST_WITH_KEY.key().digest(key))?
         {
@@ -133,12 +152,14 @@ impl Sealer<'_, '_> {
         if let Some(model) = model {
             capsule = capsule.model(&model, PROVIDER);
         }
+        if let Some(half) = cites {
+            capsule =
+                capsule.reference(Reference::to(Artifact::capsule(half)).purpose(CitationPurpose::COUNTERPARTY_HALF));
+        }
         let capsule = digests.into_iter().fold(capsule, |capsule, (member, digest)| capsule.attest(member, digest));
-        Ok(Recorded::from(&self.seal(
-            capsule,
-            Description::new(RECORD_TYPE, EpistemicType::ProducerClaim),
-            &private,
-        )?))
+        let mut about = Description::new(RECORD_TYPE, EpistemicType::ProducerClaim);
+        about.subject_ref = correlation.map(|key| key.to_string());
+        Ok(Recorded::from(&self.seal(capsule, about, &private)?))
     }
 }
 

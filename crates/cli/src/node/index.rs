@@ -17,6 +17,7 @@ impl Node {
             return Ok(());
         }
         super::peers::index(log, record)?;
+        super::exchange::index(log, record)?;
         actions::index(log, record, private)
     }
 

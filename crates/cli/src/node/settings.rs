@@ -30,6 +30,12 @@ pub struct Settings {
     pub checkpoint_after_records: NonZeroU64,
     /// A write cuts a checkpoint once the oldest uncovered record is this old.
     pub checkpoint_after_seconds: NonZeroU64,
+    /// The most checkpoints in a `history_card/1` or a list of them.
+    pub answer_checkpoints: NonZeroU64,
+    /// The most records in one answer.
+    pub answer_records: NonZeroU64,
+    /// The most bytes of records in one answer. The reply is about three times as long.
+    pub answer_bytes: NonZeroU64,
 }
 
 impl Settings {
@@ -41,6 +47,9 @@ impl Settings {
             database: None,
             checkpoint_after_records: positive(10_000),
             checkpoint_after_seconds: positive(3_600),
+            answer_checkpoints: positive(1_024),
+            answer_records: positive(10_000),
+            answer_bytes: positive(8 << 20),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Checkpoints without their log: one COSE statement, or the lines of a `checkpoints.jsonl`.
 
-use hindlog_local_log::{Checkpoint, CheckpointLine, Relation};
+use hindlog_local_log::{Checkpoint, CheckpointLine};
 
 use super::{Head, Options, Report, SINCE, Status};
 use crate::Result;
@@ -54,8 +54,7 @@ pub(super) fn lines(documents: Documents, options: &Options, earlier: Option<&He
 
 fn conclude(report: &mut Report, mut chain: Vec<Head>, options: &Options, earlier: Option<&Head>) {
     if let Some(earlier) = earlier {
-        let (status, detail) = extends(&chain, earlier);
-        report.check(SINCE, status, detail);
+        report.check_continuity(SINCE, &earlier.continuity(&chain));
     }
     let Some(last) = chain.pop() else { return };
     report.check_signers(&[last.state.key], &options.keys);
@@ -63,39 +62,4 @@ fn conclude(report: &mut Report, mut chain: Vec<Head>, options: &Options, earlie
     report.fact("leaves", last.state.size.leaves());
     report.fact("issued_at", &last.state.timestamp);
     report.head = Some(last);
-}
-
-/// Whether an unbroken chain passes through the earlier state.
-fn extends(chain: &[Head], earlier: &Head) -> (Status, &'static str) {
-    let old = &earlier.state;
-    let stated = chain
-        .iter()
-        .flat_map(|Head { state, .. }| [(state.size, Some(state.root)), (state.prev_size, state.prev_root)]);
-    let at_old_size = stated.filter(|(size, _)| *size == old.size).map(|(_, root)| root == Some(old.root)).next();
-    let conflicts = |head: &Head| {
-        head.cose.as_ref().zip(earlier.cose.as_ref()).is_some_and(|(a, b)| a.compare(b) == Relation::Equivocation)
-    };
-    match chain.last().map(|last| &last.state) {
-        Some(last) if (&last.log_id, last.key) != (&old.log_id, old.key) => {
-            (Status::Failed, "the earlier checkpoint is of another log or key")
-        }
-        _ if at_old_size == Some(false) || chain.iter().any(conflicts) => {
-            (Status::Failed, "a fork: the key signed two different histories. Keep both files as proof")
-        }
-        Some(last) if last.size < old.size => (Status::Failed, "a rollback: the log is shorter than it was"),
-        _ if at_old_size == Some(true) => (Status::Passed, "it extends the earlier checkpoint"),
-        _ => (Status::Incomplete, "nothing here links it to the earlier checkpoint; ask for a history card"),
-    }
-}
-
-impl From<Checkpoint> for Head {
-    fn from(checkpoint: Checkpoint) -> Self {
-        Self { state: checkpoint.record_body(), cose: Some(checkpoint) }
-    }
-}
-
-impl From<CheckpointLine> for Head {
-    fn from(line: CheckpointLine) -> Self {
-        Self { state: line.record().body().clone(), cose: line.cose().cloned() }
-    }
 }

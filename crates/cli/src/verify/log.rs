@@ -50,7 +50,7 @@ impl Node {
                 [] => report.check_signers(&own, &own),
                 keys => report.check_signers(if checked.signers.is_empty() { &own } else { &checked.signers }, keys),
             }
-            Ok(report)
+            options.all_applied(report)
         })
     }
 }

@@ -3,12 +3,14 @@
 mod capsule;
 mod checkpoint;
 mod log;
+pub(crate) mod reply;
 mod report;
 
 use std::path::{Path, PathBuf};
 
+use hindlog_evidence_request::Encoding;
+use hindlog_local_log::Head;
 use hindlog_wire::{PublicKey, json};
-use report::Head;
 pub use report::{Check, Finding, Report, Status};
 
 use crate::input::{Documents, Opened};
@@ -23,6 +25,8 @@ pub struct Options {
     pub keys: Vec<PublicKey>,
     /// Something verified earlier, whose last checkpoint this must extend.
     pub since: Option<PathBuf>,
+    /// The request that a reply must answer.
+    pub request: Option<PathBuf>,
     /// Hears how a long check is going.
     pub progress: Progress,
 }
@@ -35,16 +39,14 @@ pub fn path(path: &Path, options: &Options) -> Result<Report> {
     let report = match Opened::path(path)? {
         Opened::Folder => log::ledger(LedgerFiles::in_folder(path)?, options, earlier)?,
         Opened::Json(documents) => json_file(path, documents, options, earlier)?,
+        Opened::Cbor(bytes) if Encoding::of(&bytes) == Encoding::Cbor => reply::alone(&bytes, options, earlier)?,
         Opened::Cbor(bytes) => checkpoint::cose(&bytes, options, earlier),
         Opened::Sqlite => {
             let cause = "a database cannot be checked alone; for a store, run `hindlog --store FOLDER verify`";
             return Err(Error::invalid(cause).at(path.display()));
         }
     };
-    if earlier.is_some() && report.ok() && report.checks.iter().all(|check| check.name != SINCE) {
-        return Err(Error::invalid("it holds no checkpoint, so --since cannot apply").at(path.display()));
-    }
-    Ok(report)
+    options.all_applied(report).map_err(|error| error.at(path.display()))
 }
 
 /// The name of the check that [`Options::since`] asks for.
@@ -59,6 +61,13 @@ fn json_file(path: &Path, mut documents: Documents, options: &Options, earlier: 
     let alone = documents.peek(1).is_none();
     if has("mmr_size") {
         checkpoint::lines(documents, options, earlier)
+    } else if alone && has("request") && has("reply") {
+        reply::saved(&first, options, earlier).map_err(|error| error.at(documents.name()))
+    } else if alone && reply::is_reply(&first) {
+        documents
+            .next()
+            .map_or(Ok(Vec::new()), |reply| Ok(reply?.bytes))
+            .and_then(|bytes| reply::alone(&bytes, options, earlier))
     } else if alone && has("disclosures") {
         Ok(capsule::disclosure(&first, options))
     } else if alone && has("action_id") && path.extension().is_none_or(|extension| extension != "jsonl") {
@@ -77,7 +86,21 @@ fn is_ledger_line(document: &Result<crate::input::Document>) -> bool {
 }
 
 impl Options {
-    fn earlier(&self) -> Result<Option<Head>> {
+    /// An option that was silently passed over would make the report look stronger than it is.
+    fn all_applied(&self, report: Report) -> Result<Report> {
+        let demands = [
+            (self.since.is_some(), SINCE, "it holds no checkpoint, so --since cannot apply"),
+            (self.request.is_some(), reply::REQUEST, "it is not a reply, so --request cannot apply"),
+        ];
+        let unmet =
+            demands.into_iter().find(|(given, name, _)| *given && report.checks.iter().all(|c| c.name != *name));
+        match unmet {
+            Some((.., cause)) if report.ok() => Err(Error::invalid(cause)),
+            _ => Ok(report),
+        }
+    }
+
+    pub(crate) fn earlier(&self) -> Result<Option<Head>> {
         let Some(since) = &self.since else { return Ok(None) };
         let report = path(since, &Self { keys: self.keys.clone(), ..Self::default() })?;
         let unusable = |cause| Error::refused(cause).at(since.display());

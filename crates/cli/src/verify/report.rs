@@ -1,7 +1,7 @@
 //! What a verification found. Its verdict is computed from its checks, so none can be left out of it.
 
 use hindlog_capsule::class1::{self, Severity};
-use hindlog_local_log::{Checkpoint, RecordBody};
+use hindlog_local_log::{Continuity, Head};
 use hindlog_wire::PublicKey;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
@@ -58,13 +58,6 @@ impl From<&class1::Finding> for Finding {
     }
 }
 
-/// The last signed state that the thing verified holds, which a later one can be made to extend.
-#[derive(Clone, Debug)]
-pub(crate) struct Head {
-    pub state: RecordBody,
-    pub cose: Option<Checkpoint>,
-}
-
 /// The result of verifying anything.
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -78,6 +71,7 @@ pub struct Report {
     pub facts: Map<String, Value>,
     /// What passing does not show.
     pub does_not_show: &'static str,
+    /// The last signed state that it holds, which a later one can be made to extend.
     pub(crate) head: Option<Head>,
 }
 
@@ -126,6 +120,24 @@ impl Report {
         };
         self.fact("signers", signers);
         self.check("signer", status, detail);
+    }
+
+    /// How the log stands to a checkpoint that was verified earlier.
+    pub(crate) fn check_continuity(&mut self, name: &'static str, continuity: &Continuity) {
+        let (status, detail) = match continuity {
+            Continuity::Extends => (Status::Passed, "it extends the earlier checkpoint"),
+            Continuity::Fork(_) => {
+                (Status::Failed, "a fork: the key signed two different histories. Keep both as proof")
+            }
+            Continuity::Rollback => (Status::Failed, "a rollback: the log is shorter than it was"),
+            Continuity::OtherLog => (Status::Failed, "the earlier checkpoint is of another log or key"),
+            Continuity::Undetermined => (
+                Status::Incomplete,
+                "nothing here links it to the earlier checkpoint; `hindlog ask --since FILE` asks for the proof",
+            ),
+        };
+        self.fact("continuity", continuity.code());
+        self.check(name, status, detail);
     }
 
     pub(crate) fn fact(&mut self, name: &str, value: impl Serialize) {

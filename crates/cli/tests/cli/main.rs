@@ -1,5 +1,6 @@
 //! The command, run as a user runs it. One test binary, so that it links once.
 
+mod answering;
 mod conformance;
 mod faults;
 mod ledgers;

@@ -10,7 +10,6 @@ mod trust;
 
 use hindlog_wire::PublicKey;
 
-pub use continuity::Continuity;
 pub use evidence::{Evidence, Failure, Finding, Receipt, ReceiptStatus};
 use properties::Inspection;
 pub use properties::{Property, Status, Statuses};

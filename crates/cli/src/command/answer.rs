@@ -1,0 +1,38 @@
+//! `answer`.
+
+use std::path::Path;
+
+use clap::Args;
+use hindlog_evidence_request::Encoding;
+
+use super::{Context, Exit, Outcome};
+use crate::Answering;
+use crate::input::Source;
+
+/// Answer one request for evidence: read it from standard input, and write the signed reply
+///
+/// The request is JSON or CBOR, and the reply is in the same encoding. A refusal is a reply too, so it exits 0.
+/// Anyone gets checkpoints and history cards; the rest needs `hindlog peer grant` and a signed request.
+#[derive(Args)]
+#[command(after_help = r#"Example:
+  echo '{"subject":{"checkpoints":null},"coverage":{"min_freshness":1},"derivation":"history_card/1"}' > request.json
+  hindlog answer < request.json > card.json"#)]
+pub struct Answer {
+    /// Answer from the checkpoints that exist. Pass this when strangers can make the command run
+    #[arg(long)]
+    no_checkpoint: bool,
+}
+
+/// A refusal names the digest of the whole request, so one that is far past the limit gets none.
+pub const MAX_REFUSED_BYTES: usize = 1 << 20;
+
+impl Answer {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let node = context.node()?;
+        let request = Source::open(Path::new("-"))?.bytes(MAX_REFUSED_BYTES)?;
+        let answering = if self.no_checkpoint { Answering::Unattended } else { Answering::Fresh };
+        let encoding = Encoding::of(&request);
+        context.out.message_bytes(&node.answer(&request, encoding, answering)?.bytes);
+        Ok(Exit::Done)
+    }
+}

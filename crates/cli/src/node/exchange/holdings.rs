@@ -1,0 +1,113 @@
+//! One snapshot of the store, as the responder reads it. The draft counts leaves from 0, and the store from 1.
+
+use hindlog_capsule::OUTSIDE_ID;
+use hindlog_capsule::ledger::LineKind;
+use hindlog_evidence_layer::store::{self, Entry, Reader, StoreError};
+use hindlog_evidence_request::{Anchor, Holdings, StoredCheckpoint, StoredRecord};
+use hindlog_local_log::{NodeReader, ReadError, Record};
+use hindlog_wire::Digest;
+
+use super::subjects;
+
+pub(in crate::node) struct Snapshot<'a> {
+    pub log: Reader<'a>,
+}
+
+impl NodeReader for Snapshot<'_> {
+    fn read_nodes(&self, positions: &[u64]) -> Result<Vec<Digest>, ReadError> {
+        self.log.read_nodes(positions)
+    }
+}
+
+impl Holdings for Snapshot<'_> {
+    fn stream(&self) -> &str {
+        &self.log.identity().log_id
+    }
+
+    fn leaves(&self) -> Result<u64, ReadError> {
+        self.log.leaves().map_err(ReadError::storage)
+    }
+
+    fn anchor(&self, digest: Digest) -> Result<Option<Anchor>, ReadError> {
+        listed(self.log.anchor_by_digest(digest))
+    }
+
+    fn newest_anchor(&self) -> Result<Option<Anchor>, ReadError> {
+        listed(self.log.last_anchor())
+    }
+
+    fn earliest_anchor_covering(&self, leaf_index: u64) -> Result<Option<Anchor>, ReadError> {
+        listed(self.log.anchors_covering(leaf_index.saturating_add(1)).next().transpose())
+    }
+
+    fn checkpoints(&self, positions: &[u64]) -> Result<Vec<StoredCheckpoint>, ReadError> {
+        let mut anchors = Vec::with_capacity(positions.len());
+        for run in runs(positions) {
+            let first = self.log.anchor_by_number(run[0]).map_err(ReadError::storage)?.ok_or(ReadError::OutOfRange)?;
+            let rest = self.log.anchors_covering(first.leaves + 1).take(run.len() - 1);
+            anchors.extend([Ok(first)].into_iter().chain(rest));
+        }
+        let stored = |anchor: Result<store::Anchor, StoreError>| {
+            let anchor = anchor.map_err(ReadError::storage)?;
+            let (digest, leaves) = (anchor.digest(), anchor.leaves);
+            Ok(StoredCheckpoint { digest, leaves, statement: anchor.statement, stamps: Vec::new() })
+        };
+        anchors.into_iter().map(stored).collect()
+    }
+
+    fn position(&self, digest: Digest) -> Result<Option<u64>, ReadError> {
+        let found = self.log.find(digest).map_err(ReadError::storage)?;
+        Ok(found.map(|record| record.seq - 1))
+    }
+
+    fn correlated(&self, id: &str, limit: u64) -> Result<Vec<u64>, ReadError> {
+        leaf_indexes(subjects::carrying(&self.log, id, limit.try_into().unwrap_or(usize::MAX)))
+    }
+
+    fn citing(&self, half: Digest, limit: u64) -> Result<Vec<u64>, ReadError> {
+        leaf_indexes(subjects::citing(&self.log, half, limit.try_into().unwrap_or(usize::MAX)))
+    }
+
+    fn records(&self, leaf_indexes: &[u64]) -> Result<Vec<StoredRecord>, ReadError> {
+        let mut records = Vec::with_capacity(leaf_indexes.len());
+        let mut add =
+            |entry: Result<Entry, StoreError>| entry.and_then(|entry| served(&entry)).map(|r| records.push(r));
+        for run in runs(leaf_indexes) {
+            match run {
+                [only] => add(self.log.entry(only + 1)),
+                _ => self.log.entries(run[0] + 1).take(run.len()).try_for_each(&mut add),
+            }
+            .map_err(ReadError::storage)?;
+        }
+        Ok(records)
+    }
+}
+
+/// What an answer may hold of a leaf: the bytes that hash to its id, unless it is private.
+pub(super) fn served(entry: &Entry) -> Result<StoredRecord, StoreError> {
+    let line = entry.value()?;
+    let body = match LineKind::of(&line) {
+        _ if subjects::is_private(&line) => None,
+        Ok(LineKind::Capsule) => hindlog_capsule::preimage(&line).ok(),
+        Ok(LineKind::Padding) => line.as_object().and_then(|line| line.canonical_without(&OUTSIDE_ID).ok()),
+        Ok(LineKind::Stamp) => Record::from_json(&line["checkpoint"]).ok().map(|record| record.to_text()),
+        // Another log's disclosures and late receipts name those whom it deals with.
+        Ok(LineKind::Disclosure | LineKind::WitnessBackfill) | Err(_) => None,
+    };
+    Ok(body.map_or(StoredRecord::Private, |body| StoredRecord::Servable { digest: entry.id, body: body.into() }))
+}
+
+/// Neighbours are read together, since each read may be a round trip. No run is empty.
+fn runs(positions: &[u64]) -> impl Iterator<Item = &[u64]> {
+    positions.chunk_by(|a, b| a + 1 == *b)
+}
+
+fn listed(found: Result<Option<store::Anchor>, StoreError>) -> Result<Option<Anchor>, ReadError> {
+    let list =
+        |a: store::Anchor| Anchor { digest: a.digest(), position: a.number, leaves: a.leaves, issued_at: a.time };
+    Ok(found.map_err(ReadError::storage)?.map(list))
+}
+
+fn leaf_indexes(positions: Result<Vec<u64>, StoreError>) -> Result<Vec<u64>, ReadError> {
+    Ok(positions.map_err(ReadError::storage)?.into_iter().map(|seq| seq - 1).collect())
+}
