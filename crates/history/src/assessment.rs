@@ -64,6 +64,11 @@ pub struct Firing {
 }
 
 impl Rule {
+    /// The earliest time that is inside the window at `now`.
+    pub fn window_start(&self, now: Timestamp) -> Timestamp {
+        add_days(now, -i64::from(self.window_days.get()))
+    }
+
     /// Applies the rule to `peer`, reading only its contradictions since the last firing.
     pub fn assess<I: Index>(&self, index: &I, peer: &str, now: Timestamp) -> Result<Assessment, I::Error> {
         let mut assessment = Assessment {
@@ -79,7 +84,7 @@ impl Rule {
             clock_stepped_back: Vec::new(),
             last_position: 0,
         };
-        let window_start = add_days(now, -i64::from(self.window_days.get()));
+        let window_start = self.window_start(now);
         let (mut trust, mut used, mut previous_time) = (TrustNow::new(index), HashMap::new(), None);
         for entry in index.contradictions(peer, assessment.spent_through) {
             let entry = entry?;

@@ -46,7 +46,7 @@ pub fn admit<I: Index>(
     let facts = &citation.facts;
     let referee_key = citation.referee_key.unwrap_or_else(|| Policy::key_for_name(&facts.referee));
     let (verified, strict) = match policy {
-        Policy::Strict { verdict } => (verdict.is_some_and(|v| v.facts() == facts && v.signer() == referee_key), true),
+        Policy::Strict { verdict } => (verdict.is_some_and(|verdict| citation.is_of(verdict)), true),
         Policy::Upstream => (true, false),
     };
     let source = match citation.side {

@@ -56,7 +56,7 @@ impl Memory {
             Fact::Citation(citation) => self.admit(position, citation, policy),
             Fact::Trust(TrustChange { name, key, trusted: true, .. }) => drop(self.keys.insert(name.clone(), *key)),
             Fact::Trust(TrustChange { name, trusted: false, .. }) => drop(self.keys.remove(name)),
-            Fact::Choice(_) | Fact::Rule(_) => {}
+            Fact::Choice(_) | Fact::Rule(_) | Fact::Host(_) => {}
         }
     }
 
@@ -145,12 +145,6 @@ impl Index for Memory {
 
 impl Journal for Memory {
     type Error = Infallible;
-    /// The exclusive borrow is the lease.
-    type Lease = ();
-
-    fn lease(&mut self, _: &str) -> Result<Option<()>, Infallible> {
-        Ok(Some(()))
-    }
 
     fn assess(&mut self, rule: &Rule, peer: &str, now: Timestamp) -> Result<Assessment, Infallible> {
         rule.assess(self, peer, now)

@@ -7,7 +7,7 @@ use hindlog_evidence_layer::Description;
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, SigningKey, Timestamp, hex};
 
-use crate::{Citation, Rule, SealedAsk, SealedChoice, TrustChange, routing, rule, trust, verdict};
+use crate::{Citation, HostChange, Rule, SealedAsk, SealedChoice, TrustChange, routing, rule, trust, verdict};
 
 /// Who makes a record, when, and where in the log.
 #[derive(Clone, Copy, Debug)]
@@ -86,6 +86,8 @@ pub enum Fact {
     Rule(Option<Rule>),
     /// A referee was added or removed.
     Trust(TrustChange),
+    /// Blocks take effect on another host from here on.
+    Host(HostChange),
 }
 
 /// A block of this layer lacks a member, or has it in the wrong form.
@@ -103,7 +105,8 @@ impl Fact {
         let ask = || blocks.get(verdict::ASK).map(|_| SealedAsk::read(record).map(Self::Ask));
         let rule = || blocks.get(rule::BLOCK).map(|block| Rule::read(block).map(Self::Rule));
         let trust = || blocks.get(trust::BLOCK).map(|block| TrustChange::read(block).map(Self::Trust));
-        citation().or_else(choice).or_else(ask).or_else(rule).or_else(trust).transpose()
+        let host = || blocks.get(routing::HOST).map(|block| HostChange::read(block).map(Self::Host));
+        citation().or_else(choice).or_else(ask).or_else(rule).or_else(trust).or_else(host).transpose()
     }
 }
 
@@ -112,7 +115,7 @@ impl Fact {
 pub fn is_private(record: &Value) -> bool {
     // Mesh-LLM has further blocks of the first family, such as that for a refused delivery.
     const FAMILIES: [&str; 2] = [verdict::PAIR, verdict::SINGLE];
-    const NAMES: [&str; 5] = [verdict::ASK, routing::CHOICE, routing::SPENT, rule::BLOCK, trust::BLOCK];
+    const NAMES: [&str; 6] = [verdict::ASK, routing::HOST, routing::CHOICE, routing::SPENT, rule::BLOCK, trust::BLOCK];
     let mut names = compute_attestation(record).as_object().into_iter().flat_map(Object::names);
     names.any(|name| NAMES.contains(&name) || FAMILIES.iter().any(|family| name.starts_with(family)))
 }

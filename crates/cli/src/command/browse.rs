@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::output::{Tone, message};
 use super::{Context, Exit, Outcome};
-use crate::{ListFilter, Listed, Name, Origin};
+use crate::{Error, ListFilter, Listed, Name, Origin};
 
 /// List the newest records, oldest first
 #[derive(Args)]
@@ -53,13 +53,21 @@ impl List {
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog show 3f9a1c07")]
 pub struct Show {
-    /// The record's id, or its first eight digits or more
+    /// The id of a record or of a verdict, or its first eight digits or more
     id: String,
+    /// For a block or an undo, print only the record and its opening, which anyone can check with `hindlog verify`
+    #[arg(long)]
+    opening: bool,
 }
 
 impl Show {
     pub fn run(self, context: &mut Context) -> Outcome {
         let shown = context.node()?.show(&self.id)?;
+        if self.opening {
+            let opening = shown.opening.ok_or_else(|| Error::invalid("only a routing choice has an opening"))?;
+            context.out.document(opening.document(shown.record).to_string().as_bytes());
+            return Ok(Exit::Done);
+        }
         let record = serde_json::to_string_pretty(&shown.record)?;
         context.out.result(&shown, |out, shown| {
             out.fields([
@@ -69,6 +77,7 @@ impl Show {
                 ("type", kind(&shown.summary)),
                 ("checkpoint", shown.covered_by.map_or("none covers it yet".into(), |anchor| anchor.to_string())),
             ]);
+            super::verdict::describe_opened(out, shown);
             out.line("");
             out.lines(&record);
             if !shown.private.is_empty() {

@@ -4,13 +4,17 @@ mod answer;
 mod browse;
 mod conformance;
 mod context;
+mod counts;
 mod health;
 mod output;
 mod peer;
 mod record;
+mod routing;
+mod rule;
 mod setup;
 mod transfer;
 mod upkeep;
+mod verdict;
 mod verify;
 
 use std::path::PathBuf;
@@ -60,6 +64,17 @@ enum Command {
 
     #[command(subcommand)]
     Peer(peer::Peer),
+    #[command(subcommand)]
+    Verdict(verdict::Verdict),
+    Counts(counts::Counts),
+    #[command(subcommand)]
+    Rule(rule::Rule),
+    #[command(subcommand)]
+    Host(routing::Host),
+    Block(routing::Block),
+    Unblock(routing::Unblock),
+    Blocks(routing::Blocks),
+    Route(routing::Route),
 
     Answer(answer::Answer),
 
@@ -88,6 +103,14 @@ impl Command {
             Self::Migrate(command) => command.run(context),
 
             Self::Peer(command) => command.run(context),
+            Self::Verdict(command) => command.run(context),
+            Self::Counts(command) => command.run(context),
+            Self::Rule(command) => command.run(context),
+            Self::Host(command) => command.run(context),
+            Self::Block(command) => command.run(context),
+            Self::Unblock(command) => command.run(context),
+            Self::Blocks(command) => command.run(context),
+            Self::Route(command) => command.run(context),
 
             Self::Answer(command) => command.run(context),
 

@@ -14,7 +14,7 @@ use super::{Name, Node};
 use crate::input::Fields;
 use crate::{Error, Result};
 
-const RECORD_TYPE: &str = "action";
+pub(super) const RECORD_TYPE: &str = "action";
 /// The private value that holds the peer's name, and the member that commits to it.
 pub(super) const PEER: &str = "peer";
 const PEER_DIGEST: &str = "peer_digest";

@@ -2,11 +2,13 @@
 
 use hindlog_evidence_layer::INLINE_HEADER;
 use hindlog_evidence_layer::store::{Origin, Reader, Record};
+use hindlog_history::Opening;
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
 use super::actions::PEER;
+use super::history::{self, OpenedVerdict};
 use super::private::Private;
 use super::{Name, Node};
 use crate::{Error, Result};
@@ -56,6 +58,12 @@ pub struct Shown {
     pub record: Value,
     /// What opens its commitments: nonces, salts, and the originals that were kept.
     pub private: Object,
+    /// For a routing choice, what it commits to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opening: Option<Opening>,
+    /// For the record of a verdict, that verdict with its ask and the records that it judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<OpenedVerdict>,
 }
 
 impl Node {
@@ -81,13 +89,21 @@ impl Node {
         })
     }
 
-    /// The record with this id, or with the only id that starts so.
+    /// The record with this id, or with the only id that starts so. A verdict's id gives this node's record of it.
     pub fn show(&self, id: &str) -> Result<Shown> {
         self.read(|log| {
-            let record = find(log, id)?;
+            let record = find(log, id).or_else(|error| history::citing(log, id)?.ok_or(error))?;
             let private = Private::load(log, record.seq)?;
             let covered_by = log.anchors_covering(record.seq).next().transpose()?.map(|anchor| anchor.digest());
-            Ok(Shown { summary: summary(&record, &private), covered_by, record: record.value, private: private.0 })
+            let (opening, verdict) = (history::opening(&record, &private), self.open_verdict(log, &record, &private)?);
+            Ok(Shown {
+                opening,
+                verdict,
+                summary: summary(&record, &private),
+                covered_by,
+                record: record.value,
+                private: private.0,
+            })
         })
     }
 }

@@ -78,7 +78,7 @@ impl Node {
         let secret = store.read(|log| log.get(&SECRET.key()))?.and_then(|secret| secret.try_into().ok());
         let secret = secret.ok_or_else(|| StoreError::Damaged("the store's secret".into()))?;
         let (store, location, progress) = (Arc::new(store), location.clone(), Progress::default());
-        Ok(Self { store, location, settings, secret, fixed_time: None, progress })
+        Ok(Self { store, location, settings, secret, fixed_time: None, progress, refusals: Arc::default() })
     }
 }
 

@@ -16,7 +16,7 @@ impl Node {
         if !record.origin.is_record() {
             return Ok(());
         }
-        super::peers::index(log, record)?;
+        super::history::index(log, record, private)?;
         super::exchange::index(log, record)?;
         actions::index(log, record, private)
     }

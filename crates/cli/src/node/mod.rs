@@ -7,6 +7,8 @@ mod copies;
 mod exchange;
 mod export;
 mod folder;
+mod history;
+mod hosts;
 mod import;
 mod index;
 mod init;
@@ -29,6 +31,8 @@ pub use export::Exported;
 pub use folder::Location;
 use hindlog_evidence_layer::store::{Identity, Reader, Store, StoreError};
 use hindlog_wire::Timestamp;
+pub use history::*;
+pub use hosts::HostSetting;
 pub use import::Imported;
 pub use init::{Init, Start};
 pub use name::Name;
@@ -48,6 +52,8 @@ pub struct Node {
     secret: [u8; 32],
     fixed_time: Option<Timestamp>,
     progress: Progress,
+    /// The peers that the host lately refused to block.
+    refusals: Arc<std::sync::Mutex<hindlog_history::RefusalWait>>,
 }
 
 impl Node {

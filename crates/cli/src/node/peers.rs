@@ -1,7 +1,7 @@
 //! The keys that this node trusts, by name. Every change to them is sealed.
 
-use hindlog_evidence_layer::store::{Reader, Record, Space, Writer};
-use hindlog_history::{Fact, TrustChange, clean_name};
+use hindlog_evidence_layer::store::{Reader, Space, Writer};
+use hindlog_history::{TrustChange, clean_name};
 use hindlog_wire::PublicKey;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,6 @@ use crate::{Error, Result};
 const BY_NAME: Space = Space::index("peer");
 /// A key and one of its names, to the same.
 const BY_KEY: Space = Space::index("peerkey");
-const RECORD_TYPE: &str = "peer_trust";
 const MAX_URL_BYTES: usize = 2048;
 
 /// A party whose key is on file. Its verdicts count when this node has asked for them.
@@ -115,14 +114,9 @@ fn checked_url(url: &str) -> Result<String> {
     Err(Error::invalid(format!("a peer's URL {cause}")))
 }
 
-pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
-    if record.own_type() != Some(RECORD_TYPE) {
-        return Ok(());
-    }
-    let Ok(Some(Fact::Trust(TrustChange { name, key, trusted, url }))) = Fact::read(&record.value) else {
-        return Ok(());
-    };
+pub(super) fn index(log: &Writer<'_>, seq: u64, change: TrustChange) -> Result<()> {
+    let TrustChange { name, key, trusted, url } = change;
     let rows = [BY_NAME.key().text(&name), BY_KEY.key().bytes(key.as_bytes()).text(&name)];
-    let peer = Peer { name: name.parse()?, key, url, seq: record.seq };
+    let peer = Peer { name: name.parse()?, key, url, seq };
     Ok(rows.iter().try_for_each(|row| if trusted { log.put_json(row, &peer) } else { log.delete(row) })?)
 }

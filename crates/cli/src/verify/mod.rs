@@ -3,6 +3,7 @@
 mod capsule;
 mod checkpoint;
 mod log;
+mod opening;
 pub(crate) mod reply;
 mod report;
 
@@ -68,6 +69,8 @@ fn json_file(path: &Path, mut documents: Documents, options: &Options, earlier: 
             .next()
             .map_or(Ok(Vec::new()), |reply| Ok(reply?.bytes))
             .and_then(|bytes| reply::alone(&bytes, options, earlier))
+    } else if alone && has("opening") && has("record") {
+        Ok(opening::routing_choice(&first, options))
     } else if alone && has("disclosures") {
         Ok(capsule::disclosure(&first, options))
     } else if alone && has("action_id") && path.extension().is_none_or(|extension| extension != "jsonl") {

@@ -3,8 +3,11 @@
 mod answering;
 mod conformance;
 mod faults;
+mod judging;
 mod ledgers;
 mod peers;
 mod postgres;
 mod recording;
+mod routing;
 mod support;
+mod verdicts;

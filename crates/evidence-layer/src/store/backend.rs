@@ -31,9 +31,25 @@ pub trait Backend: Send + Sync {
     /// The log's only writing transaction, across all processes. It waits its turn for a bounded time.
     fn write(&self) -> Result<Box<dyn Transaction + Send>, BackendError>;
 
+    /// The log's one lease, unless someone holds it. It keeps out no reader or writer.
+    fn try_lease(&self) -> Result<Option<Lease>, BackendError>;
+
     /// Whether this is a read-only copy that follows another database.
     fn is_replica(&self) -> Result<bool, BackendError> {
         Ok(false)
+    }
+}
+
+/// The sole right, among all who use a log, to do work that cannot be done inside a transaction. It ends when it is
+/// dropped or its process dies, so nobody waits for a dead holder.
+pub struct Lease {
+    _held: Box<dyn Send>,
+}
+
+impl Lease {
+    /// A lease that ends when `held` is dropped.
+    pub fn new(held: impl Send + 'static) -> Self {
+        Self { _held: Box::new(held) }
     }
 }
 

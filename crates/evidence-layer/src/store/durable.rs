@@ -42,6 +42,11 @@ impl Pending {
         NamedTempFile::new_in(parent(path)).map(|file| Self(BufWriter::with_capacity(1 << 16, file)))
     }
 
+    /// The file, for setting its mode or owner before anyone can see it.
+    pub fn file(&self) -> &File {
+        self.0.get_ref().as_file()
+    }
+
     /// Puts it at `path`, in place of any earlier file.
     pub fn replace(self, path: &Path) -> io::Result<()> {
         self.synced()?.persist(path)?;

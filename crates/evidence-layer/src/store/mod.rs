@@ -25,7 +25,7 @@ mod rows;
 mod sqlite;
 mod writer;
 
-pub use backend::{Backend, BackendError, Order, Row, StoredEntry, Table, Transaction};
+pub use backend::{Backend, BackendError, Lease, Order, Row, StoredEntry, Table, Transaction};
 pub use checkpoints::Anchor;
 pub use copy::Succession;
 pub use entry::{Entry, Origin, Record};
@@ -102,6 +102,11 @@ impl Store {
     /// Whether the database is a replica, which takes no writes and may lag.
     pub fn is_replica(&self) -> Result<bool, StoreError> {
         Ok(self.backend.is_replica()?)
+    }
+
+    /// The log's one [`Lease`], unless someone holds it.
+    pub fn try_lease(&self) -> Result<Option<Lease>, StoreError> {
+        Ok(self.backend.try_lease()?)
     }
 
     /// Whose log this is.

@@ -1,12 +1,14 @@
 //! The SQLite backend: one file in WAL mode, one sync per commit.
 
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, ffi, params};
 
-use super::backend::{Backend, BackendError, Order, Row, StoredEntry, Table, Transaction};
+use super::backend::{Backend, BackendError, Lease, Order, Row, StoredEntry, Table, Transaction};
 use super::pool::{Pool, WAIT_SECONDS, position};
 
 /// SQLite's own handler backs off to 100 ms, which lets newcomers pass a writer that has waited longest.
@@ -79,6 +81,17 @@ impl Backend for Sqlite {
 
     fn write(&self) -> Result<Box<dyn Transaction + Send>, BackendError> {
         self.begin("BEGIN IMMEDIATE")
+    }
+
+    fn try_lease(&self) -> Result<Option<Lease>, BackendError> {
+        // Not the database itself: closing any descriptor of that would drop SQLite's own locks.
+        let file = File::options().append(true).create(true).mode(0o600).open(self.path.with_extension("lease"));
+        let file = file.map_err(BackendError::failed)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lease::new(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(BackendError::failed(error)),
+        }
     }
 }
 

@@ -1,5 +1,5 @@
-//! The order of work that keeps the host and the log in step through a crash: under the peer's lease, a durable
-//! intent, then the host, then one commit. A record never claims a change that the host did not confirm.
+//! The order of work that keeps the host and the log in step through a crash: a durable intent,
+//! then the host, then one commit. A record never claims a change that the host did not confirm.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::num::NonZeroU32;
@@ -53,8 +53,10 @@ pub enum Step {
     Unanswered { reason: String },
     /// The host refused this peer a short while ago, and is not asked again before then.
     Waiting { until: Timestamp },
-    /// Another run holds the peer's lease.
-    Busy,
+    /// The host still held a block that had reached its end, and lifted it. A lapse has no record.
+    Lapsed,
+    /// A block in force was put on a new host. Its record stands, so nothing is sealed.
+    CarriedOver,
     /// The host cannot block peers.
     NoHostHook,
 }
@@ -64,19 +66,44 @@ pub enum Step {
 #[derive(Clone, Debug, Default)]
 pub struct RefusalWait(HashMap<String, Timestamp>);
 
+impl RefusalWait {
+    /// When the host will be asked about `peer` again, if that is after `now`.
+    pub fn until(&self, peer: &str, now: Timestamp) -> Option<Timestamp> {
+        self.0.get(peer).copied().filter(|until| now < *until)
+    }
+}
+
+impl Step {
+    /// Where the record that it sealed is.
+    pub fn position(&self) -> Option<u64> {
+        match *self {
+            Self::Blocked { position, .. }
+            | Self::Unblocked { position, .. }
+            | Self::Recovered { position, .. }
+            | Self::Observed { position, .. } => Some(position),
+            Self::AlreadyBlocked { position, .. } => position,
+            _ => None,
+        }
+    }
+}
+
 /// One run of acts, at one time.
 #[derive(Debug)]
 pub struct Actor<'a, J, H: ?Sized> {
     journal: &'a mut J,
     host: &'a mut H,
     now: Timestamp,
+    /// Why the host gave no list. It is not asked again in this run, so one that hangs costs one wait.
+    silence: Option<HostError>,
+    /// The peers in the host's last list whose blocks are over.
+    lapsed: Vec<String>,
     outcomes: Vec<Outcome>,
 }
 
 impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     /// Begins a run.
     pub fn new(journal: &'a mut J, host: &'a mut H, now: Timestamp) -> Self {
-        Self { journal, host, now, outcomes: Vec::new() }
+        Self { journal, host, now, silence: None, lapsed: Vec::new(), outcomes: Vec::new() }
     }
 
     /// All that happened, in order.
@@ -93,16 +120,55 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
         };
         let peers: BTreeSet<_> = self.journal.peers_in_hand()?.into_iter().chain(blocks.keys().cloned()).collect();
         for peer in &peers {
-            let differs = difference(self.journal.standing(peer)?, blocks.get(peer).copied(), self.now).is_some();
-            if differs || self.journal.intent(peer)?.is_some() {
-                self.in_step(peer, |_, _| Ok(None))?;
+            let on_host = blocks.get(peer).copied();
+            self.recover(peer, on_host)?;
+            self.observe(peer, on_host)?;
+        }
+        Ok(Ok(()))
+    }
+
+    /// Lifts the blocks that were over but still there when the host last gave its list, for a host that keeps a
+    /// block's end and has no clock of its own.
+    pub fn lift_lapsed(&mut self) {
+        for peer in std::mem::take(&mut self.lapsed) {
+            let lifted = self.host.unblock(&peer, self.now);
+            self.report(
+                &peer,
+                lifted.map_or_else(|error| Step::Refused { reason: error.to_string() }, |_| Step::Lapsed),
+            );
+        }
+    }
+
+    /// For a host that is about to replace another: puts each block that the log has in force on it, so that the next
+    /// [`Actor::catch_up`] finds none missing. Intents were meant for the old host, and are closed as unconfirmed.
+    /// After the inner error, the old host must stay.
+    pub fn take_over(&mut self) -> Result<Result<(), HostError>, J::Error> {
+        let peers = BTreeSet::from_iter(self.journal.peers_in_hand()?);
+        let listed = self.live_blocks();
+        for peer in &peers {
+            let in_force = self.journal.standing(peer)?.block.filter(|(block, _)| block.holds_at(self.now));
+            let carried = match (in_force, &listed) {
+                (None, _) => continue,
+                (_, Err(error)) => Err(error.clone()),
+                (_, Ok(blocks)) if blocks.contains_key(peer) => continue,
+                (Some((block, _)), _) => self.host.block(peer, block, &Value::Null, self.now),
+            };
+            if let Err(error) = carried {
+                return Ok(Err(error));
+            }
+            self.report(peer, Step::CarriedOver);
+        }
+        for peer in &peers {
+            if let Some(intent) = self.journal.intent(peer)? {
+                self.journal.abandon(peer)?;
+                self.report(peer, Step::Unconfirmed { change: intent.sealed().change.unwrap_or(Change::Block) });
             }
         }
         Ok(Ok(()))
     }
 
     /// Applies the rule to `peers`, in byte order. The host is asked only about those for which it fires. It never
-    /// unblocks, and it is safe to run again, or twice at once.
+    /// unblocks, and it is safe to run again.
     pub fn run_rule(
         &mut self,
         rule: &Rule,
@@ -116,7 +182,7 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
                 continue;
             }
             let step = self.in_step(peer, |actor, on_host| {
-                // Another run, or the recovery just now, may have spent these verdicts since the first look.
+                // The recovery just now may have spent these verdicts since the first look.
                 let Some(firing) = actor.journal.assess(rule, peer, now)?.into_firing() else { return Ok(None) };
                 Ok(Some(match (on_host, refusals.0.get(peer)) {
                     (Some(block), _) => actor.spend(peer, block, firing)?,
@@ -162,22 +228,25 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
         self.in_step(peer, act).map(drop)
     }
 
-    /// Takes the lease, brings the log in step with the host, and then runs `act` with the peer's block there.
+    /// Brings the log in step with the host, and then runs `act` with the peer's block there.
     fn in_step(
         &mut self,
         peer: &str,
         act: impl FnOnce(&mut Self, Option<Block>) -> Result<Option<Step>, J::Error>,
     ) -> Result<Option<&Step>, J::Error> {
-        let lease = self.journal.lease(peer)?;
-        let step = match lease.as_ref().map(|_| self.live_blocks()) {
-            None => Some(Step::Busy),
-            Some(Err(HostError::Unsupported)) => Some(Step::NoHostHook),
-            Some(Err(error)) => Some(Step::Refused { reason: error.to_string() }),
-            Some(Ok(blocks)) => {
+        let step = match self.live_blocks() {
+            Err(HostError::Unsupported) => Some(Step::NoHostHook),
+            Err(error) => Some(Step::Refused { reason: error.to_string() }),
+            Ok(blocks) => {
                 let on_host = blocks.get(peer).copied();
                 self.recover(peer, on_host)?;
                 self.observe(peer, on_host)?;
-                act(self, on_host)?
+                let step = act(self, on_host)?;
+                if matches!(step, Some(Step::Blocked { .. } | Step::Unanswered { .. })) {
+                    // The new block took the place of the one that was over.
+                    self.lapsed.retain(|lapsed| lapsed != peer);
+                }
+                step
             }
         };
         Ok(step.and_then(|step| self.report(peer, step)))
@@ -252,8 +321,11 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     }
 
     fn live_blocks(&mut self) -> Result<BTreeMap<String, Block>, HostError> {
-        let mut blocks = self.host.list(self.now)?;
-        blocks.retain(|_, block| block.holds_at(self.now));
+        let listed = self.silence.clone().map_or_else(|| self.host.list(self.now), Err);
+        self.silence = listed.as_ref().err().cloned();
+        self.lapsed.clear();
+        let mut blocks = listed?;
+        self.lapsed.extend(blocks.extract_if(.., |_, block| !block.holds_at(self.now)).map(|(peer, _)| peer));
         Ok(blocks)
     }
 

@@ -3,11 +3,16 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use hindlog_wire::Timestamp;
+use hindlog_capsule::ActionType;
+use hindlog_evidence_layer::{Description, EpistemicType};
 use hindlog_wire::json::Value;
+use hindlog_wire::{Timestamp, object};
 use serde::{Deserialize, Serialize};
 
+use super::HOST;
+use crate::record::{required, text};
 use crate::rule::add_days;
+use crate::{Draft, Malformed, Occasion};
 
 /// Where blocks take effect. A host must list a peer under exactly the name that it was blocked under, so one that
 /// would respell a name refuses it instead.
@@ -61,5 +66,21 @@ impl Block {
     /// Whether it holds at `now`. It is over at its end.
     pub fn holds_at(&self, now: Timestamp) -> bool {
         self.until.is_none_or(|until| now < until)
+    }
+}
+
+/// The host on which blocks take effect from now on, as the node spells it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostChange(pub String);
+
+impl HostChange {
+    /// The record of the change.
+    pub fn draft(&self, occasion: &Occasion<'_>) -> Draft {
+        let capsule = occasion.numbered(HOST, ActionType::Decide, object! { "host" => &self.0 });
+        Draft { capsule, about: Description::new(HOST, EpistemicType::ProducerClaim) }
+    }
+
+    pub(crate) fn read(block: &Value) -> Result<Self, Malformed> {
+        required(block, "host", text).map(Self)
     }
 }

@@ -6,14 +6,12 @@ use serde::{Deserialize, Serialize};
 use crate::{Assessment, Block, Change, Choice, Rule, Salt, SealedChoice};
 
 /// Durable state around a call to the host. Each method is a transaction of its own, and none is open during that call.
+///
+/// One [`Actor`](crate::Actor) works on a log at a time. Where several processes share the log, the journal holds a
+/// lease for as long as it lives.
 pub trait Journal {
     /// The storage's own error.
     type Error;
-    /// While it lives, no other process or thread gets a lease on the same peer. It must end with its process.
-    type Lease;
-
-    /// Takes the lease on a peer. `None` if someone else holds it, and still does after whatever wait is thought fit.
-    fn lease(&mut self, peer: &str) -> Result<Option<Self::Lease>, Self::Error>;
 
     /// [`Rule::assess`] on the log as it is now.
     fn assess(&mut self, rule: &Rule, peer: &str, now: Timestamp) -> Result<Assessment, Self::Error>;
@@ -41,8 +39,7 @@ pub trait Journal {
     fn seal(&mut self, choice: &Choice, now: Timestamp) -> Result<u64, Self::Error>;
 }
 
-/// The sum of a peer's routing records. It is rebuilt from them and their openings; if an opening is lost, the peer
-/// behind that record is unknown, and the rebuild must stop and say so.
+/// The sum of a peer's routing records. It is rebuilt from them and their openings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
     /// The last block, unless it was undone, with its record's position. It may have lapsed, which has no record.

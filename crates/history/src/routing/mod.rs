@@ -8,7 +8,7 @@ mod opening;
 
 pub use self::acting::{Actor, Outcome, RefusalWait, Step};
 pub use self::choice::{Act, Change, Choice, ChoiceError, ChoiceKind, Salt, SaltError, SealedChoice, SealedFiring};
-pub use self::host::{Applied, Block, Host, HostError};
+pub use self::host::{Applied, Block, Host, HostChange, HostError};
 pub use self::journal::{Journal, Standing};
 pub use self::opening::{Opening, OpeningError};
 
@@ -16,3 +16,5 @@ pub use self::opening::{Opening, OpeningError};
 pub(crate) const CHOICE: &str = "local_routing_choice";
 /// The block of a firing that found the peer blocked already.
 pub(crate) const SPENT: &str = "stop_routing_spent";
+/// The block of a change of host.
+pub(crate) const HOST: &str = "routing_host";

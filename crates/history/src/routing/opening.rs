@@ -51,9 +51,21 @@ impl Opening {
 
     /// What a third party is handed: `{"record": {...}, "opening": {"salt", "peer", "verdicts"}}`.
     pub fn document(&self, record: Value) -> Value {
-        let opening =
-            object! { "peer" => &self.peer, "salt" => self.salt.to_string(), "verdicts" => self.verdicts.clone() };
-        object! { "opening" => opening, "record" => record }.into()
+        object! { "opening" => self.members(), "record" => record }.into()
+    }
+
+    /// `{"salt", "peer", "verdicts"}`.
+    pub fn members(&self) -> Value {
+        object! { "peer" => &self.peer, "salt" => self.salt.to_string(), "verdicts" => self.verdicts.clone() }.into()
+    }
+
+    /// Reads [`Opening::members`].
+    pub fn read(members: &Value) -> Result<Self, Malformed> {
+        Ok(Self {
+            salt: required(members, "salt", Value::parsed)?,
+            peer: required(members, "peer", text)?,
+            verdicts: required(members, "verdicts", |ids| list(ids, Value::as_digest))?,
+        })
     }
 
     /// Checks such a document, and returns its record, what that says, and the opening. It shows what the record's
@@ -61,12 +73,7 @@ impl Opening {
     pub fn check_document(document: &Value) -> Result<(Capsule, SealedChoice, Self), OpeningError> {
         let record = Capsule::check(document["record"].clone())?;
         let choice = SealedChoice::read(compute_attestation(record.value())).ok_or(OpeningError::NotAChoice)??;
-        let members = &document["opening"];
-        let opening = Self {
-            salt: required(members, "salt", Value::parsed)?,
-            peer: required(members, "peer", text)?,
-            verdicts: required(members, "verdicts", |ids| list(ids, Value::as_digest))?,
-        };
+        let opening = Self::read(&document["opening"])?;
         opening.opens(&choice)?;
         Ok((record, choice, opening))
     }

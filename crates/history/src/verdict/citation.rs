@@ -78,6 +78,11 @@ impl Citation {
         }
     }
 
+    /// Whether `verdict` says what this does, and is signed with the key that this names.
+    pub fn is_of(&self, verdict: &Verdict) -> bool {
+        *verdict.facts() == self.facts && Some(verdict.signer()) == self.referee_key
+    }
+
     pub(super) fn of(verdict: &Verdict, side: Side, ask: Option<Digest>, now: Timestamp) -> Self {
         let (facts, referee_key) = (verdict.facts().clone(), Some(verdict.signer()));
         Self { facts, side, time: Some(now.floor_minute()), referee_key, ask }

@@ -36,11 +36,10 @@ impl Node {
 const BLOCKED: (ChoiceKind, Option<Change>) = (ChoiceKind::Made, Some(Change::Block));
 const UNBLOCKED: (ChoiceKind, Option<Change>) = (ChoiceKind::Made, Some(Change::Unblock));
 
-/// Dies just before, or just after, one of its writes. Or it finds every lease taken.
+/// Dies just before, or just after, one of its writes.
 struct Frail<'a> {
     memory: &'a mut Memory,
     moments_left: Cell<u32>,
-    has_leases: bool,
 }
 
 impl Frail<'_> {
@@ -54,11 +53,7 @@ impl Frail<'_> {
 
 impl Journal for Frail<'_> {
     type Error = ();
-    type Lease = ();
 
-    fn lease(&mut self, _: &str) -> Result<Option<()>, ()> {
-        Ok(self.has_leases.then_some(()))
-    }
     fn assess(&mut self, rule: &Rule, peer: &str, now: Timestamp) -> Result<Assessment, ()> {
         self.memory.assess(rule, peer, now).map_err(drop)
     }
@@ -112,7 +107,7 @@ fn after_a_crash_at_any_step_the_log_and_the_host_agree() {
     // Each of the two acts makes two writes, and the host is called between them.
     for (moments, took_effect) in [0, 0, 1, 1, 1, 1, 2, 2].into_iter().enumerate() {
         let (mut node, mut host) = (due(), BlockList::default());
-        let mut journal = Frail { memory: &mut node.memory, moments_left: Cell::new(moments as u32), has_leases: true };
+        let mut journal = Frail { memory: &mut node.memory, moments_left: Cell::new(moments as u32) };
         let mut actor = Actor::new(&mut journal, &mut host, node.now);
         assert_eq!(
             actor.run_rule(&rule(2), ["a"], &mut RefusalWait::default()).and_then(|()| actor.unblock("a")),
@@ -152,16 +147,6 @@ fn a_block_whose_answer_was_lost_is_sealed_once_by_the_next_run() {
 }
 
 #[test]
-fn a_run_without_the_lease_does_nothing() {
-    let (mut node, mut host) = (due(), BlockList::default());
-    let mut journal = Frail { memory: &mut node.memory, moments_left: Cell::new(0), has_leases: false };
-    let mut actor = Actor::new(&mut journal, &mut host, node.now);
-    actor.run_rule(&rule(2), ["a"], &mut RefusalWait::default()).unwrap();
-    assert_eq!(serde_json::json!(actor.finish()), serde_json::json!([{ "peer_id": "a", "outcome": "busy" }]));
-    assert!(host.0.is_empty());
-}
-
-#[test]
 fn an_undo_holds_until_new_verdicts_meet_the_rule() {
     let (mut node, mut host) = (due(), BlockList::default());
     node.judged("r1", "a", "contradicted");
@@ -184,6 +169,12 @@ fn a_timed_block_lapses_with_no_record() {
     assert_eq!(host.0["a"].until, "2027-01-11T12:00:00Z".parse().ok());
     node.wait(7 * DAY);
     assert_eq!(node.run(&mut host, &rule), []);
+    let lift = |actor: &mut Actor<'_, Memory, BlockList>| {
+        actor.catch_up().unwrap().unwrap();
+        actor.lift_lapsed();
+    };
+    assert_eq!(node.act(&mut host, lift), [Step::Lapsed]);
+    assert!(host.0.is_empty());
     assert!(!node.memory.standing("a").unwrap().is_blocked(node.now));
     assert_eq!(node.act(&mut host, |actor| actor.unblock("a").unwrap()), [Step::NotBlocked]);
 }

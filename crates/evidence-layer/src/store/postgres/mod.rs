@@ -1,7 +1,7 @@
 //! The PostgreSQL backend: many logs in one database, each with any number of writers and readers.
 //!
 //! A writer takes its turn by locking its log's row. Nothing outlives a transaction but prepared statements, and
-//! there are no advisory locks and no notifications.
+//! there are no notifications. The lease is an advisory lock that ends with its transaction.
 
 mod connection;
 mod tls;
@@ -13,7 +13,7 @@ use postgres::error::SqlState;
 use transaction::Open;
 pub use url::{DatabaseUrl, UrlError};
 
-use super::backend::{Backend, BackendError, Transaction};
+use super::backend::{Backend, BackendError, Lease, Transaction};
 use super::pool::{Pool, WAIT_SECONDS};
 
 /// How often a transaction is started again after a serialization failure, a deadlock or a lost connection.
@@ -118,6 +118,15 @@ impl Backend for Postgres {
             WAIT_SECONDS / 2,
             self.log
         ))?))
+    }
+
+    fn try_lease(&self) -> Result<Option<Lease>, BackendError> {
+        // A killed holder's connection closes at once. The time limit frees the lease of a machine that vanished.
+        let held = self.begin("BEGIN READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '10min'")?;
+        let rows =
+            held.query("SELECT pg_try_advisory_xact_lock('hindlog_logs'::regclass::integer, $1)", &[&self.log])?;
+        let taken = rows.first().map_or(Ok(false), |row| row.try_get(0).map_err(failure))?;
+        Ok(taken.then(|| Lease::new(held)))
     }
 
     fn is_replica(&self) -> Result<bool, BackendError> {

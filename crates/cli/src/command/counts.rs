@@ -1,0 +1,89 @@
+//! `counts`.
+
+use clap::Args;
+use hindlog_history::{Bucket, Buckets, Period};
+use hindlog_wire::Timestamp;
+
+use super::output::{Output, Tone};
+use super::{Context, Exit, Outcome};
+use crate::{Error, Name};
+
+/// How many verdicts that were left out are printed without `--verdicts`.
+const LEFT_OUT_SHOWN: usize = 20;
+
+/// Count what the referees that you asked said of each peer
+///
+/// A count is not a rate and not a score: the busiest peer collects the most verdicts of every kind.
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog counts provider-a --from 2027-01-01T00:00:00Z --verdicts")]
+pub struct Counts {
+    /// Only this peer
+    peer: Option<Name>,
+    /// Only verdicts issued or received at this RFC 3339 time or later
+    #[arg(long, value_name = "TIME", visible_alias = "since")]
+    from: Option<Timestamp>,
+    /// Only those at this time or earlier
+    #[arg(long, value_name = "TIME", visible_alias = "until")]
+    to: Option<Timestamp>,
+    /// List the verdicts behind each count; `hindlog show ID` opens one
+    #[arg(long)]
+    verdicts: bool,
+}
+
+impl Counts {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
+            return Err(Error::invalid("--from is after --to").into());
+        }
+        let counts = context.node()?.counts(self.peer.as_ref(), Period { from: self.from, to: self.to })?;
+        context.out.result(&counts, |out, counts| self.describe(out, counts));
+        Ok(Exit::Done)
+    }
+
+    fn describe(&self, out: &mut Output, counts: &hindlog_history::Counts) {
+        let mut rows = Vec::new();
+        for (peer, all) in &counts.peers {
+            let mut row = |part: String, buckets: &Buckets| {
+                let [a, b, c, d] = [0, 1, 2, 3].map(|place| buckets[Bucket::ALL[place]].0.len().to_string());
+                rows.push([peer.clone(), part, a, b, c, d]);
+            };
+            let sides = [("received", &counts.received), ("issued", &counts.issued)];
+            let sides: Vec<_> = sides.into_iter().filter_map(|(side, map)| Some((side, map.get(peer)?))).collect();
+            if sides.len() != 1 {
+                row("all".into(), all);
+            }
+            sides.into_iter().for_each(|(side, buckets)| row(side.into(), buckets));
+            let models = counts.by_model.get(peer).into_iter().flatten().filter(|(model, _)| *model != "null");
+            models.for_each(|(model, buckets)| row(format!("of which model {model}"), buckets));
+            counts.issued_for_others.get(peer).inspect(|buckets| row("issued for others (apart)".into(), buckets));
+        }
+        out.table(["PEER", "VERDICTS", "CORROBORATED", "CONTRADICTED", "INCONCLUSIVE", "NOT COMPARABLE"], rows);
+        if self.verdicts {
+            out.line("");
+            let sides =
+                [("received", &counts.received), ("issued", &counts.issued), ("for others", &counts.issued_for_others)];
+            let mut rows = Vec::new();
+            for (side, peer, buckets) in
+                sides.iter().flat_map(|(side, map)| map.iter().map(move |(p, b)| (*side, p, b)))
+            {
+                for bucket in Bucket::ALL {
+                    let row = |id: &_| [peer.clone(), side.into(), bucket.to_string(), format!("{id}")];
+                    rows.extend(buckets[*bucket].0.iter().map(row));
+                }
+            }
+            out.table(["PEER", "SOURCE", "COUNTED AS", "VERDICT"], rows);
+        }
+        let hidden = if self.verdicts { 0 } else { counts.not_counted.len().saturating_sub(LEFT_OUT_SHOWN) };
+        for left_out in &counts.not_counted[hidden..] {
+            let (id, referee, peers) = (left_out.verdict_capsule_id, &left_out.referee, left_out.peers.join(" and "));
+            let why = left_out.reason.explanation();
+            out.labelled(Tone::Caution, "not counted", format_args!(": {id:.12} by {referee} on {peers}: {why}"));
+        }
+        if hidden > 0 {
+            out.labelled(Tone::Caution, "not counted", format_args!(": {hidden} earlier ones; --verdicts lists them"));
+        }
+        let note =
+            format!("A {} of the log at size {}. A count is not a rate.", counts.epistemic_type, counts.log_size);
+        out.labelled(Tone::Quiet, &note, "");
+    }
+}

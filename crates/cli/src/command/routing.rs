@@ -1,0 +1,206 @@
+//! `host`, `block`, `unblock`, `blocks` and `route`.
+
+use std::num::NonZeroU32;
+
+use clap::{Args, Subcommand};
+use hindlog_history::{Change, Rule, Step};
+use hindlog_wire::Timestamp;
+use serde_json::json;
+
+use super::output::{Output, message};
+use super::{Context, Exit, Outcome};
+use crate::words::count;
+use crate::{Acted, BlockInForce, HostSetting, Name, Run};
+
+/// Choose where blocks take effect
+#[derive(Subcommand)]
+pub enum Host {
+    /// Move to a host, carrying the blocks in force over to it; this is sealed
+    #[command(after_help = "Examples:
+  hindlog host set file:/etc/gateway/blocks.json
+  hindlog host set exec:./haproxy-host
+  hindlog host set mesh-llm:http://127.0.0.1:3131")]
+    Set {
+        /// store, file:PATH, exec:PROGRAM or mesh-llm:URL
+        host: HostSetting,
+    },
+    /// Show the host
+    #[command(after_help = "Example:\n  hindlog host show")]
+    Show,
+}
+
+impl Host {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let node = context.node()?;
+        let run = match self {
+            Self::Set { host } => node.set_host(host)?,
+            Self::Show => Run::default(),
+        };
+        let host = node.host()?;
+        context.out.result(&json!({ "host": host, "outcomes": run.outcomes }), |out, _| {
+            out.line(host);
+            run.outcomes.iter().for_each(|acted| out.line(sentence(acted)));
+        });
+        run.host_error.inspect(|error| message(format_args!("it is set, but no block can be made yet: {error}")));
+        Ok(Exit::Done)
+    }
+}
+
+/// Stop routing to a peer; this is sealed
+///
+/// Exit 1: the host refused. 3: it did not confirm, and the next run will settle it.
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog block provider-a --days 7")]
+pub struct Block {
+    /// The peer's name
+    peer: Name,
+    /// Let the block lapse after this many days [default: it holds until undone]
+    #[arg(long, value_name = "N", value_parser = Rule::parse_setting)]
+    days: Option<NonZeroU32>,
+}
+
+impl Block {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let run = context.node()?.block(&self.peer, self.days)?;
+        Ok(print(&mut context.out, &run, None))
+    }
+}
+
+/// Undo a block, whoever made it; this is sealed, and only new verdicts can overturn it
+///
+/// Exit 1: the peer was not blocked, or the host refused. 3: it did not confirm, and the next run will settle it.
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog unblock provider-a")]
+pub struct Unblock {
+    /// The peer's name
+    peer: Name,
+}
+
+impl Unblock {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let mut run = context.node()?.unblock(&self.peer)?;
+        // Repeating an undo that was cut short finishes it, which is no failure.
+        let ended = |acted: &Acted| match acted.outcome.step {
+            Step::Recovered { change, .. } | Step::Observed { change, .. } => change == Change::Unblock,
+            ref step => *step == Step::Lapsed,
+        };
+        if run.outcomes.iter().any(|acted| acted.outcome.peer == *self.peer && ended(acted)) {
+            run.outcomes.retain(|acted| acted.outcome.step != Step::NotBlocked);
+        }
+        Ok(print(&mut context.out, &run, None))
+    }
+}
+
+/// List the blocks in force, after sealing what others changed on the host
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog blocks")]
+pub struct Blocks;
+
+impl Blocks {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let node = context.node()?;
+        let run = node.catch_up()?;
+        run.outcomes.iter().for_each(|acted| message(sentence(acted)));
+        run.host_error.as_ref().inspect(|error| message(format_args!("these are the log's blocks alone, as {error}")));
+        let blocks = node.blocks()?;
+        let result = json!({ "blocks": blocks, "host": node.host()?, "host_error": run.host_error });
+        context.out.result(&result, |out, _| {
+            let row = |(peer, block): (&String, &BlockInForce)| {
+                let until = block.until.map_or("undone".into(), |until| until.to_string());
+                [peer.clone(), block.by.into(), block.since.to_string(), until, format!("{:.12}", block.record)]
+            };
+            out.table(["PEER", "BY", "SINCE", "UNTIL", "RECORD"], blocks.iter().map(row));
+        });
+        Ok(Exit::Done)
+    }
+}
+
+/// Print the peers that are not blocked, one a line, in the order given; exit 1 if there is none
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog route provider-a provider-b provider-c")]
+pub struct Route {
+    /// The candidates
+    #[arg(required = true, value_name = "PEER")]
+    peers: Vec<Name>,
+}
+
+impl Route {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let open = context.node()?.route(self.peers.iter().map(|peer| &**peer))?;
+        context.out.result(&json!({ "peers": open }), |out, _| open.iter().for_each(|peer| out.line(peer)));
+        if open.is_empty() {
+            message("every one of these peers is blocked; `hindlog blocks` says why");
+        }
+        Ok(if open.is_empty() { Exit::Failed } else { Exit::Done })
+    }
+}
+
+/// Prints what a run did, or `idle` if it did nothing. Trouble goes to standard error, and sets the exit status.
+pub fn print(out: &mut Output, run: &Run, idle: Option<&str>) -> Exit {
+    out.result(run, |out, run| {
+        run.outcomes.iter().filter(|acted| trouble(acted).is_none()).for_each(|acted| out.line(sentence(acted)));
+        idle.filter(|_| run.outcomes.is_empty()).inspect(|idle| out.line(idle));
+    });
+    out.flush();
+    warn_of_trouble(&run.outcomes);
+    let exits: Vec<_> = run.outcomes.iter().filter_map(trouble).collect();
+    if let (Some(error), []) = (&run.host_error, &*exits) {
+        message(error);
+    }
+    let failed = run.host_error.is_some() || exits.contains(&Exit::Failed);
+    if failed { Exit::Failed } else { exits.first().copied().unwrap_or(Exit::Done) }
+}
+
+pub fn warn_of_trouble(outcomes: &[Acted]) {
+    outcomes.iter().filter(|acted| trouble(acted).is_some()).for_each(|acted| message(sentence(acted)));
+}
+
+fn trouble(acted: &Acted) -> Option<Exit> {
+    match acted.outcome.step {
+        Step::Refused { .. } | Step::NoHostHook | Step::NotBlocked => Some(Exit::Failed),
+        Step::Unanswered { .. } => Some(Exit::Incomplete),
+        _ => None,
+    }
+}
+
+/// One outcome, for people.
+pub fn sentence(acted: &Acted) -> String {
+    let lasting = |until: &Option<Timestamp>| until.map_or("until undone".into(), |until| format!("until {until}"));
+    let unsaved = |why: &Option<String>| {
+        why.as_ref().map_or(String::new(), |why| format!("; the host did not save it, so a restart loses it: {why}"))
+    };
+    let grounds = |verdicts: &[_], words: &str| match verdicts.len() {
+        0 => String::new(),
+        number => format!("{words} {}", count(number, "contradiction")),
+    };
+    let what = match &acted.outcome.step {
+        Step::Blocked { verdict_capsule_ids: ids, applied, .. } => {
+            format!(
+                "blocked {}{}{}",
+                lasting(&applied.until),
+                grounds(ids, ", by the rule, on"),
+                unsaved(&applied.not_saved)
+            )
+        }
+        Step::Unblocked { not_saved, .. } => format!("unblocked{}", unsaved(not_saved)),
+        Step::AlreadyBlocked { until, verdict_capsule_ids: ids, .. } => {
+            format!("blocked already, {}{}", lasting(until), grounds(ids, "; the rule spent"))
+        }
+        Step::NotBlocked => "not blocked; `hindlog blocks` lists those that are".into(),
+        Step::Recovered { change, .. } => format!("an earlier run's {change} had taken effect, and is sealed now"),
+        Step::Unconfirmed { change } => {
+            format!("an earlier run's {change} is not on the host, so nothing is sealed for it")
+        }
+        Step::Observed { change, .. } => format!("someone else's {change} was found on the host"),
+        Step::Refused { reason } => format!("nothing is sealed, as {reason}"),
+        Step::Unanswered { reason } => format!("nothing is sealed yet, as {reason}; `hindlog rule run` settles it"),
+        Step::Waiting { until } => {
+            format!("the host refused a block, and is asked again from {until} or by `hindlog rule run`")
+        }
+        Step::Lapsed => "its block has lapsed, and the host lifted it".into(),
+        Step::CarriedOver => "its block is carried over; the old host is left as it was".into(),
+        Step::NoHostHook => "nothing is sealed, as the host cannot block peers".into(),
+    };
+    let record = acted.record.map_or(String::new(), |id| format!(" (record {id:.12})"));
+    format!("{}: {what}{record}", acted.outcome.peer)
+}

@@ -1,0 +1,160 @@
+//! `verdict`.
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use hindlog_history::{AskDocument, AskError, Source as Came};
+
+use super::output::{Output, message};
+use super::{Context, Exit, Outcome, routing};
+use crate::input::{Document, Documents, Source};
+use crate::{About, Error, Judgment, Name, Shown, TakenVerdict};
+
+/// Ask for, issue, receive and record verdicts on peers' work
+#[derive(Subcommand)]
+pub enum Verdict {
+    /// Seal an ask about one or two records, and print it for the referee
+    ///
+    /// The ask shows the referee the records and the peers' names, and none of the payloads.
+    #[command(after_help = "Example:\n  hindlog verdict ask --referee evals --about provider-a=3f9a1c07 > ask.json")]
+    Ask {
+        /// Who is to judge, as named in `hindlog peer add`
+        #[arg(long, value_name = "NAME")]
+        referee: Name,
+        /// A record, and the peer whose work it shows; give it twice to compare two
+        #[arg(long, value_name = "PEER=RECORD", required = true)]
+        about: Vec<About>,
+        /// The model to count it under [default: the record's]
+        #[arg(long)]
+        model: Option<Name>,
+    },
+    /// As a referee, sign and seal a verdict, and print its delivery
+    #[command(
+        after_help = "Example:\n  hindlog verdict issue ask.json --ruling contradicted:provider-a > verdict.json"
+    )]
+    Issue {
+        /// What `verdict ask` printed; - is standard input
+        ask: PathBuf,
+        /// corroborated, inconclusive, not_comparable or contradicted:PEER
+        #[arg(long)]
+        ruling: String,
+    },
+    /// Check, keep and seal deliveries, then run the rule
+    #[command(after_help = "Example:\n  hindlog verdict receive verdict.json")]
+    Receive {
+        /// What `verdict issue` printed, or several such lines; - is standard input
+        file: PathBuf,
+    },
+    /// Be your own judge: seal an ask and its verdict together, then run the rule
+    ///
+    /// A record is judged once, so it is safe to repeat.
+    #[command(after_help = "Examples:
+  hindlog verdict record --about provider-a=3f9a1c07 --ruling contradicted
+  hindlog verdict record results.jsonl")]
+    Record {
+        /// JSON Lines of {"peer", "record", "ruling"}; - is standard input
+        #[arg(required_unless_present = "about", conflicts_with_all = ["about", "ruling", "model"])]
+        file: Option<PathBuf>,
+        /// A record, and the peer whose work it shows; give it twice to compare two
+        #[arg(long, value_name = "PEER=RECORD", requires = "ruling")]
+        about: Vec<About>,
+        /// corroborated, inconclusive, not_comparable or contradicted:PEER
+        #[arg(long)]
+        ruling: Option<String>,
+        /// The model to count it under [default: the record's]
+        #[arg(long)]
+        model: Option<Name>,
+    },
+}
+
+impl Verdict {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let node = context.node()?;
+        match self {
+            Self::Ask { referee, about, model } => {
+                let ask = node.ask_verdict(&referee, &about, model.as_ref())?;
+                context.out.document(ask.value().to_string().as_bytes());
+            }
+            Self::Issue { ask, ruling } => {
+                let (verdict, taken) = node.issue_verdict(&read_ask(Source::open(&ask)?)?, &ruling)?;
+                context.out.document(verdict.delivery().to_string().as_bytes());
+                taken.outcomes.iter().for_each(|acted| message(routing::sentence(acted)));
+            }
+            Self::Receive { file } => {
+                let mut any = false;
+                let read = |line: &Document| line.read(|delivery| node.check_delivery(delivery));
+                context.seal_lines(&file, read, |verdicts, out| {
+                    any = true;
+                    node.receive_verdicts(&verdicts).map(|taken| print(out, &taken))
+                })?;
+                if !any {
+                    return Err(Error::invalid("it holds no delivery").at(Source::open(&file)?.name).into());
+                }
+            }
+            Self::Record { file: Some(file), .. } => {
+                let read = |line: &Document| line.read(|line| node.check_judgment(&Judgment::from_json(line)?));
+                context.seal_lines(&file, read, |ready, out| node.record_verdicts(&ready).map(|t| print(out, &t)))?;
+            }
+            Self::Record { file: None, about, ruling, model } => {
+                let ready = node.check_judgment(&Judgment { about, ruling: ruling.unwrap_or_default(), model })?;
+                print(&mut context.out, &node.record_verdicts(&[ready])?);
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn read_ask(source: Source) -> Result<AskDocument, Error> {
+    let mut documents = Documents::new(source);
+    let (Some(document), None) = (documents.next().transpose()?, documents.next()) else {
+        return Err(Error::invalid("expected one ask, as `hindlog verdict ask` prints it").at(documents.name()));
+    };
+    let fault = |error| if error == AskError::Shape { Error::invalid(error) } else { Error::refused(error) };
+    document.read(|ask| AskDocument::check(ask).map_err(fault))
+}
+
+fn print(out: &mut Output, taken: &[TakenVerdict]) {
+    for taken in taken {
+        out.result(taken, |out, TakenVerdict { record, verdict, outcomes }| {
+            let fate = match verdict.not_counted {
+                Some(reason) => format!("not counted: {}", reason.explanation()),
+                None if record.repeated => "held already".into(),
+                None => "counted".into(),
+            };
+            let (id, ruling, referee) = (verdict.verdict_capsule_id, &verdict.ruling, &verdict.referee);
+            out.line(format_args!("verdict {id:.12} by {referee}, {ruling}: {fate}"));
+            outcomes.iter().for_each(|acted| out.line(routing::sentence(acted)));
+        });
+        if out.json {
+            routing::warn_of_trouble(&taken.outcomes);
+        }
+    }
+}
+
+/// The part of `show` that opens a verdict or a routing choice.
+pub fn describe_opened(out: &mut Output, shown: &Shown) {
+    let mut fields = Vec::new();
+    if let Some(verdict) = &shown.verdict {
+        let counted = match verdict.not_counted {
+            Some(reason) => format!("no: {}", reason.explanation()),
+            None if verdict.source == Came::IssuedForOthers => "apart, as it was issued for someone else".into(),
+            None => format!("yes, as {}", verdict.source),
+        };
+        fields.extend([
+            ("verdict", verdict.verdict_capsule_id.to_string()),
+            ("ruling", verdict.ruling.to_string()),
+            ("referee", format!("{} ({})", verdict.referee, verdict.referee_key_id)),
+            ("counted", counted),
+            ("ask", verdict.ask.map_or("none".into(), |ask| ask.to_string())),
+        ]);
+        fields.extend(verdict.judged.iter().map(|judged| ("judged", format!("{} of {}", judged.record, judged.peer))));
+    }
+    if let Some(opening) = &shown.opening {
+        fields.extend([("peer", opening.peer.clone()), ("salt", opening.salt.to_string())]);
+        fields.extend(opening.verdicts.iter().map(|id| ("verdict", id.to_string())));
+    }
+    if !fields.is_empty() {
+        out.line("");
+        out.fields(fields);
+    }
+}

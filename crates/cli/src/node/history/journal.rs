@@ -1,0 +1,129 @@
+//! The store as the journal of a run of acts, and as the host when no other is set.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use hindlog_evidence_layer::store::{Lease, Reader, Space, random};
+use hindlog_history::{
+    Applied, Assessment, Block, Bucket, Choice, Fact, Host, HostError, Index, Journal, Rule, Salt, Standing,
+};
+use hindlog_wire::json::Value;
+use hindlog_wire::{Digest, Timestamp, object};
+
+use super::opened::{OPENING, bears_out};
+use super::rows::damaged;
+use crate::node::Node;
+use crate::node::private::Private;
+use crate::{Error, Result};
+
+/// A peer, to the [`Choice`] that the host was about to be asked for.
+const INTENTS: Space = Space::state("intent");
+/// Longer than a run takes against a host that hangs.
+const LEASE_WAIT: Duration = Duration::from_secs(60);
+const LEASE_POLL: Duration = Duration::from_millis(5);
+
+/// The node while it holds the log's lease, so that nobody else is acting on the host.
+pub(super) struct Leased<'a> {
+    node: &'a Node,
+    _lease: Lease,
+}
+
+impl Node {
+    pub(super) fn leased(&self) -> Result<Leased<'_>> {
+        let start = Instant::now();
+        while start.elapsed() < LEASE_WAIT {
+            if let Some(lease) = self.store.try_lease()? {
+                return Ok(Leased { node: self, _lease: lease });
+            }
+            std::thread::sleep(LEASE_POLL);
+        }
+        Err(Error::refused(format!(
+            "another run has been acting on the host for {LEASE_WAIT:?}; try again when it ends"
+        )))
+    }
+
+    /// Fails unless both this node's record and the referee's signed verdict say that `peer` was contradicted.
+    fn check_contradiction(&self, log: &Reader<'_>, peer: &str, verdict_id: &Digest) -> Result<()> {
+        let rows = self.rows(log);
+        if let Some(seq) = rows.cited_at(verdict_id)?
+            && let Some(Fact::Citation(citation)) = rows.signed_fact(seq)?
+            && citation.facts.verdict_id == *verdict_id
+            && citation.facts.ruling.bucket(peer, &citation.facts.subjects) == Some(Bucket::Contradicted)
+            && bears_out(&Private::load(log, seq)?, &citation)
+        {
+            return Ok(());
+        }
+        Err(damaged(&format!("the verdict {verdict_id:.12}")))
+    }
+}
+
+impl Journal for Leased<'_> {
+    type Error = Error;
+
+    fn assess(&mut self, rule: &Rule, peer: &str, now: Timestamp) -> Result<Assessment> {
+        self.node.read(|log| {
+            let assessment = rule.assess(&self.node.rows(log), peer, now)?;
+            if assessment.fires {
+                assessment.counted.iter().try_for_each(|id| self.node.check_contradiction(log, peer, id))?;
+            }
+            Ok(assessment)
+        })
+    }
+
+    fn standing(&mut self, peer: &str) -> Result<Standing> {
+        self.node.read(|log| self.node.rows(log).standing(peer))
+    }
+
+    fn intent(&mut self, peer: &str) -> Result<Option<Choice>> {
+        self.node.read(|log| Ok(log.get_json(&INTENTS.key().text(peer))?))
+    }
+
+    fn peers_in_hand(&mut self) -> Result<Vec<String>> {
+        self.node.read(|log| {
+            let intended = log.scan_json::<Choice>(&INTENTS.key()).map(|intent| Ok(intent?.peer));
+            self.node.rows(log).blocks()?.into_keys().map(Ok).chain(intended).collect()
+        })
+    }
+
+    fn salt(&mut self) -> Result<Salt> {
+        Ok(Salt::new(random()?))
+    }
+
+    fn open(&mut self, intent: &Choice) -> Result<()> {
+        self.node.write(|log| Ok(log.put_json(&INTENTS.key().text(&intent.peer), intent)?))
+    }
+
+    fn abandon(&mut self, peer: &str) -> Result<()> {
+        self.node.write(|log| Ok(log.delete(&INTENTS.key().text(peer))?))
+    }
+
+    fn seal(&mut self, choice: &Choice, _: Timestamp) -> Result<u64> {
+        let private = Private(object! { OPENING => choice.opening().members() });
+        self.node.write(|log| {
+            log.delete(&INTENTS.key().text(&choice.peer))?;
+            Ok(log.seal_draft(|occasion| choice.draft(occasion), &private)?.seq)
+        })
+    }
+}
+
+/// The log as its own host: a block takes effect when its record is sealed.
+pub(super) struct OwnLog<'a>(pub &'a Node);
+
+impl Host for OwnLog<'_> {
+    fn list(&mut self, now: Timestamp) -> Result<BTreeMap<String, Block>, HostError> {
+        let blocks = self.0.read(|log| self.0.rows(log).blocks()).map_err(|e| HostError::Refused(e.to_string()))?;
+        Ok(blocks
+            .into_iter()
+            .map(|(peer, (block, _))| (peer, block))
+            .filter(|(_, block)| block.holds_at(now))
+            .collect())
+    }
+
+    fn block(&mut self, _: &str, block: Block, _: &Value, _: Timestamp) -> Result<Applied, HostError> {
+        Ok(Applied { until: block.until, not_saved: None })
+    }
+
+    fn unblock(&mut self, _: &str, _: Timestamp) -> Result<Applied, HostError> {
+        Ok(Applied::default())
+    }
+}

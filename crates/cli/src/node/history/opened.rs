@@ -1,0 +1,117 @@
+//! From a count or a block down to what is behind it.
+
+use hindlog_evidence_layer::store::{Reader, Record};
+use hindlog_history::{Citation, Exclusion, Fact, Index, Opening, Ruling, Source, Verdict};
+use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
+use serde::Serialize;
+
+use super::rows::{CITED, damaged, entry_at, own_fact};
+use crate::node::Node;
+use crate::node::private::Private;
+use crate::{Error, Result};
+
+/// The private value that holds the referee's signed verdict.
+pub(super) const VERDICT: &str = "verdict";
+/// The private value that holds a routing choice's salt, peer and verdicts.
+pub(super) const OPENING: &str = "opening";
+
+/// A verdict, with what it answers and what became of it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OpenedVerdict {
+    /// Its id, by which counts and openings name it.
+    pub verdict_capsule_id: Digest,
+    /// What the referee found.
+    pub ruling: Ruling,
+    /// The referee's name.
+    pub referee: String,
+    /// The key that signed it.
+    pub referee_key_id: PublicKey,
+    /// How this node came by it.
+    pub source: Source,
+    /// When.
+    pub time: Option<Timestamp>,
+    /// The model that it is counted under.
+    pub model: Option<String>,
+    /// The id of the ask that it answers.
+    pub ask: Option<Digest>,
+    /// The records that it judged.
+    pub judged: Vec<Judged>,
+    /// Why it is left out of the counts, if it is.
+    pub not_counted: Option<Exclusion>,
+}
+
+/// A record that a verdict judged.
+#[derive(Clone, Debug, Serialize)]
+pub struct Judged {
+    /// The peer whose work it shows.
+    pub peer: String,
+    /// Its id.
+    pub record: Digest,
+    /// Its position, if this log holds it.
+    pub seq: Option<u64>,
+}
+
+impl Node {
+    /// If `record` is this node's record of a verdict, that verdict, checked again under today's keys.
+    pub(in crate::node) fn open_verdict(
+        &self,
+        log: &Reader<'_>,
+        record: &Record,
+        private: &Private,
+    ) -> Result<Option<OpenedVerdict>> {
+        let Some(Fact::Citation(citation)) = own_fact(record) else { return Ok(None) };
+        let mut opened = self.describe_verdict(log, record.seq, &citation)?;
+        if !bears_out(private, &citation) {
+            opened.not_counted = Some(Exclusion::Unverified);
+        }
+        Ok(Some(opened))
+    }
+
+    pub(super) fn describe_verdict(&self, log: &Reader<'_>, seq: u64, citation: &Citation) -> Result<OpenedVerdict> {
+        let facts = &citation.facts;
+        let entry = entry_at(log, facts.subjects.peers().next().unwrap_or_default(), seq)?;
+        let removed = (!self.rows(log).trusts(&entry.referee_key)?).then_some(Exclusion::RefereeNotTrusted);
+        let judged = facts.subjects.as_slice().iter().map(|subject| {
+            Ok(Judged { peer: subject.peer.clone(), record: subject.record, seq: log.position(subject.record)? })
+        });
+        Ok(OpenedVerdict {
+            verdict_capsule_id: facts.verdict_id,
+            ruling: facts.ruling.clone(),
+            referee: entry.referee,
+            referee_key_id: entry.referee_key,
+            source: entry.source,
+            time: entry.time,
+            model: entry.model,
+            ask: citation.ask,
+            judged: judged.collect::<Result<_>>()?,
+            not_counted: entry.outcome.err().or(removed),
+        })
+    }
+}
+
+/// Whether the kept verdict verifies, and is what the record says.
+pub(super) fn bears_out(private: &Private, citation: &Citation) -> bool {
+    Verdict::check(private.0[VERDICT].clone()).is_ok_and(|verdict| citation.is_of(&verdict))
+}
+
+/// What opens `record`, if that is one of this node's routing choices.
+pub(in crate::node) fn opening(record: &Record, private: &Private) -> Option<Opening> {
+    let Fact::Choice(choice) = own_fact(record)? else { return None };
+    Opening::read(&private.0[OPENING]).ok().filter(|opening| opening.opens(&choice).is_ok())
+}
+
+/// This node's record of the verdict whose id is `id`, or starts with it.
+pub(in crate::node) fn citing(log: &Reader<'_>, id: &str) -> Result<Option<Record>> {
+    let digits = id.trim().to_ascii_lowercase();
+    let Some(start) = digits.get(..8).and_then(|start| hex::decode(start).ok()) else { return Ok(None) };
+    let mut found = None;
+    for seq in log.scan_json(&CITED.key().bytes(&start)) {
+        let record = log.record(seq?)?;
+        let Some(Fact::Citation(citation)) = own_fact(&record) else { return Err(damaged("a verdict")) };
+        if citation.facts.verdict_id.to_string().starts_with(&digits) && found.replace(record).is_some() {
+            return Err(Error::invalid(format!("several verdicts start with {digits}; give more digits")));
+        }
+    }
+    Ok(found)
+}

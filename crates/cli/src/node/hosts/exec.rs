@@ -1,0 +1,120 @@
+//! `exec:PROGRAM`: run as `PROGRAM list`, `PROGRAM block PEER [UNTIL]` or `PROGRAM unblock PEER`, never by a shell.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use hindlog_history::{Applied, Block, Host, HostError};
+use hindlog_wire::Timestamp;
+use hindlog_wire::json::Value;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::{MAX_LIST_BYTES, TIME_LIMIT, listed};
+use crate::{Error, Result};
+
+const POLL: Duration = Duration::from_millis(1);
+/// How much of a program's complaint is quoted.
+const QUOTED_CHARS: usize = 300;
+
+pub(super) struct Program(pub PathBuf);
+
+pub(super) fn checked(program: PathBuf) -> Result<PathBuf> {
+    if fs::metadata(&program).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0) {
+        return Ok(program);
+    }
+    Err(Error::invalid("not an executable file; give the program's path, with no arguments").at(program.display()))
+}
+
+impl Program {
+    /// What it printed, if it succeeded. Its output goes to files, which no process that it leaves behind can hold up.
+    fn call(&self, arguments: &[&str], reason: &Value) -> Result<String, HostError> {
+        let call = format!("{} {}", self.0.display(), arguments.first().unwrap_or(&""));
+        let start = || {
+            let outputs = [tempfile::tempfile()?, tempfile::tempfile()?];
+            let mut command = Command::new(&self.0);
+            command.args(arguments).env("HINDLOG_REASON", reason.to_string()).stdin(Stdio::null());
+            // A group of its own, so that what a script started ends with it.
+            command.stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?).process_group(0);
+            io::Result::Ok((command.spawn()?, outputs))
+        };
+        let (mut child, outputs) = start().map_err(|error| HostError::Refused(format!("{call}: {error}")))?;
+        let unclear = |error: io::Error| HostError::Unclear(format!("{call}: {error}"));
+        let status = wait(&mut child, &outputs).map_err(unclear)?;
+        let [stdout, stderr] = outputs;
+        if status.success() {
+            return String::from_utf8(read_back(stdout).map_err(unclear)?).map_err(io::Error::other).map_err(unclear);
+        }
+        let said = read_back(stderr).unwrap_or_default();
+        let said = String::from_utf8_lossy(&said);
+        let last_line = said.trim().lines().next_back().unwrap_or("it gave no reason");
+        let cause = format!("{call}: {last_line:.QUOTED_CHARS$} ({status})");
+        Err(if status.code().is_some() { HostError::Refused(cause) } else { HostError::Unclear(cause) })
+    }
+
+    /// A program's success is not enough: its own list must show the change.
+    fn confirm(&mut self, peer: &str, blocked: bool, now: Timestamp) -> Result<Applied, HostError> {
+        let blocks = self.list(now).map_err(|error| HostError::Unclear(format!("after the change, {error}")))?;
+        match blocks.get(peer).filter(|block| block.holds_at(now)) {
+            block if block.is_some() == blocked => Ok(Applied { until: block.and_then(|b| b.until), not_saved: None }),
+            _ => Err(HostError::Unclear(format!(
+                "{} succeeded, but its list does not show the change",
+                self.0.display()
+            ))),
+        }
+    }
+}
+
+impl Host for Program {
+    fn list(&mut self, _: Timestamp) -> Result<BTreeMap<String, Block>, HostError> {
+        let read = |line: &str| {
+            let (peer, until) = line.split_once('\t').unwrap_or((line, ""));
+            let until = Some(until.trim()).filter(|until| !until.is_empty()).map(str::parse).transpose();
+            let unreadable =
+                |error| HostError::Unclear(format!("in its list, the end of the block of {peer:.64}: {error}"));
+            listed(peer, Block { until: until.map_err(unreadable)? })
+        };
+        self.call(&["list"], &Value::Null)?.lines().filter(|line| !line.trim().is_empty()).map(read).collect()
+    }
+
+    fn block(&mut self, peer: &str, block: Block, reason: &Value, now: Timestamp) -> Result<Applied, HostError> {
+        let until = block.until.map(|until| until.to_string());
+        self.call(&["block", peer].into_iter().chain(until.as_deref()).collect::<Vec<_>>(), reason)?;
+        self.confirm(peer, true, now)
+    }
+
+    fn unblock(&mut self, peer: &str, now: Timestamp) -> Result<Applied, HostError> {
+        self.call(&["unblock", peer], &Value::Null)?;
+        self.confirm(peer, false, now)
+    }
+}
+
+/// Ends the program and its group if it passes the limit on time or on output.
+fn wait(child: &mut Child, outputs: &[File; 2]) -> io::Result<ExitStatus> {
+    let start = Instant::now();
+    let too_long = |output: &File| output.metadata().is_ok_and(|file| file.len() > MAX_LIST_BYTES as u64);
+    let cause = loop {
+        let status = child.try_wait()?;
+        match status {
+            _ if outputs.iter().any(too_long) => break format!("it printed more than {MAX_LIST_BYTES} bytes"),
+            Some(status) => return Ok(status),
+            None if start.elapsed() > TIME_LIMIT => break format!("it did not end within {TIME_LIMIT:?}"),
+            None => std::thread::sleep(POLL),
+        }
+    };
+    if child.try_wait()?.is_none() {
+        kill_process_group(Pid::from_child(child), Signal::KILL)?;
+        child.wait()?;
+    }
+    Err(io::Error::other(cause))
+}
+
+fn read_back(mut output: File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    output.rewind()?;
+    output.take(MAX_LIST_BYTES as u64).read_to_end(&mut bytes).map(|_| bytes)
+}
