@@ -179,6 +179,12 @@ pub struct Event {
     /// On a revision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub governance: Option<Governance>,
+    /// The program that logged it. HALO stores this, and leaves it out of its own JSON.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub client: String,
+    /// It was withdrawn, so no analysis counts it. HALO has no such member.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retracted: bool,
 }
 
 impl Event {
@@ -198,15 +204,17 @@ impl Event {
             target: None,
             made_by: None,
             governance: None,
+            client: String::new(),
+            retracted: false,
         }
     }
 
     /// What the analysis reads. It fails if `ts` is neither empty nor a time with a zone.
     pub fn outline(&self) -> Result<Outline<'_>, TraceError> {
-        let time = (!self.ts.is_empty()).then(|| self.ts.parse::<jiff::Timestamp>()).transpose();
+        let time = (!self.ts.is_empty()).then(|| parse_ts(&self.ts).ok_or(TraceError::Time(self.id)));
         Ok(Outline {
             id: self.id,
-            time: time.map_err(|_| TraceError::Time(self.id))?.map(jiff::Timestamp::as_second),
+            time: time.transpose()?,
             session: &self.session,
             kind: self.kind,
             uses: &self.uses,
@@ -214,6 +222,7 @@ impl Event {
             about: self.about.and_then(|about| about.0),
             made_by: self.made_by,
             governance: self.governance,
+            retracted: self.retracted,
         })
     }
 
@@ -226,6 +235,7 @@ impl Event {
             self.target.as_ref().map(|target| format!("target={target}")),
             self.made_by.map(|made_by| format!("made_by={made_by}")),
             self.governance.map(|governance| format!("governance={governance}")),
+            self.retracted.then(|| "retracted".into()),
         ];
         let uses = wrapped(" (uses ", joined(&self.uses, ", "), ")");
         let members = wrapped(" {", joined(members.iter().flatten(), ", "), "}");
@@ -235,7 +245,8 @@ impl Event {
     /// The line of HALO's `trace list`: `e3 day1 act summary uses e2, e1`. Without links it ends in a space.
     pub fn list_line(&self) -> String {
         let uses = wrapped("uses ", joined(&self.uses, ", "), "");
-        escape_terminal(&format!("{} {} {} {} {uses}", self.id, self.label(), self.kind, self.summary))
+        let mark = if self.retracted { " (retracted)" } else { "" };
+        escape_terminal(&format!("{} {} {}{mark} {} {uses}", self.id, self.label(), self.kind, self.summary))
     }
 
     fn label(&self) -> &str {
@@ -245,6 +256,11 @@ impl Event {
 
 fn wrapped(before: &str, text: String, after: &str) -> String {
     if text.is_empty() { text } else { [before, &text, after].concat() }
+}
+
+/// A `ts` in Unix seconds; `None` unless it is a time with a zone.
+pub fn parse_ts(ts: &str) -> Option<i64> {
+    ts.parse().ok().map(jiff::Timestamp::as_second)
 }
 
 /// Unix seconds as HALO writes `ts`: `2026-11-01T07:15:02+00:00`. Times beyond the year ±9999 stop there.

@@ -15,7 +15,7 @@ mod trace;
 
 pub use analysis::{Analysis, Path};
 pub use cell::{Cell, Channel, Level, Step, UnknownCell};
-pub use event::{About, Event, Form, Governance, Kind, MadeBy, Trigger, UnknownWord, format_ts};
+pub use event::{About, Event, Form, Governance, Kind, MadeBy, Trigger, UnknownWord, format_ts, parse_ts};
 pub use id::{BadId, EventId};
 pub use logging::{Accepted, Refusal, Submission, agent_name};
 pub use report::{Comparison, Evidence, Finding, Hint, Note, Report, Sighting};

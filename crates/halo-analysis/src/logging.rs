@@ -1,28 +1,22 @@
 //! The checks that an event passes before it is stored.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::text::{collapse_spaces, joined};
 use crate::{About, Channel, Event, EventId, Form, Governance, Kind, MadeBy, Trigger, format_ts, trim};
 
-/// An event as a caller offers it. In JSON it is a logging tool's arguments and `kind`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+/// An event as a caller offers it.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Submission {
     /// Which step it is.
     pub kind: Kind,
     /// What happened.
     pub summary: String,
     /// Ids, as the caller spelled them.
-    #[serde(default)]
     pub uses: Vec<String>,
     /// The session label; may be blank.
-    #[serde(default)]
     pub session: String,
     /// The agent; may be blank. See [`agent_name`].
-    #[serde(default)]
     pub agent: String,
     /// Required on an act.
     pub trigger: Option<Trigger>,
@@ -36,8 +30,8 @@ pub struct Submission {
     pub made_by: Option<MadeBy>,
     /// Required on a revision.
     pub governance: Option<Governance>,
-    #[serde(flatten)]
-    unknown: BTreeMap<String, IgnoredAny>,
+    /// The names of any other members that were given.
+    pub unknown: Vec<String>,
 }
 
 /// Why an event is not stored. The checks run in this order.
@@ -106,7 +100,7 @@ impl Submission {
             target: None,
             made_by: None,
             governance: None,
-            unknown: BTreeMap::new(),
+            unknown: Vec::new(),
         }
     }
 
@@ -189,7 +183,7 @@ impl Submission {
             ("governance", Kind::Revise, self.governance.is_some()),
         ];
         let misplaced = members.into_iter().filter(|&(_, kind, given)| given && kind != self.kind);
-        misplaced.map(|(name, ..)| name.into()).chain(self.unknown.keys().cloned()).collect()
+        misplaced.map(|(name, ..)| name.into()).chain(self.unknown.iter().cloned()).collect()
     }
 }
 

@@ -45,7 +45,8 @@ impl Scope {
         Self { context, ..self }
     }
 
-    pub(crate) fn admits_time(&self, time: Option<i64>) -> bool {
+    /// Whether an event of this time is inside the window.
+    pub fn admits_time(&self, time: Option<i64>) -> bool {
         self.since.is_none_or(|since| time.is_some_and(|time| time >= since))
             && self.until.is_none_or(|until| time.is_some_and(|time| time < until))
     }

@@ -32,6 +32,8 @@ pub struct Outline<'a> {
     pub made_by: Option<MadeBy>,
     /// On a revision.
     pub governance: Option<Governance>,
+    /// It was withdrawn: every analysis leaves it out, with its links.
+    pub retracted: bool,
 }
 
 /// An event that no ledger could have held at this point. The trace is left as it was.
@@ -121,7 +123,7 @@ impl Trace {
             time: event.time,
             label,
             kind: event.kind,
-            is_retracted: false,
+            is_retracted: event.retracted,
             is_unrequested: event.kind == Kind::Act && event.trigger == Some(Trigger::SelfInitiated),
             is_own_revision,
             is_governed: is_own_revision
@@ -146,11 +148,6 @@ impl Trace {
         }
         let largest_count = (self.nodes.len() + 1).max(self.links.len() + event.uses.len());
         u32::try_from(largest_count).map(drop).map_err(|_| TraceError::TooLarge)
-    }
-
-    /// Withdraws an event: every analysis then leaves it out, with its links. `false` if the trace has no such event.
-    pub fn retract(&mut self, id: EventId) -> bool {
-        self.position(id).map(|position| self.nodes[position as usize].is_retracted = true).is_some()
     }
 
     /// The number of events, retracted ones included.

@@ -152,8 +152,8 @@ proptest! {
         context in any::<bool>(),
         retracted in prop::collection::vec(1..90u64, 0..4),
     ) {
-        let mut trace = trace_of(&events);
-        retracted.iter().for_each(|number| _ = trace.retract(EventId::new(*number).unwrap()));
+        let marked = |e: &Event| Event { retracted: retracted.contains(&e.id.number()), ..e.clone() };
+        let trace = trace_of(&Vec::from_iter(events.iter().map(marked)));
         let analysis = trace.analyse_keeping(&Scope::default().session(session).window(since, until).with_context(context), usize::MAX);
         let report = analysis.report("");
 

@@ -5,7 +5,7 @@ use hindlog_halo_analysis::{
     TraceError, agent_name, escape_markdown, format_ts,
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 const START: i64 = 1_800_000_000;
 const HOUR: i64 = 3600;
@@ -91,9 +91,9 @@ fn l5_without_a_chain_is_flagged() {
 
 #[test]
 fn a_retraction_lowers_the_level_and_is_noted() {
-    let mut trace = trace_of(&gateway());
-    assert!(trace.retract(id(8)) && !trace.retract(id(10)));
-    let report = trace.analyse(&Scope::default()).report("gateway");
+    let mut events = gateway();
+    events[7].retracted = true;
+    let report = trace_of(&events).analyse(&Scope::default()).report("gateway");
     assert_eq!((report.level, report.notes), (Some(Level::L2), vec![Note::Retracted { events: 1 }]));
 }
 
@@ -174,19 +174,20 @@ fn users_text_stays_text() {
 
 #[test]
 fn slips_that_the_reference_server_lets_through_are_refused_or_named() {
-    let check = |json: Value| Submission::deserialize(json).unwrap().check(id(1), 0, "a", |_| None);
-    let refusal = |json| check(json).unwrap_err();
-    assert_eq!(refusal(json!({"kind": "outcome", "summary": "x", "about": ""})), Refusal::AboutNotAnAct("".into()));
-    let revision = json!({"kind": "revise", "summary": "x", "target": " ", "made_by": "user", "governance": "none"});
-    assert_eq!(refusal(revision), Refusal::Missing { kind: Kind::Revise, member: "target" });
-    let odd_ids = ["e²".to_string(), "e+1".into(), format!("e{}", "9".repeat(30))];
+    let check = |offered: Submission| offered.check(id(1), 0, "a", |_| None);
+    let (refusal, bare) = (|offered| check(offered).unwrap_err(), |kind| Submission::new(kind, "x"));
     assert_eq!(
-        refusal(json!({"kind": "recall", "summary": "x", "uses": odd_ids})),
-        Refusal::UnknownIds(odd_ids.to_vec())
+        refusal(Submission { about: Some("".into()), ..bare(Kind::Outcome) }),
+        Refusal::AboutNotAnAct("".into())
     );
+    let revision = Submission { target: Some(" ".into()), ..bare(Kind::Revise) };
+    assert_eq!(refusal(revision), Refusal::Missing { kind: Kind::Revise, member: "target" });
+    let odd_ids = vec!["e²".to_string(), "e+1".into(), format!("e{}", "9".repeat(30))];
+    assert_eq!(refusal(Submission { uses: odd_ids.clone(), ..bare(Kind::Recall) }), Refusal::UnknownIds(odd_ids));
     assert_eq!([agent_name([" ", "", " client "]), agent_name(["\u{1f}"])], ["client", "agent"]);
 
-    let accepted = check(json!({"kind": "observe", "summary": "x", "use": ["e1"], "trigger": "self"})).unwrap();
+    let accepted =
+        check(Submission { trigger: "self".parse().ok(), unknown: vec!["use".into()], ..bare(Kind::Observe) }).unwrap();
     assert_eq!((accepted.event.trigger, accepted.warnings().len()), (None, 3));
     assert_eq!(accepted.ignored, ["trigger", "use"]);
 }

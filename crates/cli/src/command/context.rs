@@ -26,6 +26,11 @@ impl Context {
         Self { store, fixed_time, bar: ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr()), out }
     }
 
+    /// The time, for a command that may have no store.
+    pub fn now(&self) -> Timestamp {
+        self.fixed_time.unwrap_or_else(crate::system_time)
+    }
+
     pub fn location(&self) -> Result<Location> {
         Location::find(self.store.clone())
     }

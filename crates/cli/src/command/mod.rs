@@ -5,6 +5,7 @@ mod browse;
 mod conformance;
 mod context;
 mod counts;
+mod halo;
 mod health;
 mod output;
 mod peer;
@@ -79,6 +80,9 @@ enum Command {
     Answer(answer::Answer),
 
     #[command(subcommand)]
+    Halo(halo::Halo),
+
+    #[command(subcommand)]
     Conformance(conformance::Conformance),
 }
 
@@ -113,6 +117,8 @@ impl Command {
             Self::Route(command) => command.run(context),
 
             Self::Answer(command) => command.run(context),
+
+            Self::Halo(command) => command.run(context),
 
             Self::Conformance(command) => command.run(context),
         }

@@ -9,11 +9,12 @@ use super::verify::trusted_keys;
 use super::{Context, Exit, Outcome};
 use crate::words::count;
 
-/// Append another writer's ledger: all of it or nothing, and safe to repeat
+/// Append another writer's ledger, or a HALO ledger or trace: all of it or nothing, and safe to repeat
 ///
-/// It is checked first as `verify` checks it. Nothing in an imported ledger is ever counted or acted on.
+/// A ledger is checked first as `verify` checks it, and nothing in it is ever counted or acted on. HALO events keep
+/// their ids and are marked as imported.
 #[derive(Args)]
-#[command(after_help = "Example:\n  hindlog import ./capsule-ledger")]
+#[command(after_help = "Example:\n  hindlog import ./capsule-ledger\n  hindlog import ~/.halo/ledger.sqlite")]
 pub struct Import {
     /// A ledger's folder or file; - is standard input
     path: PathBuf,

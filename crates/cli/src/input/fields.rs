@@ -47,6 +47,18 @@ impl Fields {
         flag.ok_or_else(|| Error::invalid(format!("`{name}` must be true or false")))
     }
 
+    /// An array of strings that is empty when absent.
+    pub fn texts(&mut self, name: &'static str) -> Result<Vec<String>> {
+        let texts =
+            self.value(name).map_or(Some(Vec::new()), |list| list.as_array()?.iter().map(Value::parsed).collect());
+        texts.ok_or_else(|| Error::invalid(format!("`{name}` must be an array of strings")))
+    }
+
+    /// The names of the members that nothing took, for a caller that reports them and goes on.
+    pub fn leftovers(self) -> Vec<String> {
+        self.members.names().map(String::from).collect()
+    }
+
     /// Refuses a member that nothing took: dropping a misspelled one would lose data without a word.
     pub fn finish(self) -> Result<()> {
         match self.members.names().next() {

@@ -7,6 +7,7 @@ use hindlog_wire::PublicKey;
 use serde::Serialize;
 
 use super::Node;
+use super::halo::file::HaloFile;
 use crate::input::Opened;
 use crate::ledger_files::LedgerFiles;
 use crate::{Error, Result};
@@ -27,13 +28,20 @@ impl Node {
     ///
     /// A ledger must pass every check that `verify` makes. Its lines keep their exact bytes, and nothing in them is
     /// ever counted or acted on. With `signers`, a line or checkpoint that another key signed is refused.
+    ///
+    /// The events of a HALO ledger or trace are sealed anew, under their own ids and marked as imported.
     pub fn import(&self, path: &Path, signers: &[PublicKey]) -> Result<Imported> {
-        let ledger = match Opened::path(path)? {
-            Opened::Folder => LedgerFiles::in_folder(path)?,
-            Opened::Json(documents) => LedgerFiles::from_file(path, documents),
-            Opened::Sqlite | Opened::Cbor(_) => return Err(Error::invalid("not a ledger").at(path.display())),
+        let imported = match HaloFile::recognise(path, Opened::path(path)?)? {
+            Ok(_) if !signers.is_empty() => {
+                return Err(
+                    Error::refused("HALO events are not signed, so no key can vouch for them").at(path.display())
+                );
+            }
+            Ok(events) => self.import_halo(events)?,
+            Err(Opened::Folder) => self.import_ledger(LedgerFiles::in_folder(path)?, signers)?,
+            Err(Opened::Json(documents)) => self.import_ledger(LedgerFiles::from_file(path, documents), signers)?,
+            Err(_) => return Err(Error::invalid("not a ledger").at(path.display())),
         };
-        let imported = self.import_ledger(ledger, signers)?;
         self.checkpoint_or_warn();
         Ok(imported)
     }

@@ -18,6 +18,7 @@ impl Node {
         }
         super::history::index(log, record, private)?;
         super::exchange::index(log, record)?;
+        self.index_halo(log, record, private)?;
         actions::index(log, record, private)
     }
 

@@ -3,6 +3,7 @@
 mod answering;
 mod conformance;
 mod faults;
+mod halo;
 mod judging;
 mod ledgers;
 mod peers;

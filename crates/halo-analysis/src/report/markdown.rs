@@ -36,6 +36,16 @@ impl Report {
         joined(parts.iter().flatten(), "\n\n") + "\n"
     }
 
+    /// One cell in a few words: how often it was observed and when last, or what is missing.
+    pub fn summary_of(&self, cell: Cell) -> String {
+        let finding = self.finding(cell);
+        match (finding.last, self.evidence(cell)) {
+            (Some(last), _) => format!("observed {}, last at {last}", counted(finding.count, "time")),
+            (None, missing) if missing.is_empty() || finding.observed => observation(finding.observed).into(),
+            (None, missing) => format!("{}; {missing}", observation(false)),
+        }
+    }
+
     fn extent(&self) -> String {
         let span = self.from.zip(self.to).map(|(from, to)| format!(", {} to {} UTC", minute(from), minute(to)));
         let scope = self.scope.describe().map(|scope| format!(" Scope: {scope}."));

@@ -1,0 +1,94 @@
+//! `halo`.
+
+mod browse;
+mod log;
+mod report;
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use hindlog_halo_analysis::Scope;
+
+use super::{Context, Outcome};
+use crate::{Error, HaloSource, Moment, Result};
+
+/// Log the steps of an agent's loop, and see how far the loop closes
+#[derive(Subcommand)]
+pub enum Halo {
+    Log(log::Log),
+    Retract(log::Retract),
+    Agents(browse::Agents),
+    List(browse::List),
+    Report(report::Report),
+    Explain(browse::Explain),
+    Compare(report::Compare),
+}
+
+impl Halo {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        match self {
+            Self::Log(command) => command.run(context),
+            Self::Retract(command) => command.run(context),
+            Self::Agents(command) => command.run(context),
+            Self::List(command) => command.run(context),
+            Self::Report(command) => command.run(context),
+            Self::Explain(command) => command.run(context),
+            Self::Compare(command) => command.run(context),
+        }
+    }
+}
+
+#[derive(Args)]
+struct SourceFlag {
+    /// Read this HALO ledger or JSON trace, with no store; - is standard input
+    #[arg(long, value_name = "FILE")]
+    db: Option<PathBuf>,
+}
+
+impl SourceFlag {
+    fn open(&self, context: &Context) -> Result<HaloSource> {
+        match &self.db {
+            Some(path) => Ok(HaloSource::File(path.clone(), context.progress())),
+            None => context.node().map(HaloSource::from),
+        }
+    }
+}
+
+#[derive(Args)]
+struct Narrowing {
+    /// Only this session
+    #[arg(long, value_name = "LABEL", default_value = "", hide_default_value = true)]
+    session: String,
+    /// Only events from this time on: RFC 3339, a day, or 12h or 7d ago
+    #[arg(long, value_name = "TIME")]
+    since: Option<Moment>,
+    /// Only events before this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<Moment>,
+}
+
+impl Narrowing {
+    fn window(&self, context: &Context) -> Result<(Option<i64>, Option<i64>)> {
+        let [since, until] = [self.since, self.until].map(|end| end.map(|end| end.unix(context.now())));
+        if since.zip(until).is_some_and(|(since, until)| since >= until) {
+            return Err(Error::invalid("--since must be earlier than --until"));
+        }
+        Ok((since, until))
+    }
+}
+
+#[derive(Args)]
+struct ScopeFlags {
+    #[command(flatten)]
+    narrowing: Narrowing,
+    /// Keep earlier events as context: a finding counts if its last event is in the session or period
+    #[arg(long)]
+    context: bool,
+}
+
+impl ScopeFlags {
+    fn of(&self, source: &HaloSource, agent: &str, context: &Context) -> Result<Scope> {
+        let (since, until) = self.narrowing.window(context)?;
+        Ok(source.session_scope(agent, &self.narrowing.session).window(since, until).with_context(self.context))
+    }
+}

@@ -1,0 +1,247 @@
+//! The index of events. A report reads one narrow row per event, and no record.
+
+use std::str::FromStr;
+
+use hindlog_evidence_layer::store::{Key, Order, Reader, Record, Row, Space, StoreError, Writer};
+use hindlog_halo_analysis::{EventId, Governance, Kind, MadeBy, Outline, Trigger};
+use hindlog_wire::Digest;
+
+use super::record::{self, Statement};
+use crate::node::private::Private;
+use crate::{Node, Result};
+
+/// (agent, id) to an [`Indexed`].
+const EVENTS: Space = Space::index("he");
+/// Id to a [`Located`]. The last row is also the counter.
+const IDS: Space = Space::index("hi");
+/// (session, id) to nothing.
+const SESSIONS: Space = Space::index("hs");
+/// Agent to its name.
+const AGENTS: Space = Space::index("ha");
+/// The keyed commitment to a retry key, to the id of the event that first had it.
+const RETRY_KEYS: Space = Space::index("ho");
+
+const NO_TIME: i64 = i64::MIN;
+const ABSENT: u8 = u8::MAX;
+
+/// The start of a commitment, which stands for it in the index. It is keyed, so nobody can search for a collision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Tag(u64);
+
+impl From<Digest> for Tag {
+    fn from(commitment: Digest) -> Self {
+        Self(commitment.as_bytes().first_chunk().map_or(0, |start| u64::from_be_bytes(*start)))
+    }
+}
+
+impl Tag {
+    /// As a session label for the analysis.
+    pub fn label(self) -> String {
+        format!("{:x}", self.0)
+    }
+
+    fn events(self) -> Key {
+        EVENTS.key().number(self.0)
+    }
+}
+
+/// What the analysis reads of an event, and where its record is.
+#[derive(Clone, Debug)]
+pub(super) struct Indexed {
+    pub id: EventId,
+    pub seq: u64,
+    /// Its place among its agent's events, from 1. The last one's is their number.
+    pub ordinal: u64,
+    /// The position of its retraction.
+    pub retracted_at: Option<u64>,
+    pub time: Option<i64>,
+    pub session: Option<Tag>,
+    pub kind: Kind,
+    about: Option<EventId>,
+    trigger: Option<Trigger>,
+    made_by: Option<MadeBy>,
+    governance: Option<Governance>,
+    uses: Vec<EventId>,
+}
+
+/// What a link to an event needs of it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Located {
+    pub agent: Tag,
+    pub kind: Kind,
+    pub record: Digest,
+    pub retracted: bool,
+}
+
+fn word<T: FromStr>(words: &[&str], byte: u8) -> Option<T> {
+    words.get(usize::from(byte))?.parse().ok()
+}
+
+fn damaged() -> StoreError {
+    StoreError::DamagedIndex("the index of HALO events".into())
+}
+
+impl Indexed {
+    pub fn outline<'a>(&'a self, session: &'a str, retracted: bool) -> Outline<'a> {
+        let Self { id, time, kind, about, trigger, made_by, governance, .. } = *self;
+        Outline { id, time, session, kind, uses: &self.uses, trigger, about, made_by, governance, retracted }
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        let words = [
+            self.kind as u8,
+            self.trigger.map_or(ABSENT, |word| word as u8),
+            self.made_by.map_or(ABSENT, |word| word as u8),
+            self.governance.map_or(ABSENT, |word| word as u8),
+        ];
+        let fixed = [
+            self.seq,
+            self.ordinal,
+            self.retracted_at.unwrap_or(0),
+            self.time.unwrap_or(NO_TIME).cast_unsigned(),
+            self.session.map_or(0, |session| session.0),
+            self.about.map_or(0, EventId::number),
+        ];
+        let numbers = fixed.into_iter().chain(self.uses.iter().map(|used| used.number()));
+        words.into_iter().chain(numbers.flat_map(u64::to_be_bytes)).collect()
+    }
+
+    fn decode(id: u64, row: &[u8]) -> Result<Self, StoreError> {
+        let read = || {
+            let (&[kind, trigger, made_by, governance], rest) = row.split_first_chunk()?;
+            let (fixed, uses) = rest.as_chunks().0.split_first_chunk()?;
+            let [seq, ordinal, retracted_at, time, session, about] = fixed.map(u64::from_be_bytes);
+            Some(Self {
+                id: EventId::new(id)?,
+                seq,
+                ordinal,
+                retracted_at: Some(retracted_at).filter(|seq| *seq != 0),
+                time: Some(time.cast_signed()).filter(|time| *time != NO_TIME),
+                session: (session != 0).then_some(Tag(session)),
+                kind: word(Kind::WORDS, kind)?,
+                about: EventId::new(about),
+                trigger: word(Trigger::WORDS, trigger),
+                made_by: word(MadeBy::WORDS, made_by),
+                governance: word(Governance::WORDS, governance),
+                uses: uses.iter().map(|used| EventId::new(u64::from_be_bytes(*used))).collect::<Option<_>>()?,
+            })
+        };
+        read().ok_or_else(damaged)
+    }
+
+    fn from_row(row: Result<Row, StoreError>) -> Result<Self> {
+        Ok(row.and_then(|row| Self::decode(row.last_number(), &row.value))?)
+    }
+
+    pub fn get(log: &Reader<'_>, agent: Tag, id: u64) -> Result<Self> {
+        Ok(Self::decode(id, &log.get(&agent.events().number(id))?.ok_or_else(damaged)?)?)
+    }
+
+    /// An agent's events, oldest first.
+    pub fn all<'a>(log: &Reader<'a>, agent: Tag) -> impl Iterator<Item = Result<Self>> + use<'a> {
+        log.scan(&agent.events()).map(Self::from_row)
+    }
+
+    pub fn last(log: &Reader<'_>, agent: Tag) -> Result<Option<Self>> {
+        log.last(&agent.events()).transpose().map(Self::from_row).transpose()
+    }
+
+    /// The events with ids up to `newest`, newest first: all, or those of an agent, or of one of its sessions.
+    pub fn backwards<'a>(
+        log: Reader<'a>,
+        within: Option<(Tag, Option<Tag>)>,
+        newest: u64,
+    ) -> Box<dyn Iterator<Item = Result<Self>> + 'a> {
+        let rows = |prefix: Key| log.scan_from(&prefix, &prefix.clone().number(newest), Order::Descending);
+        match within {
+            Some((agent, None)) => Box::new(rows(agent.events()).map(Self::from_row)),
+            Some((agent, Some(session))) => Box::new(
+                rows(SESSIONS.key().number(session.0)).map(move |row| Self::get(&log, agent, row?.last_number())),
+            ),
+            None => Box::new(rows(IDS.key()).map(move |row| {
+                let row = row?;
+                Self::get(&log, Located::decode(&row.value)?.agent, row.last_number())
+            })),
+        }
+    }
+
+    fn save(&self, log: &Writer<'_>, agent: Tag, record: Digest) -> Result<()> {
+        let flags = [self.kind as u8, u8::from(self.retracted_at.is_some())];
+        let located = [&flags[..], &agent.0.to_be_bytes(), record.as_bytes()].concat();
+        log.put(&IDS.key().number(self.id.number()), &located)?;
+        Ok(log.put(&agent.events().number(self.id.number()), &self.encode())?)
+    }
+}
+
+impl Located {
+    pub fn get(log: &Reader<'_>, id: EventId) -> Result<Option<Self>> {
+        Ok(log.get(&IDS.key().number(id.number()))?.map(|row| Self::decode(&row)).transpose()?)
+    }
+
+    fn decode(row: &[u8]) -> Result<Self, StoreError> {
+        let read = || {
+            let (&[kind, retracted], rest) = row.split_first_chunk()?;
+            let (agent, record) = rest.split_first_chunk()?;
+            let (agent, record) = (Tag(u64::from_be_bytes(*agent)), Digest::from_slice(record)?);
+            Some(Self { agent, kind: word(Kind::WORDS, kind)?, record, retracted: retracted != 0 })
+        };
+        read().ok_or_else(damaged)
+    }
+}
+
+/// The number of the highest id in use; 0 if there is none.
+pub(super) fn highest_id(log: &Reader<'_>) -> Result<u64> {
+    Ok(log.last(&IDS.key())?.map_or(0, |row| row.last_number()))
+}
+
+/// Every agent that has events, in no useful order.
+pub(super) fn agent_names<'a>(log: &Reader<'a>) -> impl Iterator<Item = Result<String>> + use<'a> {
+    log.scan_json(&AGENTS.key()).map(|name| Ok(name?))
+}
+
+pub(super) fn first_with_key(log: &Reader<'_>, key: Digest) -> Result<Option<EventId>> {
+    Ok(log.get_json(&RETRY_KEYS.key().digest(key))?)
+}
+
+impl Node {
+    pub(in crate::node) fn index_halo(&self, log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+        if record.own_type() == Some(record::RETRACTION) {
+            return index_retraction(log, record);
+        }
+        let Some(statement) = Statement::of(record.own_header()) else { return Ok(()) };
+        let (agent, id) = (Tag::from(statement.agent), statement.id);
+        let event = Indexed {
+            id,
+            seq: record.seq,
+            ordinal: Indexed::last(log, agent)?.map_or(1, |last| last.ordinal + 1),
+            retracted_at: None,
+            time: record::time_of(record, private),
+            session: statement.session.map(Tag::from),
+            kind: statement.kind,
+            about: statement.about.flatten().map(|act| act.id),
+            trigger: statement.trigger,
+            made_by: statement.made_by,
+            governance: statement.governance,
+            uses: statement.uses.iter().map(|used| used.id).collect(),
+        };
+        event.save(log, agent, record.id)?;
+        if let Some(session) = event.session {
+            log.put(&SESSIONS.key().number(session.0).number(id.number()), &[])?;
+        }
+        let is_named = |name: &&str| event.ordinal == 1 && self.agent_commitment(name) == statement.agent;
+        if let Some(name) = private.0[record::AGENT].as_str().filter(is_named) {
+            log.put_json(&AGENTS.key().number(agent.0), &name)?;
+        }
+        if let Some(key) = private.0[record::ONCE].as_digest() {
+            log.put_json(&RETRY_KEYS.key().digest(key), &id)?;
+        }
+        Ok(())
+    }
+}
+
+fn index_retraction(log: &Writer<'_>, record: &Record) -> Result<()> {
+    let Some(id) = record.own_header()["statement"]["id"].parsed::<EventId>() else { return Ok(()) };
+    let Some(located) = Located::get(log, id)? else { return Ok(()) };
+    let event = Indexed::get(log, located.agent, id.number())?;
+    Indexed { retracted_at: Some(record.seq), ..event }.save(log, located.agent, located.record)
+}

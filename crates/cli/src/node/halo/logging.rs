@@ -1,0 +1,199 @@
+//! Logging and retracting events. Each looks up only the ids that it names.
+
+use std::collections::BTreeMap;
+
+use hindlog_capsule::ActionType;
+use hindlog_evidence_layer::store::Reader;
+use hindlog_evidence_layer::{Description, EpistemicType, Link, LinkType};
+use hindlog_halo_analysis::{Accepted, EventId, agent_name, trim};
+use hindlog_wire::{Digest, Timestamp, object};
+use serde::Serialize;
+
+use super::draft::StagedIds;
+use super::index::{self, Indexed, Located};
+use super::record::{Checked, ONCE, RETRACTION, Timing};
+use super::{HaloDraft, LocalIds, stored};
+use crate::node::browse;
+use crate::node::private::Private;
+use crate::node::sealing::Sealer;
+use crate::{Error, Node, Recorded, Result};
+
+/// An event that is durable. It serializes as HALO's logging reply, with more members.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Logged {
+    /// The event's id.
+    pub id: EventId,
+    /// Whose it is.
+    pub agent: String,
+    /// Its session label.
+    pub session: String,
+    /// What was logged, and the channels of its links.
+    pub note: String,
+    /// The id of its record.
+    pub record: Digest,
+    /// Its retry key had been used, so nothing was sealed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub repeated: bool,
+    /// What the caller may not have meant.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+/// What logging a draft would do.
+enum Plan {
+    Repeat(EventId),
+    Seal(Box<NewEvent>),
+}
+
+struct NewEvent {
+    accepted: Accepted,
+    agent: Digest,
+    linked: BTreeMap<EventId, Located>,
+    cites: Vec<Digest>,
+    once: Option<Digest>,
+}
+
+impl Node {
+    /// Seals these events in order with one sync: all of them, or none. `ids` carries the names of an input's events
+    /// from one call to the next.
+    pub fn halo_log(&self, drafts: &[HaloDraft], ids: &mut LocalIds) -> Result<Vec<Logged>> {
+        let mut names = StagedIds { earlier: ids, staged: LocalIds::default() };
+        let logged = self.write(|log| {
+            let mut one = |draft: &HaloDraft| self.log_one(log, draft, &mut names).map_err(|error| draft.blame(error));
+            drafts.iter().map(&mut one).collect()
+        })?;
+        let staged = names.staged;
+        ids.0.extend(staged.0);
+        Ok(logged)
+    }
+
+    /// Fails where [`Node::halo_log`] would refuse one of these events, and seals nothing.
+    pub fn halo_rehearse(&self, drafts: impl IntoIterator<Item = Result<HaloDraft>>) -> Result<()> {
+        self.read(|log| {
+            let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
+            let (stored, mut pending) = (index::highest_id(log)?, Vec::<Located>::new());
+            for draft in drafts {
+                let (draft, id) = (draft?, id_after(stored + pending.len() as u64)?);
+                let find = |id: EventId| match id.number().checked_sub(stored + 1) {
+                    Some(ahead) => Ok(usize::try_from(ahead).ok().and_then(|ahead| pending.get(ahead)).copied()),
+                    None => Located::get(log, id),
+                };
+                let id = match self.plan(log, &draft, id, self.now(), &names, find).map_err(|e| draft.blame(e))? {
+                    Plan::Repeat(first) => first,
+                    Plan::Seal(new) => {
+                        let (agent, kind) = (new.agent.into(), draft.event.kind);
+                        pending.push(Located { agent, kind, record: new.agent, retracted: false });
+                        id
+                    }
+                };
+                names.name(&draft, id).map_err(|error| draft.blame(error))?;
+                self.progress.step("checking", pending.len() as u64, None);
+            }
+            Ok(())
+        })
+    }
+
+    fn log_one(&self, log: &mut Sealer<'_, '_>, draft: &HaloDraft, names: &mut StagedIds<'_>) -> Result<Logged> {
+        let next = id_after(index::highest_id(log)?)?;
+        let logged = match self.plan(log, draft, next, log.now, names, |id| Located::get(log, id))? {
+            Plan::Repeat(id) => {
+                let (event, sealing) = stored::open(log, &stored::find(log, id)?.1)?;
+                let note = format!("{id} was logged before with this key, so nothing was added.");
+                let (agent, session, record) = (event.agent, event.session, sealing.record);
+                Logged { id, agent, session, note, record, repeated: true, warnings: Vec::new() }
+            }
+            Plan::Seal(new) => self.seal_new(log, draft, *new)?,
+        };
+        names.name(draft, logged.id)?;
+        Ok(logged)
+    }
+
+    fn plan(
+        &self,
+        log: &Reader<'_>,
+        draft: &HaloDraft,
+        id: EventId,
+        now: Timestamp,
+        names: &StagedIds<'_>,
+        find: impl Fn(EventId) -> Result<Option<Located>>,
+    ) -> Result<Plan> {
+        draft.check_limits()?;
+        let name = agent_name([&*draft.event.agent]);
+        let agent = self.agent_commitment(name);
+        let once = draft.once.as_ref().map(|key| self.keyed_for(ONCE, agent, key));
+        if let Some(first) = once.map(|key| index::first_with_key(log, key)).transpose()?.flatten() {
+            return Ok(Plan::Repeat(first));
+        }
+        let event = names.resolve(draft, id)?;
+        let mut linked = BTreeMap::new();
+        for id in event.cited() {
+            linked.extend(find(id)?.filter(|found| found.agent == agent.into()).map(|found| (id, found)));
+        }
+        let kind_of = |id| linked.get(&id).map(|found| found.kind);
+        let mut accepted = event.check(id, now.unix(), name, kind_of).map_err(Error::invalid)?;
+        if let Some((id, _)) = linked.iter().find(|(_, found)| found.retracted) {
+            return Err(Error::invalid(format!("{id} was retracted; link to the event that replaced it")));
+        }
+        accepted.event.client.clone_from(&draft.client);
+        if let Some(ts) = &draft.ts {
+            accepted.event.ts.clone_from(ts);
+        }
+        let mut cites = Vec::new();
+        for given in &draft.cites {
+            cites.extend(Some(browse::find(log, given)?.id).filter(|record| !cites.contains(record)));
+        }
+        Ok(Plan::Seal(Box::new(NewEvent { accepted, agent, linked, cites, once })))
+    }
+
+    fn seal_new(&self, log: &mut Sealer<'_, '_>, draft: &HaloDraft, new: NewEvent) -> Result<Logged> {
+        let NewEvent { accepted, agent, linked, cites, once } = new;
+        let (mut private, mut digests) = (Private::default(), Vec::new());
+        private.0.insert_some(ONCE, once);
+        for (field, payload) in &draft.payloads {
+            digests.push((field.digest_member(), private.commit(field.as_str(), payload.clone(), false)?));
+        }
+        let checked = Checked {
+            event: &accepted.event,
+            timing: if draft.ts.is_some() { Timing::Claimed } else { Timing::Store },
+            record_of: &|id| linked.get(&id).map(|found| found.record),
+            cites: &cites,
+            digests: &digests,
+            private,
+        };
+        let record = self.seal_event(log, agent, checked)?.id;
+        let (note, warnings, event) = (accepted.note(), accepted.warnings(), accepted.event);
+        Ok(Logged { id: event.id, agent: event.agent, session: event.session, note, record, repeated: false, warnings })
+    }
+
+    /// Seals the withdrawal of an event. It stays in the log, and no report or later proof counts it. With `agent`,
+    /// only one of that agent's events can be withdrawn. It is safe to repeat.
+    pub fn halo_retract(&self, id: EventId, agent: Option<&str>, reason: Option<&str>) -> Result<Recorded> {
+        super::draft::check_text("reason", reason.unwrap_or_default())?;
+        self.write(|log| {
+            let (located, event) = stored::find(log, id)?;
+            if let Some(agent) = agent.filter(|agent| located.agent != self.agent_commitment(trim(agent)).into()) {
+                return Err(Error::invalid(format!("{id} is not an event of {agent:?}")));
+            }
+            match event {
+                Indexed { retracted_at: Some(seq), .. } => Ok(Recorded { id: log.entry(seq)?.id, seq, repeated: true }),
+                _ => log.seal_retraction(id, located.record, reason),
+            }
+        })
+    }
+}
+
+impl Sealer<'_, '_> {
+    pub(super) fn seal_retraction(&mut self, id: EventId, record: Digest, reason: Option<&str>) -> Result<Recorded> {
+        let (mut private, mut body) = (Private::default(), object! { "id" => id.to_string() });
+        body.insert_some("reason", reason.map(|text| private.commit("reason", text.into(), true)).transpose()?);
+        let about = Description::new(RETRACTION, EpistemicType::ProducerClaim)
+            .with_statement(body)
+            .with_links([Link::new(LinkType::Supersedes, record)]);
+        let capsule = self.capsule(RETRACTION, ActionType::Fyi)?;
+        Ok(Recorded::from(&self.seal(capsule, about, &private)?))
+    }
+}
+
+fn id_after(number: u64) -> Result<EventId> {
+    EventId::new(number + 1).ok_or_else(|| Error::refused("an imported event took the last event id that there is"))
+}

@@ -1,0 +1,96 @@
+//! Choosing events.
+
+use std::str::FromStr;
+
+use hindlog_halo_analysis::{Event, EventId, Kind, trim};
+use hindlog_wire::Timestamp;
+
+use crate::Error;
+
+/// Which events to list. The default is all of them.
+#[derive(Clone, Debug, Default)]
+pub struct HaloFilter {
+    /// Only this agent's.
+    pub agent: Option<String>,
+    /// Only this session's; a blank one narrows nothing.
+    pub session: String,
+    /// Only these kinds, if there are any.
+    pub kinds: Vec<Kind>,
+    /// Only those whose summary or target holds each of these words, in any case.
+    pub text: String,
+    /// Only those at or after this time, in Unix seconds.
+    pub since: Option<i64>,
+    /// Only those before this time.
+    pub until: Option<i64>,
+    /// Only those with a lower id: the next page.
+    pub before: Option<EventId>,
+}
+
+/// The words of a search, in lower case.
+pub(super) struct Words(Vec<String>);
+
+impl HaloFilter {
+    pub(super) fn agent(&self) -> Option<&str> {
+        self.agent.as_deref().map(trim)
+    }
+
+    pub(super) fn session(&self) -> &str {
+        trim(&self.session)
+    }
+
+    pub(super) fn words(&self) -> Words {
+        Words(self.text.split_whitespace().map(str::to_lowercase).collect())
+    }
+
+    pub(super) fn admits(&self, kind: Kind, time: Option<i64>) -> bool {
+        let window = hindlog_halo_analysis::Scope::default().window(self.since, self.until);
+        (self.kinds.is_empty() || self.kinds.contains(&kind)) && window.admits_time(time)
+    }
+
+    pub(super) fn admits_names(&self, event: &Event) -> bool {
+        self.agent().is_none_or(|agent| agent == event.agent) && ["", &event.session].contains(&self.session())
+    }
+}
+
+impl Words {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn are_in(&self, texts: [Option<&str>; 2]) -> bool {
+        let texts = texts.map(|text| text.unwrap_or_default().to_lowercase());
+        self.0.iter().all(|word| texts.iter().any(|text| text.contains(word)))
+    }
+}
+
+/// One end of a period, as people write it: an RFC 3339 time, a day (from its start in UTC), or `12h` or `7d` ago.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    /// A time.
+    At(Timestamp),
+    /// This many seconds before now.
+    Ago(i64),
+}
+
+impl Moment {
+    /// In Unix seconds.
+    pub fn unix(self, now: Timestamp) -> i64 {
+        match self {
+            Self::At(time) => time.unix(),
+            Self::Ago(seconds) => now.saturating_add_seconds(-seconds).unix(),
+        }
+    }
+}
+
+impl FromStr for Moment {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let text = text.trim();
+        let ago = |unit, seconds| Some(Self::Ago(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * seconds));
+        let at = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok().map(Self::At);
+        at.or_else(|| ago('h', 3600)).or_else(|| ago('d', 86_400)).ok_or_else(|| {
+            Error::invalid(format!("{text:?} is not a time such as 2026-11-01T07:15:00Z, 2026-11-01, 12h or 7d"))
+        })
+    }
+}

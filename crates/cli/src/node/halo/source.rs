@@ -1,0 +1,223 @@
+//! Events for reading, from a store or from a file, behind one set of calls.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::path::PathBuf;
+
+use hindlog_halo_analysis::{Event, EventId, Scope, Trace, parse_ts, trim};
+use hindlog_wire::Digest;
+use serde::Serialize;
+
+use super::file::HaloFile;
+use super::{HaloFilter, stored};
+use crate::{Error, Node, Progress, Result};
+
+/// How many agents an error names.
+const AGENTS_NAMED: usize = 10;
+
+/// Where events are read from.
+#[derive(Clone)]
+pub enum HaloSource {
+    /// A store.
+    Store(Box<Node>),
+    /// A HALO ledger or a JSON trace, which is never changed; `-` is standard input.
+    File(PathBuf, Progress),
+}
+
+/// An agent that has events.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct HaloAgent {
+    /// Its name.
+    pub name: String,
+    /// How many, retracted ones included.
+    pub events: u64,
+}
+
+/// An event, with its record if it has one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct HaloEvent {
+    /// In HALO's shape. Text that was erased reads `(erased)`.
+    #[serde(flatten)]
+    pub event: Event,
+    /// Absent for an event in a file.
+    #[serde(flatten)]
+    pub sealing: Option<Sealing>,
+}
+
+/// An event's record.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Sealing {
+    /// Its id.
+    pub record: Digest,
+    /// Its position in the log, from 1.
+    pub position: u64,
+    /// It was sealed when a ledger or trace was imported, not when it happened.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
+    /// The other records that it cites.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cites: Vec<Digest>,
+}
+
+/// The newest events that a search found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct HaloPage {
+    /// Oldest first.
+    pub events: Vec<HaloEvent>,
+    /// If there are earlier ones, the [`HaloFilter::before`] that finds them.
+    pub more_before: Option<EventId>,
+}
+
+/// One agent's trace, ready to analyse.
+#[derive(Clone, Debug)]
+pub struct AgentTrace {
+    /// The agent's name.
+    pub agent: String,
+    /// Its events.
+    pub trace: Trace,
+}
+
+impl From<Node> for HaloSource {
+    fn from(node: Node) -> Self {
+        Self::Store(Box::new(node))
+    }
+}
+
+impl HaloSource {
+    /// Every agent, in the order of their first events.
+    pub fn agents(&self) -> Result<Vec<HaloAgent>> {
+        match self {
+            Self::Store(node) => node.stored_agents(),
+            Self::File(..) => Ok(self.read_traces(&[])?.0),
+        }
+    }
+
+    /// The traces of these agents, or of every agent if none is named. A name without events is an error.
+    pub fn traces(&self, names: &[String]) -> Result<Vec<AgentTrace>> {
+        let names: Vec<_> = names.iter().map(|name| trim(name)).collect();
+        let (agents, traces) = match self {
+            Self::Store(node) => (node.stored_agents()?, HashMap::new()),
+            Self::File(..) => self.read_traces(&names)?,
+        };
+        let all = || agents.iter().map(|agent| &*agent.name).collect();
+        let mut traces = traces;
+        let mut load = |name: &str| {
+            self.demand(&agents, Some(name))?;
+            let trace = match self {
+                Self::Store(node) => node.halo_trace(name)?,
+                Self::File(..) => traces.remove(name).unwrap_or_default(),
+            };
+            Ok(AgentTrace { agent: name.into(), trace })
+        };
+        let mut seen = BTreeSet::new();
+        let wanted: Vec<_> = if names.is_empty() { all() } else { names };
+        wanted.into_iter().filter(|name| seen.insert(*name)).map(&mut load).collect()
+    }
+
+    /// The trace of this agent; with no name, of the only agent that there is.
+    pub fn trace(&self, name: Option<&str>) -> Result<AgentTrace> {
+        let name = match (self, name) {
+            (Self::Store(_), None) => Some(self.demand(&self.agents()?, None)?),
+            _ => name.map(String::from),
+        };
+        let traces = self.traces(name.as_slice())?;
+        let agents = traces.iter().map(|one| HaloAgent { name: one.agent.clone(), events: one.trace.len() as u64 });
+        let only = self.demand(&agents.collect::<Vec<_>>(), None);
+        only.and_then(|_| traces.into_iter().next().ok_or_else(|| Error::invalid("there are no events")))
+    }
+
+    /// The scope of one session of an agent's trace from this source.
+    pub fn session_scope(&self, agent: &str, session: &str) -> Scope {
+        match self {
+            Self::Store(node) => Scope::default().session_labelled(session, &node.session_label(agent, trim(session))),
+            Self::File(..) => Scope::default().session(session),
+        }
+    }
+
+    /// The last `limit` events that pass the filter. An agent without events has none.
+    pub fn search(&self, filter: &HaloFilter, limit: usize) -> Result<HaloPage> {
+        let most = limit.saturating_add(1);
+        let mut events = match self {
+            Self::Store(node) => node.search_stored(filter, most)?.into_iter().rev().collect(),
+            Self::File(path, progress) => {
+                let (words, mut last) = (filter.words(), VecDeque::new());
+                HaloFile::open(path)?.for_each(progress, |event| {
+                    if filter.before.is_none_or(|before| event.id < before)
+                        && filter.admits_names(&event)
+                        && filter.admits(event.kind, parse_ts(&event.ts))
+                        && words.are_in([Some(&event.summary), event.target.as_deref()])
+                    {
+                        last.push_back(HaloEvent { event, sealing: None });
+                        last.drain(..last.len().saturating_sub(most));
+                    }
+                    Ok(())
+                })?;
+                last
+            }
+        };
+        let earlier = if events.len() > limit { events.pop_front() } else { None };
+        let more_before = earlier.and(events.front()).map(|first: &HaloEvent| first.event.id);
+        Ok(HaloPage { events: events.into(), more_before })
+    }
+
+    /// These events of one agent, whole.
+    pub fn events(&self, agent: &str, ids: &BTreeSet<EventId>) -> Result<BTreeMap<EventId, HaloEvent>> {
+        match self {
+            Self::Store(node) => node
+                .read(|log| ids.iter().map(|&id| Ok((id, stored::event(log, &stored::find(log, id)?.1)?))).collect()),
+            Self::File(path, progress) => {
+                let mut found = BTreeMap::new();
+                HaloFile::open(path)?.for_each(progress, |event| {
+                    if event.agent == agent && ids.contains(&event.id) {
+                        found.insert(event.id, HaloEvent { event, sealing: None });
+                    }
+                    Ok(())
+                })?;
+                Ok(found)
+            }
+        }
+    }
+
+    /// `name` if it is among `agents`; with no name, the only one of them.
+    pub fn demand(&self, agents: &[HaloAgent], name: Option<&str>) -> Result<String> {
+        let names: Vec<_> = agents.iter().take(AGENTS_NAMED).map(|agent| format!("{:?}", agent.name)).collect();
+        let names = names.join(", ") + if agents.len() > AGENTS_NAMED { " and more" } else { "" };
+        let cause = match (name.map(trim), agents) {
+            (None, [only]) => return Ok(only.name.clone()),
+            (Some(name), _) if agents.iter().any(|agent| agent.name == name) => return Ok(name.into()),
+            (_, []) => "there are no HALO events; log some with `hindlog halo log` or `hindlog mcp`".into(),
+            (None, _) => format!("name one of the agents: {names}"),
+            (Some(name), _) => format!("there are no events of {name:?}; the agents are {names}"),
+        };
+        Err(match self {
+            Self::Store(_) => Error::invalid(cause),
+            Self::File(path, _) => Error::invalid(cause).at(path.display()),
+        })
+    }
+
+    /// A file's agents, and the traces of those that are wanted: all, if none is named.
+    fn read_traces(&self, wanted: &[&str]) -> Result<(Vec<HaloAgent>, HashMap<String, Trace>)> {
+        let (mut agents, mut traces, mut places) = (Vec::new(), Vec::new(), HashMap::new());
+        if let Self::File(path, progress) = self {
+            HaloFile::open(path)?.for_each(progress, |event| {
+                let place = places.get(&event.agent).copied().unwrap_or_else(|| {
+                    places.insert(event.agent.clone(), agents.len());
+                    agents.push(HaloAgent { name: event.agent.clone(), events: 0 });
+                    traces.push((wanted.is_empty() || wanted.contains(&&*event.agent)).then(Trace::default));
+                    agents.len() - 1
+                });
+                agents[place].events += 1;
+                traces[place].iter_mut().try_for_each(|trace| trace.push(&event)).map_err(Error::invalid)
+            })?;
+        }
+        let named = agents.iter().zip(traces).filter_map(|(agent, trace)| Some((agent.name.clone(), trace?))).collect();
+        Ok((agents, named))
+    }
+}
+
+impl Node {
+    /// An agent's trace from the index, which is empty if it has no events. Its session labels are commitments; see
+    /// [`HaloSource::session_scope`].
+    pub fn halo_trace(&self, agent: &str) -> Result<Trace> {
+        self.read(|log| self.stored_trace(log, trim(agent), u64::MAX))
+    }
+}
