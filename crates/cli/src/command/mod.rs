@@ -13,6 +13,7 @@ mod record;
 mod routing;
 mod rule;
 mod setup;
+mod tour;
 mod transfer;
 mod upkeep;
 mod verdict;
@@ -45,6 +46,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Tour(tour::Tour),
     Init(setup::Init),
     Key(setup::Key),
     #[command(subcommand)]
@@ -89,6 +91,7 @@ enum Command {
 impl Command {
     fn run(self, context: &mut Context) -> Outcome {
         match self {
+            Self::Tour(command) => command.run(context),
             Self::Init(command) => command.run(context),
             Self::Key(command) => command.run(context),
             Self::Config(command) => command.run(context),

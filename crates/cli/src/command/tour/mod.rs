@@ -1,0 +1,42 @@
+//! `tour`.
+
+mod stage;
+mod story;
+
+use std::path::PathBuf;
+
+use clap::Args;
+use stage::Stage;
+
+use super::{Context, Exit, Outcome};
+use crate::Error;
+
+/// Watch the whole loop run on scratch stores, with each real command and its output
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog tour ./demo")]
+pub struct Tour {
+    /// Keep the stores and files in this new or empty folder [default: a temporary one, removed afterwards]
+    dir: Option<PathBuf>,
+}
+
+impl Tour {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let scratch = tempfile::tempdir()?;
+        let folder = self.dir.clone().unwrap_or_else(|| scratch.path().into());
+        std::fs::create_dir_all(&folder).map_err(Error::file(&folder))?;
+        if folder.read_dir().map_err(Error::file(&folder))?.next().is_some() {
+            return Err(Error::invalid("the folder is not empty; name a new one").at(folder.display()).into());
+        }
+        let mut stage = Stage { folder, out: &mut context.out };
+        story::tell(&mut stage)?;
+        let ending = match self.dir {
+            Some(dir) => format!(
+                "The stores and files are in {}. Go there, and try `hindlog --store gateway list`.",
+                dir.display()
+            ),
+            None => "The scratch stores are removed now. `hindlog tour DIR` keeps them.".into(),
+        };
+        stage.chapter("The end", &ending);
+        Ok(Exit::Done)
+    }
+}
