@@ -1,0 +1,35 @@
+"""Writes each message, proof and ledger line in the fixtures to corpus/seeds, for the fuzzers to start from."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+HERE = Path(__file__).parent
+FIXTURES, SEEDS = HERE.parent / "fixtures", HERE / "corpus/seeds"
+
+
+def documents(value: object) -> Iterator[bytes]:
+    if isinstance(value, str):
+        yield bytes.fromhex(value) if re.fullmatch("([0-9a-f]{2})+", value) else value.encode()
+    elif isinstance(value, dict):
+        yield from [json.dumps(value).encode()] if "kind" in value else documents(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
+            yield from documents(item)
+
+
+def seeds() -> Iterator[bytes]:
+    for file in FIXTURES.glob("*/*.json"):
+        for case in json.loads(file.read_text())["cases"]:
+            yield from documents(case["input"])
+    for file in FIXTURES.rglob("*.jsonl"):
+        yield from file.read_bytes().splitlines()
+
+
+SEEDS.mkdir(parents=True, exist_ok=True)
+for seed in seeds():
+    # Bare digests and keys teach a fuzzer nothing.
+    if len(seed) != 32 and len(seed) <= 8192:
+        (SEEDS / hashlib.sha256(seed).hexdigest()[:16]).write_bytes(seed)
