@@ -99,7 +99,7 @@ impl From<rusqlite::Error> for BackendError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy) => Self::Busy(WAIT_SECONDS),
-            _ if error.sqlite_error().is_some_and(|error| SYNC_FAILURES.contains(&error.extended_code.get())) => {
+            _ if error.sqlite_error().is_some_and(|error| SYNC_FAILURES.contains(&error.extended_code.into())) => {
                 Self::SyncFailed(error.to_string())
             }
             _ => Self::failed(error),
