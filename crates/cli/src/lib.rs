@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+pub mod ask;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod command;
@@ -11,6 +12,7 @@ mod node;
 mod progress;
 #[cfg(feature = "cli")]
 mod suites;
+pub mod transport;
 pub mod verify;
 mod words;
 

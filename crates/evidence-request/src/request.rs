@@ -105,6 +105,14 @@ impl Request {
         members
     }
 
+    /// Whether it asks only for what anyone may have: checkpoints, or a history card.
+    pub fn is_public(&self) -> bool {
+        match self.derivation {
+            None => self.subject == Subject::Checkpoints,
+            Some(ref id) => matches!(id, DerivationId::HistoryCard1 | DerivationId::HistoryCard2),
+        }
+    }
+
     /// Whether the pin is the requester's own half of the exchange, and not a checkpoint (§3.2).
     pub(crate) fn pins_half(&self) -> bool {
         matches!((&self.subject, self.coverage), (Subject::Exchange(half), Coverage::Pin(pin)) if *half == pin)

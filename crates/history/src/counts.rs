@@ -124,7 +124,8 @@ impl Counts {
 }
 
 impl Period {
-    fn contains(&self, time: Option<Timestamp>) -> bool {
+    /// Whether `time` lies in it. An unknown time lies only in a period with no bounds.
+    pub fn contains(&self, time: Option<Timestamp>) -> bool {
         let from = self.from.is_none_or(|from| time.is_some_and(|time| time >= from.floor_minute()));
         from && self.to.is_none_or(|to| time.is_some_and(|time| time <= to))
     }

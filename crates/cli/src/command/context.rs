@@ -45,6 +45,11 @@ impl Context {
         Ok(self.fixed_time.into_iter().fold(node, Node::at))
     }
 
+    /// The time that `--now` gave.
+    pub fn fixed_time(&self) -> Option<Timestamp> {
+        self.fixed_time
+    }
+
     pub fn progress(&self) -> Progress {
         let bar = self.bar.clone();
         Progress::new(move |step, done, total| {

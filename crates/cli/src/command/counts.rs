@@ -1,19 +1,24 @@
 //! `counts`.
 
+use std::collections::BTreeMap;
+
 use clap::Args;
 use hindlog_history::{Bucket, Buckets, Period};
 use hindlog_wire::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::output::{Output, Tone};
 use super::{Context, Exit, Outcome};
-use crate::{Error, Name};
+use crate::{Error, Name, RequestCounts};
 
 /// How many verdicts that were left out are printed without `--verdicts`.
 const LEFT_OUT_SHOWN: usize = 20;
 
 /// Count what the referees that you asked said of each peer
 ///
-/// A count is not a rate and not a score: the busiest peer collects the most verdicts of every kind.
+/// A count is not a rate and not a score: the busiest peer collects the most verdicts of every kind. What came of
+/// this node's requests for evidence is counted apart, in requests.
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog counts provider-a --from 2027-01-01T00:00:00Z --verdicts")]
 pub struct Counts {
@@ -30,13 +35,31 @@ pub struct Counts {
     verdicts: bool,
 }
 
+#[derive(Serialize)]
+struct Shown<'a> {
+    #[serde(flatten)]
+    verdicts: &'a hindlog_history::Counts,
+    requests: BTreeMap<&'a String, BTreeMap<&'static str, Value>>,
+}
+
 impl Counts {
     pub fn run(self, context: &mut Context) -> Outcome {
         if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
             return Err(Error::invalid("--from is after --to").into());
         }
-        let counts = context.node()?.counts(self.peer.as_ref(), Period { from: self.from, to: self.to })?;
-        context.out.result(&counts, |out, counts| self.describe(out, counts));
+        let (node, period) = (context.node()?, Period { from: self.from, to: self.to });
+        if let Err(error) = node.settle_requests() {
+            log::warn!("a request whose window has closed is still pending: {error}");
+        }
+        let (verdicts, requests) =
+            (node.counts(self.peer.as_ref(), period)?, node.request_counts(self.peer.as_deref(), period)?);
+        let opened =
+            |(state, ids): (&&'static str, &Vec<_>)| (*state, json!({ "count": ids.len(), "record_ids": ids }));
+        let listed = requests.iter().map(|(peer, counts)| (peer, counts.iter().map(opened).collect())).collect();
+        context.out.result(&Shown { verdicts: &verdicts, requests: listed }, |out, _| {
+            self.describe(out, &verdicts);
+            describe_requests(out, &requests);
+        });
         Ok(Exit::Done)
     }
 
@@ -85,5 +108,14 @@ impl Counts {
         let note =
             format!("A {} of the log at size {}. A count is not a rate.", counts.epistemic_type, counts.log_size);
         out.labelled(Tone::Quiet, &note, "");
+    }
+}
+
+fn describe_requests(out: &mut Output, requests: &BTreeMap<String, RequestCounts>) {
+    if !requests.is_empty() {
+        let states = requests.iter().flat_map(|(peer, counts)| counts.iter().map(move |state| (peer, state)));
+        let rows = states.map(|(peer, (state, ids))| [peer.clone(), state.to_string(), ids.len().to_string()]);
+        out.line("");
+        out.table(["PEER ASKED FOR EVIDENCE", "OUTCOME", "REQUESTS"], rows);
     }
 }

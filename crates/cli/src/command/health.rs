@@ -6,12 +6,15 @@ use clap::Args;
 use hindlog_local_log::Form;
 use serde_json::json;
 
+use super::http::client::Http;
 use super::output::{Tone, write_file};
 use super::{Context, Exit, Outcome};
-use crate::CheckpointSummary;
 use crate::words::count;
+use crate::{CheckpointSummary, Delivery};
 
 /// Sign the log's present state, so that nothing in it can be changed unseen
+///
+/// It then sends the checkpoint to each witness. One that cannot be reached gets it later.
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog checkpoint -o january.cose")]
 pub struct Checkpoint {
@@ -37,11 +40,13 @@ impl Checkpoint {
             write_file(&path, &node.checkpoint_statement(cut.anchor, form)?.unwrap_or_default())?;
         }
         context.out.result(&cut, |out, cut| out.line(format_args!("Checkpoint {}", describe(cut))));
+        context.out.flush();
+        node.deliver(&Http::default(), Delivery::WhenDue)?;
         Ok(Exit::Done)
     }
 }
 
-/// Show how much is recorded and covered, and whether the store can sign (exit 1 if not)
+/// Show how much is recorded and covered, and exit 1 if signing or delivery to a witness is stuck
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog --json status")]
 pub struct Status {}
@@ -61,11 +66,15 @@ impl Status {
                 ("checkpoints", status.checkpoints.to_string()),
                 ("newest", status.last_checkpoint.as_ref().map_or("none".into(), describe)),
             ]);
+            for to in &status.witnesses {
+                let state = format!("{}: {}", to.witness.url, super::witness::describe(to));
+                out.labelled(if to.stuck { Tone::Bad } else { Tone::Quiet }, "Witness ", state);
+            }
             if let Some(why) = &status.stuck {
                 out.labelled(Tone::Bad, "Stuck: ", why);
             }
         });
-        Ok(if status.stuck.is_some() { Exit::Failed } else { Exit::Done })
+        Ok(if status.stuck.is_some() || status.witnesses.iter().any(|to| to.stuck) { Exit::Failed } else { Exit::Done })
     }
 }
 

@@ -1,23 +1,31 @@
 //! The command line. A command parses its arguments, calls the library, and renders the result.
 
 mod answer;
+mod ask;
 mod browse;
 mod conformance;
 mod context;
 mod counts;
+mod deal;
+mod grants;
 mod halo;
 mod health;
+mod http;
 mod output;
+mod payloads;
 mod peer;
 mod record;
 mod routing;
 mod rule;
+mod serve;
 mod setup;
+mod subjects;
 mod tour;
 mod transfer;
 mod upkeep;
 mod verdict;
 mod verify;
+mod witness;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -57,6 +65,8 @@ enum Command {
     Export(transfer::Export),
     List(browse::List),
     Show(browse::Show),
+    Disclose(payloads::Disclose),
+    Erase(payloads::Erase),
 
     Checkpoint(health::Checkpoint),
     Status(health::Status),
@@ -79,7 +89,14 @@ enum Command {
     Blocks(routing::Blocks),
     Route(routing::Route),
 
+    Serve(serve::Serve),
     Answer(answer::Answer),
+    Ask(Box<ask::Ask>),
+    Promise(grants::Promise),
+    #[command(subcommand)]
+    Witness(witness::Witness),
+    #[command(subcommand)]
+    Deal(deal::Deal),
 
     #[command(subcommand)]
     Halo(halo::Halo),
@@ -101,6 +118,8 @@ impl Command {
             Self::Export(command) => command.run(context),
             Self::List(command) => command.run(context),
             Self::Show(command) => command.run(context),
+            Self::Disclose(command) => command.run(context),
+            Self::Erase(command) => command.run(context),
 
             Self::Checkpoint(command) => command.run(context),
             Self::Status(command) => command.run(context),
@@ -119,7 +138,12 @@ impl Command {
             Self::Blocks(command) => command.run(context),
             Self::Route(command) => command.run(context),
 
+            Self::Serve(command) => command.run(context),
             Self::Answer(command) => command.run(context),
+            Self::Ask(command) => command.run(context),
+            Self::Promise(command) => command.run(context),
+            Self::Witness(command) => command.run(context),
+            Self::Deal(command) => command.run(context),
 
             Self::Halo(command) => command.run(context),
 

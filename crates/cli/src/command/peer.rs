@@ -29,6 +29,8 @@ pub enum Peer {
         /// The name that it was added under
         name: Name,
     },
+    #[command(flatten)]
+    Grants(super::grants::Grants),
 }
 
 impl Peer {
@@ -41,6 +43,7 @@ impl Peer {
                 let state = if sealed.repeated { "was on file already" } else { "is on file" };
                 out.result(&sealed, |out, sealed| out.line(format_args!("{name} {state} (record {:.12})", sealed.id)));
             }
+            Self::Grants(command) => command.run(&node, out)?,
             Self::List => {
                 let peers = node.peers()?;
                 out.result(&json!({ "peers": peers }), |out, _| {

@@ -9,12 +9,12 @@ use hindlog_wire::PublicKey;
 use super::output::{Output, Tone};
 use super::{Context, Exit, Outcome};
 use crate::verify::{self, Finding, Options, Report, Status};
-use crate::{Location, Node, input};
+use crate::{Error, Location, Node, input};
 
 /// How many findings of one severity are printed. `--json` has more.
 const FINDINGS_SHOWN: usize = 20;
 
-/// Check the store; or, with no store needed, a ledger, capsule, disclosure, checkpoint or reply
+/// Check the store; or, with no store needed, a ledger, capsule, disclosure, checkpoint, reply or personal History
 ///
 /// Exit 0: every check passed under a trusted key. 1: a check failed. 2: the input cannot be read. 3: nothing failed,
 /// but no key was trusted or some records are not covered by a checkpoint.
@@ -26,22 +26,47 @@ pub struct Verify {
     /// A key that may sign (hex, or a PEM file); repeat for several. Any other signer fails
     #[arg(long = "key", value_name = "KEY")]
     keys: Vec<String>,
-    /// Also demand that it extends the last checkpoint in this earlier file
-    #[arg(long, value_name = "FILE")]
-    since: Option<PathBuf>,
     /// The request that a reply must answer, exactly as it was sent
     #[arg(long, value_name = "FILE")]
     request: Option<PathBuf>,
+    #[command(flatten)]
+    demands: Demands,
+}
+
+/// What `verify` and `ask` can hold a log to, besides its key.
+#[derive(Args)]
+pub struct Demands {
+    /// Also demand that it extends the last checkpoint in this earlier file
+    #[arg(long, value_name = "FILE")]
+    since: Option<PathBuf>,
+    /// Also demand this witness's receipt for its last checkpoint; repeat for several
+    #[arg(long = "witness", value_name = "URL=KEY")]
+    witnesses: Vec<String>,
+    /// Hold a refusal or a silence against this retention commitment, or the one in this saved exchange
+    #[arg(long, value_name = "FILE")]
+    commitment: Option<PathBuf>,
+}
+
+impl Demands {
+    pub fn options(self, keys: Vec<PublicKey>, context: &Context) -> crate::Result<Options> {
+        let witness = |given: &String| {
+            let pair = given.rsplit_once('=').ok_or_else(|| Error::invalid("give its address and its key, as URL=KEY"));
+            pair.and_then(|(url, key)| Ok((url.parse()?, input::public_key(key)?))).map_err(|e| e.at("--witness"))
+        };
+        Ok(Options {
+            keys,
+            since: self.since,
+            witnesses: self.witnesses.iter().map(witness).collect::<Result<_, _>>()?,
+            commitment: self.commitment.as_deref().map(verify::commitment).transpose()?,
+            progress: context.progress(),
+            ..Options::default()
+        })
+    }
 }
 
 impl Verify {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let options = Options {
-            keys: trusted_keys(&self.keys)?,
-            since: self.since,
-            request: self.request,
-            progress: context.progress(),
-        };
+        let options = Options { request: self.request, ..self.demands.options(trusted_keys(&self.keys)?, context)? };
         let report = match self.path {
             None => context.node()?.verify(&options)?,
             Some(path) if Node::is_store(&path) => context.open(&Location::find(Some(path))?)?.verify(&options)?,
@@ -57,12 +82,21 @@ pub fn trusted_keys(given: &[String]) -> crate::Result<Vec<PublicKey>> {
 
 /// Prints any verification's report, and gives its exit status.
 pub fn print(out: &mut Output, report: &Report) -> Exit {
-    let (exit, tone, verdict) = match (report.ok(), report.complete()) {
+    let verdict = match (report.ok(), report.complete()) {
         (false, _) => (Exit::Failed, Tone::Bad, "FAILED"),
         (true, false) => (Exit::Incomplete, Tone::Caution, "INCOMPLETE"),
         (true, true) => (Exit::Done, Tone::Good, "VERIFIED"),
     };
+    print_under(out, report, verdict)
+}
+
+/// The same, under a verdict of the caller's.
+pub fn print_under(out: &mut Output, report: &Report, (exit, tone, verdict): (Exit, Tone, &str)) -> Exit {
     out.result(report, |out, report| {
+        if let Some(account) = &report.account {
+            out.lines(account);
+            out.line("");
+        }
         out.labelled(tone, verdict, format_args!(" {}", report.subject));
         let width = report.checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
         for check in &report.checks {
@@ -89,7 +123,7 @@ pub fn print(out: &mut Output, report: &Report) -> Exit {
                 out.labelled(tone, severity.as_str(), ": there are more; --json lists them");
             }
         }
-        if report.ok() {
+        if report.ok() && report.account.is_none() {
             out.line(format_args!("This does not show {}.", report.does_not_show));
         }
     });

@@ -11,6 +11,7 @@ use std::path::Path;
 pub use documents::{Document, Documents, Place};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use fields::Fields;
+use hindlog_wire::json;
 pub use keys::{public_key, signing_key};
 
 use crate::{Error, Result};
@@ -43,6 +44,12 @@ impl Opened {
             _ => Self::Json(Documents::new(source).with_limit(MAX_FILE_BYTES)),
         })
     }
+}
+
+/// Reads a file that is one JSON document, and hands it to `read`. Any error names the file.
+pub fn document<T>(path: &Path, read: impl FnOnce(json::Value) -> Result<T>) -> Result<T> {
+    let mut source = Source::open(path)?.text();
+    json::parse(&source.bytes(MAX_FILE_BYTES)?).map_err(Error::invalid).and_then(read).map_err(|e| e.at(&source.name))
 }
 
 /// An open file, or standard input, with the name that messages call it by.

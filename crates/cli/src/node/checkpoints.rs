@@ -5,7 +5,7 @@ use hindlog_local_log::{Cadence, Form};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::Serialize;
 
-use super::{Name, Node};
+use super::{Backlog, Name, Node};
 use crate::Result;
 
 /// A checkpoint, in brief.
@@ -45,6 +45,8 @@ pub struct Status {
     pub checkpoint_due: bool,
     /// Why the store cannot sign, if it cannot.
     pub stuck: Option<String>,
+    /// How delivery to each witness stands.
+    pub witnesses: Vec<Backlog>,
 }
 
 /// The part of the log past its last checkpoint.
@@ -96,8 +98,19 @@ impl Node {
                 last_checkpoint: last.map(|last| summary(log, last)).transpose()?,
                 checkpoint_due: self.checkpoint_is_due(log, self.now())?,
                 stuck,
+                witnesses: self.backlogs(log)?,
             })
         })
+    }
+
+    /// Cuts a checkpoint if the settings call for one. Writes do this themselves; call it for a log that is idle.
+    pub fn checkpoint_if_due(&self) -> Result<()> {
+        if self.read(|log| self.checkpoint_is_due(log, self.now()))? { self.checkpoint().map(drop) } else { Ok(()) }
+    }
+
+    /// Whether the store can be read and, unless it is a replica, would sign. It reads a bounded amount.
+    pub fn is_healthy(&self) -> bool {
+        self.is_replica().is_ok_and(|is_replica| is_replica || self.check_signable().is_ok())
     }
 
     pub(super) fn checkpoint_is_due(&self, log: &Reader<'_>, now: Timestamp) -> Result<bool> {
@@ -109,7 +122,7 @@ impl Node {
     }
 
     /// For work that is done, or that goes ahead, whether or not the store can sign.
-    pub(super) fn checkpoint_or_warn(&self) {
+    pub(crate) fn checkpoint_or_warn(&self) {
         if let Err(error) = self.store.checkpoint(self.now()) {
             log::warn!("no checkpoint was cut: {error}");
         }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use hindlog_evidence_layer::store::durable::{self, Pending};
 use hindlog_evidence_layer::store::{Reader, StoreError};
+use hindlog_local_log::{CheckpointLine, Head};
 use serde::Serialize;
 
 use super::Node;
@@ -43,9 +44,10 @@ impl Node {
         durable::create_folder(folder).map_err(Error::file(folder))?;
         let (lines_path, checkpoints_path) = (folder.join(LINES_FILE), folder.join(CHECKPOINTS_FILE));
         self.read(|log| {
-            let (lines_file, lines) = write_extension(&lines_path, self.lines(log))?;
-            let signed = log.anchors_covering(0).map(|anchor| Ok(log.checkpoint_line(&anchor?)?.to_string().into()));
-            let (checkpoints_file, checkpoints) = write_extension(&checkpoints_path, signed)?;
+            let (lines_file, lines) = write_extension(&lines_path, self.lines(log), |_, _| false)?;
+            let signed =
+                log.anchors_covering(0).map(|anchor| Ok(Self::stamped_line(log, &anchor?)?.to_string().into()));
+            let (checkpoints_file, checkpoints) = write_extension(&checkpoints_path, signed, differ_only_in_receipts)?;
             // Lines first: after a crash between the two, the old checkpoints still hold for the new lines.
             lines_file.replace(&lines_path).map_err(Error::file(&lines_path))?;
             checkpoints_file.replace(&checkpoints_path).map_err(Error::file(&checkpoints_path))?;
@@ -61,8 +63,18 @@ impl Node {
     }
 }
 
+/// A witness's receipt may come after an earlier export.
+fn differ_only_in_receipts(old: &[u8], new: &[u8]) -> bool {
+    let signed = |line| CheckpointLine::parse(line).ok().map(Head::from);
+    signed(old).is_some_and(|old| signed(new) == Some(old))
+}
+
 /// Writes the lines to a pending file, and fails unless whatever is at `path` now is a start of them.
-fn write_extension(path: &Path, lines: impl Iterator<Item = Result<Vec<u8>, StoreError>>) -> Result<(Pending, u64)> {
+fn write_extension(
+    path: &Path,
+    lines: impl Iterator<Item = Result<Vec<u8>, StoreError>>,
+    may_replace: fn(&[u8], &[u8]) -> bool,
+) -> Result<(Pending, u64)> {
     let failed = Error::file::<io::Error>(path);
     let would_lose = || {
         Error::refused("it holds lines that this log does not, so it is kept; export to another folder")
@@ -76,7 +88,7 @@ fn write_extension(path: &Path, lines: impl Iterator<Item = Result<Vec<u8>, Stor
     let (mut file, mut count) = (Pending::new(path).map_err(&failed)?, 0);
     for line in lines {
         let line = line?;
-        if earlier.next().transpose().map_err(&failed)?.is_some_and(|old| old != line) {
+        if earlier.next().transpose().map_err(&failed)?.is_some_and(|old| old != line && !may_replace(&old, &line)) {
             return Err(would_lose());
         }
         file.write_all(&line).and_then(|()| file.write_all(b"\n")).map_err(&failed)?;

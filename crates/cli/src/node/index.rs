@@ -19,6 +19,9 @@ impl Node {
         super::history::index(log, record, private)?;
         super::exchange::index(log, record)?;
         self.index_halo(log, record, private)?;
+        super::witness::index(log, record)?;
+        super::payloads::index(log, record)?;
+        super::deals::index(log, record, private)?;
         actions::index(log, record, private)
     }
 

@@ -12,7 +12,7 @@ use super::private::Private;
 use super::{Location, Name, Node, Settings};
 use crate::{Error, Result};
 
-const SUCCESSION: &str = "succession";
+pub(super) const SUCCESSION: &str = "succession";
 /// The name that the log's first machine took, which those that join it take too.
 const FIRST_NAME: Space = Space::state("name");
 

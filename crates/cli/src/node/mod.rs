@@ -4,6 +4,7 @@ mod actions;
 mod browse;
 mod checkpoints;
 mod copies;
+mod deals;
 mod exchange;
 mod export;
 mod folder;
@@ -14,10 +15,13 @@ mod import;
 mod index;
 mod init;
 mod name;
+mod payloads;
 mod peers;
 mod private;
 mod sealing;
 mod settings;
+mod statements;
+mod witness;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -27,7 +31,9 @@ pub use actions::{Action, Recorded};
 pub use browse::{ListFilter, Listed, Shown};
 pub use checkpoints::{CheckpointSummary, Status};
 pub use copies::Copied;
-pub use exchange::*;
+pub use deals::{DealSummary, SharedHistory};
+pub use exchange::{Answering, Granted, RequestCounts};
+pub(crate) use exchange::{Conflict, Ending, Sent};
 pub use export::Exported;
 pub use folder::Location;
 pub use halo::*;
@@ -38,8 +44,10 @@ pub use hosts::HostSetting;
 pub use import::Imported;
 pub use init::{Init, Start};
 pub use name::Name;
+pub use payloads::Erased;
 pub use peers::Peer;
 pub use settings::Settings;
+pub use witness::{Backlog, Delivery, Registered, WITNESS_PATH, Witness, WitnessRefusal, Witnessing};
 
 use crate::{Progress, Result};
 
@@ -84,6 +92,11 @@ impl Node {
     /// The time by this node's clock.
     pub fn now(&self) -> Timestamp {
         self.fixed_time.unwrap_or_else(system_time)
+    }
+
+    /// Whether the database is a read-only replica, from which only public requests are answered.
+    pub fn is_replica(&self) -> Result<bool> {
+        Ok(self.store.is_replica()?)
     }
 
     /// Runs `work` on one snapshot.

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::private::Private;
 use super::sealing::Sealer;
 use super::{Name, Node, Recorded};
+use crate::transport::Url;
 use crate::{Error, Result};
 
 /// A name, to its [`Peer`].
 const BY_NAME: Space = Space::index("peer");
 /// A key and one of its names, to the same.
 const BY_KEY: Space = Space::index("peerkey");
-const MAX_URL_BYTES: usize = 2048;
 
 /// A party whose key is on file. Its verdicts count when this node has asked for them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl Node {
     /// Puts a key on file under a name. Adding it again changes only its address, if one is given.
     pub fn add_peer(&self, name: &Name, key: PublicKey, url: Option<&str>) -> Result<Recorded> {
         clean_name(name).map_err(Error::invalid)?;
-        let url = url.map(checked_url).transpose()?;
+        let url = url.map(str::parse::<Url>).transpose()?.map(|url| url.to_string());
         if *name == self.settings.name && key != self.identity().key {
             return Err(Error::refused(format!("{:?} is this node's own name; give the peer another", &**name)));
         }
@@ -100,23 +100,11 @@ impl Sealer<'_, '_> {
     }
 }
 
-/// The address is sealed for good, so it may not hold a password.
-fn checked_url(url: &str) -> Result<String> {
-    let url = url.trim();
-    let rest = url.strip_prefix("http://").or_else(|| url.strip_prefix("https://"));
-    let cause = match rest.and_then(|rest| rest.split(['/', '?', '#']).next()) {
-        _ if url.len() > MAX_URL_BYTES => format!("has at most {MAX_URL_BYTES} bytes"),
-        None | Some("") => "starts with http:// or https:// and a host".into(),
-        Some(host) if host.contains('@') => "cannot hold a user or password".into(),
-        _ if url.contains(|c: char| c.is_whitespace() || c.is_control()) => "cannot hold white space".into(),
-        _ => return Ok(url.into()),
-    };
-    Err(Error::invalid(format!("a peer's URL {cause}")))
-}
-
 pub(super) fn index(log: &Writer<'_>, seq: u64, change: TrustChange) -> Result<()> {
     let TrustChange { name, key, trusted, url } = change;
     let rows = [BY_NAME.key().text(&name), BY_KEY.key().bytes(key.as_bytes()).text(&name)];
     let peer = Peer { name: name.parse()?, key, url, seq };
-    Ok(rows.iter().try_for_each(|row| if trusted { log.put_json(row, &peer) } else { log.delete(row) })?)
+    rows.iter().try_for_each(|row| if trusted { log.put_json(row, &peer) } else { log.delete(row) })?;
+    // Grants go with the key's last name, so that adding it again later opens nothing.
+    if !trusted && Peer::with_key(log, &key)?.is_none() { super::exchange::drop_grants(log, key) } else { Ok(()) }
 }

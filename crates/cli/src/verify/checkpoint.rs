@@ -24,15 +24,15 @@ pub(super) fn cose(bytes: &[u8], options: &Options, earlier: Option<&Head>) -> R
 
 pub(super) fn lines(documents: Documents, options: &Options, earlier: Option<&Head>) -> Result<Report> {
     let mut report = Report::new("checkpoints", DOES_NOT_SHOW);
-    let mut chain: Vec<Head> = Vec::new();
+    let mut chain: Vec<CheckpointLine> = Vec::new();
     for document in documents {
         let document = document?;
         let next = CheckpointLine::parse(&document.bytes).map_err(|error| error.to_string()).and_then(|line| {
-            let link = chain.last().map_or(Ok(()), |last| line.record().body().follows(&last.state));
-            link.map(|()| Head::from(line)).map_err(|error| error.to_string())
+            let link = chain.last().map_or(Ok(()), |last| line.record().body().follows(last.record().body()));
+            link.map(|()| line).map_err(|error| error.to_string())
         });
         match next {
-            Ok(head) => chain.push(head),
+            Ok(line) => chain.push(line),
             Err(cause) => {
                 report.check("checkpoints", Status::Failed, format!("{}: {cause}", document.place));
                 return Ok(report);
@@ -40,7 +40,7 @@ pub(super) fn lines(documents: Documents, options: &Options, earlier: Option<&He
         }
     }
     report.check("checkpoints", Status::Passed, format!("{} signed, each naming the one before it", chain.len()));
-    if chain.iter().skip(1).any(|head| head.cose.is_none()) {
+    if chain.iter().skip(1).any(|line| line.cose().is_none()) {
         report.check(
             "consistency",
             Status::Incomplete,
@@ -48,7 +48,8 @@ pub(super) fn lines(documents: Documents, options: &Options, earlier: Option<&He
         );
     }
     report.fact("checkpoints", chain.len());
-    conclude(&mut report, chain, options, earlier);
+    report.check_stamped(options, &chain);
+    conclude(&mut report, chain.into_iter().map(Head::from).collect(), options, earlier);
     Ok(report)
 }
 

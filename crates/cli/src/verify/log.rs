@@ -13,7 +13,7 @@ const DOES_NOT_SHOW: &str =
 
 pub(super) fn ledger(files: LedgerFiles, options: &Options, earlier: Option<&Head>) -> Result<Report> {
     let CheckedLedger { report: checked, places } = files.check(start(options, earlier), &options.progress)?;
-    let mut report = describe("ledger", &checked, &places, earlier);
+    let mut report = describe("ledger", &checked, &places, options, earlier);
     let uncovered = checked.records - checked.covered;
     let status = if uncovered == 0 && checked.head.is_some() { Status::Passed } else { Status::Incomplete };
     report.check("coverage", status, coverage(&checked));
@@ -30,14 +30,14 @@ impl Node {
         self.read(|log| {
             let (mut check, mut damage) = (start(options, earlier.as_ref()), Vec::new());
             for anchor in log.anchors_covering(0) {
-                match anchor.and_then(|anchor| log.checkpoint_line(&anchor)) {
+                match anchor.and_then(|anchor| Self::stamped_line(log, &anchor)) {
                     Ok(line) => check.push_checkpoint(Ok(line)),
                     Err(error) => damage.push(Error::from(error)),
                 }
             }
             check_lines(&mut check, stored_lines(log, options)?, None)?;
             let checked = check.finish();
-            let mut report = describe("store", &checked, &Places::default(), earlier.as_ref());
+            let mut report = describe("store", &checked, &Places::default(), options, earlier.as_ref());
             let whole = checked.records == checked.covered;
             report.check("coverage", if whole { Status::Passed } else { Status::NotChecked }, coverage(&checked));
 
@@ -66,7 +66,13 @@ fn start(options: &Options, earlier: Option<&Head>) -> LedgerCheck {
     LedgerCheck::new(&options.keys).extending(earlier.map(|head| head.state.clone()))
 }
 
-fn describe(subject: &'static str, checked: &LedgerReport, places: &Places, earlier: Option<&Head>) -> Report {
+fn describe(
+    subject: &'static str,
+    checked: &LedgerReport,
+    places: &Places,
+    options: &Options,
+    earlier: Option<&Head>,
+) -> Report {
     let mut report = Report::new(subject, DOES_NOT_SHOW);
     let mut topic = |name, topic, passed: String| match checked.errors(topic) {
         0 => report.check(name, Status::Passed, passed),
@@ -82,6 +88,7 @@ fn describe(subject: &'static str, checked: &LedgerReport, places: &Places, earl
     if earlier.is_some() {
         topic(SINCE, Topic::Earlier, "it extends the earlier checkpoint".into());
     }
+    report.check_stamped(options, checked.head.as_slice());
     report.findings.extend(checked.findings.iter().map(|finding| {
         let place = places.of(finding.spot);
         Finding {

@@ -4,18 +4,23 @@ mod capsule;
 mod checkpoint;
 mod log;
 mod opening;
+pub(crate) mod personal;
 pub(crate) mod reply;
 mod report;
+mod retention;
+mod witness;
 
 use std::path::{Path, PathBuf};
 
-use hindlog_evidence_request::Encoding;
+use hindlog_evidence_request::{Commitment, Encoding};
 use hindlog_local_log::Head;
 use hindlog_wire::{PublicKey, json};
 pub use report::{Check, Finding, Report, Status};
+pub use retention::commitment;
 
 use crate::input::{Documents, Opened};
 use crate::ledger_files::LedgerFiles;
+use crate::transport::Url;
 use crate::{Error, Progress, Result};
 
 /// Whom to trust, and what else to demand.
@@ -28,6 +33,10 @@ pub struct Options {
     pub since: Option<PathBuf>,
     /// The request that a reply must answer.
     pub request: Option<PathBuf>,
+    /// The witnesses, with their keys, that must have seen its last checkpoint.
+    pub witnesses: Vec<(Url, PublicKey)>,
+    /// The retention commitment that a refusal is held against.
+    pub commitment: Option<Commitment>,
     /// Hears how a long check is going.
     pub progress: Progress,
 }
@@ -71,6 +80,10 @@ fn json_file(path: &Path, mut documents: Documents, options: &Options, earlier: 
             .and_then(|bytes| reply::alone(&bytes, options, earlier))
     } else if alone && has("opening") && has("record") {
         Ok(opening::routing_choice(&first, options))
+    } else if alone && personal::is_history(&first) {
+        personal::handed_over(&first, options).map_err(|error| error.at(documents.name()))
+    } else if alone && retention::is_commitment(&first) {
+        Ok(retention::alone(&first, options))
     } else if alone && has("disclosures") {
         Ok(capsule::disclosure(&first, options))
     } else if alone && has("action_id") && path.extension().is_none_or(|extension| extension != "jsonl") {
@@ -94,6 +107,8 @@ impl Options {
         let demands = [
             (self.since.is_some(), SINCE, "it holds no checkpoint, so --since cannot apply"),
             (self.request.is_some(), reply::REQUEST, "it is not a reply, so --request cannot apply"),
+            (!self.witnesses.is_empty(), witness::WITNESS, "it cannot carry receipts, so --witness cannot apply"),
+            (self.commitment.is_some(), retention::RETENTION, "it is not a refusal, so --commitment cannot apply"),
         ];
         let unmet =
             demands.into_iter().find(|(given, name, _)| *given && report.checks.iter().all(|c| c.name != *name));

@@ -1,15 +1,18 @@
 //! A reply to a request for evidence, alone or saved with its request.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use hindlog_evidence_request::{
-    self as request, Encoding, Envelope, Evidence, Exchange, MessageType, Property, Reply, RequestMessage, State,
-    Subject, Trust, Verdict,
+    self as request, Encoding, Envelope, Evidence, Exchange, Failure, MessageType, Property, Receipt, ReceiptStatus,
+    Reply, RequestMessage, Retention, State, Subject, Trust, Verdict,
 };
 use hindlog_local_log::Head;
 use hindlog_wire::json::Value;
 use serde_json::json;
 
+use super::retention::RETENTION;
+use super::witness::WITNESS;
 use super::{Options, Report, SINCE, Status};
 use crate::input::{MAX_FILE_BYTES, Source};
 use crate::words::count;
@@ -27,7 +30,7 @@ pub(super) fn is_reply(value: &Value) -> bool {
 pub(super) fn alone(bytes: &[u8], options: &Options, earlier: Option<&Head>) -> Result<Report> {
     let request = options.request.as_deref().map(read_request).transpose()?;
     let checked = Reply::read(bytes, Encoding::of(bytes)).check(request.as_ref(), &options.trust());
-    Ok(describe(&checked, options, earlier))
+    Ok(describe(&checked, request.as_ref(), options, earlier))
 }
 
 pub(super) fn saved(file: &Value, options: &Options, earlier: Option<&Head>) -> Result<Report> {
@@ -35,7 +38,7 @@ pub(super) fn saved(file: &Value, options: &Options, earlier: Option<&Head>) -> 
     let exchange = exchange.ok_or_else(|| Error::invalid("not a request and its reply as `hindlog ask` saves them"))?;
     match options.request {
         Some(_) => alone(exchange.reply.bytes(), options, earlier),
-        None => Ok(describe(&exchange.check(&options.trust()), options, earlier)),
+        None => Ok(describe(&exchange.check(&options.trust()), Some(&exchange.request_message()), options, earlier)),
     }
 }
 
@@ -46,18 +49,28 @@ fn read_request(path: &Path) -> Result<RequestMessage> {
 
 impl Options {
     pub(crate) fn trust(&self) -> Trust {
-        if self.keys.is_empty() { Trust::nobody() } else { Trust::keys(self.keys.iter().copied()) }
+        let trust = if self.keys.is_empty() { Trust::nobody() } else { Trust::keys(self.keys.iter().copied()) };
+        self.witnesses.iter().fold(trust, |trust, (url, key)| trust.with_witness(url, *key))
+    }
+}
+
+/// What was received. Under no trusted key, an artifact is not called verified.
+pub(crate) fn state(checked: &request::Report) -> Option<State> {
+    match checked.state() {
+        Some(State::ArtifactVerified) if !checked.key_trusted() => Some(State::ArtifactUnchecked),
+        state => state,
     }
 }
 
 /// Puts the checks of a reply into words.
-pub(crate) fn describe(checked: &request::Report, options: &Options, earlier: Option<&Head>) -> Report {
+pub(crate) fn describe(
+    checked: &request::Report,
+    request: Option<&RequestMessage>,
+    options: &Options,
+    earlier: Option<&Head>,
+) -> Report {
     let mut report = start(&checked.verdict);
-    let state = match checked.state() {
-        Some(State::ArtifactVerified) if !checked.key_trusted() => Some(State::ArtifactUnchecked),
-        state => state,
-    };
-    report.fact("state", state);
+    report.fact("state", state(checked));
     report.fact("properties", &checked.properties);
     if checked.message_type == MessageType::NotAResponse {
         report.check("reply", Status::Failed, "it is neither an envelope nor a refusal");
@@ -76,15 +89,23 @@ pub(crate) fn describe(checked: &request::Report, options: &Options, earlier: Op
     };
     report.check(REQUEST, status, detail);
     match &checked.verdict {
-        Verdict::Verified(evidence) => verified(&mut report, evidence, earlier),
-        Verdict::Unchecked(envelope, why) => {
-            envelope_facts(&mut report, envelope);
-            report.check(ARTIFACT, Status::Incomplete, format!("only the responder's word: {}", why.detail));
-        }
+        Verdict::Verified(evidence) => verified(&mut report, evidence, options, earlier),
+        Verdict::Unchecked(envelope, why) => derived(&mut report, envelope, why),
         Verdict::Refused(refusal) => {
             report.fact("reason", refusal.reason);
             report.fact("issued_at", refusal.issued_at);
             report.check("refusal", Status::Passed, format!("refused at {}: {}", refusal.issued_at, refusal.reason));
+            if let Some(held) = &options.commitment {
+                let asked = request.and_then(|request| request.parse().ok()).map(|request| request.subject);
+                if checked.signer == Some(held.signer()) && asked.as_ref() == Some(&held.promise().subject) {
+                    let meaning = Retention::of_refusal(refusal.reason, refusal.issued_at, Some(held.promise().until));
+                    report.check_retention(meaning, held);
+                } else {
+                    let unrelated =
+                        "the commitment is not shown to be this responder's, for the subject of this request";
+                    report.check(RETENTION, Status::Incomplete, unrelated);
+                }
+            }
         }
         Verdict::Failed(failure) => {
             report.fact("finding", failure.finding);
@@ -92,8 +113,11 @@ pub(crate) fn describe(checked: &request::Report, options: &Options, earlier: Op
         }
         Verdict::NoResponse => {}
     }
-    if earlier.is_some() && report.ok() && report.head.is_none() {
-        report.check(SINCE, Status::Incomplete, "the reply holds no checkpoint to hold against the earlier one");
+    if report.ok() && report.head.is_none() {
+        let demands = [(earlier.is_some(), SINCE), (!options.witnesses.is_empty(), WITNESS)];
+        for (_, name) in demands.into_iter().filter(|(given, _)| *given) {
+            report.check(name, Status::Incomplete, "the reply holds no checkpoint to check this with");
+        }
     }
     report
 }
@@ -110,7 +134,14 @@ fn start(verdict: &Verdict) -> Report {
     }
 }
 
-fn verified(report: &mut Report, evidence: &Evidence, earlier: Option<&Head>) {
+/// An authentic artifact that the general checks do not cover. Recompute a derivation that this node knows here, from
+/// [`Envelope::proven_records`].
+fn derived(report: &mut Report, envelope: &Envelope, why: &Failure) {
+    envelope_facts(report, envelope);
+    report.check(ARTIFACT, Status::Incomplete, format!("only the responder's word: {}", why.detail));
+}
+
+fn verified(report: &mut Report, evidence: &Evidence, options: &Options, earlier: Option<&Head>) {
     let (anchor, records) = (evidence.anchor(), evidence.records());
     let log = format!("{} leaves of {:?}, signed at {}", anchor.size().leaves(), anchor.log_id(), anchor.issued_at());
     let checkpoints = evidence.checkpoints().count();
@@ -133,7 +164,27 @@ fn verified(report: &mut Report, evidence: &Evidence, earlier: Option<&Head>) {
     if let Some(earlier) = earlier {
         report.check_continuity(SINCE, &evidence.extends(earlier));
     }
+    witnesses(report, evidence, options);
+    if let Some(Ok(held)) = evidence.envelope().commitment() {
+        report.note_commitment(&held);
+    }
     report.head = Some(anchor.clone().into());
+}
+
+fn witnesses(report: &mut Report, evidence: &Evidence, options: &Options) {
+    let leaves: HashMap<_, _> =
+        evidence.checkpoints().map(|signed| (signed.digest(), signed.size().leaves())).collect();
+    report.check_witnesses(options, evidence.anchor().size().leaves(), |url, _| {
+        let counts =
+            |r: &&Receipt| r.status == ReceiptStatus::Verified && r.witness.trim_end_matches('/') == &*url.base();
+        Ok(evidence.receipts().iter().filter(counts).filter_map(|r| leaves.get(&r.checkpoint).copied()).max())
+    });
+    if options.witnesses.is_empty()
+        && let Some(Receipt { witness, .. }) = evidence.receipts().last()
+    {
+        let unchecked = format!("it carries a receipt that names {witness:.200}; pass --witness URL=KEY to check it");
+        report.check(WITNESS, Status::NotChecked, unchecked);
+    }
 }
 
 fn envelope_facts(report: &mut Report, envelope: &Envelope) {

@@ -71,13 +71,23 @@ pub struct Report {
     pub facts: Map<String, Value>,
     /// What passing does not show.
     pub does_not_show: &'static str,
+    /// What to show before the checks, where a specification fixes the words and their order.
+    pub account: Option<String>,
     /// The last signed state that it holds, which a later one can be made to extend.
     pub(crate) head: Option<Head>,
 }
 
 impl Report {
     pub(crate) fn new(subject: &'static str, does_not_show: &'static str) -> Self {
-        Self { subject, checks: Vec::new(), findings: Vec::new(), facts: Map::new(), does_not_show, head: None }
+        Self {
+            subject,
+            checks: Vec::new(),
+            findings: Vec::new(),
+            facts: Map::new(),
+            does_not_show,
+            account: None,
+            head: None,
+        }
     }
 
     /// Nothing failed.

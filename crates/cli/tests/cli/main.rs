@@ -1,16 +1,22 @@
 //! The command, run as a user runs it. One test binary, so that it links once.
 
 mod answering;
+mod asking;
 mod conformance;
+mod deals;
 mod faults;
 mod halo;
 mod judging;
 mod ledgers;
 mod manual;
+mod payloads;
 mod peers;
 mod postgres;
 mod recording;
 mod routing;
+mod servers;
+mod serving;
 mod support;
 mod tour;
 mod verdicts;
+mod witnesses;

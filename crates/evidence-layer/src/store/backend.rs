@@ -34,6 +34,11 @@ pub trait Backend: Send + Sync {
     /// The log's one lease, unless someone holds it. It keeps out no reader or writer.
     fn try_lease(&self) -> Result<Option<Lease>, BackendError>;
 
+    /// Clears the database's files of values that were overwritten or deleted, as far as a client can.
+    fn scrub(&self) -> Result<(), BackendError> {
+        Ok(())
+    }
+
     /// Whether this is a read-only copy that follows another database.
     fn is_replica(&self) -> Result<bool, BackendError> {
         Ok(false)

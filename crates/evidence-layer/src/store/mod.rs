@@ -109,6 +109,11 @@ impl Store {
         Ok(self.backend.try_lease()?)
     }
 
+    /// Clears the database's files of rows that were overwritten or deleted. It waits for earlier snapshots to end.
+    pub fn scrub(&self) -> Result<(), StoreError> {
+        Ok(self.backend.scrub()?)
+    }
+
     /// Whose log this is.
     pub fn identity(&self) -> &Identity {
         &self.identity

@@ -93,6 +93,12 @@ impl Backend for Sqlite {
             Err(TryLockError::Error(error)) => Err(BackendError::failed(error)),
         }
     }
+
+    /// `secure_delete` has zeroed the values in their pages, but the file and the write-ahead log hold older pages.
+    fn scrub(&self) -> Result<(), BackendError> {
+        let busy: bool = self.connect()?.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        if busy { Err(BackendError::failed("another process is still reading the old pages")) } else { Ok(()) }
+    }
 }
 
 impl From<rusqlite::Error> for BackendError {

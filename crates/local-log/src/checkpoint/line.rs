@@ -5,7 +5,7 @@ use std::fmt;
 use hindlog_wire::{Digest, hex, json, object};
 
 use super::record::ascii_json;
-use crate::{Checkpoint, Record, RecordError};
+use crate::{Checkpoint, Record, RecordError, Stamp};
 
 const COSE: &str = "checkpoint_cose";
 
@@ -40,6 +40,13 @@ impl CheckpointLine {
         let bytes = line[COSE].as_str().and_then(|text| hex::decode(text).ok()).ok_or(RecordError::Member(COSE))?;
         let cose = Checkpoint::verify(&bytes, Some(&record.body().key))?;
         Self::new(record, Some(cose))
+    }
+
+    /// The same line with these witnesses' answers added.
+    #[must_use]
+    pub fn with_stamps(mut self, stamps: impl IntoIterator<Item = Stamp>) -> Self {
+        self.record.stamps.extend(stamps);
+        self
     }
 
     /// The JSON record.

@@ -1,9 +1,22 @@
 //! Answering a request for evidence, whatever carried it.
 
-use hindlog_evidence_request::{Access, Encoding, Limits, Responder, Response};
+use hindlog_evidence_layer::store::{Reader, Space, StoreError};
+use hindlog_evidence_request::{
+    Access, Admitted, Answer, Binding, Coverage, DerivationId, Encoding, Limits, Manifest, Reason, Requester,
+    Responder, Response, Stop, Subject,
+};
+use hindlog_wire::{Digest, PublicKey, Timestamp};
+use serde::Serialize;
 
-use super::holdings::Snapshot;
+use super::{Snapshot, derivations, grants};
+use crate::node::private::Private;
 use crate::{Error, Node, Result};
+
+pub(super) const RECORD_TYPE: &str = "evidence_request_answered";
+/// (deadline, key, the nonce's digest) to that deadline. It is signed, so a replay has the same.
+const NONCES: Space = Space::state("nonce");
+/// Another machine's clock may be this far behind, and still needs the nonces that ours could forget.
+const CLOCK_SLACK_SECONDS: i64 = 3600;
 
 /// Which checkpoints a request is answered from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,37 +27,128 @@ pub enum Answering {
     Unattended,
 }
 
+/// What was said to a key that holds a grant.
+#[derive(Serialize)]
+struct Answered<'a> {
+    request_digest: Digest,
+    requester: PublicKey,
+    subject: &'a Subject,
+    derivation: &'a Option<DerivationId>,
+    outcome: &'static str,
+    reason: Option<Reason>,
+    anchor: Option<Digest>,
+    artifact_digest: Option<Digest>,
+}
+
 impl Node {
     /// The signed reply to a request's bytes: an artifact or a refusal. After an error, send nothing.
     ///
-    /// Anyone gets checkpoints and history cards. Every other request of a stranger's is `not_authorized`.
+    /// Anyone gets checkpoints and history cards. Every other request of a stranger's is `not_authorized`. A key that
+    /// holds a grant is no stranger, and what it is told is sealed before it is returned. A replica knows only
+    /// strangers, since it can neither seal nor remember a nonce.
     pub fn answer(&self, request: &[u8], encoding: Encoding, answering: Answering) -> Result<Response> {
         let (responder, now) = (self.responder(), self.now());
-        let admitted = match responder.admit(request, encoding, now, |_| true) {
-            Ok(admitted) => admitted,
-            Err(refusal) => return Ok(refusal),
+        let mut known = Ok(None);
+        let admitted = responder.admit(request, encoding, now, |requester| {
+            known = self.is_first_use(requester, now);
+            !matches!(known, Ok(Some(false)))
+        });
+        let (is_known, admitted) = match (known?.is_some(), admitted) {
+            (is_known, Ok(admitted)) => (is_known, admitted),
+            (_, Err(refusal)) => return Ok(refusal),
         };
         if answering == Answering::Fresh && !self.store.is_replica()? {
             self.checkpoint_or_warn();
         }
-        self.read(|log| {
-            responder.answer(&admitted, &Snapshot { log: *log }, Access::STRANGER, None, now).map_err(Error::refused)
-        })
+        let requester = admitted.requester().filter(|_| is_known).map(|requester| requester.key);
+        let respond = || self.read(|log| self.respond(&responder, *log, &admitted, requester, now));
+        let mut response = respond()?;
+        if let Some(key) = requester {
+            let is_pinned = matches!(admitted.request().coverage, Coverage::Pin(_));
+            if response.answer == Answer::Refusal(Reason::CoverageUnsatisfiable) && !is_pinned {
+                self.checkpoint_or_warn();
+                response = respond()?;
+            }
+            self.seal_answered(&admitted, key, response.answer)?;
+        }
+        Ok(response)
     }
 
-    /// What one request may cost.
-    pub fn answer_limits(&self) -> Limits {
-        Limits {
-            records: self.settings.answer_records.get(),
-            checkpoints: self.settings.answer_checkpoints.get(),
-            record_bytes: self.settings.answer_bytes.get().try_into().unwrap_or(usize::MAX),
-            ..Limits::default()
-        }
+    /// What this node can be asked over HTTP. It is the same for every caller.
+    pub fn manifest(&self) -> Manifest {
+        self.responder().manifest(&[Binding::Http])
+    }
+
+    /// The list of checkpoints up to the one with this digest, or why there is none to give.
+    pub fn pinned_checkpoints(&self, pin: Digest) -> Result<Result<Vec<u8>, Reason>> {
+        self.read(|log| match self.responder().pinned_checkpoints(pin, &self.snapshot(*log), self.now()) {
+            Ok(artifact) => Ok(Ok(artifact)),
+            Err(Stop::Refuse(reason)) => Ok(Err(reason)),
+            Err(Stop::OverLimit) => Ok(Err(Reason::CapacityExceeded)),
+            Err(Stop::Failed(error)) => Err(Error::refused(error)),
+        })
     }
 
     pub(in crate::node) fn responder(&self) -> Responder {
         let mut responder = Responder::new(self.store.signing_key().clone());
-        responder.limits = self.answer_limits();
+        responder.limits = Limits {
+            records: self.settings.answer_records.get(),
+            checkpoints: self.settings.answer_checkpoints.get(),
+            record_bytes: self.settings.answer_bytes.get().try_into().unwrap_or(usize::MAX),
+            ..Limits::default()
+        };
         responder
+    }
+
+    pub(in crate::node) fn snapshot<'a>(&'a self, log: Reader<'a>) -> Snapshot<'a> {
+        Snapshot { log, key: self.store.signing_key() }
+    }
+
+    fn respond(
+        &self,
+        responder: &Responder,
+        log: Reader<'_>,
+        admitted: &Admitted,
+        requester: Option<PublicKey>,
+        now: Timestamp,
+    ) -> Result<Response> {
+        let grants = requester.map(|key| grants::bearing_on(&log, key, admitted.request())).transpose()?;
+        let mut access = Access { principal: None, grants: grants.as_deref().unwrap_or_default() };
+        let granted = admitted.definition().filter(|id| access.opens_derivation(*id));
+        let offered = granted.map(|id| derivations::find(self, log, id)).transpose()?.flatten();
+        access.principal = offered.as_ref().and_then(|offered| offered.recipient.as_deref());
+        let derivation = offered.as_ref().map(|offered| &*offered.derivation);
+        responder.answer(admitted, &self.snapshot(log), access, derivation, now).map_err(Error::refused)
+    }
+
+    /// Whether the nonce is new; `None` for a stranger, whose nonces are not kept because anyone can make a key.
+    fn is_first_use(&self, requester: &Requester, now: Timestamp) -> Result<Option<bool>> {
+        if !self.read(|log| grants::holds_any(log, requester.key))? || self.store.is_replica()? {
+            return Ok(None);
+        }
+        let at = |time: Timestamp| NONCES.key().number(time.unix().try_into().unwrap_or(0));
+        let row = at(requester.deadline).bytes(requester.key.as_bytes()).digest(Digest::of(&requester.nonce));
+        let is_new = self.store.write(|log| {
+            // Each new row clears the oldest second's, so they never pile up.
+            let oldest = log.scan_json::<Timestamp>(&NONCES.key()).next().transpose()?;
+            if let Some(deadline) = oldest.filter(|old| old.saturating_add_seconds(CLOCK_SLACK_SECONDS) < now) {
+                log.delete(&at(deadline))?;
+            }
+            let is_new = log.get(&row)?.is_none();
+            log.put_json(&row, &requester.deadline).map(|()| is_new)
+        });
+        is_new.map(Some).map_err(StoreError::into)
+    }
+
+    fn seal_answered(&self, admitted: &Admitted, requester: PublicKey, answer: Answer) -> Result<()> {
+        let (outcome, reason, anchor, artifact_digest) = match answer {
+            Answer::Artifact { anchor, artifact_digest } => ("artifact", None, Some(anchor), Some(artifact_digest)),
+            Answer::Refusal(reason) => ("refusal", Some(reason), None, None),
+        };
+        let (request_digest, request) = (admitted.digest(), admitted.request());
+        let (subject, derivation) = (&request.subject, &request.derivation);
+        let answered =
+            Answered { request_digest, requester, subject, derivation, outcome, reason, anchor, artifact_digest };
+        self.write(|log| log.seal_statement(RECORD_TYPE, &answered, None, &Private::default()).map(drop))
     }
 }

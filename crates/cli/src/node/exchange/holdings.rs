@@ -3,14 +3,17 @@
 use hindlog_capsule::OUTSIDE_ID;
 use hindlog_capsule::ledger::LineKind;
 use hindlog_evidence_layer::store::{self, Entry, Reader, StoreError};
-use hindlog_evidence_request::{Anchor, Holdings, StoredCheckpoint, StoredRecord};
+use hindlog_evidence_request::{Anchor, Commitment, Holdings, StoredCheckpoint, StoredRecord, Subject};
 use hindlog_local_log::{NodeReader, ReadError, Record};
-use hindlog_wire::Digest;
+use hindlog_wire::{Digest, SigningKey};
 
-use super::subjects;
+use super::{promises, subjects};
+use crate::Witness;
 
 pub(in crate::node) struct Snapshot<'a> {
     pub log: Reader<'a>,
+    /// Signs the retention commitments that travel with answers.
+    pub key: &'a SigningKey,
 }
 
 impl NodeReader for Snapshot<'_> {
@@ -41,18 +44,12 @@ impl Holdings for Snapshot<'_> {
     }
 
     fn checkpoints(&self, positions: &[u64]) -> Result<Vec<StoredCheckpoint>, ReadError> {
-        let mut anchors = Vec::with_capacity(positions.len());
+        let witnesses = Witness::all(&self.log).map_err(ReadError::storage)?;
+        let mut stored = Vec::with_capacity(positions.len());
         for run in runs(positions) {
-            let first = self.log.anchor_by_number(run[0]).map_err(ReadError::storage)?.ok_or(ReadError::OutOfRange)?;
-            let rest = self.log.anchors_covering(first.leaves + 1).take(run.len() - 1);
-            anchors.extend([Ok(first)].into_iter().chain(rest));
+            stored.extend(self.run_of_checkpoints(run, &witnesses).map_err(ReadError::storage)?);
         }
-        let stored = |anchor: Result<store::Anchor, StoreError>| {
-            let anchor = anchor.map_err(ReadError::storage)?;
-            let (digest, leaves) = (anchor.digest(), anchor.leaves);
-            Ok(StoredCheckpoint { digest, leaves, statement: anchor.statement, stamps: Vec::new() })
-        };
-        anchors.into_iter().map(stored).collect()
+        Ok(stored)
     }
 
     fn position(&self, digest: Digest) -> Result<Option<u64>, ReadError> {
@@ -80,6 +77,33 @@ impl Holdings for Snapshot<'_> {
             .map_err(ReadError::storage)?;
         }
         Ok(records)
+    }
+
+    fn commitment(&self, subject: &Subject) -> Result<Option<Commitment>, ReadError> {
+        promises::longest(&self.log, subject, self.key).map_err(ReadError::storage)
+    }
+}
+
+impl Snapshot<'_> {
+    fn run_of_checkpoints(&self, run: &[u64], witnesses: &[Witness]) -> Result<Vec<StoredCheckpoint>, StoreError> {
+        let Some(first) = self.log.anchor_by_number(run[0])? else { return Ok(Vec::new()) };
+        let (from, rest) = (first.leaves, self.log.anchors_covering(first.leaves + 1).take(run.len() - 1));
+        let store = |a: store::Anchor| StoredCheckpoint {
+            digest: a.digest(),
+            leaves: a.leaves,
+            statement: a.statement,
+            stamps: Vec::new(),
+        };
+        let mut stored: Vec<_> = [Ok(first)].into_iter().chain(rest).map(|a| a.map(store)).collect::<Result<_, _>>()?;
+        let to = stored.last().map_or(from, |last| last.leaves);
+        for witness in witnesses {
+            for (leaves, stamp) in witness.receipts(&self.log, from, to)? {
+                if let Ok(at) = stored.binary_search_by_key(&leaves, |checkpoint| checkpoint.leaves) {
+                    stored[at].stamps.push(stamp);
+                }
+            }
+        }
+        Ok(stored)
     }
 }
 

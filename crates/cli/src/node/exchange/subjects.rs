@@ -7,7 +7,9 @@ use hindlog_evidence_request::personal::StepKind;
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 
+use super::{answer, grants, promises, requests};
 use crate::Result;
+use crate::node::{deals, init, witness};
 
 /// (the digest of an identifier, position) to nothing.
 const CARRYING: Space = Space::index("corr");
@@ -17,16 +19,16 @@ const CITING: Space = Space::index("half");
 /// Every kind of record that tells whom a node deals with, beyond those of `hindlog_history`. Other implementations
 /// use the same names, and `deal_step`.
 const PRIVATE_TYPES: [&str; 11] = [
-    "evidence_request",
-    "evidence_response",
-    "recorded_absence",
-    "evidence_request_answered",
-    "evidence_grant",
-    "retention_commitment",
-    "witness_trust",
-    "deal_opened",
+    requests::REQUEST,
+    requests::RESPONSE,
+    requests::ABSENCE,
+    answer::RECORD_TYPE,
+    grants::RECORD_TYPE,
+    promises::RECORD_TYPE,
+    witness::RECORD_TYPE,
+    deals::OPENED,
     "deal_step",
-    "succession",
+    init::SUCCESSION,
     Disclosure::RECORD_TYPE,
 ];
 

@@ -1,0 +1,118 @@
+//! `deal`.
+
+use std::path::PathBuf;
+
+use clap::{Subcommand, ValueEnum};
+use hindlog_evidence_request::personal::StepKind;
+use hindlog_wire::Timestamp;
+use serde_json::json;
+
+use super::output::write_file;
+use super::{Context, Exit, Outcome};
+use crate::words::count;
+use crate::{DealSummary, Name};
+
+/// Record the steps of deals, and show chosen ones to one recipient as a personal History
+#[derive(Subcommand)]
+pub enum Deal {
+    /// Open a deal, and print its random reference
+    #[command(after_help = "Example:\n  deal=$(hindlog deal open --with 'Corner Cycles' --note 'a used bicycle')")]
+    Open {
+        /// The other party. It is kept in the store, and never shared
+        #[arg(long = "with", value_name = "NAME")]
+        party: Option<Name>,
+        /// What the deal is about. It is kept in the store, and never shared
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+    },
+    /// Seal a step of a deal, and print the record's id
+    #[command(after_help = "Example:\n  hindlog deal step $deal completed --note 'paid'")]
+    Step {
+        /// The deal's reference
+        deal: String,
+        /// How the step ended
+        result: Ended,
+        /// What happened. It is kept in the store, and never shared
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+        /// When it happened, in RFC 3339. A recipient sees this [default: this minute]
+        #[arg(long, value_name = "TIME")]
+        at: Option<Timestamp>,
+    },
+    /// Write the History of chosen deals for one recipient; this is sealed
+    ///
+    /// It shows when each step was recorded and whether it completed or failed. The recipient can forward it.
+    #[command(after_help = "Example:\n  hindlog deal share --to marketplace $first $second -o history.json")]
+    Share {
+        /// Whom it is for. If this is a peer on file or a key in hex, that key may also ask for it over HTTP
+        #[arg(long, value_name = "RECIPIENT")]
+        to: Name,
+        /// The deals' references
+        #[arg(required = true, value_name = "DEAL")]
+        deals: Vec<String>,
+        /// Write the History to this file
+        #[arg(long, short, value_name = "FILE", required_unless_present = "definition")]
+        output: Option<PathBuf>,
+        /// Write only what is selected, for the recipient's `hindlog ask --definition`
+        #[arg(long, value_name = "FILE")]
+        definition: Option<PathBuf>,
+    },
+    /// List the deals, with their parties and notes
+    #[command(after_help = "Example:\n  hindlog deal list")]
+    List,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Ended {
+    Completed,
+    Failed,
+}
+
+impl Deal {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let (node, out) = (context.node()?, &mut context.out);
+        match self {
+            Self::Open { party, note } => {
+                let (deal, sealed) = node.open_deal(party.as_ref(), note.as_deref())?;
+                out.result(&json!({ "deal": deal, "id": sealed.id, "seq": sealed.seq }), |out, _| out.line(&deal));
+            }
+            Self::Step { deal, result, note, at } => {
+                let kind = if matches!(result, Ended::Completed) { StepKind::Completed } else { StepKind::Failed };
+                let sealed = node.deal_step(&deal, kind, note.as_deref(), at)?;
+                out.result(&json!({ "deal": deal, "id": sealed.id, "seq": sealed.seq }), |out, _| out.line(sealed.id));
+            }
+            Self::Share { to, deals, output, definition } => {
+                let shared = node.share_deals(&to, &deals)?;
+                for (path, text) in
+                    [(output, shared.file.to_json()), (definition, shared.definition.to_object().to_string())]
+                {
+                    path.map_or(Ok(()), |path| write_file(&path, text.as_bytes()))?;
+                }
+                let (selection, id) = (shared.definition.selection(), shared.definition.id());
+                let result = json!({
+                    "id": shared.record.id, "deals": selection, "definition": id, "recipient_key": shared.recipient_key,
+                });
+                out.result(&result, |out, _| {
+                    let deals = count(selection.len(), "deal");
+                    out.line(format_args!("Shared {deals} with {to} (record {:.12})", shared.record.id));
+                    out.line(format_args!("The recipient checks it under your key, {}", node.identity().key));
+                    if shared.recipient_key.is_some() {
+                        out.line("It may also ask for these deals, with their later steps, while `hindlog serve` runs");
+                    }
+                });
+            }
+            Self::List => {
+                let deals = node.deals()?;
+                let headings = ["DEAL", "OPENED", "COMPLETED", "FAILED", "WITH", "NOTE"];
+                out.result(&json!({ "deals": deals }), |out, _| out.table(headings, deals.iter().cloned().map(row)));
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn row(DealSummary { deal, opened_at, party, note, steps, .. }: DealSummary) -> [String; 6] {
+    let [completed, failed] = [StepKind::Completed, StepKind::Failed]
+        .map(|kind| steps.iter().filter(|step| **step == kind).count().to_string());
+    [deal, opened_at.to_string(), completed, failed, party.unwrap_or_default(), note.unwrap_or_default()]
+}

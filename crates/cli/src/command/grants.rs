@@ -1,0 +1,121 @@
+//! `peer grant`, `peer revoke`, `peer grants` and `promise`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use hindlog_evidence_request::Grant;
+use hindlog_wire::{Digest, Timestamp};
+use serde_json::json;
+
+use super::output::{Output, write_file};
+use super::subjects::{Subjects, whole_id};
+use super::{Context, Exit, Outcome};
+use crate::words::{count, subject};
+use crate::{Error, Name, Node, Recorded, Result};
+
+#[derive(Subcommand)]
+pub enum Grants {
+    /// Let a peer ask for records, in requests that it signs; this is sealed
+    ///
+    /// The peer gets the records' capsules, never their payloads. Private records, such as verdicts, cannot be granted.
+    #[command(after_help = "Example:\n  hindlog peer grant auditor --range 1..500 --correlation 6d443544e41e7d48")]
+    Grant(Named),
+    /// Take back grants, each exactly as it was given; with none named, all of the peer's. This is sealed
+    #[command(after_help = "Example:\n  hindlog peer revoke auditor --range 1..500")]
+    Revoke(Named),
+    /// List the grants in force
+    #[command(after_help = "Example:\n  hindlog peer grants auditor")]
+    #[command(name = "grants")]
+    List {
+        /// Only this peer's
+        name: Option<Name>,
+    },
+}
+
+#[derive(Args)]
+pub struct Named {
+    /// The peer's name on file
+    name: Name,
+    #[command(flatten)]
+    subjects: Subjects,
+    /// A derivation, such as a shared personal History, by the digest of its definition
+    #[arg(long, value_name = "DIGEST", value_parser = whole_id)]
+    derivation: Vec<Digest>,
+}
+
+impl Named {
+    fn read(self, node: &Node) -> Result<(Name, Vec<Grant>)> {
+        let subjects = self.subjects.read(Some(node))?.into_iter().map(Grant::Subject);
+        Ok((self.name, subjects.chain(self.derivation.into_iter().map(Grant::Derivation)).collect()))
+    }
+}
+
+impl Grants {
+    pub fn run(self, node: &Node, out: &mut Output) -> Result<()> {
+        let mut done = |sealed: Vec<Recorded>, name: Name, verb: &str| {
+            let words = format!("{name} {verb} {}", count(sealed.len(), "grant"));
+            out.result(&json!({ "records": sealed }), |out, _| out.line(words));
+        };
+        match self {
+            Self::Grant(named) => match named.read(node)? {
+                (_, grants) if grants.is_empty() => {
+                    return Err(Error::invalid("name what to grant, such as --record ID or --range 1..20"));
+                }
+                (name, grants) => done(node.grant(&name, &grants)?, name, "is given"),
+            },
+            Self::Revoke(named) => {
+                let (name, grants) = named.read(node)?;
+                done(node.revoke(&name, &grants)?, name, "loses");
+            }
+            Self::List { name } => {
+                let (grants, peers) = (node.grants(name.as_ref())?, node.peers()?);
+                let rows = grants.iter().map(|granted| {
+                    let peer = peers.iter().find(|peer| peer.key == granted.key_id);
+                    let opens = match &granted.grant {
+                        Grant::Subject(opened) => subject(opened),
+                        Grant::Derivation(id) => format!("derivation {id}"),
+                        Grant::Everything => "everything".into(),
+                    };
+                    [peer.map_or(granted.key_id.to_string(), |peer| peer.name.to_string()), opens]
+                });
+                out.result(&json!({ "grants": grants }), |out, _| out.table(["PEER", "MAY ASK FOR"], rows));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Sign a retention commitment: a promise that a record, a range or an exchange stays answerable until a time
+///
+/// It is sealed, cannot be taken back, and travels with every answer for exactly that subject. It grants nothing.
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog promise --range 1..500 --until 2030-01-01T00:00:00Z -o promise.json")]
+pub struct Promise {
+    /// The last instant at which it binds, in RFC 3339
+    #[arg(long, value_name = "TIME")]
+    until: Timestamp,
+    /// Also write the signed commitment to this file
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    subjects: Subjects,
+}
+
+impl Promise {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let node = context.node()?;
+        let [promised] = &*self.subjects.read(Some(&node))? else {
+            return Err(Error::invalid("name one subject: --record, --range or --exchange").into());
+        };
+        let (sealed, commitment) = node.promise(promised, self.until)?;
+        if let Some(path) = self.output {
+            write_file(&path, commitment.members().to_string().as_bytes())?;
+        }
+        let members = hindlog_wire::json::Value::from(commitment.members().clone());
+        context.results().result(&json!({ "id": sealed.id, "seq": sealed.seq, "commitment": members }), |out, _| {
+            let until = commitment.promise().until;
+            out.line(format_args!("Promised {} until {until} (record {:.12})", subject(promised), sealed.id));
+        });
+        Ok(Exit::Done)
+    }
+}

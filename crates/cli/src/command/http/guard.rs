@@ -1,0 +1,147 @@
+//! The limits on what a stranger's request may cost a server.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{ConnectInfo, DefaultBodyLimit, FromRequest, Request, State};
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use clap::Args;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use crate::Node;
+
+const DEFAULT_RATE: u32 = 100;
+const BODY_TIME: Duration = Duration::from_secs(10);
+/// How long a request may take in all, its wait for a turn included.
+const REQUEST_TIME: Duration = Duration::from_secs(30);
+/// Store calls at once. Each holds a connection, and an answer in memory.
+const WORKERS: usize = 16;
+
+#[derive(Args)]
+pub struct RateLimit {
+    /// Requests a second from one address [default: 100, and no limit for loopback]
+    #[arg(long, value_name = "N")]
+    rate: Option<NonZeroU32>,
+}
+
+/// The requests of the present second, by address.
+struct Rates {
+    limit: Option<NonZeroU32>,
+    second: Mutex<(Instant, HashMap<IpAddr, u32>)>,
+}
+
+impl RateLimit {
+    /// `app` under this limit, and under limits on a request's time and on its body.
+    pub fn guard(self, app: Router, body_bytes: usize) -> Router {
+        let rates = Arc::new(Rates { limit: self.rate, second: Mutex::new((Instant::now(), HashMap::new())) });
+        app.layer(DefaultBodyLimit::max(body_bytes)).layer(middleware::from_fn_with_state((rates, body_bytes), admit))
+    }
+}
+
+impl Rates {
+    fn allows(&self, client: IpAddr, now: Instant) -> bool {
+        let client = match client.to_canonical() {
+            // Behind a proxy on this machine, everyone comes from loopback.
+            client if client.is_loopback() && self.limit.is_none() => return true,
+            // One subscriber holds a whole /64.
+            IpAddr::V6(client) => Ipv6Addr::from_bits(client.to_bits() >> 64 << 64).into(),
+            client => client,
+        };
+        let (started, counts) = &mut *self.second.lock().unwrap_or_else(PoisonError::into_inner);
+        if now.duration_since(*started) >= Duration::from_secs(1) {
+            (*started, *counts) = (now, HashMap::new());
+        }
+        let count = counts.entry(client).or_default();
+        *count = count.saturating_add(1);
+        *count <= self.limit.map_or(DEFAULT_RATE, NonZeroU32::get)
+    }
+}
+
+async fn admit(
+    State((rates, body_bytes)): State<(Arc<Rates>, usize)>,
+    ConnectInfo(client): ConnectInfo<SocketAddr>,
+    request: Request,
+    next: Next,
+) -> Response {
+    if !rates.allows(client.ip(), Instant::now()) {
+        return (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, "1")], "too many requests\n").into_response();
+    }
+    let length = request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
+    if length > Some(body_bytes as u64) {
+        return (StatusCode::PAYLOAD_TOO_LARGE, format!("the limit is {body_bytes} bytes\n")).into_response();
+    }
+    let busy = |_| (StatusCode::SERVICE_UNAVAILABLE, "the server is busy\n").into_response();
+    timeout(REQUEST_TIME, next.run(request)).await.unwrap_or_else(busy)
+}
+
+/// A request's body, read within its limits, and its media type without parameters.
+pub struct Posted {
+    pub media_type: String,
+    pub bytes: Bytes,
+}
+
+impl<S: Send + Sync> FromRequest<S> for Posted {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Response> {
+        let media_type = media_type(request.headers());
+        let late = |_| (StatusCode::REQUEST_TIMEOUT, "the body came too slowly\n").into_response();
+        let read = timeout(BODY_TIME, Bytes::from_request(request, state)).await.map_err(late)?;
+        Ok(Self { media_type, bytes: read.map_err(IntoResponse::into_response)? })
+    }
+}
+
+fn media_type(headers: &HeaderMap) -> String {
+    let header = headers.get(CONTENT_TYPE).and_then(|header| header.to_str().ok()).unwrap_or_default();
+    header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+/// The node, for handlers. Its calls block, so they run on threads of their own.
+#[derive(Clone)]
+pub struct Workers {
+    node: Arc<Node>,
+    turns: Arc<Semaphore>,
+}
+
+impl Workers {
+    pub fn new(node: &Node) -> Self {
+        Self { node: Arc::new(node.clone()), turns: Arc::new(Semaphore::new(WORKERS)) }
+    }
+
+    /// Runs `work` when a worker is free. The client learns only that it failed; the operator learns why.
+    pub async fn run(self, work: impl FnOnce(&Node) -> crate::Result<Response> + Send + 'static) -> Response {
+        let turn = self.turns.acquire_owned().await;
+        let done = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(&self.node)
+        });
+        done.await.map_err(crate::Error::refused).flatten().unwrap_or_else(|error| {
+            log::warn!("a request was not answered: {error}");
+            (StatusCode::INTERNAL_SERVER_ERROR, "the server failed\n").into_response()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_address_has_its_own_allowance_every_second() {
+        let start = Instant::now();
+        let rates = Rates { limit: None, second: Mutex::new((start, HashMap::new())) };
+        let allowed = |client: &str, now| (0..500).filter(|_| rates.allows(client.parse().unwrap(), now)).count();
+        let clients = ["192.0.2.1", "::ffff:192.0.2.1", "2001:db8::1", "2001:db8::2", "127.0.0.1"];
+        assert_eq!(clients.map(|client| allowed(client, start)), [100, 0, 100, 0, 500]);
+        assert_eq!(allowed("192.0.2.1", start + Duration::from_secs(1)), 100);
+    }
+}

@@ -1,0 +1,72 @@
+//! `disclose` and `erase`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use hindlog_capsule::disclosure::Field;
+use serde_json::json;
+
+use super::output::write_file;
+use super::{Context, Exit, Outcome};
+
+/// Reveal a record's kept payloads, in an envelope that anyone can verify; this is sealed
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog disclose 5f55c2aa --only output -o disclosure.json")]
+pub struct Disclose {
+    /// The record's id, or its first eight digits or more
+    id: String,
+    /// Reveal one payload, and withhold the other
+    #[arg(long, value_name = "PAYLOAD")]
+    only: Option<Payload>,
+    /// Write the envelope to this file, and not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Payload {
+    Input,
+    Output,
+}
+
+impl Disclose {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let only =
+            self.only.map(|only| if matches!(only, Payload::Input) { Field::AgentInput } else { Field::AgentOutput });
+        let (sealed, envelope) = context.node()?.disclose(&self.id, only)?;
+        match self.output {
+            None => context.out.document(envelope.to_string().as_bytes()),
+            Some(path) => {
+                write_file(&path, format!("{envelope}\n").as_bytes())?;
+                context.out.result(&sealed, |out, sealed| {
+                    out.line(format_args!("Disclosed in {} (record {:.12})", path.display(), sealed.id));
+                });
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// Erase the kept payloads, notes and summaries of records for good; this is sealed
+///
+/// The records stay, and every proof keeps working. Backups and earlier disclosures keep what they hold.
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog erase 5f55c2aa 91d0e7b3")]
+pub struct Erase {
+    /// The records' ids, or their first eight digits or more
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
+}
+
+impl Erase {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let records = context.node()?.erase(&self.ids)?;
+        context.out.result(&json!({ "records": records }), |out, _| {
+            for record in &records {
+                let names = if record.erased.is_empty() { "nothing more".into() } else { record.erased.join(", ") };
+                out.line(format_args!("Erased {names} of {:.12}", record.id));
+            }
+        });
+        Ok(Exit::Done)
+    }
+}

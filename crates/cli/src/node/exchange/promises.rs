@@ -1,0 +1,57 @@
+//! This node's retention commitments: signed promises that a subject stays answerable.
+
+use hindlog_evidence_layer::store::{Key, Reader, Record, Space, StoreError, Writer};
+use hindlog_evidence_request::{Commitment, CommitmentError, Promise, Subject};
+use hindlog_wire::json::Value;
+use hindlog_wire::{Digest, SigningKey, Timestamp};
+use serde::Deserialize;
+
+use crate::node::private::Private;
+use crate::node::statements;
+use crate::{Error, Node, Recorded, Result};
+
+pub(super) const RECORD_TYPE: &str = "retention_commitment";
+/// A subject, to the latest time until which it was promised.
+const PROMISED: Space = Space::index("promise");
+
+#[derive(Deserialize)]
+struct Promised {
+    subject: Subject,
+    until: Timestamp,
+}
+
+impl Node {
+    /// Promises that a record, a range or an exchange stays answerable. The commitment then travels with every answer
+    /// for exactly that subject. It cannot be taken back, and it grants nobody anything.
+    pub fn promise(&self, subject: &Subject, until: Timestamp) -> Result<(Recorded, Commitment)> {
+        if until <= self.now() {
+            return Err(Error::invalid(format!("{until} has passed; a promise needs a later time")));
+        }
+        let commitment =
+            sign(&self.identity().log_id, subject, until, self.store.signing_key()).map_err(Error::invalid)?;
+        self.read(|log| self.check_servable(log, subject))?;
+        let members = Value::from(commitment.members().clone());
+        let sealed = self.write(|log| log.seal_statement(RECORD_TYPE, &members, None, &Private::default()))?;
+        Ok((Recorded::from(&sealed), commitment))
+    }
+}
+
+/// Signing is deterministic, so this is the commitment that was issued. A successor signs it anew, and so honours it.
+pub(super) fn longest(log: &Reader<'_>, subject: &Subject, key: &SigningKey) -> Result<Option<Commitment>, StoreError> {
+    let until = log.get_json(&of_subject(PROMISED.key(), subject))?;
+    Ok(until.and_then(|until| sign(&log.identity().log_id, subject, until, key).ok()))
+}
+
+pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
+    let Some(Promised { subject, until }) = statements::read(record, RECORD_TYPE) else { return Ok(()) };
+    let row = of_subject(PROMISED.key(), &subject);
+    Ok(log.put_json(&row, &log.get_json(&row)?.map_or(until, |earlier| until.max(earlier)))?)
+}
+
+pub(super) fn of_subject(prefix: Key, subject: &Subject) -> Key {
+    prefix.digest(Digest::of(Value::from(subject).to_string()))
+}
+
+fn sign(log_id: &str, subject: &Subject, until: Timestamp, key: &SigningKey) -> Result<Commitment, CommitmentError> {
+    Promise { evidence_stream: log_id.into(), subject: subject.clone(), until, route: None, principal: None }.sign(key)
+}

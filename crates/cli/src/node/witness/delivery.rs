@@ -1,0 +1,215 @@
+//! Sending checkpoints to witnesses: in order, with progress kept in the store, and never inside a transaction.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use hindlog_evidence_layer::store::{Anchor, Reader, Space, StoreError, random};
+use hindlog_local_log::{Form, LEGACY_CONTENT_TYPE, RecordBody, Size, Stamp, StampVerdict};
+use hindlog_wire::{Digest, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{RECEIPTS, WITNESS_PATH, Witness};
+use crate::transport::{Post, Received, Transport};
+use crate::{Node, Result};
+
+/// (log, witness) to its [`Progress`].
+const PROGRESS: Space = Space::state("delivery");
+const MAX_REPLY_BYTES: u64 = 2 << 20;
+const POST_TIME: Duration = Duration::from_secs(10);
+/// One long backlog must not hold up the other witnesses' next checkpoints, nor a command that has other work.
+const ROUND_TIME: Duration = Duration::from_secs(5);
+/// The longest pause between tries; and how long tries may fail before delivery counts as stuck.
+const PATIENCE_SECONDS: i64 = 3600;
+const MAX_QUOTED_CHARS: usize = 200;
+
+/// How hard to try.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// For a few seconds, leaving out a witness that refused or whose pause has not passed.
+    WhenDue,
+    /// Every witness now, until it has every checkpoint or fails.
+    All,
+}
+
+/// How far delivery to one witness has come.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Backlog {
+    /// The witness.
+    #[serde(flatten)]
+    pub witness: Witness,
+    /// Checkpoints that it has not taken yet.
+    pub backlog: u64,
+    /// Why the last try failed, if it did.
+    pub last_error: Option<String>,
+    /// It refused, or has failed for an hour. The operator must look.
+    pub stuck: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Progress {
+    /// The number of the checkpoint to send next.
+    next: u64,
+    failing: Option<Failing>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Failing {
+    cause: String,
+    since: Timestamp,
+    tries: u32,
+    /// `None` after a refusal, which trying again would not change.
+    retry_at: Option<Timestamp>,
+}
+
+/// What came of sending one checkpoint.
+enum Sent {
+    Witnessed(Stamp),
+    /// The witness holds another checkpoint of this log. Carry on with the one of this number.
+    Resume(u64),
+    Failed(String),
+    Refused(String),
+}
+
+impl Node {
+    /// Sends each witness the checkpoints that it lacks. A witness's failure is no error: [`Node::witnesses`] has it.
+    pub fn deliver(&self, transport: &dyn Transport, delivery: Delivery) -> Result<()> {
+        let behind: Vec<_> = self.witnesses()?.into_iter().filter(|witness| witness.backlog > 0).collect();
+        thread::scope(|scope| {
+            let send = |to: Backlog| scope.spawn(move || self.deliver_to(&to.witness, transport, delivery));
+            let running: Vec<_> = behind.into_iter().map(send).collect();
+            running
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+
+    /// Every witness, with its backlog.
+    pub fn witnesses(&self) -> Result<Vec<Backlog>> {
+        self.read(|log| Ok(self.backlogs(log)?))
+    }
+
+    pub(in crate::node) fn backlogs(&self, log: &Reader<'_>) -> Result<Vec<Backlog>, StoreError> {
+        let backlog = |witness: Witness| {
+            let Progress { next, failing } = progress(log, &witness)?;
+            let backlog = log.last_anchor()?.map_or(0, |last| (last.number + 1).saturating_sub(next));
+            let is_long = |since: Timestamp| since.saturating_add_seconds(PATIENCE_SECONDS) <= self.now();
+            let stuck = failing.as_ref().is_some_and(|failing| failing.retry_at.is_none() || is_long(failing.since));
+            Ok(Backlog { witness, backlog, last_error: failing.map(|failing| failing.cause), stuck })
+        };
+        Witness::all(log)?.into_iter().map(backlog).collect()
+    }
+
+    fn deliver_to(&self, witness: &Witness, transport: &dyn Transport, delivery: Delivery) -> Result<()> {
+        let (start, mut resumed) = (Instant::now(), false);
+        while delivery == Delivery::All || start.elapsed() < ROUND_TIME {
+            let (before, anchor) = self.read(|log| {
+                let before = progress(log, witness)?;
+                Ok((before.clone(), log.anchor_by_number(before.next)?))
+            })?;
+            let is_due = |failing: &Failing| failing.retry_at.is_some_and(|time| time <= self.now());
+            let is_due = delivery == Delivery::All || before.failing.as_ref().is_none_or(is_due);
+            let Some(anchor) = anchor.filter(|_| is_due) else { break };
+            let sent = match self.send(witness, &anchor, transport)? {
+                // Each may be true, but a witness that kept naming places could keep this going for ever.
+                Sent::Resume(_) if std::mem::replace(&mut resumed, true) => {
+                    Sent::Failed("it asked twice to resume".into())
+                }
+                sent => sent,
+            };
+            let after = self.after(&before, &sent)?;
+            self.store.write(|log| {
+                if let Sent::Witnessed(stamp) = &sent {
+                    log.put_json(&witness.rows(RECEIPTS, log).number(anchor.leaves), stamp)?;
+                }
+                // Another process may have got further meanwhile.
+                let is_current = progress(log, witness)?.next == before.next;
+                if is_current { log.put_json(&witness.rows(PROGRESS, log), &after) } else { Ok(()) }
+            })?;
+            if let Some(Failing { cause, .. }) = after.failing {
+                if delivery == Delivery::WhenDue && before.failing.is_none_or(|failing| failing.cause != cause) {
+                    log::warn!("the witness {} has not taken a checkpoint: {cause}", witness.url);
+                }
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn after(&self, before: &Progress, sent: &Sent) -> Result<Progress> {
+        let (cause, may_retry) = match sent {
+            Sent::Witnessed(_) => return Ok(Progress { next: before.next + 1, failing: None }),
+            Sent::Resume(next) => return Ok(Progress { next: *next, failing: None }),
+            Sent::Failed(cause) => (cause.clone(), true),
+            Sent::Refused(cause) => (cause.clone(), false),
+        };
+        let now = self.now();
+        let (since, tries) = before.failing.as_ref().map_or((now, 0), |failing| (failing.since, failing.tries));
+        // It doubles from a second. Up to a quarter is taken off, so that many logs do not come back at once.
+        let pause = PATIENCE_SECONDS.min(1 << tries.min(16));
+        let pause = pause - pause * i64::from(random::<1>()?[0]) / 1024;
+        let retry_at = may_retry.then(|| now.saturating_add_seconds(pause));
+        Ok(Progress {
+            next: before.next,
+            failing: Some(Failing { cause, since, tries: tries.saturating_add(1), retry_at }),
+        })
+    }
+
+    fn send(&self, witness: &Witness, anchor: &Anchor, transport: &dyn Transport) -> Result<Sent> {
+        let signed = self.read(|log| Ok(log.checkpoint(anchor, Form::Legacy)?))?;
+        let (url, body) = (&witness.url.join(WITNESS_PATH), signed.bytes());
+        let post = Post { url, media_type: LEGACY_CONTENT_TYPE, body, time: POST_TIME, reply_bytes: MAX_REPLY_BYTES };
+        let Received { status, body } = match transport.post(&post) {
+            Ok(received) => received,
+            Err(unanswered) => return Ok(Sent::Failed(unanswered.cause)),
+        };
+        let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
+        Ok(match status {
+            200 | 201 => receipt(witness, &reply, &signed.record_body()).map_or_else(Sent::Refused, Sent::Witnessed),
+            409 => self.read(|log| resume(log, &reply["detail"]))?,
+            408 | 429 | 500.. => Sent::Failed(format!("HTTP status {status}")),
+            _ => {
+                let said = reply["detail"]["error"].as_str().map(|said| format!(": {said:.MAX_QUOTED_CHARS$}"));
+                Sent::Refused(format!("it refused with HTTP status {status}{}", said.unwrap_or_default()))
+            }
+        })
+    }
+}
+
+fn progress(log: &Reader<'_>, witness: &Witness) -> Result<Progress, StoreError> {
+    Ok(log.get_json(&witness.rows(PROGRESS, log))?.unwrap_or_default())
+}
+
+fn receipt(witness: &Witness, reply: &Value, checkpoint: &RecordBody) -> Result<Stamp, String> {
+    let number = |name: &str| reply[name].as_u64().and_then(|n| u32::try_from(n).ok()).map_or(0, i64::from);
+    let stamp = Stamp {
+        ts_url: witness.url.to_string(),
+        entry_hash: checkpoint.entry_hash().to_string(),
+        receipt_b64: reply["receipt_b64"].as_str().ok_or("its reply holds no receipt")?.into(),
+        leaf_index: number("leaf_index"),
+        tree_size: number("tree_size"),
+        is_stub: false,
+    };
+    match stamp.verify(checkpoint, Some(&witness.key_id)) {
+        StampVerdict::Witnessed(_) => Ok(stamp),
+        StampVerdict::Unverified => Err("its receipt is signed with an algorithm other than Ed25519".into()),
+        StampVerdict::Invalid(error) => Err(format!("its receipt does not count under the key on file ({error})")),
+    }
+}
+
+/// The witness names the last state that it took. If that is one of our checkpoints, we only lost our place.
+fn resume(log: &Reader<'_>, conflict: &Value) -> Result<Sent> {
+    let size = conflict["last_accepted_mmr_size"].as_u64().and_then(|nodes| Size::from_nodes(nodes).ok());
+    let root = conflict["last_accepted_root"].as_str().and_then(|root| root.parse::<Digest>().ok());
+    let Some((leaves, root)) = size.map(Size::leaves).zip(root) else {
+        return Ok(Sent::Refused("it refused with HTTP status 409".into()));
+    };
+    Ok(match log.anchors_covering(leaves).next().transpose()? {
+        Some(ours) if ours.leaves == leaves && log.peaks(leaves)?.root() == root => Sent::Resume(ours.number + 1),
+        _ => Sent::Refused(format!(
+            "it holds another history of this log, of {leaves} leaves, so this store is a fork or an old copy; put the \
+             current store back, or carry on with `hindlog init --succeed`"
+        )),
+    })
+}

@@ -1,0 +1,61 @@
+//! `disclose` and `erase`.
+
+use crate::support::Sandbox;
+
+#[test]
+fn a_disclosure_is_sealed_and_shows_only_what_was_chosen() {
+    let node = Sandbox::with_store("gateway");
+    let id =
+        node.record(&["--keep", "--input", "\"the question\"", "--output", "\"the answer\"", "--peer", "provider-a"]);
+    let envelope = node.run(&["disclose", &id[..8], "--only", "output"]).expect(0).stdout;
+    assert!(envelope.contains("the answer") && !envelope.contains("the question") && !envelope.contains("provider-a"));
+    node.write("envelope", &envelope);
+    assert_eq!(node.json(&["verify", "envelope", "--key", &node.key()], 0)["disclosures_matched"], 1);
+    assert!(node.run(&["disclose", &node.record(&["--input", "1"])]).error_line(1).contains("--keep"));
+    assert_eq!(node.record_types(), ["action", "disclosure", "action"]);
+}
+
+#[test]
+fn proofs_keep_working_after_an_erasure() {
+    let (node, auditor) = (Sandbox::with_store("gateway"), Sandbox::with_store("auditor"));
+    let id = node.record(&["--keep", "--input", "\"a secret\"", "--peer", "provider-a", "--once", "k"]);
+    node.add_peer("auditor", &auditor, None);
+    node.run(&["peer", "grant", "auditor", "--record", &id]).expect(0);
+    let server = node.listen(&["serve"]);
+    let ask =
+        || auditor.json(&["ask", &server.url, "--key", &node.key(), "--record", &id], 0)["artifact_digest"].clone();
+    let before = ask();
+    assert_eq!(node.json(&["erase", &id], 0)["records"][0]["erased"][0], "agent_input");
+    assert!(!node.store_holds("a secret"));
+    assert_eq!(ask(), before);
+    assert!(node.run(&["disclose", &id]).error_line(1).contains("erased"));
+    node.run(&["erase", &id]).expect(0);
+    assert_eq!(node.record_types().iter().filter(|name| *name == "lifecycle").count(), 1);
+    node.run(&["verify"]).expect(0);
+    node.run(&["reindex"]).expect(0);
+    assert_eq!(node.record(&["--once", "k"]), id);
+    node.run(&["verify"]).expect(0);
+}
+
+/// SQLite moves rows between pages as they split and merge. A server holds the write-ahead log open meanwhile.
+#[test]
+fn no_copy_of_an_erased_payload_stays_in_any_file() {
+    let node = Sandbox::with_store("gateway");
+    let _server = node.listen(&["serve"]);
+    let mut random = fastrand::Rng::with_seed(4);
+    let line = |number| {
+        let repeats = if random.u8(..10) == 0 { random.usize(50..900) } else { random.usize(1..50) };
+        format!(
+            "{{\"action\":\"chat\",\"keep\":true,\"input\":\"{}\"}}\n",
+            format!("secret-{}-", number % 3).repeat(repeats)
+        )
+    };
+    let ids = node.pipe(&["record", "-"], (0..900).map(line).collect::<String>()).expect(0).stdout;
+    for third in 0..3 {
+        assert!(node.store_holds(&format!("secret-{third}-")));
+        let mut chosen: Vec<_> = ids.lines().skip(third).step_by(3).collect();
+        random.shuffle(&mut chosen);
+        node.run(&[&["erase"], &chosen[..]].concat()).expect(0);
+        assert!(!node.store_holds(&format!("secret-{third}-")), "{third}");
+    }
+}

@@ -1,0 +1,144 @@
+//! Witnesses: delivery, receipts, and `witness serve`.
+
+use hindlog_local_log::LEGACY_CONTENT_TYPE;
+use rustix::process::Signal;
+use serde_json::Value;
+
+use crate::servers::{eventually, reply, stand_in};
+use crate::support::Sandbox;
+
+fn grow(node: &Sandbox) {
+    node.record(&[]);
+    node.run(&["checkpoint"]).expect(0);
+}
+
+fn delivery(node: &Sandbox, code: i32) -> Value {
+    node.json(&["status"], code)["witnesses"][0].clone()
+}
+
+#[test]
+fn a_witnessed_card_verifies_and_a_restored_responder_is_caught_by_both() {
+    let (node, notary) = (Sandbox::with_store("gateway"), Sandbox::with_store("notary"));
+    let (stranger, member, key) = (Sandbox::new(), Sandbox::with_store("member"), node.key());
+    let witness = notary.listen(&["witness", "serve"]);
+    let pinned = format!("{}={}", witness.url, notary.key());
+    node.run(&["witness", "add", &witness.url, "--key", &notary.key()]).expect(0);
+    grow(&node);
+    node.copy_folder("store", "old");
+    node.record(&[]);
+    let server = node.listen(&["serve"]);
+    eventually(|| delivery(&node, 0)["backlog"] == 0);
+
+    stranger.run(&["ask", &server.url, "--key", &key, "--witness", &pinned, "-o", "january"]).expect(0);
+    assert_eq!(
+        stranger.json(&["verify", "january", "--key", &key, "--witness", &pinned], 0)["witnessed_by"][0],
+        witness.url
+    );
+    stranger.run(&["verify", "january", "--key", &key, "--witness", &format!("{}={key}", witness.url)]).expect(1);
+    stranger.run(&["verify", "january", "--key", &key, "--witness", &format!("http://127.0.0.1:1={key}")]).expect(3);
+    member.run(&["ask", &server.url, "--key", &key]).expect(0);
+    server.stop(Signal::TERM);
+
+    // The witness keeps its state over a restart, and the responder loses its own.
+    let address = witness.address().to_owned();
+    witness.stop(Signal::INT);
+    let _witness = notary.listen_at(&address, &["witness", "serve"]);
+    node.copy_folder("old", "store");
+    std::fs::remove_dir_all(node.path("state")).unwrap();
+    let server = node.listen(&["serve"]);
+    assert_eq!(member.json(&["ask", &server.url, "--key", &key], 1)["continuity"], "rollback");
+    grow(&node);
+    let forked = member.json(&["ask", &server.url, "--key", &key], 1);
+    assert_eq!((&forked["state"], &forked["continuity"]), (&"artifact_verification_failed".into(), &"fork".into()));
+    let kept = member.run(&["--json", "show", forked["outcome_record"].as_str().unwrap()]).expect(0).stdout;
+    for name in ["earlier", "later"] {
+        let statement = forked["conflict"][name].as_str().unwrap();
+        assert!(kept.contains(statement));
+        member.write(name, hindlog_wire::hex::decode(statement).unwrap());
+    }
+    assert_eq!(member.json(&["verify", "later", "--key", &key, "--since", "earlier"], 1)["continuity"], "fork");
+    stranger.run(&["ask", &server.url, "--key", &key, "--witness", &pinned, "-o", "february"]).expect(3);
+    assert_eq!(stranger.json(&["verify", "february", "--key", &key, "--since", "january"], 1)["continuity"], "fork");
+    assert!(delivery(&node, 1)["last_error"].as_str().unwrap().contains("another history"));
+    assert_eq!(notary.json(&["status"], 0)["records"], 0);
+    for store in [node, notary, member] {
+        store.run(&["verify"]).expect(0);
+    }
+}
+
+#[test]
+fn checkpoints_wait_for_a_witness_that_is_down_and_then_go_in_order() {
+    let (node, notary) = (Sandbox::with_store("gateway"), Sandbox::with_store("notary"));
+    let witness = notary.listen(&["witness", "serve"]);
+    let (address, pinned) = (witness.address().to_owned(), format!("{}={}", witness.url, notary.key()));
+    node.run(&["witness", "add", &witness.url, "--key", &notary.key()]).expect(0);
+    witness.stop(Signal::TERM);
+    (0..3).for_each(|_| grow(&node));
+    node.run(&["witness", "deliver"]).expect(3);
+    assert_eq!(delivery(&node, 0)["backlog"], 3);
+    node.run(&["--now", "2099-01-01T00:00:00Z", "status"]).expect(1);
+    node.run(&["export", "audit"]).expect(0);
+
+    let _witness = notary.listen_at(&address, &["witness", "serve"]);
+    let _server = node.listen(&["serve"]);
+    eventually(|| delivery(&node, 0)["backlog"] == 0);
+    node.run(&["verify", "audit", "--key", &node.key(), "--witness", &pinned]).expect(3);
+    node.run(&["export", "audit"]).expect(0);
+    for path in ["audit", "audit/checkpoints.jsonl", "store"] {
+        node.run(&["verify", path, "--key", &node.key(), "--witness", &pinned]).expect(0);
+    }
+}
+
+#[test]
+fn delivery_resumes_where_the_witness_stands() {
+    let (node, notary) = (Sandbox::with_store("gateway"), Sandbox::with_store("notary"));
+    (0..3).for_each(|_| grow(&node));
+    node.run(&["checkpoint", "-o", "third"]).expect(0);
+    let witness = notary.listen(&["witness", "serve"]);
+    let third = std::fs::read(node.path("third")).unwrap();
+    let first_answer = witness.post("/checkpoints", LEGACY_CONTENT_TYPE, &third);
+    node.run(&["witness", "add", &witness.url, "--key", &notary.key()]).expect(0);
+    grow(&node);
+    node.run(&["verify", "--witness", &format!("{}={}", witness.url, notary.key())]).expect(0);
+    assert_eq!(witness.post("/checkpoints", LEGACY_CONTENT_TYPE, &third), first_answer);
+}
+
+#[test]
+fn only_a_receipt_under_the_pinned_key_counts() {
+    let (node, notary, other) =
+        (Sandbox::with_store("gateway"), Sandbox::with_store("notary"), Sandbox::with_store("other"));
+    let witness = notary.listen(&["witness", "serve"]);
+    for url in [witness.url.clone(), stand_in(|_, stream| reply(stream, 200, b"{}"))] {
+        node.run(&["witness", "add", &url, "--key", &other.key()]).expect(0);
+        node.run(&["checkpoint"]).expect(0);
+        assert_eq!(delivery(&node, 1)["stuck"], true);
+        node.run(&["verify", "--witness", &format!("{url}={}", notary.key())]).expect(3);
+        node.run(&["witness", "remove", &url]).expect(0);
+    }
+    node.run(&["status"]).expect(0);
+}
+
+#[test]
+fn a_witness_refuses_what_is_no_checkpoint_and_a_log_under_another_key() {
+    let notary = Sandbox::with_store("notary");
+    let [(owner, first), (_, second)] = [(); 2].map(|()| {
+        let node = Sandbox::new();
+        node.run(&["init", "--log-id", "one-log"]).expect(0);
+        node.record(&[]);
+        node.run(&["checkpoint", "-o", "statement"]).expect(0);
+        let statement = std::fs::read(node.path("statement")).unwrap();
+        (node, statement)
+    });
+    let closed = notary.listen(&["witness", "serve", "--only-peers"]);
+    assert_eq!(closed.post("/checkpoints", LEGACY_CONTENT_TYPE, &first).0, 403);
+    notary.add_peer("owner", &owner, None);
+    assert_eq!(closed.post("/checkpoints", LEGACY_CONTENT_TYPE, &first).0, 200);
+
+    let (witness, mut spoiled) = (notary.listen(&["witness", "serve"]), first.clone());
+    *spoiled.last_mut().unwrap() ^= 1;
+    let status = |body: &[u8]| witness.post("/checkpoints", LEGACY_CONTENT_TYPE, body).0;
+    assert_eq!([status(b""), status(&first[..40]), status(&spoiled), status(&second)], [400, 400, 401, 403]);
+    assert_eq!(witness.post("/checkpoints", "application/json", &first).0, 415);
+    let authority: Value = serde_json::from_slice(&witness.get("/anchor/authority-pubkey").1).unwrap();
+    assert_eq!(authority["pubkey_hex"], notary.key());
+}
