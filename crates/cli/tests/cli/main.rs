@@ -6,6 +6,7 @@ mod conformance;
 mod deals;
 mod faults;
 mod halo;
+mod hosts;
 mod judging;
 mod ledgers;
 mod manual;

@@ -95,15 +95,15 @@ pub struct Actor<'a, J, H: ?Sized> {
     now: Timestamp,
     /// Why the host gave no list. It is not asked again in this run, so one that hangs costs one wait.
     silence: Option<HostError>,
-    /// The peers in the host's last list whose blocks are over.
-    lapsed: Vec<String>,
+    /// The blocks in the host's last list that are over.
+    lapsed: BTreeMap<String, Block>,
     outcomes: Vec<Outcome>,
 }
 
 impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     /// Begins a run.
     pub fn new(journal: &'a mut J, host: &'a mut H, now: Timestamp) -> Self {
-        Self { journal, host, now, silence: None, lapsed: Vec::new(), outcomes: Vec::new() }
+        Self { journal, host, now, silence: None, lapsed: BTreeMap::new(), outcomes: Vec::new() }
     }
 
     /// All that happened, in order.
@@ -114,7 +114,7 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     /// For every peer, finishes what an earlier run left open, and seals changes that others made on the host. The
     /// acts below do the same for their own peer first. The inner error is that of a host that gave no list.
     pub fn catch_up(&mut self) -> Result<Result<(), HostError>, J::Error> {
-        let blocks = match self.live_blocks() {
+        let blocks = match self.live_blocks(None) {
             Ok(blocks) => blocks,
             Err(error) => return Ok(Err(error)),
         };
@@ -130,7 +130,7 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     /// Lifts the blocks that were over but still there when the host last gave its list, for a host that keeps a
     /// block's end and has no clock of its own.
     pub fn lift_lapsed(&mut self) {
-        for peer in std::mem::take(&mut self.lapsed) {
+        for peer in std::mem::take(&mut self.lapsed).into_keys() {
             let lifted = self.host.unblock(&peer, self.now);
             self.report(
                 &peer,
@@ -144,7 +144,7 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     /// After the inner error, the old host must stay.
     pub fn take_over(&mut self) -> Result<Result<(), HostError>, J::Error> {
         let peers = BTreeSet::from_iter(self.journal.peers_in_hand()?);
-        let listed = self.live_blocks();
+        let listed = self.live_blocks(None);
         for peer in &peers {
             let in_force = self.journal.standing(peer)?.block.filter(|(block, _)| block.holds_at(self.now));
             let carried = match (in_force, &listed) {
@@ -234,7 +234,7 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
         peer: &str,
         act: impl FnOnce(&mut Self, Option<Block>) -> Result<Option<Step>, J::Error>,
     ) -> Result<Option<&Step>, J::Error> {
-        let step = match self.live_blocks() {
+        let step = match self.live_blocks(Some(peer)) {
             Err(HostError::Unsupported) => Some(Step::NoHostHook),
             Err(error) => Some(Step::Refused { reason: error.to_string() }),
             Ok(blocks) => {
@@ -244,7 +244,7 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
                 let step = act(self, on_host)?;
                 if matches!(step, Some(Step::Blocked { .. } | Step::Unanswered { .. })) {
                     // The new block took the place of the one that was over.
-                    self.lapsed.retain(|lapsed| lapsed != peer);
+                    self.lapsed.remove(peer);
                 }
                 step
             }
@@ -255,6 +255,9 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     /// An intent is written only while the host is the other way, so a host that matches it has changed since.
     fn recover(&mut self, peer: &str, on_host: Option<Block>) -> Result<(), J::Error> {
         let Some(mut intent) = self.journal.intent(peer)? else { return Ok(()) };
+        // A block that took effect may have reached its end before anyone came back to seal it.
+        let intended = |block: &Block| matches!(intent.act, Act::Block { until, .. } if until == block.until);
+        let on_host = on_host.or(self.lapsed.get(peer).copied().filter(intended));
         let change = if let Act::Block { until, .. } = &mut intent.act {
             *until = on_host.and_then(|block| block.until);
             Change::Block
@@ -320,12 +323,16 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
         }
     }
 
-    fn live_blocks(&mut self) -> Result<BTreeMap<String, Block>, HostError> {
-        let listed = self.silence.clone().map_or_else(|| self.host.list(self.now), Err);
+    fn live_blocks(&mut self, peer: Option<&str>) -> Result<BTreeMap<String, Block>, HostError> {
+        let listed = match (&self.silence, peer) {
+            (Some(error), _) => Err(error.clone()),
+            (None, Some(peer)) => self.host.list_for(peer, self.now),
+            (None, None) => self.host.list(self.now),
+        };
         self.silence = listed.as_ref().err().cloned();
         self.lapsed.clear();
         let mut blocks = listed?;
-        self.lapsed.extend(blocks.extract_if(.., |_, block| !block.holds_at(self.now)).map(|(peer, _)| peer));
+        self.lapsed.extend(blocks.extract_if(.., |_, block| !block.holds_at(self.now)));
         Ok(blocks)
     }
 

@@ -20,6 +20,11 @@ pub trait Host {
     /// The blocks, whoever made them. Those that have lapsed by `now` may be among them.
     fn list(&mut self, now: Timestamp) -> Result<BTreeMap<String, Block>, HostError>;
 
+    /// As [`Host::list`], but it may leave out every other peer. For a host that can look one up.
+    fn list_for(&mut self, _peer: &str, now: Timestamp) -> Result<BTreeMap<String, Block>, HostError> {
+        self.list(now)
+    }
+
     /// Stops routing to a peer that was not blocked just before. `reason` is null for a block by hand.
     fn block(&mut self, peer: &str, block: Block, reason: &Value, now: Timestamp) -> Result<Applied, HostError>;
 

@@ -147,6 +147,16 @@ fn a_block_whose_answer_was_lost_is_sealed_once_by_the_next_run() {
 }
 
 #[test]
+fn a_block_that_lapsed_before_the_next_run_is_still_sealed() {
+    let (mut node, mut host) = (due(), BlockList::default());
+    let rule = Rule { block_days: 1.try_into().ok(), ..rule(2) };
+    node.run(&mut Failing(&mut host, HostError::Unclear("timed out".into()), true), &rule);
+    node.wait(2 * DAY);
+    assert!(matches!(node.run(&mut host, &rule)[..], [Step::Recovered { .. }]));
+    assert_eq!(node.acts(), [BLOCKED]);
+}
+
+#[test]
 fn an_undo_holds_until_new_verdicts_meet_the_rule() {
     let (mut node, mut host) = (due(), BlockList::default());
     node.judged("r1", "a", "contradicted");

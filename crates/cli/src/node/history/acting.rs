@@ -146,8 +146,10 @@ impl Node {
     fn after_catching_up(&self, acts: impl FnOnce(&mut Acts<'_, '_>) -> Result<()>) -> Result<Run> {
         self.warn_of_lost_openings()?;
         let mut journal = self.leased()?;
-        self.run_acts(&mut journal, &self.host()?, |actor| {
-            let silence = actor.catch_up()?.err();
+        let host = self.host()?;
+        self.run_acts(&mut journal, &host, |actor| {
+            // The log cannot differ from itself.
+            let silence = if host == HostSetting::Store { None } else { actor.catch_up()?.err() };
             acts(actor).map(|()| silence)
         })
     }

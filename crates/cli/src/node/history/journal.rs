@@ -11,7 +11,7 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, Timestamp, object};
 
 use super::opened::{OPENING, bears_out};
-use super::rows::damaged;
+use super::rows::{Rows, damaged};
 use crate::node::Node;
 use crate::node::private::Private;
 use crate::{Error, Result};
@@ -109,14 +109,24 @@ impl Journal for Leased<'_> {
 /// The log as its own host: a block takes effect when its record is sealed.
 pub(super) struct OwnLog<'a>(pub &'a Node);
 
+impl OwnLog<'_> {
+    fn in_force(
+        &self,
+        now: Timestamp,
+        blocks: impl FnOnce(Rows<'_, '_>) -> Result<BTreeMap<String, (Block, u64)>>,
+    ) -> Result<BTreeMap<String, Block>, HostError> {
+        let blocks = self.0.read(|log| blocks(self.0.rows(log))).map_err(|e| HostError::Refused(e.to_string()))?;
+        Ok(blocks.into_iter().map(|(peer, (block, _))| (peer, block)).filter(|(_, b)| b.holds_at(now)).collect())
+    }
+}
+
 impl Host for OwnLog<'_> {
     fn list(&mut self, now: Timestamp) -> Result<BTreeMap<String, Block>, HostError> {
-        let blocks = self.0.read(|log| self.0.rows(log).blocks()).map_err(|e| HostError::Refused(e.to_string()))?;
-        Ok(blocks
-            .into_iter()
-            .map(|(peer, (block, _))| (peer, block))
-            .filter(|(_, block)| block.holds_at(now))
-            .collect())
+        self.in_force(now, |rows| rows.blocks())
+    }
+
+    fn list_for(&mut self, peer: &str, now: Timestamp) -> Result<BTreeMap<String, Block>, HostError> {
+        self.in_force(now, |rows| Ok(rows.block_of(peer)?.map(|block| (peer.into(), block)).into_iter().collect()))
     }
 
     fn block(&mut self, _: &str, block: Block, _: &Value, _: Timestamp) -> Result<Applied, HostError> {

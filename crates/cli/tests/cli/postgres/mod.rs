@@ -158,3 +158,11 @@ fn after_a_stale_replica_is_promoted_a_machine_that_saw_the_later_head_refuses_t
     second.record(&[]);
     assert!(first.run(&["checkpoint"]).error_line(1).contains("would fork"));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_lease_admits_one_run_and_ends_with_a_killed_one() {
+    let server = Server::start();
+    crate::hosts::check_race(first_machine(&server));
+    crate::hosts::check_kills(|| first_machine(&server));
+}
