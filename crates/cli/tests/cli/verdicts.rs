@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::judging::outcomes;
-use crate::support::{Sandbox, steady};
+use crate::support::{Sandbox, fixture, steady};
 
 fn reasons(node: &Sandbox) -> Vec<Value> {
     node.json(&["counts"], 0)["not_counted"].as_array().unwrap().iter().map(|left| left["reason"].clone()).collect()
@@ -73,6 +73,28 @@ fn a_record_that_merely_holds_a_received_verdict_is_never_counted() {
     assert!(node.outcomes("rule run", 0).is_empty());
     assert_eq!(node.says("route a b", 0), "a\nb\n");
     node.says("verify", 0);
+}
+
+#[test]
+fn verdicts_are_taken_or_refused_as_mesh_llm_signs_and_checks_them() {
+    let file: Value = serde_json::from_slice(&std::fs::read(fixture("history/verdict-check.json")).unwrap()).unwrap();
+    let mut taken = 0;
+    for case in file["cases"].as_array().unwrap() {
+        let (node, input, facts) = (Sandbox::with_store("gateway"), &case["input"], &case["expect"]["facts"]);
+        for (name, key) in input["peer_keys"].as_object().unwrap() {
+            // A key that is not usable is refused here, and its verdict below.
+            node.run(&["peer", "add", name, key.as_str().unwrap()]);
+        }
+        let delivery = json!({ "adjudication_delivery": 1, "verdict_capsule": input["capsule"] });
+        let ran = node.pipe(&["--json", "verdict", "receive", "-"], format!("{delivery:#}"));
+        // Mesh-LLM takes a verdict that names one record twice, and never counts it. Here it is refused.
+        assert_eq!(ran.code == 0, facts["halves"][0] != facts["halves"][1], "{}: {ran:?}", case["name"]);
+        if let Ok(verdict) = serde_json::from_str::<Value>(&ran.stdout) {
+            assert_eq!((&verdict["ruling"], &verdict["not_counted"]), (&facts["verdict"], &json!("not_asked")));
+            taken += 1;
+        }
+    }
+    assert!(taken > 0);
 }
 
 #[test]

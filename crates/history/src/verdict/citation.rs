@@ -68,7 +68,8 @@ impl Citation {
             }
         };
         let name = format!("{}_{side}", subjects.family());
-        let owner = if matches!(subjects, Subjects::Pair(_)) { MESH } else { OURS };
+        // Mesh-LLM's purposes are not registered, so only its own layout has them. Ours makes do with the links.
+        let (owner, cited) = if matches!(subjects, Subjects::Pair(_)) { (MESH, cited) } else { (OURS, Vec::new()) };
         let capsule = occasion.capsule(owner, &name, &verdict_id.to_string(), ActionType::Fyi, self.block());
         let references =
             cited.into_iter().map(|(id, why)| Reference::to(Artifact::sha256("capsule", id)).purpose(why.into()));
