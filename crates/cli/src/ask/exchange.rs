@@ -168,7 +168,6 @@ fn judge(checked: &request::Report, heads: &[Head], report: &mut Report) -> Endi
                         if let Continuity::Fork(later) = &continuity { later.cose.as_ref() } else { Some(anchor) };
                     ending.conflict =
                         head.cose.as_ref().zip(later).map(|(a, b)| Conflict { earlier: text(a), later: text(b) });
-                    ending.finding = Some(continuity.code().into());
                     report.fact("conflict", &ending.conflict);
                 }
                 Some(_) => {}
@@ -181,6 +180,10 @@ fn judge(checked: &request::Report, heads: &[Head], report: &mut Report) -> Endi
     }
     if !report.ok() && matches!(ending.outcome, State::ArtifactVerified | State::ArtifactUnchecked) {
         (ending.outcome, ending.checkpoint) = (State::ArtifactVerificationFailed, None);
+        let conflict = report.facts.get("continuity").and_then(|word| word.as_str());
+        let conflict = conflict.filter(|word| *word != Continuity::Extends.code());
+        let failed = report.checks.iter().find(|check| check.status == Status::Failed).map(|check| check.name);
+        ending.finding = conflict.or(failed).map(String::from);
     }
     ending
 }

@@ -16,7 +16,7 @@ use serde::Deserialize;
 
 use super::answer::MAX_REFUSED_BYTES;
 use super::http::client::Http;
-use super::http::guard::{Posted, RateLimit, Workers};
+use super::http::guard::{Posted, RateLimit, Workers, large};
 use super::http::server::Server;
 use super::{Context, Exit, Outcome};
 use crate::ask::PATH;
@@ -82,7 +82,7 @@ async fn answer(State(workers): State<Workers>, posted: Posted) -> Response {
     };
     let respond = move |node: &Node| {
         let reply = node.answer(&posted.bytes, encoding, Answering::Unattended)?;
-        Ok(([(CONTENT_TYPE, encoding.media_type()), (CACHE_CONTROL, "no-store")], reply.bytes).into_response())
+        Ok(large([(CONTENT_TYPE, encoding.media_type()), (CACHE_CONTROL, "no-store")], reply.bytes))
     };
     workers.run(respond).await
 }
@@ -101,7 +101,7 @@ async fn pinned_checkpoints(State(workers): State<Workers>, Query(query): Query<
     let fetch = move |node: &Node| {
         let lasting = [(CONTENT_TYPE, JSON), (CACHE_CONTROL, "public, max-age=31536000, immutable")];
         Ok(match node.pinned_checkpoints(query.expected_pin)? {
-            Ok(artifact) => (lasting, artifact).into_response(),
+            Ok(artifact) => large(lasting, artifact),
             Err(Reason::CapacityExceeded) => {
                 (StatusCode::FORBIDDEN, "too many; ask for history_card/2\n").into_response()
             }

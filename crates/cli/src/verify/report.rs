@@ -146,7 +146,14 @@ impl Report {
                 "nothing here links it to the earlier checkpoint; `hindlog ask --since FILE` asks for the proof",
             ),
         };
-        self.fact("continuity", continuity.code());
+        // A log can be held against two checkpoints, and a later pass must not hide a conflict with the first.
+        if self
+            .facts
+            .get("continuity")
+            .is_none_or(|said| said == Continuity::Extends.code() || status == Status::Failed)
+        {
+            self.fact("continuity", continuity.code());
+        }
         self.check(name, status, detail);
     }
 

@@ -116,6 +116,7 @@ fn a_retention_commitment_travels_with_the_answer_and_classifies_what_follows() 
     node.add_peer("auditor", &auditor, None);
     node.run(&["peer", "grant", "auditor", "--record", &id]).expect(0);
     node.run(&["promise", "--correlation", "k", "--until", LATER]).error_line(2);
+    node.run(&["promise", "--exchange", &id, "--until", LATER]).error_line(1);
     let promised = node.json(&["promise", "--record", &id, "--until", LATER, "-o", "promise"], 0);
     node.run(&["verify", "promise", "--key", &key]).expect(0);
     node.write("longer", node.read("promise").replace("2099", "2199"));

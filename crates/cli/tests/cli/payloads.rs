@@ -59,3 +59,24 @@ fn no_copy_of_an_erased_payload_stays_in_any_file() {
         assert!(!node.store_holds(&format!("secret-{third}-")), "{third}");
     }
 }
+
+#[test]
+fn a_note_and_a_halo_summary_can_be_erased_and_what_rests_on_their_records_still_works() {
+    let node = Sandbox::with_store("gateway");
+    let deal = node.json(&["deal", "open", "--with", "a secret party"], 0);
+    let reference = deal["deal"].as_str().unwrap();
+    let step = node.json(&["deal", "step", reference, "completed", "--note", "a secret note"], 0);
+    let event =
+        r#"{"agent":"a","kind":"act","trigger":"request","summary":"a secret summary","target":"a secret target"}"#;
+    node.pipe(&["halo", "log", "-"], event).expect(0);
+    let event =
+        node.run(&["export"]).expect(0).stdout.lines().find(|line| line.contains("halo_event")).unwrap().to_owned();
+    let event: serde_json::Value = serde_json::from_str(&event).unwrap();
+    let ids = [&deal["id"], &step["id"], &event["capsule_id"]].map(|id| id.as_str().unwrap());
+    node.run(&[&["erase"], &ids[..]].concat()).expect(0);
+    assert!(!node.store_holds("a secret"));
+    node.run(&["deal", "share", "--to", "market", reference, "-o", "history"]).expect(0);
+    for command in [&["halo", "report", "a"][..], &["verify"], &["reindex"], &["verify"]] {
+        node.run(command).expect(0);
+    }
+}

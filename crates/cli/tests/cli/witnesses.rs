@@ -142,3 +142,21 @@ fn a_witness_refuses_what_is_no_checkpoint_and_a_log_under_another_key() {
     let authority: Value = serde_json::from_slice(&witness.get("/anchor/authority-pubkey").1).unwrap();
     assert_eq!(authority["pubkey_hex"], notary.key());
 }
+
+#[test]
+fn a_successor_starts_its_own_delivery_and_honours_earlier_grants_and_promises() {
+    let (node, notary, auditor) =
+        (Sandbox::with_store("gateway"), Sandbox::with_store("notary"), Sandbox::with_store("auditor"));
+    let (id, witness) = (node.record(&[]), notary.listen(&["witness", "serve"]));
+    node.run(&["witness", "add", &witness.url, "--key", &notary.key()]).expect(0);
+    node.add_peer("auditor", &auditor, None);
+    node.run(&["peer", "grant", "auditor", "--record", &id]).expect(0);
+    node.run(&["promise", "--record", &id, "--until", "2099-01-01T00:00:00Z"]).expect(0);
+    grow(&node);
+    std::fs::rename(node.path("store"), node.path("old")).unwrap();
+    node.run(&["init", "--succeed", "old"]).expect(0);
+    node.run(&["checkpoint"]).expect(0);
+    let (server, key, pinned) = (node.listen(&["serve"]), node.key(), format!("{}={}", witness.url, notary.key()));
+    let answer = auditor.json(&["ask", &server.url, "--key", &key, "--witness", &pinned, "--record", &id], 0);
+    assert_eq!(answer["commitment"]["key_id"], key);
+}

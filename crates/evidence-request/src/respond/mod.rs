@@ -213,8 +213,8 @@ impl Responder {
             .map_or_else(Ok, |(_, read)| self.answer(&read, holdings, access, derivation, now))
     }
 
-    /// The refusal for a request that is over a limit, such as the caller's rate limit.
-    pub fn shed(&self, bytes: &[u8], encoding: Encoding, now: Timestamp) -> Response {
+    /// The refusal for a request that is too long.
+    fn shed(&self, bytes: &[u8], encoding: Encoding, now: Timestamp) -> Response {
         let message = (bytes.len() <= self.limits.request_bytes).then(|| RequestMessage::read(bytes, encoding));
         let profile = message.and_then(|message| message.profile_name()?.parse().ok()).unwrap_or(Profile::V0);
         self.refusal(Digest::of(bytes), encoding, Reason::over_limit(profile), None, now)

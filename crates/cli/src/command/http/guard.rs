@@ -12,9 +12,9 @@ use axum::extract::{ConnectInfo, DefaultBodyLimit, FromRequest, Request, State};
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, IntoResponseParts, Response};
 use clap::Args;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use crate::Node;
@@ -25,6 +25,10 @@ const BODY_TIME: Duration = Duration::from_secs(10);
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 /// Store calls at once. Each holds a connection, and an answer in memory.
 const WORKERS: usize = 16;
+
+/// The bytes of large replies that clients have not read yet. Without a bound, slow readers could fill the memory.
+static UNREAD: Semaphore = Semaphore::const_new(512 << 20);
+const SMALL_REPLY_BYTES: usize = 256 << 10;
 
 #[derive(Args)]
 pub struct RateLimit {
@@ -79,8 +83,27 @@ async fn admit(
     if length > Some(body_bytes as u64) {
         return (StatusCode::PAYLOAD_TOO_LARGE, format!("the limit is {body_bytes} bytes\n")).into_response();
     }
-    let busy = |_| (StatusCode::SERVICE_UNAVAILABLE, "the server is busy\n").into_response();
-    timeout(REQUEST_TIME, next.run(request)).await.unwrap_or_else(busy)
+    timeout(REQUEST_TIME, next.run(request)).await.unwrap_or_else(|_| busy())
+}
+
+fn busy() -> Response {
+    (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "1")], "the server is busy\n").into_response()
+}
+
+/// A reply's bytes, which count against [`UNREAD`] until they have been sent.
+struct Unread(Vec<u8>, #[expect(dead_code, reason = "it is released when dropped")] SemaphorePermit<'static>);
+
+impl AsRef<[u8]> for Unread {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// A reply that may be large, if there is room to hold it until it is read.
+pub fn large(headers: impl IntoResponseParts, body: Vec<u8>) -> Response {
+    let charged = if body.len() > SMALL_REPLY_BYTES { body.len().try_into().unwrap_or(u32::MAX) } else { 0 };
+    let room = UNREAD.try_acquire_many(charged);
+    room.map_or_else(|_| busy(), |room| (headers, Bytes::from_owner(Unread(body, room))).into_response())
 }
 
 /// A request's body, read within its limits, and its media type without parameters.
@@ -134,6 +157,15 @@ impl Workers {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn large_replies_wait_for_room_and_small_ones_never_do() {
+        let reply = |bytes| large([(CONTENT_TYPE, "application/json")], vec![0; bytes]);
+        let unread = reply(512 << 20);
+        assert_eq!([reply(1 << 20).status(), reply(1 << 10).status()], [503, 200]);
+        drop(unread);
+        assert_eq!(reply(1 << 20).status(), 200);
+    }
 
     #[test]
     fn each_address_has_its_own_allowance_every_second() {

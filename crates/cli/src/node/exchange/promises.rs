@@ -6,6 +6,7 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, SigningKey, Timestamp};
 use serde::Deserialize;
 
+use super::subjects;
 use crate::node::private::Private;
 use crate::node::statements;
 use crate::{Error, Node, Recorded, Result};
@@ -29,10 +30,24 @@ impl Node {
         }
         let commitment =
             sign(&self.identity().log_id, subject, until, self.store.signing_key()).map_err(Error::invalid)?;
-        self.read(|log| self.check_servable(log, subject))?;
+        self.read(|log| self.check_answerable(log, subject))?;
         let members = Value::from(commitment.members().clone());
         let sealed = self.write(|log| log.seal_statement(RECORD_TYPE, &members, None, &Private::default()))?;
         Ok((Recorded::from(&sealed), commitment))
+    }
+
+    /// A refusal of a promised subject is a signed breach, so nothing is promised that would be refused today.
+    fn check_answerable(&self, log: &Reader<'_>, subject: &Subject) -> Result<()> {
+        let most = self.settings.answer_records.get();
+        match *subject {
+            Subject::Exchange(half) if subjects::citing(log, half, 1)?.is_empty() => {
+                Err(Error::refused(format!("no record cites {half}; see `hindlog record --cites`")))
+            }
+            Subject::Range(first, last) if last.saturating_sub(first) >= most => {
+                Err(Error::refused(format!("one answer holds at most {most} records; promise shorter ranges")))
+            }
+            _ => self.check_servable(log, subject),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod server;
 use std::io::Write;
 use std::process::Stdio;
 
+use rustix::process::Signal;
 use serde_json::json;
 use server::Server;
 
@@ -165,4 +166,33 @@ fn the_lease_admits_one_run_and_ends_with_a_killed_one() {
     let server = Server::start();
     crate::hosts::check_race(first_machine(&server));
     crate::hosts::check_kills(|| first_machine(&server));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn any_machine_serves_a_grant_and_a_replica_serves_only_what_is_public() {
+    let (primary, auditor, notary) = (Server::start(), Sandbox::with_store("auditor"), Sandbox::with_store("notary"));
+    let first = first_machine(&primary);
+    let (id, key, witness) = (first.record(&[]), first.key(), notary.listen(&["witness", "serve"]));
+    first.run(&["witness", "add", &witness.url, "--key", &notary.key()]).expect(0);
+    first.add_peer("auditor", &auditor, None);
+    first.run(&["peer", "grant", "auditor", "--record", &id]).expect(0);
+    first.run(&["witness", "deliver"]).expect(0);
+    let pinned = format!("{}={}", witness.url, notary.key());
+    let ask = |url: &str, flags: &[&str], code| {
+        auditor.json(&[&["ask", url, "--key", &key, "--witness", &pinned], flags].concat(), code)
+    };
+    let second = join(&first, &primary);
+    let server = second.listen(&["serve"]);
+    ask(&server.url, &["--record", &id], 0);
+    server.stop(Signal::TERM);
+
+    let replica = primary.replica();
+    let follower = join(&first, &replica);
+    let server = follower.listen(&["serve"]);
+    assert_eq!(ask(&server.url, &[], 0)["continuity"], "extends");
+    assert_eq!(ask(&server.url, &["--record", &id], 1)["reason"], "not_authorized");
+    assert_eq!(server.get("/health").0, 200);
+    server.stop(Signal::INT);
+    first.run(&["verify"]).expect(0);
 }
