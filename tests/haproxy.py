@@ -76,7 +76,8 @@ def haproxy(providers: dict[str, int]) -> Iterator[int]:
 
 
 def hindlog(store: str, *arguments: str, given: str = "", status: int = 0) -> str:
-    ran = subprocess.run([HINDLOG, "--store", store, *arguments], input=given, capture_output=True, text=True)
+    command = [str(HINDLOG), "--store", store, *arguments]
+    ran = subprocess.run(command, input=given, capture_output=True, text=True, check=False)
     assert ran.returncode == status, (arguments, ran.stdout, ran.stderr)
     return ran.stdout.strip()
 

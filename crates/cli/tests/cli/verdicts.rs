@@ -136,7 +136,7 @@ fn judging_a_file_is_safe_to_repeat_and_a_bad_line_stops_it_before_it_starts() {
     let node = Sandbox::with_store("gateway");
     let ids =
         node.pipe(&["record", "-"], "{\"action\":\"chat\",\"peer\":\"héllo wörld\"}\n".repeat(3)).expect(0).stdout;
-    let line = |id| json!({ "peer": "héllo wörld", "record": id, "ruling": "contradicted" }).to_string() + "\n";
+    let line = |id| json!({ "peer": "héllo wörld", "record": id, "ruling": "Contradicted" }).to_string() + "\n";
     let lines: String = ids.lines().chain(ids.lines().take(1)).map(line).collect();
     node.write("bad.jsonl", lines.clone() + &line("00000000"));
     assert!(node.run(&["verdict", "record", "bad.jsonl"]).error_line(2).contains("bad.jsonl, line 5"));
@@ -145,7 +145,7 @@ fn judging_a_file_is_safe_to_repeat_and_a_bad_line_stops_it_before_it_starts() {
     node.write("results.jsonl", &lines);
     node.says("verdict record results.jsonl", 0);
     assert_eq!(node.says("verdict record results.jsonl", 0).matches("held already").count(), 4);
-    let changed = node.pipe(&["verdict", "record", "-"], lines.replace("contradicted", "corroborated")).expect(0);
+    let changed = node.pipe(&["verdict", "record", "-"], lines.replace("Contradicted", "corroborated")).expect(0);
     assert!(changed.stderr.contains("judged once"));
     assert_eq!(node.contradicted("héllo wörld"), 3);
     assert_eq!(node.json(&["verify"], 0)["records"], 9);

@@ -130,15 +130,14 @@ pub struct RulingError(String);
 const CONTRADICTED: &str = "contradicted:";
 
 impl Ruling {
-    /// Reads what a user typed. With one subject, a bare `contradicted` can mean only that peer.
+    /// Reads what a user typed, with the word in either case. With one subject, a bare `contradicted` can mean only that peer.
     pub fn parse(text: &str, subjects: &Subjects) -> Result<Self, RulingError> {
-        let text = text.trim();
-        let ruling = Self(match (text.strip_prefix(CONTRADICTED), subjects) {
-            (Some(peer), _) => format!("{CONTRADICTED}{}", peer.trim()),
-            (None, Subjects::Single(only)) if text == Bucket::Contradicted.as_str() => {
-                format!("{CONTRADICTED}{}", only.peer)
-            }
-            (None, _) => text.into(),
+        let (word, peer) = text.split_once(':').map_or((text, None), |(word, peer)| (word, Some(peer.trim())));
+        let word = word.trim().to_ascii_lowercase();
+        let ruling = Self(match (peer, subjects) {
+            (Some(peer), _) => format!("{word}:{peer}"),
+            (None, Subjects::Single(only)) if word == Bucket::Contradicted.as_str() => format!("{word}:{}", only.peer),
+            (None, _) => word,
         });
         ruling.check(subjects).map(|()| ruling)
     }
