@@ -10,6 +10,7 @@ mod deal;
 mod grants;
 mod halo;
 mod health;
+mod hook;
 mod http;
 mod output;
 mod payloads;
@@ -100,6 +101,7 @@ enum Command {
 
     #[command(subcommand)]
     Halo(halo::Halo),
+    Hook(hook::Hook),
 
     #[command(subcommand)]
     Conformance(conformance::Conformance),
@@ -146,6 +148,7 @@ impl Command {
             Self::Deal(command) => command.run(context),
 
             Self::Halo(command) => command.run(context),
+            Self::Hook(command) => command.run(context),
 
             Self::Conformance(command) => command.run(context),
         }
@@ -169,7 +172,15 @@ type Outcome = anyhow::Result<Exit>;
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // A hook that exits 2 blocks the agent's tool.
+        Err(usage) if usage.use_stderr() && hook::Hook::is_meant_by(std::env::args_os()) => {
+            let _ = usage.print();
+            return ExitCode::FAILURE;
+        }
+        Err(usage) => usage.exit(),
+    };
     if log::set_logger(&output::Warnings).is_ok() {
         log::set_max_level(log::LevelFilter::Warn);
     }

@@ -36,6 +36,7 @@ pub use exchange::{Answering, Granted, RequestCounts};
 pub(crate) use exchange::{Conflict, Ending, Sent};
 pub use export::Exported;
 pub use folder::Location;
+pub(crate) use halo::record as halo_record;
 pub use halo::*;
 use hindlog_evidence_layer::store::{Identity, Reader, Store, StoreError};
 use hindlog_wire::Timestamp;

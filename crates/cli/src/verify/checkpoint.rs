@@ -53,7 +53,7 @@ pub(super) fn lines(documents: Documents, options: &Options, earlier: Option<&He
     Ok(report)
 }
 
-fn conclude(report: &mut Report, mut chain: Vec<Head>, options: &Options, earlier: Option<&Head>) {
+pub(super) fn conclude(report: &mut Report, mut chain: Vec<Head>, options: &Options, earlier: Option<&Head>) {
     if let Some(earlier) = earlier {
         report.check_continuity(SINCE, &earlier.continuity(&chain));
     }

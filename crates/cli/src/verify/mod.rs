@@ -2,6 +2,7 @@
 
 mod capsule;
 mod checkpoint;
+pub(crate) mod level;
 mod log;
 mod opening;
 pub(crate) mod personal;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use hindlog_evidence_request::{Commitment, Encoding};
 use hindlog_local_log::Head;
 use hindlog_wire::{PublicKey, json};
+pub use level::level_definition;
 pub use report::{Check, Finding, Report, Status};
 pub use retention::commitment;
 
@@ -84,6 +86,8 @@ fn json_file(path: &Path, mut documents: Documents, options: &Options, earlier: 
         personal::handed_over(&first, options).map_err(|error| error.at(documents.name()))
     } else if alone && retention::is_commitment(&first) {
         Ok(retention::alone(&first, options))
+    } else if alone && level::is_proof(&first) {
+        Ok(level::file(&first, options, earlier))
     } else if alone && has("disclosures") {
         Ok(capsule::disclosure(&first, options))
     } else if alone && has("action_id") && path.extension().is_none_or(|extension| extension != "jsonl") {

@@ -2,6 +2,7 @@
 
 mod browse;
 mod log;
+mod prove;
 mod report;
 
 use std::path::PathBuf;
@@ -22,6 +23,7 @@ pub enum Halo {
     Report(report::Report),
     Explain(browse::Explain),
     Compare(report::Compare),
+    Prove(prove::Prove),
 }
 
 impl Halo {
@@ -34,6 +36,7 @@ impl Halo {
             Self::Report(command) => command.run(context),
             Self::Explain(command) => command.run(context),
             Self::Compare(command) => command.run(context),
+            Self::Prove(command) => command.run(context),
         }
     }
 }

@@ -2,10 +2,12 @@
 
 mod draft;
 pub(super) mod file;
+mod hook;
 mod import;
 mod index;
 mod ledger;
 mod logging;
+mod proof;
 mod query;
 pub(crate) mod record;
 mod source;
@@ -13,5 +15,6 @@ mod stored;
 
 pub use draft::{HaloDraft, LocalIds};
 pub use logging::Logged;
+pub use proof::LevelProof;
 pub use query::{HaloFilter, Moment};
 pub use source::{AgentTrace, HaloAgent, HaloEvent, HaloPage, HaloSource, Sealing};

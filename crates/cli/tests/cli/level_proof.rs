@@ -1,0 +1,90 @@
+//! Proofs of a HALO level, checked by someone with no store.
+
+use serde_json::{Value, json};
+
+use crate::halo::{LOOP, with_loop};
+use crate::support::{PEER_KEY, Sandbox, steady};
+
+fn prove(sandbox: &Sandbox, agent: &str) -> String {
+    sandbox.run(&["halo", "prove", agent, "-o", "proof.json"]).expect(0);
+    sandbox.read("proof.json")
+}
+
+#[test]
+fn a_stranger_recomputes_the_level_and_learns_only_the_agents_name() {
+    let (holder, stranger) = (Sandbox::with_store("node"), Sandbox::new());
+    holder.pipe(&["import", "-"], LOOP.lines().take(3).collect::<Vec<_>>().join("\n")).expect(0);
+    holder.pipe(&["halo", "log", "-"], LOOP.lines().skip(3).collect::<Vec<_>>().join("\n")).expect(0);
+    let proof = prove(&holder, "demo");
+    assert_eq!(prove(&holder, "demo"), proof);
+    assert!(proof.contains("demo") && ["day-", "tea", "offer"].iter().all(|text| !proof.contains(text)));
+
+    stranger.write("proof.json", &proof);
+    let verified = stranger.run(&["verify", "proof.json", "--key", &holder.key()]).expect(0).stdout;
+    insta::assert_snapshot!(steady(&verified));
+    let report = stranger.json(&["verify", "proof.json"], 3);
+    assert_eq!((&report["level"], &report["agent"], &report["imported"]), (&5.into(), &"demo".into(), &json!(["e2"])));
+    stranger.run(&["verify", "proof.json", "--key", PEER_KEY]).expect(1);
+}
+
+#[test]
+fn a_retracted_event_is_never_chosen() {
+    let sandbox = with_loop();
+    sandbox.run(&["halo", "retract", "e4"]).expect(0);
+    let proof = sandbox.json(&["halo", "prove", "-o", "proof.json"], 0);
+    assert_eq!((&proof["level"], &proof["events"]), (&1.into(), &json!(["e2", "e3"])));
+    assert_eq!(sandbox.json(&["verify", "proof.json", "--key", &sandbox.key()], 0)["level"], 1);
+}
+
+/// The JSON pointer of every number and string.
+fn leaves(value: &Value, at: String, found: &mut Vec<String>) {
+    match value {
+        Value::Object(members) => members.iter().for_each(|(name, value)| leaves(value, format!("{at}/{name}"), found)),
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(n, value)| leaves(value, format!("{at}/{n}"), found))
+        }
+        _ => found.push(at),
+    }
+}
+
+#[test]
+fn no_change_to_a_proof_passes() {
+    let sandbox = with_loop();
+    sandbox.pipe(&["halo", "log", "-"], LOOP.replace("demo", "twin")).expect(0);
+    let [proof, twin] = ["demo", "twin"].map(|agent| serde_json::from_str::<Value>(&prove(&sandbox, agent)).unwrap());
+    let mut options = hindlog::verify::Options::default();
+    options.keys.push(sandbox.key().parse().unwrap());
+    let failure = |edit: &dyn Fn(&mut Value)| {
+        let mut changed = proof.clone();
+        edit(&mut changed);
+        sandbox.write("changed.json", serde_json::to_string_pretty(&changed).unwrap());
+        match hindlog::verify::path(&sandbox.path("changed.json"), &options) {
+            Ok(report) => {
+                report.checks.into_iter().find(|c| c.status == hindlog::verify::Status::Failed).map(|c| c.detail)
+            }
+            Err(error) => Some(error.to_string()),
+        }
+    };
+    assert_eq!(failure(&|_| {}), None);
+
+    let mut pointers = Vec::new();
+    leaves(&proof, String::new(), &mut pointers);
+    for pointer in pointers {
+        let change = |proof: &mut Value| match proof.pointer_mut(&pointer).unwrap() {
+            Value::String(text) => {
+                let last = text.pop();
+                text.push(if last == Some('1') { '2' } else { '1' });
+            }
+            other => *other = json!(other.as_u64().unwrap_or(1) - 1),
+        };
+        assert!(failure(&change).is_some(), "{pointer}");
+    }
+    for index in 0..proof["events"].as_array().unwrap().len() {
+        assert!(failure(&|proof| drop(proof["events"].as_array_mut().unwrap().remove(index))).is_some(), "{index}");
+    }
+    let spliced = failure(&|proof| proof["events"].as_array_mut().unwrap().push(twin["events"][0].clone()));
+    assert_eq!(spliced.unwrap(), "e10 is not that agent's event");
+    let renamed =
+        failure(&|proof| ["agent", "derivation"].into_iter().for_each(|name| proof[name] = twin[name].clone()));
+    assert_eq!(renamed.unwrap(), "e2 is not that agent's event");
+}
