@@ -77,6 +77,7 @@ impl Asker<'_> {
                 return Ok(conclude(State::RecordedAbsence, report, sealed, outcome.flatten()));
             }
         };
+        let checked = crate::verify::level::with_proven_records(checked, &options.trust());
         let mut report = reply::describe(&checked, Some(&message), &options, earlier.as_ref());
         let mut ending = judge(&checked, &heads, &mut report);
         ending.reply_digest = Some(Digest::of(reply.bytes()));

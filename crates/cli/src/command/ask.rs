@@ -55,6 +55,9 @@ pub struct Ask {
     /// The result of a derivation: history_card/1, history_card/2, or a definition's digest
     #[arg(long, value_name = "NAME")]
     derivation: Option<DerivationId>,
+    /// A proof of this agent's HALO level
+    #[arg(long, value_name = "AGENT", conflicts_with_all = ["derivation", "definition"])]
+    level_of: Option<String>,
     /// The personal History that this file defines: a definition, or a History that was handed over
     #[arg(long, value_name = "FILE", conflicts_with = "derivation")]
     definition: Option<PathBuf>,
@@ -103,7 +106,8 @@ impl Ask {
         subjects.extend(self.full_history.then_some(Subject::FullHistory));
         let save = |text: String| self.output.as_ref().map_or(Ok(()), |path| write_file(path, text.as_bytes()));
 
-        let asked = match (subjects.pop(), self.derivation, self.definition) {
+        let level = self.level_of.map(|agent| DerivationId::Definition(crate::verify::level_definition(&agent)));
+        let asked = match (subjects.pop(), self.derivation.or(level), self.definition) {
             (Some(_), _, definition) if definition.is_some() || !subjects.is_empty() => {
                 return Err(Error::invalid("a request names one subject; ask once for each").into());
             }

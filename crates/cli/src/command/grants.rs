@@ -10,8 +10,9 @@ use serde_json::json;
 use super::output::{Output, write_file};
 use super::subjects::{Subjects, whole_id};
 use super::{Context, Exit, Outcome};
+use crate::verify::level_definition;
 use crate::words::{count, subject};
-use crate::{Error, Name, Node, Recorded, Result};
+use crate::{Error, HaloSource, Name, Node, Recorded, Result};
 
 #[derive(Subcommand)]
 pub enum Grants {
@@ -41,12 +42,20 @@ pub struct Named {
     /// A derivation, such as a shared personal History, by the digest of its definition
     #[arg(long, value_name = "DIGEST", value_parser = whole_id)]
     derivation: Vec<Digest>,
+    /// The proof of this agent's HALO level, as it stands at any checkpoint
+    #[arg(long, value_name = "AGENT")]
+    level_of: Vec<String>,
 }
 
 impl Named {
     fn read(self, node: &Node) -> Result<(Name, Vec<Grant>)> {
         let subjects = self.subjects.read(Some(node))?.into_iter().map(Grant::Subject);
-        Ok((self.name, subjects.chain(self.derivation.into_iter().map(Grant::Derivation)).collect()))
+        let events = HaloSource::from(node.clone());
+        let mut derivations = self.derivation;
+        for agent in &self.level_of {
+            derivations.push(level_definition(&events.demand(&events.agents()?, Some(agent))?));
+        }
+        Ok((self.name, subjects.chain(derivations.into_iter().map(Grant::Derivation)).collect()))
     }
 }
 
@@ -69,11 +78,16 @@ impl Grants {
             }
             Self::List { name } => {
                 let (grants, peers) = (node.grants(name.as_ref())?, node.peers()?);
+                let agents = HaloSource::from(node.clone()).agents()?;
                 let rows = grants.iter().map(|granted| {
                     let peer = peers.iter().find(|peer| peer.key == granted.key_id);
                     let opens = match &granted.grant {
                         Grant::Subject(opened) => subject(opened),
-                        Grant::Derivation(id) => format!("derivation {id}"),
+                        Grant::Derivation(id) => match agents.iter().find(|agent| level_definition(&agent.name) == *id)
+                        {
+                            Some(agent) => format!("the level of {}", agent.name),
+                            None => format!("derivation {id}"),
+                        },
                         Grant::Everything => "everything".into(),
                     };
                     [peer.map_or(granted.key_id.to_string(), |peer| peer.name.to_string()), opens]

@@ -12,6 +12,7 @@ mod halo;
 mod health;
 mod hook;
 mod http;
+mod mcp;
 mod output;
 mod payloads;
 mod peer;
@@ -101,6 +102,7 @@ enum Command {
 
     #[command(subcommand)]
     Halo(halo::Halo),
+    Mcp(mcp::Mcp),
     Hook(hook::Hook),
 
     #[command(subcommand)]
@@ -148,6 +150,7 @@ impl Command {
             Self::Deal(command) => command.run(context),
 
             Self::Halo(command) => command.run(context),
+            Self::Mcp(command) => command.run(context),
             Self::Hook(command) => command.run(context),
 
             Self::Conformance(command) => command.run(context),

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use hindlog_evidence_layer::INLINE_HEADER;
+use hindlog_evidence_request::{self as request, DerivationId, Envelope, Evidence, Trust, Verdict};
 use hindlog_halo_analysis::{Analysis, Cell, EventId, Level, Scope, Trace};
 use hindlog_local_log::{Checkpoint, InclusionPath};
-use hindlog_wire::json::{Object, Value};
+use hindlog_wire::json::{self, Object, Value};
 use hindlog_wire::{Digest, hex, object};
 
 use super::{Head, Options, Report, Status, checkpoint};
@@ -17,9 +18,6 @@ use crate::words::count;
 pub(crate) const LEVEL_PROOF: &str = "halo_level/1";
 pub(crate) const MAX_EVENTS: usize = 10_000;
 const FILE_MEMBERS: [&str; 6] = ["agent", "checkpoint", "derivation", "events", "level", "proof"];
-const SUBJECT: &str = "level proof";
-const DOES_NOT_SHOW: &str =
-    "that the events or the session boundaries are true, or that none of the events was retracted later";
 
 /// The digest that names the derivation of one agent's level, in a grant or a request.
 pub fn level_definition(agent: &str) -> Digest {
@@ -43,7 +41,7 @@ pub(super) fn is_proof(file: &Value) -> bool {
 }
 
 pub(super) fn file(file: &Value, options: &Options, earlier: Option<&Head>) -> Report {
-    let mut report = Report::new(SUBJECT, DOES_NOT_SHOW);
+    let mut report = start();
     match read_file(file) {
         Ok((claim, anchor, records)) => {
             let (events, leaves) = (count(records.len(), "record"), anchor.size().leaves());
@@ -56,6 +54,43 @@ pub(super) fn file(file: &Value, options: &Options, earlier: Option<&Head>) -> R
         Err(cause) => report.check("inclusion", Status::Failed, cause.to_string()),
     }
     report
+}
+
+pub(super) fn start() -> Report {
+    let does_not_show = "that the events or the session boundaries are true, or that no event was retracted later";
+    Report::new("level proof", does_not_show)
+}
+
+/// The derivation that a reply answers, if that is the level of the agent whom its artifact names.
+pub(super) fn answered_by(envelope: &Envelope) -> Option<Digest> {
+    let Some(&DerivationId::Definition(id)) = envelope.derivation() else { return None };
+    let artifact = json::parse(envelope.artifact()).ok()?;
+    (level_definition(artifact["agent"]["value"].as_str()?) == id).then_some(id)
+}
+
+/// The general checks leave a derivation unchecked. A level's records are checked here, as any others are.
+pub(crate) fn with_proven_records(mut checked: request::Report, trust: &Trust) -> request::Report {
+    checked.verdict = match checked.verdict {
+        Verdict::Unchecked(envelope, _) if answered_by(&envelope).is_some() => {
+            envelope.proven_records(trust).map_or_else(Verdict::Failed, |evidence| Verdict::Verified(evidence.into()))
+        }
+        verdict => verdict,
+    };
+    checked
+}
+
+/// Computes again the level that a reply claims, if it is a level's.
+pub(super) fn recompute_reply(report: &mut Report, evidence: &Evidence) {
+    let Some(derivation) = answered_by(evidence.envelope()) else { return };
+    let records = evidence.records().iter().map(|record| Proven {
+        position: record.leaf_index + 1,
+        id: record.digest,
+        capsule: json::parse(&record.body).unwrap_or_default(),
+    });
+    recompute(report, evidence.members(), Some(derivation), &records.collect::<Vec<_>>());
+    if !report.ok() {
+        report.fact("state", request::State::ArtifactVerificationFailed);
+    }
 }
 
 fn read_file(file: &Value) -> Result<(&Object, Checkpoint, Vec<Proven>), Cause> {

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::retention::RETENTION;
 use super::witness::WITNESS;
-use super::{Options, Report, SINCE, Status};
+use super::{Options, Report, SINCE, Status, level};
 use crate::input::{MAX_FILE_BYTES, Source};
 use crate::words::count;
 use crate::{Error, Result};
@@ -30,6 +30,7 @@ pub(super) fn is_reply(value: &Value) -> bool {
 pub(super) fn alone(bytes: &[u8], options: &Options, earlier: Option<&Head>) -> Result<Report> {
     let request = options.request.as_deref().map(read_request).transpose()?;
     let checked = Reply::read(bytes, Encoding::of(bytes)).check(request.as_ref(), &options.trust());
+    let checked = level::with_proven_records(checked, &options.trust());
     Ok(describe(&checked, request.as_ref(), options, earlier))
 }
 
@@ -38,7 +39,12 @@ pub(super) fn saved(file: &Value, options: &Options, earlier: Option<&Head>) -> 
     let exchange = exchange.ok_or_else(|| Error::invalid("not a request and its reply as `hindlog ask` saves them"))?;
     match options.request {
         Some(_) => alone(exchange.reply.bytes(), options, earlier),
-        None => Ok(describe(&exchange.check(&options.trust()), Some(&exchange.request_message()), options, earlier)),
+        None => Ok(describe(
+            &level::with_proven_records(exchange.check(&options.trust()), &options.trust()),
+            Some(&exchange.request_message()),
+            options,
+            earlier,
+        )),
     }
 }
 
@@ -125,6 +131,7 @@ pub(crate) fn describe(
 fn start(verdict: &Verdict) -> Report {
     match verdict {
         Verdict::Refused(_) => Report::new("refusal", "that the reason is true, or that the evidence does not exist"),
+        Verdict::Verified(evidence) if level::answered_by(evidence.envelope()).is_some() => level::start(),
         Verdict::Verified(evidence) if evidence.records().is_empty() => Report::new(
             if evidence.envelope().derivation().is_some() { "history card" } else { "checkpoints" },
             "what the log holds, that everything was recorded, or that its owner keeps no second log",
@@ -134,8 +141,7 @@ fn start(verdict: &Verdict) -> Report {
     }
 }
 
-/// An authentic artifact that the general checks do not cover. Recompute a derivation that this node knows here, from
-/// [`Envelope::proven_records`].
+/// An authentic artifact that the general checks do not cover.
 fn derived(report: &mut Report, envelope: &Envelope, why: &Failure) {
     envelope_facts(report, envelope);
     report.check(ARTIFACT, Status::Incomplete, format!("only the responder's word: {}", why.detail));
@@ -151,6 +157,7 @@ fn verified(report: &mut Report, evidence: &Evidence, options: &Options, earlier
         _ => format!("{} proved to be among {log}", count(records.len(), "line")),
     };
     report.check(ARTIFACT, Status::Passed, detail);
+    level::recompute_reply(report, evidence);
     envelope_facts(report, evidence.envelope());
     report.fact("log_id", anchor.log_id());
     report.fact("leaves", anchor.size().leaves());

@@ -88,3 +88,39 @@ fn no_change_to_a_proof_passes() {
         failure(&|proof| ["agent", "derivation"].into_iter().for_each(|name| proof[name] = twin[name].clone()));
     assert_eq!(renamed.unwrap(), "e2 is not that agent's event");
 }
+
+#[test]
+fn a_granted_key_gets_one_agents_level_and_checks_it_whole() {
+    let (node, auditor) = (with_loop(), Sandbox::with_store("auditor"));
+    node.pipe(&["halo", "log", "-"], LOOP.replace("demo", "twin")).expect(0);
+    node.run(&["checkpoint"]).expect(0);
+    node.add_peer("auditor", &auditor, None);
+    let server = node.listen(&["serve"]);
+    auditor.add_peer("node", &node, Some(&server.url));
+    let ask = |flags: &[&str], code| auditor.json(&[&["ask", "node", "--level-of"], flags].concat(), code);
+    assert_eq!(ask(&["demo"], 1)["reason"], "not_authorized");
+
+    node.run(&["peer", "grant", "auditor", "--level-of", "nobody"]).expect(2);
+    node.run(&["peer", "grant", "auditor", "--level-of", "demo"]).expect(0);
+    assert!(node.run(&["peer", "grants"]).expect(0).stdout.contains("the level of demo"));
+    let answer = ask(&["demo", "-o", "level.json"], 0);
+    assert_eq!((&answer["state"], &answer["level"]), (&"artifact_verified".into(), &5.into()));
+    assert_eq!(auditor.json(&["verify", "level.json", "--key", &node.key()], 0)["level"], 5);
+    assert_eq!(ask(&["twin"], 1)["reason"], "not_authorized");
+
+    let record = node.json(&["halo", "list", "demo"], 0)["events"][1]["record"].take();
+    node.run(&["erase", record.as_str().unwrap()]).expect(0);
+    assert_eq!(node.json(&["halo", "list", "demo"], 0)["events"][1]["summary"], "(erased)");
+    node.run(&["halo", "retract", "e7"]).expect(0);
+    node.run(&["checkpoint"]).expect(0);
+    assert_eq!(ask(&["demo"], 0)["level"], 3);
+    assert_eq!(
+        ask(&["demo", "--pin", answer["anchor"].as_str().unwrap()], 0)["artifact_digest"],
+        answer["artifact_digest"]
+    );
+
+    node.run(&["peer", "revoke", "auditor", "--level-of", "demo"]).expect(0);
+    assert_eq!(ask(&["demo"], 1)["reason"], "not_authorized");
+    node.run(&["checkpoint"]).expect(0);
+    node.run(&["verify"]).expect(0);
+}

@@ -12,6 +12,7 @@ mod judging;
 mod ledgers;
 mod level_proof;
 mod manual;
+mod mcp;
 mod payloads;
 mod peers;
 mod postgres;

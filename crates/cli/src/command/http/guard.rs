@@ -140,14 +140,22 @@ impl Workers {
         Self { node: Arc::new(node.clone()), turns: Arc::new(Semaphore::new(WORKERS)) }
     }
 
-    /// Runs `work` when a worker is free. The client learns only that it failed; the operator learns why.
-    pub async fn run(self, work: impl FnOnce(&Node) -> crate::Result<Response> + Send + 'static) -> Response {
+    /// Runs `work` when a worker is free.
+    pub async fn call<T: Send + 'static>(
+        self,
+        work: impl FnOnce(&Node) -> crate::Result<T> + Send + 'static,
+    ) -> crate::Result<T> {
         let turn = self.turns.acquire_owned().await;
         let done = tokio::task::spawn_blocking(move || {
             let _turn = turn;
             work(&self.node)
         });
-        done.await.map_err(crate::Error::refused).flatten().unwrap_or_else(|error| {
+        done.await.map_err(crate::Error::refused).flatten()
+    }
+
+    /// As [`Workers::call`]. The client learns only that it failed; the operator learns why.
+    pub async fn run(self, work: impl FnOnce(&Node) -> crate::Result<Response> + Send + 'static) -> Response {
+        self.call(work).await.unwrap_or_else(|error| {
             log::warn!("a request was not answered: {error}");
             (StatusCode::INTERNAL_SERVER_ERROR, "the server failed\n").into_response()
         })

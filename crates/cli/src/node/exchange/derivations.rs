@@ -1,7 +1,7 @@
 //! The derivations that this node can compute, besides history cards.
 //!
 //! To add one: list its lookup in [`LOOKUPS`], and open it to a key with [`Grant::Derivation`]. What comes back to a
-//! requester is recomputed in `verify::reply::derived`.
+//! requester is recomputed in `verify::reply`.
 //!
 //! [`Grant::Derivation`]: hindlog_evidence_request::Grant::Derivation
 
@@ -21,7 +21,7 @@ pub(in crate::node) struct Offered<'a> {
 /// Finds the derivation with a definition digest, if it is of the lookup's kind.
 type Lookup = for<'a> fn(&'a Node, Reader<'a>, Digest) -> Result<Option<Offered<'a>>>;
 
-const LOOKUPS: &[Lookup] = &[crate::node::deals::offered];
+const LOOKUPS: &[Lookup] = &[crate::node::deals::offered, crate::node::halo::offered];
 
 pub(super) fn find<'a>(node: &'a Node, log: Reader<'a>, id: Digest) -> Result<Option<Offered<'a>>> {
     LOOKUPS.iter().find_map(|lookup| lookup(node, log, id).transpose()).transpose()

@@ -2,13 +2,15 @@
 
 use hindlog_capsule::OUTSIDE_ID;
 use hindlog_evidence_layer::store::{Reader, StoreError};
+use hindlog_evidence_request::{Anchor, Derivation, Derived, Reason, Stop, Subject, SubjectForm};
 use hindlog_halo_analysis::{EventId, Level, Scope, trim};
-use hindlog_local_log::{Form, InclusionPath};
+use hindlog_local_log::{Form, InclusionPath, ReadError};
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, hex, object};
 use serde::Serialize;
 
-use super::index::Indexed;
+use super::index::{self, Indexed};
+use crate::node::exchange::Offered;
 use crate::verify::level::{LEVEL_PROOF, MAX_EVENTS, level_definition};
 use crate::{Error, Node, Result};
 
@@ -80,5 +82,34 @@ impl Node {
 
     fn claim(&self, agent: &str, chosen: &Chosen) -> Object {
         object! { "agent" => self.agent_opening(agent), "level" => u64::from(chosen.level.number()) }
+    }
+}
+
+/// One agent's level, as a derivation over a snapshot.
+struct LevelOf<'a> {
+    node: &'a Node,
+    log: Reader<'a>,
+    agent: String,
+}
+
+pub(in crate::node) fn offered<'a>(node: &'a Node, log: Reader<'a>, id: Digest) -> Result<Option<Offered<'a>>> {
+    let named = index::agent_names(&log).find(|name| name.as_ref().map_or(true, |name| level_definition(name) == id));
+    Ok(named.transpose()?.map(|agent| Offered { derivation: Box::new(LevelOf { node, log, agent }), recipient: None }))
+}
+
+impl Derivation for LevelOf<'_> {
+    fn id(&self) -> Digest {
+        level_definition(&self.agent)
+    }
+
+    fn answers(&self, form: SubjectForm) -> bool {
+        form == SubjectForm::Checkpoints
+    }
+
+    fn derive(&self, _: &Subject, anchor: &Anchor, _: u64) -> Result<Derived, Stop> {
+        let chosen = self.node.choose(&self.log, &self.agent, anchor.leaves).map_err(ReadError::storage)?;
+        let chosen = chosen.ok_or(Stop::Refuse(Reason::CoverageUnsatisfiable))?;
+        let records = chosen.events.iter().map(|(_, leaf)| *leaf).collect();
+        Ok(Derived { members: self.node.claim(&self.agent, &chosen), records })
     }
 }
