@@ -88,6 +88,10 @@ pub(crate) fn describe(
     }
     let (status, detail) = match checked.properties.get(Property::RequestBinding) {
         request::Status::Pass => (Status::Passed, "it is bound to the request's exact bytes"),
+        request::Status::NotChecked if request.is_some_and(|request| request.members().is_none()) => {
+            (Status::Failed, "the request given is not a JSON object or a CBOR map")
+        }
+        request::Status::NotChecked if request.is_some() => (Status::NotChecked, "the reply is under another profile"),
         request::Status::NotChecked => {
             (Status::NotChecked, "binding was not checked, so this may be an old reply; pass --request")
         }

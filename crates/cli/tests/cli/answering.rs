@@ -39,6 +39,8 @@ fn a_card_of_an_imported_ledger_verifies_with_no_store() {
     }
     card(&node, "card");
     node.write("marked", ["\u{feff}", &node.read("card"), "\r\n"].concat());
+    node.write("empty", "");
+    assert!(node.run(&["verify", "card", "--request", "empty"]).expect(1).stdout.contains("not a JSON object"));
     let unbound = node.run(&["verify", "marked", "--key", &key]).expect(0).stdout;
     assert!(unbound.contains("binding was not checked"), "{unbound}");
     node.run(&["verify"]).expect(0);
