@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::text::joined;
 use crate::{BadId, EventId, Outline, TraceError, escape_terminal};
@@ -145,21 +145,21 @@ pub struct Event {
     /// One sequence serves a whole ledger, so an agent's ids have gaps.
     pub id: EventId,
     /// When it was logged, as written; see [`format_ts`].
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub ts: String,
     /// Whose step it was.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub agent: String,
     /// A free label for one conversation or wake-up; may be empty.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub session: String,
     /// Which step it was.
     pub kind: Kind,
     /// What happened, in the agent's words.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub summary: String,
     /// The earlier events that it drew on.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub uses: Vec<EventId>,
     /// On an act.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -180,7 +180,7 @@ pub struct Event {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub governance: Option<Governance>,
     /// The program that logged it. HALO stores this, and leaves it out of its own JSON.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "String::is_empty")]
     pub client: String,
     /// It was withdrawn, so no analysis counts it. HALO has no such member.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -252,6 +252,11 @@ impl Event {
     fn label(&self) -> &str {
         if self.session.is_empty() { "-" } else { &self.session }
     }
+}
+
+/// Tables write null for what is empty.
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(member: D) -> Result<T, D::Error> {
+    Option::deserialize(member).map(Option::unwrap_or_default)
 }
 
 fn wrapped(before: &str, text: String, after: &str) -> String {

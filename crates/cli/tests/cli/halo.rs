@@ -169,7 +169,7 @@ fn a_bad_link_stops_a_file_before_it_starts_and_a_stream_at_its_line() {
 #[test]
 fn searches_and_windows_agree_between_store_and_file() {
     let sandbox = with_loop();
-    sandbox.write("loop.jsonl", LOOP);
+    sandbox.write("loop.jsonl", LOOP.replace(r#""Likes tea""#, r#""Likes tea","uses":null,"about":null"#));
     for source in [&[][..], &["--db", "loop.jsonl"]] {
         let run = |words: &[&str], code| sandbox.json(&[&["halo"], words, source].concat(), code);
         assert_eq!(ids(&run(&["list", "--search", "TEA"], 0)), ["e1", "e2", "e4"]);

@@ -197,6 +197,7 @@ fn four_servers_with_eight_calls_in_flight_lose_and_refuse_nothing() {
                 server.send("tools/call", json!({ "name": "halo_observe", "arguments": arguments }));
             }
         }
+        assert!(ids.is_sorted_by_key(|id| id[1..].parse::<u64>().unwrap()), "{ids:?}");
         ids
     };
     let ids: BTreeSet<_> = std::thread::scope(|scope| {

@@ -140,6 +140,11 @@ impl Workers {
         Self { node: Arc::new(node.clone()), turns: Arc::new(Semaphore::new(WORKERS)) }
     }
 
+    /// One call at a time, in the order in which they came.
+    pub fn in_order(node: &Node) -> Self {
+        Self { turns: Arc::new(Semaphore::new(1)), ..Self::new(node) }
+    }
+
     /// Runs `work` when a worker is free.
     pub async fn call<T: Send + 'static>(
         self,

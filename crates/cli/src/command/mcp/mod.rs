@@ -56,7 +56,9 @@ impl Mcp {
         }
         // It outlives the runtime, inside which a PostgreSQL client cannot be dropped.
         let node = context.node()?;
-        let tools = Tools { workers: Workers::new(&node), agent: self.agent.unwrap_or_default().into() };
+        // One client's pipe has an order, and its trace should keep it.
+        let workers = if self.http.http { Workers::new(&node) } else { Workers::in_order(&node) };
+        let tools = Tools { workers, agent: self.agent.unwrap_or_default().into() };
         if self.http.http { self.http.serve(tools, &mut context.out) } else { serve_stdio(tools) }?;
         Ok(Exit::Done)
     }
