@@ -25,9 +25,12 @@ impl Node {
         actions::index(log, record, private)
     }
 
-    /// Rebuilds the tree and every index from the records, and gives the number of leaves.
+    /// Rebuilds the tree and every index from the records, and gives the number of leaves. A block whose salt is lost
+    /// stays in force.
     pub fn reindex(&self) -> Result<u64> {
-        self.store.reindex(|log, record| self.index_again("rebuilding indexes", log, record))
+        self.keeping_unopened_blocks(|| {
+            self.store.reindex(|log, record| self.index_again("rebuilding indexes", log, record))
+        })
     }
 
     /// Fails at the first index row or tree node of the snapshot that the records do not give.

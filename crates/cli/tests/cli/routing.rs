@@ -159,6 +159,40 @@ fn a_lost_salt_is_reported_and_revives_no_verdict() {
 }
 
 #[test]
+fn a_block_whose_salt_is_lost_outlasts_a_reindex() {
+    let node = Sandbox::with_store("gateway");
+    node.says("block a --days 2", 0);
+    node.says("block b", 0);
+    let before = node.json(&["blocks"], 0)["blocks"].clone();
+    lose_private(&node, &before["a"]["seq"]);
+    assert!(node.run(&["reindex"]).expect(0).stderr.contains("a: the salt of its block is lost"));
+    assert_eq!(node.says("route a b c", 0), "c\n");
+    let after = node.json(&["blocks"], 0)["blocks"].clone();
+    assert_eq!((&after["a"]["until"], &after["b"]), (&before["a"]["until"], &before["b"]));
+    assert_eq!(node.json(&["show", after["a"]["record"].as_str().unwrap()], 0)["opening"]["peer"], "a");
+    node.says("unblock a", 0);
+    node.says("reindex", 0);
+    node.says("route a", 0);
+    node.says("verify", 0);
+}
+
+#[test]
+fn verdicts_that_met_the_rule_before_an_undo_do_not_overturn_it() {
+    let node = Sandbox::with_store("gateway");
+    node.judge("a", "contradicted", &[]);
+    node.judge("b", "contradicted", &[]);
+    node.says("block a", 0);
+    node.says("rule set --after 1", 0);
+    assert_eq!(node.outcomes("unblock a", 0), ["already_blocked", "unblocked"]);
+    assert_eq!(node.outcomes("unblock b", 1), ["not_blocked"]);
+    node.says("rule run", 0);
+    assert_eq!(node.says("route a b", 0), "a\n");
+    node.judge("a", "contradicted", &[]);
+    node.says("route a", 1);
+    node.says("verify", 0);
+}
+
+#[test]
 fn no_output_holds_a_score_ratio_or_ranking() {
     let node = Sandbox::with_store("gateway");
     node.says("rule set --after 1", 0);

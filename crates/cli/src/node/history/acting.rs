@@ -68,10 +68,16 @@ impl Node {
         self.after_catching_up(|actor| actor.block(peer, days))
     }
 
-    /// Undoes a block, whoever made it. The verdicts that the rule spent stay spent.
+    /// Undoes a block, whoever made it. The verdicts that the rule spent stay spent. Any that meet the rule now are
+    /// spent first, or the next run would overturn the undo with them.
     pub fn unblock(&self, peer: &Name) -> Result<Run> {
         self.after_catching_up(|actor| {
             actor.lift_lapsed();
+            if self.route([&**peer])?.is_empty()
+                && let (Some(rule), due) = self.due([peer.to_string()])?
+            {
+                actor.run_rule(&rule, due, &mut RefusalWait::default())?;
+            }
             actor.unblock(peer)
         })
     }

@@ -14,6 +14,7 @@ use super::opened::{OPENING, bears_out};
 use super::rows::{Rows, damaged};
 use crate::node::Node;
 use crate::node::private::Private;
+use crate::node::sealing::Sealer;
 use crate::{Error, Result};
 
 /// A peer, to the [`Choice`] that the host was about to be asked for.
@@ -86,7 +87,7 @@ impl Journal for Leased<'_> {
     }
 
     fn salt(&mut self) -> Result<Salt> {
-        Ok(Salt::new(random()?))
+        fresh_salt()
     }
 
     fn open(&mut self, intent: &Choice) -> Result<()> {
@@ -98,11 +99,22 @@ impl Journal for Leased<'_> {
     }
 
     fn seal(&mut self, choice: &Choice, _: Timestamp) -> Result<u64> {
-        let private = Private(object! { OPENING => choice.opening().members() });
         self.node.write(|log| {
             log.delete(&INTENTS.key().text(&choice.peer))?;
-            Ok(log.seal_draft(|occasion| choice.draft(occasion), &private)?.seq)
+            log.seal_choice(choice)
         })
+    }
+}
+
+pub(super) fn fresh_salt() -> Result<Salt> {
+    Ok(Salt::new(random()?))
+}
+
+impl Sealer<'_, '_> {
+    /// Seals `choice`, keeps what opens it, and gives its position.
+    pub(super) fn seal_choice(&mut self, choice: &Choice) -> Result<u64> {
+        let private = Private(object! { OPENING => choice.opening().members() });
+        Ok(self.seal_draft(|occasion| choice.draft(occasion), &private)?.seq)
     }
 }
 

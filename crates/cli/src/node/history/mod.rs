@@ -6,6 +6,7 @@ mod journal;
 mod opened;
 mod reading;
 mod rows;
+mod unopened;
 mod verdicts;
 
 pub use acting::{Acted, Run};

@@ -1,0 +1,53 @@
+//! Keeping a block in force when its record can no longer be opened.
+//!
+//! Once its salt is lost, only a block's index row says whom it is for, and rebuilding the indexes would drop that row.
+
+use hindlog_evidence_layer::store::{Reader, Space};
+use hindlog_history::{Act, Change, Choice, Fact};
+
+use super::journal::fresh_salt;
+use super::opened::opening;
+use super::rows::own_fact;
+use crate::Result;
+use crate::node::Node;
+use crate::node::private::Private;
+
+/// A peer, to the [`Choice`] that is to be sealed once the indexes are rebuilt.
+const TO_SEAL_AGAIN: Space = Space::state("reblock");
+
+impl Node {
+    /// Runs `rebuild`, and then seals each such block again, as observed and under a new salt. Nothing is sealed before,
+    /// as the tree may be damaged; the blocks are noted durably instead, so that a second try finishes a first.
+    pub(in crate::node) fn keeping_unopened_blocks<T>(&self, rebuild: impl FnOnce() -> Result<T>) -> Result<T> {
+        // Rows too damaged to read are no reason not to rebuild them.
+        let unopened = self.read(|log| self.unopened_blocks(log)).unwrap_or_default();
+        for choice in &unopened {
+            self.store.write(|log| log.put_json(&TO_SEAL_AGAIN.key().text(&choice.peer), choice))?;
+        }
+        let rebuilt = rebuild()?;
+        let noted = |log: &Reader<'_>| Ok(log.scan_json(&TO_SEAL_AGAIN.key()).collect::<Result<Vec<Choice>, _>>()?);
+        for choice in self.read(noted)? {
+            self.write(|log| {
+                log.delete(&TO_SEAL_AGAIN.key().text(&choice.peer))?;
+                log.seal_choice(&choice)
+            })?;
+            log::warn!("{}: the salt of its block is lost, so the block is sealed again", choice.peer);
+        }
+        Ok(rebuilt)
+    }
+
+    fn unopened_blocks(&self, log: &Reader<'_>) -> Result<Vec<Choice>> {
+        let mut unopened = Vec::new();
+        for (peer, (block, seq)) in self.rows(log).blocks()? {
+            let record = log.record(seq)?;
+            if let Some(Fact::Choice(sealed)) = own_fact(&record)
+                && sealed.change == Some(Change::Block)
+                && block.holds_at(self.now())
+                && opening(&record, &Private::load(log, seq)?).is_none()
+            {
+                unopened.push(Choice { peer, salt: fresh_salt()?, act: Act::ObservedBlock { until: sealed.until } });
+            }
+        }
+        Ok(unopened)
+    }
+}
