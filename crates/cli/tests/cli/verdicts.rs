@@ -150,3 +150,12 @@ fn judging_a_file_is_safe_to_repeat_and_a_bad_line_stops_it_before_it_starts() {
     assert_eq!(node.contradicted("héllo wörld"), 3);
     assert_eq!(node.json(&["verify"], 0)["records"], 9);
 }
+
+#[test]
+fn a_referee_is_told_when_it_rules_on_the_same_records_again() {
+    let (node, [referee, _]) = Sandbox::with_referees();
+    let ask = node.ask_about("r1", "a");
+    let issue = |ruling| referee.pipe(&["verdict", "issue", "-", "--ruling", ruling], &*ask).expect(0).stderr;
+    assert_eq!(issue("contradicted"), "");
+    assert!(issue("corroborated").contains("has ruled on these records before"));
+}

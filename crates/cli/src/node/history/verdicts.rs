@@ -2,8 +2,8 @@
 
 use hindlog_evidence_layer::store::{Reader, random};
 use hindlog_history::{
-    AskDocument, AskError, Citation, Fact, Index, Issued, Occasion, Received, Refusal, Ruling, SealedAsk, Source,
-    Verdict, receive,
+    AskDocument, AskError, Citation, Exclusion, Fact, Index, Issued, Occasion, Received, Refusal, Ruling, SealedAsk,
+    Source, Verdict, receive,
 };
 use hindlog_wire::json::Value;
 use hindlog_wire::object;
@@ -36,6 +36,9 @@ impl Node {
     pub fn issue_verdict(&self, ask: &AskDocument, ruling: &str) -> Result<(Verdict, TakenVerdict)> {
         let ruling = Ruling::parse(ruling, ask.ask().ask.subjects()).map_err(Error::invalid)?;
         let (verdict, mut taken) = self.write(|log| self.issue(log, ask.ask(), &ruling))?;
+        if taken.verdict.not_counted == Some(Exclusion::Repeated) {
+            log::warn!("this key has ruled on these records before, and an asker counts only the first that it gets");
+        }
         self.then_run_rule(std::slice::from_mut(&mut taken));
         Ok((verdict, taken))
     }
