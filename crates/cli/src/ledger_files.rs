@@ -6,9 +6,10 @@ use hindlog_capsule::ledger::Manifest;
 use hindlog_evidence_layer::ledger::{CheckedLine, Finding, LedgerCheck, LedgerReport, Line, Spot};
 use hindlog_evidence_layer::store::MAX_LINE_BYTES;
 use hindlog_local_log::CheckpointLine;
+use hindlog_wire::json;
 use rayon::prelude::*;
 
-use crate::input::{Documents, MAX_FILE_BYTES, Place, Source};
+use crate::input::{Document, Documents, MAX_FILE_BYTES, Place, Source};
 use crate::{Error, Progress, Result};
 
 pub(crate) const LINES_FILE: &str = "capsules.jsonl";
@@ -53,11 +54,16 @@ impl LedgerFiles {
         Ok(Self { lines: Box::new(lines), checkpoints: existing(CHECKPOINTS_FILE) })
     }
 
-    /// One file of lines. An export's own file is read with the checkpoints beside it.
-    pub fn from_file(path: &Path, documents: Documents) -> Self {
+    /// One file of lines. An export's own file is read with the checkpoints beside it. `otherwise` is the complaint
+    /// about a file that holds something else. A ledger may start with a damaged line, so the second is tried too.
+    pub fn from_file(path: &Path, mut documents: Documents, otherwise: &str) -> Result<Self> {
+        if !(0..2).any(|skip| documents.peek(skip).is_some_and(is_ledger_line)) {
+            let empty = Error::invalid("the file is empty").at(documents.name());
+            return documents.next().ok_or(empty)??.read(|_| Err(Error::invalid(otherwise)));
+        }
         let beside = Some(path.with_file_name(CHECKPOINTS_FILE));
         let checkpoints = beside.filter(|beside| path.ends_with(LINES_FILE) && beside.is_file());
-        Self { lines: Box::new(std::iter::once(Ok(documents))), checkpoints }
+        Ok(Self { lines: Box::new(std::iter::once(Ok(documents))), checkpoints })
     }
 
     /// Checks every line and checkpoint.
@@ -98,6 +104,11 @@ impl LedgerFiles {
         check_lines(&mut check, lines, keep)?;
         Ok(CheckedLedger { report: check.finish(), places })
     }
+}
+
+fn is_ledger_line(document: &Result<Document>) -> bool {
+    let line = document.as_ref().ok().and_then(|line| json::parse(&line.bytes).ok());
+    line.is_some_and(|line| line.get("capsule_id").or(line.get("action_id")).is_some())
 }
 
 type Keep<'a> = &'a mut dyn FnMut(Line) -> Result<()>;

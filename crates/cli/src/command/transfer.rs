@@ -18,7 +18,7 @@ use crate::words::count;
 pub struct Import {
     /// A ledger's folder or file; - is standard input
     path: PathBuf,
-    /// Refuse a ledger that any other key signed (hex, or a PEM file); repeat for several
+    /// Refuse a ledger that any other key signed, or that none did (hex, or a PEM file); repeat for several
     #[arg(long = "key", value_name = "KEY")]
     keys: Vec<String>,
 }

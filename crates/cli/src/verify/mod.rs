@@ -92,17 +92,10 @@ fn json_file(path: &Path, mut documents: Documents, options: &Options, earlier: 
         Ok(capsule::disclosure(&first, options))
     } else if alone && has("action_id") && path.extension().is_none_or(|extension| extension != "jsonl") {
         Ok(capsule::single(&first, options))
-    } else if has("capsule_id") || has("action_id") || documents.peek(1).is_some_and(is_ledger_line) {
-        log::ledger(LedgerFiles::from_file(path, documents), options, earlier)
     } else {
-        let empty = Error::invalid("the file is empty").at(documents.name());
         let unknown = "not a ledger, capsule, checkpoint or anything else that can be verified";
-        documents.next().ok_or(empty)??.read(|_| Err(Error::invalid(unknown)))
+        log::ledger(LedgerFiles::from_file(path, documents, unknown)?, options, earlier)
     }
-}
-
-fn is_ledger_line(document: &Result<crate::input::Document>) -> bool {
-    document.as_ref().is_ok_and(|line| json::parse(&line.bytes).is_ok_and(|line| line.get("capsule_id").is_some()))
 }
 
 impl Options {

@@ -110,6 +110,23 @@ fn a_refused_import_leaves_the_store_as_it_was() {
 }
 
 #[test]
+fn an_import_of_what_is_no_ledger_is_bad_input() {
+    let sandbox = Sandbox::with_store("importer");
+    for (text, cause) in [("", "the file is empty"), ("{\"action\": \"chat\"}\n", "line 1: not a ledger")] {
+        assert!(sandbox.pipe(&["import", "-"], text).error_line(2).contains(cause));
+    }
+}
+
+#[test]
+fn an_import_under_a_key_refuses_a_ledger_that_nobody_signed() {
+    let (sandbox, unsigned) = (Sandbox::with_store("importer"), &python_lines()[15]);
+    assert!(sandbox.pipe(&["import", "-", "--key", PEER_KEY], &**unsigned).error_line(1).contains("nothing in it"));
+    assert_eq!(sandbox.json(&["status"], 0)["records"], 0);
+    sandbox.pipe(&["import", "-"], &**unsigned).expect(0);
+    sandbox.run(&["import", &python_ledger(), "--key", PEER_KEY]).expect(0);
+}
+
+#[test]
 fn an_export_verifies_alone_whatever_was_imported_into_it() {
     let sandbox = Sandbox::with_store("mixed");
     sandbox.record(&[]);
