@@ -85,6 +85,20 @@ fn a_grant_opens_exactly_what_it_names_under_either_coverage() {
 }
 
 #[test]
+fn a_granted_set_includes_the_records_made_since_the_last_checkpoint() {
+    let (node, member) = (Sandbox::with_store("gateway"), Sandbox::with_store("member"));
+    node.record(&["--correlation", "job"]);
+    node.add_peer("member", &member, None);
+    node.run(&["peer", "grant", "member", "--correlation", "job"]).expect(0);
+    let (server, key) = (node.listen(&["serve"]), node.key());
+    let ask = || member.json(&["ask", &server.url, "--key", &key, "--correlation", "job"], 0);
+    node.record(&["--correlation", "job"]);
+    let first = ask();
+    assert_eq!(proven(&first).len(), 2);
+    assert_eq!(ask()["anchor"], first["anchor"]);
+}
+
+#[test]
 fn a_range_of_an_imported_ledger_is_served_with_its_stamps_but_not_its_disclosure() {
     let (node, auditor) = (Sandbox::with_store("gateway"), Sandbox::with_store("auditor"));
     node.run(&["import", &fixture("capsule/peer-ledger/capsule-ledger")]).expect(0);

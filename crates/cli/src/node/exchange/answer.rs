@@ -2,13 +2,13 @@
 
 use hindlog_evidence_layer::store::{Reader, Space, StoreError};
 use hindlog_evidence_request::{
-    Access, Admitted, Answer, Binding, Coverage, DerivationId, Encoding, Limits, Manifest, Reason, Requester,
+    Access, Admitted, Answer, Binding, Coverage, DerivationId, Encoding, Limits, Manifest, Reason, Request, Requester,
     Responder, Response, Stop, Subject,
 };
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::Serialize;
 
-use super::{Snapshot, derivations, grants};
+use super::{Snapshot, derivations, grants, subjects};
 use crate::node::private::Private;
 use crate::{Error, Node, Result};
 
@@ -64,8 +64,7 @@ impl Node {
         let respond = || self.read(|log| self.respond(&responder, *log, &admitted, requester, now));
         let mut response = respond()?;
         if let Some(key) = requester {
-            let is_pinned = matches!(admitted.request().coverage, Coverage::Pin(_));
-            if response.answer == Answer::Refusal(Reason::CoverageUnsatisfiable) && !is_pinned {
+            if self.needs_checkpoint(admitted.request(), response.answer)? {
                 self.checkpoint_or_warn();
                 response = respond()?;
             }
@@ -119,6 +118,15 @@ impl Node {
         access.principal = offered.as_ref().and_then(|offered| offered.recipient.as_deref());
         let derivation = offered.as_ref().map(|offered| &*offered.derivation);
         responder.answer(admitted, &self.snapshot(log), access, derivation, now).map_err(Error::refused)
+    }
+
+    /// Whether a new checkpoint would meet a request's coverage, or complete the set that it was given.
+    fn needs_checkpoint(&self, request: &Request, answer: Answer) -> Result<bool> {
+        match answer {
+            _ if matches!(request.coverage, Coverage::Pin(_)) => Ok(false),
+            Answer::Refusal(reason) => Ok(reason == Reason::CoverageUnsatisfiable),
+            Answer::Artifact { .. } => self.read(|log| subjects::has_uncovered(log, &request.subject)),
+        }
     }
 
     /// Whether the nonce is new; `None` for a stranger, whose nonces are not kept because anyone can make a key.

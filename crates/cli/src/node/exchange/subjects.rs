@@ -2,8 +2,8 @@
 
 use hindlog_evidence_layer::store::{Key, Reader, Record, Space, StoreError, Writer};
 use hindlog_evidence_layer::{Disclosure, INLINE_HEADER};
-use hindlog_evidence_request::Designated;
 use hindlog_evidence_request::personal::StepKind;
+use hindlog_evidence_request::{Designated, Subject};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 
@@ -73,6 +73,16 @@ pub(super) fn carrying(log: &Reader<'_>, id: &str, limit: usize) -> Result<Vec<u
 /// The first `limit` positions of the records that cite `half`.
 pub(super) fn citing(log: &Reader<'_>, half: Digest, limit: usize) -> Result<Vec<u64>, StoreError> {
     positions(log, &CITING.key().digest(half), limit)
+}
+
+/// Whether a correlation or an exchange has a record that no checkpoint covers yet.
+pub(super) fn has_uncovered(log: &Reader<'_>, subject: &Subject) -> Result<bool> {
+    let members = match subject {
+        Subject::Correlation(id) => CARRYING.key().digest(Digest::of(id)),
+        Subject::Exchange(half) => CITING.key().digest(*half),
+        _ => return Ok(false),
+    };
+    Ok(log.last(&members)?.map(|row| row.last_number()) > log.last_anchor()?.map(|anchor| anchor.leaves))
 }
 
 /// Our `action_id`s end in their record's position, so an ordinary record needs no index row.
