@@ -1,19 +1,20 @@
 //! One request, from sealing it to sealing its outcome.
 
+use std::slice;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use hindlog_evidence_request::{
-    self as request, Carried, Commitment, Encoding, Exchange, MessageType, Reply, Request, RequestMessage, Retention,
-    State, Verdict,
+    self as request, Carried, Commitment, Encoding, Exchange, Finding, MessageType, Reply, Request, RequestMessage,
+    Retention, State, Verdict,
 };
 use hindlog_local_log::{Checkpoint, Continuity, Head};
-use hindlog_wire::{Digest, hex};
+use hindlog_wire::{Digest, PublicKey, hex};
 
 use super::{Asked, Asker, PATH};
 use crate::node::{Conflict, Ending, Sent};
 use crate::transport::{Post, Unanswered, Url};
-use crate::verify::{Report, Status, reply};
+use crate::verify::{Options, Report, SINCE, Status, WITNESS, level, reply};
 use crate::{Error, Node, Recorded, Result, system_time};
 
 /// The longest reply that is read. In hex it still fits a file that `verify` reads.
@@ -64,8 +65,8 @@ impl Asker<'_> {
         };
         let sealed = recorder.map(seal).transpose()?;
 
-        let (reply, checked) = match self.send(&url, carried.bytes(), window, signer.is_some()) {
-            Ok((reply, read)) => (reply, read.check(Some(&message), &options.trust())),
+        let (reply, read) = match self.send(&url, carried.bytes(), window, signer.is_some()) {
+            Ok(received) => received,
             Err(cause) => {
                 let mut report = Report::new("request", "why nothing came, or that the responder would have refused");
                 report.check("reply", Status::Incomplete, format!("nothing came from {url} by {closed}: {cause}"));
@@ -77,9 +78,23 @@ impl Asker<'_> {
                 return Ok(conclude(State::RecordedAbsence, report, sealed, outcome.flatten()));
             }
         };
-        let checked = crate::verify::level::with_proven_records(checked, &options.trust());
+        let (checked, mismatched) = check(read, &reply, &message, &mut options);
+        let is_of_other_log = matches!((&checked.verdict, &earlier),
+            (Verdict::Verified(evidence), Some(earlier)) if evidence.extends(earlier) == Continuity::OtherLog);
+        let earlier = earlier.filter(|_| !is_of_other_log);
         let mut report = reply::describe(&checked, Some(&message), &options, earlier.as_ref());
         let mut ending = judge(&checked, &heads, &mut report);
+        // These may be the asker's own mistakes, so they fail the report but are not sealed against the responder.
+        if is_of_other_log {
+            report.check_continuity(SINCE, &Continuity::OtherLog);
+        }
+        for url in mismatched {
+            report.check(
+                WITNESS,
+                Status::Failed,
+                format!("{url}: its receipt is false, or the key given is not its key"),
+            );
+        }
         ending.reply_digest = Some(Digest::of(reply.bytes()));
         let (state, reason) = (ending.outcome, ending.reason);
         let outcome = match sealed {
@@ -134,6 +149,28 @@ impl Asker<'_> {
             may_have_arrived: received.status != TOO_MANY_REQUESTS,
         })
     }
+}
+
+/// Checks a reply. A witness whose receipt fails only under the key that was given for it is moved out of `options`
+/// and returned, so that the rest of the reply is still judged.
+fn check(read: Reply, reply: &Carried, request: &RequestMessage, options: &mut Options) -> (request::Report, Vec<Url>) {
+    let run = |read: Reply, options: &Options| {
+        level::with_proven_records(read.check(Some(request), &options.trust()), &options.trust())
+    };
+    let under = |witnesses: &[(Url, PublicKey)]| {
+        let options = Options { witnesses: witnesses.into(), ..options.clone() };
+        run(Reply::read(reply.bytes(), Encoding::of(reply.bytes())), &options)
+    };
+    let has_bad_receipt = |checked: &request::Report| matches!(&checked.verdict, Verdict::Failed(failure) if failure.finding == Finding::ReceiptInvalid);
+    let checked = run(read, options);
+    if !has_bad_receipt(&checked) || has_bad_receipt(&under(&[])) {
+        return (checked, Vec::new());
+    }
+    let (mismatched, others): (Vec<_>, Vec<_>) =
+        options.witnesses.iter().cloned().partition(|witness| has_bad_receipt(&under(slice::from_ref(witness))));
+    let checked = under(&others);
+    options.witnesses = others;
+    (checked, mismatched.into_iter().map(|(url, _)| url).collect())
 }
 
 /// What to seal of a reply, after holding it against the checkpoints that this responder showed before.

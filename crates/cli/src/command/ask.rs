@@ -82,12 +82,14 @@ struct Covering {
 
 impl Ask {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let location = context.location().ok().filter(|location| Node::is_store(&location.store));
-        let node = location.map(|location| context.open(&location)).transpose()?;
+        let node = context.node_if_any()?;
         let (url, key) = find(node.as_ref(), &self.responder, self.key.as_deref().map(input::public_key).transpose()?)?;
         let options = self.demands.options(key.into_iter().collect(), context)?;
-        if self.output.as_deref().zip(options.since.as_deref()).is_some_and(|(new, old)| is_same_file(new, old)) {
-            return Err(Error::invalid("-o would overwrite the --since file, which is the proof of any fork").into());
+        for (flag, input) in [("--since", &options.since), ("--definition", &self.definition)] {
+            if self.output.as_ref().zip(input.as_ref()).is_some_and(|(new, old)| is_same_file(new, old)) {
+                let cause = format!("-o would overwrite the {flag} file, even with a fork or a refusal; name another");
+                return Err(Error::invalid(cause).into());
+            }
         }
         let asker = Asker {
             node: node.as_ref(),
@@ -125,6 +127,9 @@ impl Ask {
         };
         let saved = asked.exchange.as_ref().map(|exchange| save(exchange.to_object().to_string()));
         let exit = show(context, &asked, asker.node.is_some() && key.is_some());
+        if asked.reason == Some(Reason::NotAuthorized) && self.full_history && pin.is_none() {
+            message("a hindlog peer serves the full history only with --pin ANCHOR");
+        }
         Ok(saved.transpose().map(|_| exit)?)
     }
 }

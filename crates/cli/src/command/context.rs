@@ -40,6 +40,12 @@ impl Context {
         self.open(&self.location()?)
     }
 
+    /// For a command that also works without a store. One that `--store` names must exist.
+    pub fn node_if_any(&self) -> Result<Option<Node>> {
+        let location = self.location().ok().filter(|location| self.store.is_some() || Node::is_store(&location.store));
+        location.map(|location| self.open(&location)).transpose()
+    }
+
     pub fn open(&self, location: &Location) -> Result<Node> {
         let node = Node::open(location)?.with_progress(self.progress());
         Ok(self.fixed_time.into_iter().fold(node, Node::at))

@@ -19,6 +19,7 @@ use hindlog_wire::{PublicKey, json};
 pub use level::level_definition;
 pub use report::{Check, Finding, Report, Status};
 pub use retention::commitment;
+pub(crate) use witness::WITNESS;
 
 use crate::input::{Documents, Opened};
 use crate::ledger_files::LedgerFiles;
@@ -62,7 +63,7 @@ pub fn path(path: &Path, options: &Options) -> Result<Report> {
 }
 
 /// The name of the check that [`Options::since`] asks for.
-const SINCE: &str = "since";
+pub(crate) const SINCE: &str = "since";
 
 fn json_file(path: &Path, mut documents: Documents, options: &Options, earlier: Option<&Head>) -> Result<Report> {
     let first = match documents.peek(0) {

@@ -6,7 +6,7 @@ use hindlog_wire::PublicKey;
 use super::{Options, Report, Status};
 use crate::transport::Url;
 
-pub(super) const WITNESS: &str = "witness";
+pub(crate) const WITNESS: &str = "witness";
 
 impl Report {
     /// One check for each pinned witness. `seen` gives the most leaves for which its receipt verifies.

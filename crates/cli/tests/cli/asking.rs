@@ -139,3 +139,36 @@ fn a_retention_commitment_travels_with_the_answer_and_classifies_what_follows() 
         store.run(&["verify"]).expect(0);
     }
 }
+
+#[test]
+fn a_mistyped_store_is_an_error_and_not_an_unsealed_ask() {
+    let (node, member) = (Sandbox::with_store("gateway"), Sandbox::with_store("member"));
+    node.record(&[]);
+    let server = node.listen(&["serve"]);
+    assert!(
+        member.run(&["--store", "stroe", "ask", &server.url, "--key", &node.key()]).error_line(2).contains("stroe")
+    );
+}
+
+#[test]
+fn a_refused_full_history_names_the_missing_pin() {
+    let node = Sandbox::with_store("gateway");
+    let server = node.listen(&["serve"]);
+    let refused = Sandbox::new().run(&["ask", &server.url, "--key", &node.key(), "--full-history"]).expect(1);
+    assert!(refused.stderr.contains("--pin"));
+}
+
+#[test]
+fn a_since_file_of_another_log_is_not_sealed_against_the_peer() {
+    let (node, member) = (Sandbox::with_store("gateway"), Sandbox::with_store("member"));
+    node.record(&[]);
+    node.run(&["checkpoint", "-o", "earlier"]).expect(0);
+    member.write("earlier", std::fs::read(node.path("earlier")).unwrap());
+    let second = Sandbox::new();
+    second.write("key.pem", node.read("store/key.pem"));
+    second.run(&["init", "--key", "key.pem"]).expect(0);
+    second.record(&[]);
+    let server = second.listen(&["serve"]);
+    let report = member.json(&["ask", &server.url, "--key", &node.key(), "--since", "earlier"], 1);
+    assert_eq!((&report["state"], &report["continuity"]), (&"artifact_verified".into(), &"other_log".into()));
+}

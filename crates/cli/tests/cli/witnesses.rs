@@ -67,6 +67,30 @@ fn a_witnessed_card_verifies_and_a_restored_responder_is_caught_by_both() {
 }
 
 #[test]
+fn a_wrong_witness_key_fails_the_check_but_neither_blames_the_peer_nor_hides_its_rollback() {
+    let (node, notary, member) =
+        (Sandbox::with_store("gateway"), Sandbox::with_store("notary"), Sandbox::with_store("member"));
+    let (witness, key) = (notary.listen(&["witness", "serve"]), node.key());
+    node.run(&["witness", "add", &witness.url, "--key", &notary.key()]).expect(0);
+    grow(&node);
+    node.copy_folder("store", "old");
+    grow(&node);
+    let ask = || {
+        let (server, wrong) = (node.listen(&["serve"]), format!("{}={key}", witness.url));
+        let report = member.json(&["ask", &server.url, "--key", &key, "--witness", &wrong], 1);
+        server.stop(Signal::TERM);
+        report
+    };
+    assert_eq!(ask()["witnessed_by"], serde_json::json!([]));
+    assert_eq!(member.json(&["counts"], 0)["requests"][&key]["artifact_verified"]["count"], 1);
+
+    node.copy_folder("old", "store");
+    std::fs::remove_dir_all(node.path("state")).unwrap();
+    let report = ask();
+    assert_eq!((&report["state"], &report["continuity"]), (&"artifact_verification_failed".into(), &"rollback".into()));
+}
+
+#[test]
 fn checkpoints_wait_for_a_witness_that_is_down_and_then_go_in_order() {
     let (node, notary) = (Sandbox::with_store("gateway"), Sandbox::with_store("notary"));
     let witness = notary.listen(&["witness", "serve"]);
