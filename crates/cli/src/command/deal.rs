@@ -10,7 +10,7 @@ use serde_json::json;
 use super::output::write_file;
 use super::{Context, Exit, Outcome};
 use crate::words::count;
-use crate::{DealSummary, Name};
+use crate::{DealSummary, Error, Name};
 
 /// Record the steps of deals, and show chosen ones to one recipient as a personal History
 #[derive(Subcommand)]
@@ -82,11 +82,16 @@ impl Deal {
                 out.result(&json!({ "deal": deal, "id": sealed.id, "seq": sealed.seq }), |out, _| out.line(sealed.id));
             }
             Self::Share { to, deals, output, definition } => {
+                if output == definition {
+                    return Err(
+                        Error::invalid("-o and --definition name one file, so the History would be lost").into()
+                    );
+                }
                 let shared = node.share_deals(&to, &deals)?;
                 for (path, text) in
-                    [(output, shared.file.to_json()), (definition, shared.definition.to_object().to_string())]
+                    [(&output, shared.file.to_json()), (&definition, shared.definition.to_object().to_string())]
                 {
-                    path.map_or(Ok(()), |path| write_file(&path, text.as_bytes()))?;
+                    path.as_ref().map_or(Ok(()), |path| write_file(path, text.as_bytes()))?;
                 }
                 let (selection, id) = (shared.definition.selection(), shared.definition.id());
                 let result = json!({
@@ -98,6 +103,10 @@ impl Deal {
                     out.line(format_args!("The recipient checks it under your key, {}", node.identity().key));
                     if shared.recipient_key.is_some() {
                         out.line("It may also ask for these deals, with their later steps, while `hindlog serve` runs");
+                    } else if definition.is_some() {
+                        out.line(format_args!(
+                            "{to} is no peer on file, so it cannot ask yet; run `hindlog peer add`, then share again"
+                        ));
                     }
                 });
             }

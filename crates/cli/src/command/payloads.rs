@@ -53,7 +53,7 @@ impl Disclose {
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog erase 5f55c2aa 91d0e7b3")]
 pub struct Erase {
-    /// The records' ids, or their first eight digits or more
+    /// The records' ids, or their first eight digits or more. A deal's reference names all of its records
     #[arg(required = true, value_name = "ID")]
     ids: Vec<String>,
 }

@@ -22,6 +22,8 @@ const DEALS: Space = Space::index("deal");
 const STEPS: Space = Space::index("step");
 /// A definition's digest, to the position of the disclosure that keeps it.
 const DEFINITIONS: Space = Space::index("shared");
+/// The reference of a deal that has been shared, to nothing.
+const SHARED: Space = Space::index("shared-deal");
 /// The names of private values.
 pub(super) const NOTE: &str = "note";
 pub(super) const PARTY: &str = "party";
@@ -79,6 +81,9 @@ impl Node {
     }
 
     /// Seals a step of a deal, which is claimed to have `happened` then; by default, this minute.
+    ///
+    /// A step of a shared deal gets a checkpoint at once. A recipient asks under the newest one, which would otherwise
+    /// hide a failure.
     pub fn deal_step(
         &self,
         deal: &str,
@@ -88,15 +93,21 @@ impl Node {
     ) -> Result<Recorded> {
         let mut private = Private::default();
         let note_digest = commit_note(&mut private, note)?;
-        self.write(|log| {
+        let (sealed, is_shared) = self.write(|log| {
             let mut about = Description::new(kind.as_str(), EpistemicType::ProducerClaim);
-            about.subject_ref = Some(find(log, deal)?.0);
+            let (deal, _) = find(log, deal)?;
+            let is_shared = log.get(&SHARED.key().text(&deal))?.is_some();
+            about.subject_ref = Some(deal);
             about.event_time_claim = Some(happened.map_or(log.now.floor_minute(), Timestamp::floor_second));
             let capsule = log.capsule(kind.as_str(), ActionType::Fyi)?;
             let capsule =
                 note_digest.into_iter().fold(capsule, |capsule, digest| capsule.attest("note_digest", digest));
-            Ok(Recorded::from(&log.seal(capsule, about, &private)?))
-        })
+            Ok((Recorded::from(&log.seal(capsule, about, &private)?), is_shared))
+        })?;
+        if is_shared {
+            self.checkpoint_or_warn();
+        }
+        Ok(sealed)
     }
 
     /// Every deal, oldest first.
@@ -171,6 +182,7 @@ pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Res
         && let Ok(definition) = Definition::from_value(private.kept(DEFINITION))
     {
         log.put_json(&DEFINITIONS.key().digest(definition.id()), &record.seq)?;
+        definition.selection().iter().try_for_each(|deal| log.put(&SHARED.key().text(deal), &[]))?;
     }
     Ok(())
 }
@@ -191,6 +203,12 @@ fn steps<'a>(log: &Reader<'a>, deal: &str) -> impl Iterator<Item = Result<u64, S
     log.scan(&STEPS.key().text(deal)).map(|row| Ok(row?.last_number()))
 }
 
+/// The positions of the record that opened a deal and of its steps; `None` if `deal` is no deal's reference.
+pub(super) fn positions(log: &Reader<'_>, deal: &str) -> Result<Option<Vec<u64>>> {
+    let all = |(deal, opened): (String, u64)| [Ok(opened)].into_iter().chain(steps(log, &deal)).collect();
+    lookup(log, deal)?.map(all).transpose().map_err(StoreError::into)
+}
+
 /// The notes and the parties of these deals.
 fn private_texts(log: &Reader<'_>, deals: &[(String, u64)]) -> Result<Vec<String>> {
     let mut texts = Vec::new();
@@ -205,8 +223,12 @@ fn private_texts(log: &Reader<'_>, deals: &[(String, u64)]) -> Result<Vec<String
 fn find(log: &Reader<'_>, deal: &str) -> Result<(String, u64)> {
     let unknown =
         || Error::invalid(format!("this store has no deal {deal:?}; `hindlog deal list` shows the references"));
-    let reference = hex::decode(deal.trim()).ok().filter(|bytes| bytes.len() == 16).ok_or_else(unknown)?;
-    log.get_json(&DEALS.key().text(&hex::encode(reference)))?.ok_or_else(unknown)
+    lookup(log, deal)?.ok_or_else(unknown)
+}
+
+fn lookup(log: &Reader<'_>, deal: &str) -> Result<Option<(String, u64)>> {
+    let Some(reference) = hex::decode(deal.trim()).ok().filter(|bytes| bytes.len() == 16) else { return Ok(None) };
+    Ok(log.get_json(&DEALS.key().text(&hex::encode(reference)))?)
 }
 
 fn commit_note(private: &mut Private, note: Option<&str>) -> Result<Option<Digest>> {

@@ -2,7 +2,7 @@
 
 use hindlog_capsule::disclosure::{self, Field};
 use hindlog_capsule::{ActionType, Capsule};
-use hindlog_evidence_layer::store::{Record, Space, Writer};
+use hindlog_evidence_layer::store::{Reader, Record, Space, Writer};
 use hindlog_evidence_layer::{Disclosure, Lifecycle, RetentionState};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
@@ -57,19 +57,14 @@ impl Node {
 
     /// Erases the kept originals of these records, with their nonces, and then clears the database's files of them. If
     /// that last step fails, calling again finishes it. Backups, and disclosures that were made, keep what they hold.
+    ///
+    /// A deal's reference stands for the record that opened it and all its steps.
     pub fn erase(&self, ids: &[String]) -> Result<Vec<Erased>> {
         let erased = self.write(|log| {
-            let erase = |id: &String| {
-                let record = find(log, id)?;
+            let named: Vec<_> = ids.iter().map(|id| erasable(log, id)).collect::<Result<_>>()?;
+            let erase = |record: Record| {
                 let mut private = Private::load(log, record.seq)?;
-                let names = PAYLOADS.map(Field::as_str).into_iter().chain(TEXTS);
-                let erased: Vec<_> = names.filter(|name| is_kept(&private, name)).collect();
-                if erased.is_empty() && log.get(&ERASED.key().digest(record.id))?.is_none() {
-                    return Err(Error::refused(format!(
-                        "the store keeps no payload, note or summary of {:.12}",
-                        record.id
-                    )));
-                }
+                let erased = originals(&private);
                 for opening in erased.iter().filter_map(|name| private.0.remove(name)) {
                     let change = Lifecycle {
                         payload: opening.digest().map_err(Error::refused)?,
@@ -81,7 +76,7 @@ impl Node {
                 private.save(log, record.seq)?;
                 Ok(Erased { id: record.id, erased })
             };
-            ids.iter().map(erase).collect()
+            named.into_iter().flatten().map(erase).collect()
         })?;
         let unfinished =
             |cause| Error::refused(format!("the erasure is sealed, but old bytes may remain ({cause}); run it again"));
@@ -96,6 +91,31 @@ pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
         Some(id) => Ok(log.put(&ERASED.key().digest(id), &[])?),
         None => Ok(()),
     }
+}
+
+/// Those of the records that `id` names which have originals, or had them.
+fn erasable(log: &Reader<'_>, id: &str) -> Result<Vec<Record>> {
+    let named = match deals::positions(log, id)? {
+        Some(positions) => positions.into_iter().map(|seq| log.record(seq)).collect::<Result<_, _>>()?,
+        None => vec![find(log, id)?],
+    };
+    let mut found = Vec::new();
+    for record in named {
+        if !originals(&Private::load(log, record.seq)?).is_empty()
+            || log.get(&ERASED.key().digest(record.id))?.is_some()
+        {
+            found.push(record);
+        }
+    }
+    if found.is_empty() {
+        return Err(Error::refused(format!("the store keeps no payload, note or summary of {:.12}", id.trim())));
+    }
+    Ok(found)
+}
+
+/// The names of the kept originals that can be erased.
+fn originals(private: &Private) -> Vec<&'static str> {
+    PAYLOADS.map(Field::as_str).into_iter().chain(TEXTS).filter(|name| is_kept(private, name)).collect()
 }
 
 fn commits_to(record: &Record, field: Field) -> bool {

@@ -97,6 +97,8 @@ fn only_the_recipient_can_ask_and_only_for_the_selected_deals() {
     assert_eq!(ask(&other, &["--correlation", &deals[0]], 1)["reason"], "no_such_subject");
     node.run(&["peer", "revoke", "market", "--derivation", id]).expect(0);
     assert_eq!(ask(&market, &["--definition", "history"], 1)["reason"], "not_authorized");
+    let again = market.run(&["ask", &server.url, "--key", &key, "--definition", "history", "-o", "history"]);
+    assert!(again.error_line(2).contains("overwrite"));
     for store in [node, market] {
         store.run(&["verify"]).expect(0);
     }
@@ -112,4 +114,37 @@ fn a_deal_that_is_unknown_or_has_no_step_is_not_shared() {
     assert!(node.run(&["deal", "step", "bicycle", "failed"]).error_line(2).contains("deal list"));
     assert!(!node.path("history").exists());
     assert_eq!(node.json(&["deal", "list"], 0)["deals"][0]["deal"], deal);
+}
+
+#[test]
+fn a_failure_recorded_after_sharing_is_in_the_next_answer() {
+    let ((node, deals), market) = (holder(), Sandbox::with_store("market"));
+    node.run(&["deal", "share", "--to", &market.key(), &deals[0], "--definition", "selection"]).expect(0);
+    market.write("selection", node.read("selection"));
+    let server = node.listen(&["serve"]);
+    node.run(&["deal", "step", &deals[0], "failed"]).expect(0);
+    let asked = market.run(&["ask", &server.url, "--key", &node.key(), "--definition", "selection"]).expect(0);
+    assert!(asked.stdout.contains("with a recorded failed step: 1"), "{}", asked.stdout);
+}
+
+#[test]
+fn erasing_a_deal_removes_its_party_and_every_note_and_no_other_deals() {
+    let (node, deals) = holder();
+    let erased = |deal: &str| {
+        let records = node.json(&["erase", deal], 0)["records"].take();
+        records.as_array().unwrap().iter().map(|record| record["erased"].to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(erased(&deals[0]), [r#"["note","party"]"#, r#"["note"]"#]);
+    assert_eq!(erased(&deals[0]), ["[]", "[]"]);
+    let listed = node.json(&["deal", "list"], 0)["deals"].take();
+    assert_eq!((&listed[0]["party"], &listed[1]["party"]), (&Value::Null, &"secret party 1".into()));
+    node.run(&["verify"]).expect(0);
+}
+
+#[test]
+fn sharing_says_when_its_files_would_be_of_no_use() {
+    let (node, deals) = holder();
+    let share = |flags: &[&str]| node.run(&[&["deal", "share", "--to", "market", &deals[0]], flags].concat());
+    assert!(share(&["-o", "file", "--definition", "file"]).error_line(2).contains("one file"));
+    assert!(share(&["--definition", "file"]).expect(0).stdout.contains("no peer on file"));
 }
