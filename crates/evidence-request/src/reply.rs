@@ -1,7 +1,7 @@
 //! A reply as a map beside its opaque bytes, which are all that differs between the two encodings.
 
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64::engine::general_purpose::NO_PAD;
 use hindlog_wire::cbor;
 use hindlog_wire::json::{self, Object, Problem, Value};
 
@@ -76,7 +76,7 @@ impl Reply {
             Err(_) => return None,
         };
         let mut members = value.into_object()?;
-        let decode = |text: &Value| URL_SAFE_NO_PAD.decode(text.as_str()?).ok();
+        let decode = |text: &Value| base64url().decode(text.as_str()?).ok();
         let artifact = Opaque::read(members.remove(ARTIFACT), |text| decode(&text));
         let material = Opaque::read(members.remove(MATERIAL), |items| items.as_array()?.iter().map(decode).collect());
         Some(Self { members, artifact, material, ambiguous })
@@ -112,7 +112,7 @@ pub(crate) fn encode(encoding: Encoding, mut members: Object, artifact: Vec<u8>,
     let material = Some(material).filter(|items| !items.is_empty());
     match encoding {
         Encoding::Json => {
-            let text = |bytes: Vec<u8>| URL_SAFE_NO_PAD.encode(bytes);
+            let text = |bytes: Vec<u8>| base64url().encode(bytes);
             members.insert(ARTIFACT, text(artifact));
             members.insert_some(MATERIAL, material.map(|items| items.into_iter().map(text).collect::<Value>()));
             encoding.encode(&members)
@@ -144,5 +144,15 @@ fn has_only_unsigned_numbers(value: &Value) -> bool {
         Value::Array(items) => items.iter().all(has_only_unsigned_numbers),
         Value::Object(members) => members.iter().all(|(_, value)| has_only_unsigned_numbers(value)),
         Value::Null | Value::Bool(_) | Value::String(_) => true,
+    }
+}
+
+/// A long card is megabytes of this, so the vectorised engine is used where the library has one.
+fn base64url() -> impl Engine {
+    cfg_select! {
+        any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")) => {
+            base64::engine::Simd::url_safe(NO_PAD)
+        }
+        _ => base64::engine::GeneralPurpose::new(&base64::alphabet::URL_SAFE, NO_PAD),
     }
 }

@@ -7,6 +7,9 @@ use ciborium::value::Integer;
 pub use ciborium::value::Value;
 use ciborium_ll::{Decoder, Encoder, Header, simple};
 
+/// A count is only a claim, so room is made ahead for no more than this.
+const RESERVED_ITEMS: usize = 64;
+
 /// What a format allows beyond shortest heads, definite lengths, valid UTF-8 and distinct keys, which always hold.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
@@ -117,9 +120,7 @@ impl<'a> Reader<'a> {
             Header::Array(_) | Header::Map(_) | Header::Tag(_) if depth >= self.rules.max_depth => {
                 return Err(CborError::TooDeep);
             }
-            Header::Array(Some(count)) => {
-                Value::Array((0..count).map(|_| self.item(depth + 1)).collect::<Result<_, _>>()?)
-            }
+            Header::Array(Some(count)) => Value::Array(self.items(count, depth + 1)?),
             Header::Map(Some(count)) => Value::Map(self.entries(count, depth + 1)?),
             Header::Tag(tag) if self.rules.tags => Value::Tag(tag, Box::new(self.item(depth + 1)?)),
             Header::Tag(_) => return Err(CborError::Forbidden("tag")),
@@ -138,8 +139,17 @@ impl<'a> Reader<'a> {
         })
     }
 
+    fn items(&mut self, count: usize, depth: usize) -> Result<Vec<Value>, CborError> {
+        let mut items = Vec::with_capacity(count.min(RESERVED_ITEMS));
+        for _ in 0..count {
+            items.push(self.item(depth)?);
+        }
+        Ok(items)
+    }
+
     fn entries(&mut self, count: usize, depth: usize) -> Result<Vec<(Value, Value)>, CborError> {
-        let (mut entries, mut spellings) = (Vec::new(), Vec::new());
+        let (mut entries, mut spellings) =
+            (Vec::with_capacity(count.min(RESERVED_ITEMS)), Vec::with_capacity(count.min(RESERVED_ITEMS)));
         for _ in 0..count {
             let before = self.rest;
             let key = self.item(depth)?;
@@ -170,6 +180,8 @@ impl<'a> Reader<'a> {
         let is_shortest = match header {
             Header::Float(number) if number.is_nan() => written.len() == 3,
             _ if written.len() == 1 => true,
+            // The usual head of a digest or a key.
+            Header::Bytes(Some(24..)) if written.len() == 2 => true,
             _ => Encoder::from(&mut [0; 9][..written.len() - 1]).push(header).is_err(),
         };
         if is_shortest { Ok(header) } else { Err(CborError::NotShortest) }

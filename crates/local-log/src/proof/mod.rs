@@ -73,7 +73,9 @@ pub(crate) fn decode_number(value: &Value) -> Result<u64, ProofError> {
 pub(crate) fn decode_nodes(value: &Value) -> Result<Vec<Digest>, ProofError> {
     let node =
         |item: &Value| Digest::from_slice(item.as_bytes().ok_or(ProofError::Encoding)?).ok_or(ProofError::Invalid);
-    value.as_array().ok_or(ProofError::Encoding)?.iter().map(node).collect()
+    let items = value.as_array().ok_or(ProofError::Encoding)?;
+    let mut nodes = Vec::with_capacity(items.len());
+    items.iter().try_for_each(|item| node(item).map(|node| nodes.push(node))).map(|()| nodes)
 }
 
 pub(crate) fn encode_nodes(nodes: &[Digest]) -> Value {

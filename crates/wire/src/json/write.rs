@@ -83,6 +83,7 @@ impl fmt::Display for Object {
 
 /// Appends `text` as a canonical JSON string, quotes included.
 pub fn write_string(out: &mut String, mut text: &str) {
+    out.reserve(text.len() + 2);
     out.push('"');
     loop {
         let (plain, rest) = text.split_at(plain_prefix(text.as_bytes()));
