@@ -3,10 +3,18 @@
 
 mod appends;
 mod capsules;
+mod cards;
+mod commands;
+mod fleet;
 mod proofs;
 mod race;
-mod replies;
+mod responder;
+mod shell;
+mod survey;
+mod traces;
 mod workload;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -19,6 +27,12 @@ struct Arguments {
     /// Divide every large size by this, for a quick look
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=100))]
     shrink: u64,
+    /// Time this command instead of building it
+    #[arg(long, value_name = "PATH")]
+    hindlog: Option<PathBuf>,
+    /// Also measure write rates in this scratch PostgreSQL database
+    #[arg(long, value_name = "URL")]
+    database: Option<hindlog::DatabaseUrl>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -26,19 +40,28 @@ enum Group {
     Capsules,
     Proofs,
     Appends,
-    Replies,
+    Cards,
+    Responder,
+    Commands,
+    Survey,
+    Fleet,
 }
 
 fn main() -> Result<()> {
-    let Arguments { groups, shrink } = Arguments::parse();
+    let Arguments { groups, shrink, hindlog, database } = Arguments::parse();
     let work = Workload::new(shrink)?;
+    let program = || hindlog.clone().map_or_else(shell::build, |path| Ok(path.canonicalize()?));
     race::print_heading();
     for group in Group::value_variants().iter().filter(|group| groups.is_empty() || groups.contains(group)) {
         match group {
             Group::Capsules => capsules::run(&work)?,
             Group::Proofs => proofs::run(&work)?,
             Group::Appends => appends::run(&work)?,
-            Group::Replies => replies::run(&work)?,
+            Group::Cards => cards::run(&work)?,
+            Group::Responder => responder::run(&work)?,
+            Group::Commands => commands::run(&work, &program()?)?,
+            Group::Survey => survey::run(&work, &program()?)?,
+            Group::Fleet => fleet::run(&work, database.as_ref())?,
         }
     }
     Ok(())

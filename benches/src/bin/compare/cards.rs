@@ -1,4 +1,4 @@
-//! Answering requests for evidence, and checking the replies.
+//! Answering a request for a history card, and checking the card.
 
 use anyhow::{Result, bail};
 use evidence_request::envelope::Binding;
@@ -11,12 +11,8 @@ use crate::workload::{Workload, actions};
 
 const CHECKPOINTS: u64 = 1000;
 
-pub fn run(work: &Workload) -> Result<()> {
-    cards(work)
-}
-
 /// Both logs have the same leaves, key and times, so the two replies are the same bytes.
-fn cards(work: &Workload) -> Result<()> {
+pub fn run(work: &Workload) -> Result<()> {
     let (_, node) = work.new_store("cards")?;
     let mut sizes = Vec::new();
     for _ in 0..CHECKPOINTS {
