@@ -9,7 +9,7 @@ use hindlog::Node;
 use hindlog_benches::{append, id_of, statement};
 
 use crate::capsules::peer_lines;
-use crate::race::{Job, print_row, show};
+use crate::race::Job;
 use crate::workload::{BATCH, Workload, actions, brief};
 
 const APPENDS: u64 = 320;
@@ -66,14 +66,10 @@ fn opening(work: &Workload) -> Result<()> {
     let (medium, large) = (work.medium_store()?, work.large_store()?);
     let name =
         format!("Open a store of {} records (the peer checks each signature; we check none)", brief(work.medium));
-    Job::new(name, 1000.0, 1)
-        .on_the_wall()
-        .rounds(3)
-        .race(|| Ok(Ledger::open(&folder)?.0.entries()), || Ok(Node::open(medium)?.status()?.records))?;
-    let time =
-        |location| Job::new("", 0.0, 1).on_the_wall().rounds(51).median_of(|| Ok(Node::open(location).map(drop)?));
-    let (at_medium, at_large) = (time(medium)?, time(large)?);
-    let target = format!("as at {}: {}", brief(work.medium), show(at_medium));
-    print_row(&format!("The same, of {}", brief(work.large)), &show(at_large), &target, at_large < 2 * at_medium);
-    Ok(())
+    Job::new(name, 1000.0, 1).on_the_wall().rounds(3).race(
+        || Ok(Ledger::open(&folder)?.0.chain_head().is_some()),
+        || Ok(!Node::open(medium)?.list(&Default::default(), 1)?.is_empty()),
+    )?;
+    let open = |location| Ok(Node::open(location).map(drop)?);
+    Job::new("Open a store", 0.0, 1).on_the_wall().rounds(51).stays_flat(work, || open(medium), || open(large))
 }

@@ -6,6 +6,8 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use rustix::time::{ClockId, clock_gettime};
 
+use crate::workload::{Workload, brief};
+
 /// What a job is timed by.
 #[derive(Clone, Copy)]
 pub enum Clock {
@@ -72,6 +74,28 @@ impl Job {
     pub fn within(self, limit: Duration, ours: impl FnMut() -> Result<()>) -> Result<()> {
         let ours = self.median_of(ours)?;
         print_row(&self.name, &show(ours), &show(limit), ours <= limit);
+        Ok(())
+    }
+
+    /// Times the job on the medium and the large store in turn. It is flat if the large takes under half as long again.
+    pub fn stays_flat(
+        self,
+        work: &Workload,
+        mut medium: impl FnMut() -> Result<()>,
+        mut large: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let (mut medium_times, mut large_times) = (Vec::new(), Vec::new());
+        for _ in 0..self.rounds {
+            self.time(&mut medium, &mut medium_times).and(self.time(&mut large, &mut large_times))?;
+        }
+        let (medium, large) = (median(medium_times), median(large_times));
+        let target = format!("as at {}: {}", brief(work.medium), show(medium));
+        print_row(
+            &format!("{}, at {}", self.name, brief(work.large)),
+            &show(large),
+            &target,
+            large < medium.mul_f64(1.5),
+        );
         Ok(())
     }
 

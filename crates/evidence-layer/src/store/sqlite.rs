@@ -54,6 +54,7 @@ impl Sqlite {
 
     fn connect(&self) -> Result<Connection, BackendError> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        #[allow(unused_mut, reason = "only the newer of the accepted rusqlite releases need it")]
         let mut connection = Connection::open_with_flags(&self.path, flags)?;
         connection.busy_handler(Some(|tries: i32| {
             std::thread::sleep(POLL);

@@ -1,7 +1,7 @@
 //! The PostgreSQL backend: many logs in one database, each with any number of writers and readers.
 //!
-//! A writer takes its turn by locking its log's row. Nothing outlives a transaction but prepared statements, and
-//! there are no notifications. The lease is an advisory lock that ends with its transaction.
+//! A writer takes its turn by locking its log's row, and the lease is a lock on a second row. Nothing outlives a
+//! transaction but prepared statements, and there are no advisory locks and no notifications.
 
 mod connection;
 mod tls;
@@ -22,6 +22,7 @@ const ATTEMPTS: usize = 4;
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS hindlog_logs (
         log integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY, log_id text NOT NULL UNIQUE);
+    CREATE TABLE IF NOT EXISTS hindlog_leases (log integer PRIMARY KEY);
     CREATE TABLE IF NOT EXISTS hindlog_entries (
         log integer, seq bigint, time bigint NOT NULL, id bytea NOT NULL, checksum bytea NOT NULL,
         derived bytea NOT NULL, line bytea NOT NULL, PRIMARY KEY (log, seq)) WITH (toast_tuple_target = 8160);
@@ -56,7 +57,9 @@ impl Postgres {
             }
         }
         made.map_err(failure)?;
-        connection.query("INSERT INTO hindlog_logs (log_id) VALUES ($1) ON CONFLICT DO NOTHING", &[&log_id])?;
+        let add = "WITH added AS (INSERT INTO hindlog_logs (log_id) VALUES ($1) ON CONFLICT DO NOTHING RETURNING log)
+            INSERT INTO hindlog_leases SELECT log FROM added";
+        connection.query(add, &[&log_id])?;
         Self::open(url, log_id)
     }
 
@@ -122,11 +125,10 @@ impl Backend for Postgres {
 
     fn try_lease(&self) -> Result<Option<Lease>, BackendError> {
         // A killed holder's connection closes at once. The time limit frees the lease of a machine that vanished.
-        let held = self.begin("BEGIN READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '10min'")?;
-        let rows =
-            held.query("SELECT pg_try_advisory_xact_lock('hindlog_logs'::regclass::integer, $1)", &[&self.log])?;
-        let taken = rows.first().map_or(Ok(false), |row| row.try_get(0).map_err(failure))?;
-        Ok(taken.then(|| Lease::new(held)))
+        let held = self
+            .begin("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10min'")?;
+        let rows = held.query("SELECT FROM hindlog_leases WHERE log = $1 FOR UPDATE SKIP LOCKED", &[&self.log])?;
+        Ok((!rows.is_empty()).then(|| Lease::new(held)))
     }
 
     fn is_replica(&self) -> Result<bool, BackendError> {
