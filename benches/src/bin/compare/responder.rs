@@ -29,7 +29,7 @@ pub fn run(work: &Workload) -> Result<()> {
     let responder = Responder { signer: &work.peer_key, derivations: &Default::default(), policy: &Default::default() };
     let options = RespondOptions { authenticated_requester: Some(REQUESTER), ..Default::default() };
     let is_the_record = |reply: &[u8], request: &[u8], id: &str| {
-        Ok(Digest::of(check_envelope(reply, Binding::Json, request, &key)?.artifact).to_string() == id)
+        anyhow::Ok(Digest::of(check_envelope(reply, Binding::Json, request, &key)?.artifact).to_string() == id)
     };
 
     let (medium, large) = (Asker::of(work.medium_store()?, work.medium)?, Asker::of(work.large_store()?, work.large)?);
