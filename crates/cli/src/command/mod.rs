@@ -10,10 +10,12 @@ mod deal;
 mod grants;
 mod halo;
 mod health;
+mod help;
 mod hook;
 mod http;
 mod mcp;
 mod output;
+mod page;
 mod payloads;
 mod peer;
 mod record;
@@ -27,12 +29,13 @@ mod transfer;
 mod upkeep;
 mod verdict;
 mod verify;
+mod visible;
 mod witness;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 use context::Context;
 use hindlog_wire::Timestamp;
 use output::Output;
@@ -67,6 +70,7 @@ enum Command {
     Export(transfer::Export),
     List(browse::List),
     Show(browse::Show),
+    Page(page::Page),
     Disclose(payloads::Disclose),
     Erase(payloads::Erase),
 
@@ -107,6 +111,8 @@ enum Command {
 
     #[command(subcommand)]
     Conformance(conformance::Conformance),
+    Completions(help::Completions),
+    Man(help::Man),
 }
 
 impl Command {
@@ -122,6 +128,7 @@ impl Command {
             Self::Export(command) => command.run(context),
             Self::List(command) => command.run(context),
             Self::Show(command) => command.run(context),
+            Self::Page(command) => command.run(context),
             Self::Disclose(command) => command.run(context),
             Self::Erase(command) => command.run(context),
 
@@ -154,6 +161,8 @@ impl Command {
             Self::Hook(command) => command.run(context),
 
             Self::Conformance(command) => command.run(context),
+            Self::Completions(command) => command.run(context),
+            Self::Man(command) => command.run(context),
         }
     }
 }
@@ -175,7 +184,7 @@ type Outcome = anyhow::Result<Exit>;
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match help::command().try_get_matches().and_then(|mut given| Cli::from_arg_matches_mut(&mut given)) {
         Ok(cli) => cli,
         // A hook that exits 2 blocks the agent's tool.
         Err(usage) if usage.use_stderr() && hook::Hook::is_meant_by(std::env::args_os()) => {

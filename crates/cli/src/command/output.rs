@@ -1,13 +1,13 @@
 //! Standard output and standard error. Whatever is printed here is escaped, so no name can drive the terminal.
 
-use std::borrow::Cow;
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Stdout, Write};
 use std::path::Path;
 
 use console::{Alignment, Style};
 use serde::Serialize;
 
+use super::visible::visible;
 use crate::Error;
 
 /// How a line should strike the reader. It shows as colour, on a terminal only.
@@ -60,7 +60,7 @@ impl Output {
 
     /// One line. Line breaks inside it are escaped too.
     pub fn line(&mut self, text: impl Display) {
-        self.raw(escape(&text.to_string()).as_bytes());
+        self.raw(visible(&text.to_string()).as_bytes());
         self.raw(b"\n");
     }
 
@@ -71,7 +71,7 @@ impl Output {
 
     /// One line that starts with a coloured label.
     pub fn labelled(&mut self, tone: Tone, label: &str, text: impl Display) {
-        self.raw(tone.style().apply_to(escape(label)).to_string().as_bytes());
+        self.raw(tone.style().apply_to(visible(label)).to_string().as_bytes());
         self.line(text);
     }
 
@@ -79,7 +79,7 @@ impl Output {
     pub fn table<const N: usize>(&mut self, headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
         let headings = headings.iter().any(|heading| !heading.is_empty()).then(|| headings.map(String::from));
         let styled = usize::from(headings.is_some());
-        let rows: Vec<_> = headings.into_iter().chain(rows).map(|row| row.map(|c| escape(&c).into_owned())).collect();
+        let rows: Vec<_> = headings.into_iter().chain(rows).map(|row| row.map(|c| visible(&c).into_owned())).collect();
         let width = |column: usize| rows.iter().map(|row| console::measure_text_width(&row[column])).max();
         let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
         for (index, row) in rows.iter().enumerate() {
@@ -143,7 +143,7 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 /// One line on standard error.
 pub fn message(text: impl Display) {
     // There is nowhere left to report that this failed.
-    let _ = writeln!(io::stderr(), "hindlog: {}", escape(&text.to_string()));
+    let _ = writeln!(io::stderr(), "hindlog: {}", visible(&text.to_string()));
 }
 
 /// Sends the library's warnings to standard error.
@@ -161,17 +161,4 @@ impl log::Log for Warnings {
     }
 
     fn flush(&self) {}
-}
-
-/// Spells control characters, line separators and the marks that reorder text as `\uXXXX`. JSON stays JSON.
-fn escape(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(acts) {
-        return text.into();
-    }
-    let mut escaped = String::with_capacity(text.len() + 16);
-    for c in text.chars() {
-        let _ = if acts(c) { write!(escaped, "\\u{:04x}", u32::from(c)) } else { escaped.write_char(c) };
-    }
-    escaped.into()
 }

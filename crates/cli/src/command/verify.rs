@@ -6,8 +6,8 @@ use clap::Args;
 use hindlog_capsule::class1::Severity;
 use hindlog_wire::PublicKey;
 
-use super::output::{Output, Tone};
-use super::{Context, Exit, Outcome};
+use super::output::{Output, Tone, write_file};
+use super::{Context, Exit, Outcome, page};
 use crate::verify::{self, Finding, Options, Report, Status};
 use crate::{Error, Location, Node, input};
 
@@ -19,7 +19,9 @@ const FINDINGS_SHOWN: usize = 20;
 /// Exit 0: every check passed under a trusted key. 1: a check failed. 2: the input cannot be read. 3: nothing failed,
 /// but no key was trusted or some records are not covered by a checkpoint.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  hindlog verify\n  hindlog verify ./audit --key gateway.pem")]
+#[command(
+    after_help = "Examples:\n  hindlog verify\n  hindlog verify ./audit --key gateway.pem\n  hindlog verify card.json --key gateway.pem --html card.html"
+)]
 pub struct Verify {
     /// A folder or a file; - is standard input [default: the store]
     path: Option<PathBuf>,
@@ -29,6 +31,9 @@ pub struct Verify {
     /// The request that a reply must answer, exactly as it was sent
     #[arg(long, value_name = "FILE")]
     request: Option<PathBuf>,
+    /// Also write the result as one self-contained web page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     demands: Demands,
 }
@@ -72,6 +77,9 @@ impl Verify {
             Some(path) if Node::is_store(&path) => context.open(&Location::find(Some(path))?)?.verify(&options)?,
             Some(path) => verify::path(&path, &options)?,
         };
+        if let Some(file) = self.html {
+            write_file(&file, page::of_report(&report, context.now()).as_bytes())?;
+        }
         Ok(print(context.results(), &report))
     }
 }
@@ -100,13 +108,17 @@ pub fn print_under(out: &mut Output, report: &Report, (exit, tone, verdict): (Ex
         out.labelled(tone, verdict, format_args!(" {}", report.subject));
         let width = report.checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
         for check in &report.checks {
-            let (tone, word) = match check.status {
-                Status::Passed => (Tone::Good, "passed"),
-                Status::Failed => (Tone::Bad, "failed"),
-                Status::Incomplete => (Tone::Caution, "incomplete"),
-                Status::NotChecked => (Tone::Quiet, "not checked"),
+            let tone = match check.status {
+                Status::Passed => Tone::Good,
+                Status::Failed => Tone::Bad,
+                Status::Incomplete => Tone::Caution,
+                Status::NotChecked => Tone::Quiet,
             };
-            out.labelled(tone, &format!("  {word:<11}"), format_args!("  {:width$}  {}", check.name, check.detail));
+            out.labelled(
+                tone,
+                &format!("  {:<11}", check.status),
+                format_args!("  {:width$}  {}", check.name, check.detail),
+            );
         }
         for (severity, tone) in
             [(Severity::Error, Tone::Bad), (Severity::Warning, Tone::Caution), (Severity::Info, Tone::Quiet)]

@@ -129,7 +129,7 @@ impl Node {
     }
 }
 
-fn summary(log: &Reader<'_>, anchor: &Anchor) -> Result<CheckpointSummary> {
+pub(super) fn summary(log: &Reader<'_>, anchor: &Anchor) -> Result<CheckpointSummary> {
     let records = log.records_within(anchor.leaves)?;
     Ok(CheckpointSummary { anchor: anchor.digest(), leaves: anchor.leaves, records, issued_at: anchor.time })
 }

@@ -20,6 +20,17 @@ pub enum Status {
     NotChecked,
 }
 
+impl std::fmt::Display for Status {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.pad(match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Incomplete => "incomplete",
+            Self::NotChecked => "not checked",
+        })
+    }
+}
+
 /// One thing that was, or was not, checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Check {

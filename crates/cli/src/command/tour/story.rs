@@ -18,7 +18,9 @@ pub fn tell(stage: &mut Stage<'_>) -> Result<()> {
         "7. How far does the loop close?",
         "The gateway logged each step with the earlier ones that it drew on. HALO reads the loop from those links.",
     );
-    stage.run("--store gateway halo report gateway").map(drop)
+    stage.run("--store gateway halo report gateway")?;
+    stage.chapter("8. Look at it", "One web page shows all of this. It needs no network and no scripts.");
+    stage.run("--store gateway page -o history.html").map(drop)
 }
 
 /// Gives the start of the id of the record that the referees will contradict.

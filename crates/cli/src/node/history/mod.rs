@@ -6,6 +6,7 @@ mod journal;
 mod opened;
 mod reading;
 mod rows;
+mod timeline;
 mod unopened;
 mod verdicts;
 
@@ -15,4 +16,5 @@ pub use opened::{Judged, OpenedVerdict};
 pub(super) use opened::{citing, opening};
 pub use reading::BlockInForce;
 pub(super) use rows::index;
+pub use timeline::PastChoice;
 pub use verdicts::TakenVerdict;

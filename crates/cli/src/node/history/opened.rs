@@ -53,6 +53,14 @@ pub struct Judged {
 }
 
 impl Node {
+    /// The verdict with this id, which a count or a block names.
+    pub(crate) fn verdict(&self, id: Digest) -> Result<OpenedVerdict> {
+        self.read(|log| {
+            let record = citing(log, &id.to_string())?.ok_or_else(|| damaged("a verdict"))?;
+            self.open_verdict(log, &record, &Private::load(log, record.seq)?)?.ok_or_else(|| damaged("a verdict"))
+        })
+    }
+
     /// If `record` is this node's record of a verdict, that verdict, checked again under today's keys.
     pub(in crate::node) fn open_verdict(
         &self,

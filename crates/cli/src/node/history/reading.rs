@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use hindlog_history::{Assessment, ChoiceKind, Counts, Fact, Period, Rule};
+use hindlog_history::{Assessment, Counts, Fact, Period, Rule};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
 use super::rows::{damaged, own_fact};
+use super::timeline::author;
 use crate::Result;
 use crate::node::{HostSetting, Name, Node};
 
@@ -55,11 +56,7 @@ impl Node {
             let describe = |(peer, (_, seq))| {
                 let record = log.record(seq)?;
                 let Some(Fact::Choice(choice)) = own_fact(&record) else { return Err(damaged("a block")) };
-                let by = match (choice.kind, choice.firing) {
-                    (ChoiceKind::Observed, _) => "host",
-                    (_, Some(_)) => "rule",
-                    (_, None) => "operator",
-                };
+                let by = author(&choice);
                 Ok((peer, BlockInForce { record: record.id, seq, since: record.time, until: choice.until, by }))
             };
             in_force.map(describe).collect()

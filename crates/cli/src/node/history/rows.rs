@@ -31,6 +31,8 @@ const UNSPENT: Space = Space::index("contra");
 const SPENT: Space = Space::index("spent");
 /// A peer, to its name, its last block and that record's position, unless the block was undone.
 const BLOCKS: Space = Space::index("block");
+/// The position of each routing choice.
+pub(super) const CHOICES: Space = Space::index("choice");
 /// The position of a routing choice whose opening is lost.
 const UNOPENED: Space = Space::index("unopened");
 /// The position of the last change of the rule.
@@ -239,6 +241,7 @@ fn index_verdict(log: &Writer<'_>, seq: u64, citation: &Citation, private: &Priv
 }
 
 fn index_choice(log: &Writer<'_>, record: &Record, choice: &SealedChoice, private: &Private) -> Result<()> {
+    log.put(&CHOICES.key().number(record.seq), &[])?;
     let Some(peer) = opening(record, private).map(|opening| opening.peer) else {
         warn_of_lost_opening(record.seq);
         return Ok(log.put(&UNOPENED.key().number(record.seq), &[])?);
