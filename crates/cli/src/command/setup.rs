@@ -106,10 +106,10 @@ pub enum Config {
 
 impl Config {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let mut node = context.node()?;
-        if let Self::Set { setting, value } = self {
-            node.configure(&setting, &value)?;
-        }
+        let node = match self {
+            Self::Show => context.node()?,
+            Self::Set { setting, value } => Node::configure(&context.location()?, &setting, &value)?,
+        };
         let settings = node.settings().members();
         let mut shown = settings.clone();
         shown.insert("key_id".into(), json!(node.identity().key));

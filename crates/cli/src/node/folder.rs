@@ -52,7 +52,10 @@ impl Location {
 impl Node {
     /// Opens a store. It takes the same time whatever the log's size, and checks no record: [`Node::verify`] does.
     pub fn open(location: &Location) -> Result<Self> {
-        let settings = load_settings(&location.store)?;
+        Self::open_under(location, load_settings(&location.store)?)
+    }
+
+    pub(super) fn open_under(location: &Location, settings: Settings) -> Result<Self> {
         let key = input::signing_key(&location.store.join(KEY_FILE)).map_err(|error| {
             Error::invalid(format!(
                 "{error}; put the key back, or carry on under a new one with `hindlog init --succeed`"

@@ -3,11 +3,11 @@
 use std::num::NonZeroU64;
 use std::path::Path;
 
-use hindlog_evidence_layer::store::{DatabaseUrl, Store, durable};
+use hindlog_evidence_layer::store::{DatabaseUrl, durable};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Name, Node, folder};
+use super::{Location, Name, Node, folder};
 use crate::input::Source;
 use crate::{Error, Result};
 
@@ -71,14 +71,15 @@ impl Settings {
 }
 
 impl Node {
-    /// The settings, as they were when the store was opened or last changed through this handle.
+    /// The settings, as they were when the store was opened.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    /// Changes one setting, by its name, and saves it.
-    pub fn configure(&mut self, setting: &str, value: &str) -> Result<()> {
-        let mut members = Settings::load(self.folder())?.members();
+    /// Changes one setting by its name, and saves it if the store opens so. The old database need not be reachable.
+    pub fn configure(location: &Location, setting: &str, value: &str) -> Result<Self> {
+        let old = folder::load_settings(&location.store)?;
+        let mut members = old.members();
         let known = members.keys().cloned().collect::<Vec<_>>().join(", ");
         let slot = members.get_mut(&setting.replace('-', "_"));
         let slot = slot.ok_or_else(|| Error::invalid(format!("there is no setting {setting:?}; there are {known}")))?;
@@ -88,17 +89,13 @@ impl Node {
             Err(_) => return Err(Error::invalid(format!("{setting} is a whole number from 1, not {value:?}"))),
         };
         let settings: Settings = serde_json::from_value(members.into()).map_err(Error::invalid)?;
-        if settings.log_id != self.settings.log_id {
+        if settings.log_id != old.log_id {
             return Err(Error::refused(
                 "a log's id never changes; `hindlog init --succeed` carries on under a new one",
             ));
         }
-        if settings.database != self.settings.database {
-            let (database, key) = (folder::open_database(self.folder(), &settings)?, self.store.signing_key().clone());
-            Store::open(database, key, self.location.heads())?;
-        }
-        settings.save(self.folder())?;
-        self.settings = settings;
-        Ok(())
+        let node = Self::open_under(location, settings)?;
+        node.settings.save(node.folder())?;
+        Ok(node)
     }
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::servers::{Served, eventually};
 use crate::support::{Sandbox, fixture};
 
-const PATH: &str = "/evidence-request";
+pub const PATH: &str = "/evidence-request";
 
 fn send(node: &str, server: &Served, bytes: &[u8]) -> Verdict {
     let encoding = Encoding::of(bytes);

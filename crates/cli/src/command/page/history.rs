@@ -64,9 +64,9 @@ fn verdict(verdict: &OpenedVerdict) -> Markup {
 }
 
 pub fn rule(overview: &Overview) -> String {
-    overview.rule.as_ref().map_or("Newest first. The rule is off, so only the operator blocks.".into(), |rule| {
+    overview.rule.as_ref().map_or("The rule is off, so only the operator blocks.".into(), |rule| {
         let (after, days) = (count(rule.after, "contradiction"), count(rule.window_days, "day"));
-        format!("Newest first. The rule blocks a peer after {after} within {days}.")
+        format!("The rule blocks a peer after {after} within {days}.")
     })
 }
 

@@ -97,8 +97,10 @@ fn sections(overview: &Overview) -> Markup {
     let records = count(overview.status.records, "record");
     html! {
         (section("peers", "Peers", "What the referees that this node asked said of each peer. Open a count to see its verdicts.", history::peers(overview)))
-        (section("blocks", "Blocks and undos", &history::rule(overview), history::timeline(overview)))
-        (section("checkpoints", "Checkpoints", &format!("The log holds {records}. Each checkpoint signs all that came before it."), checkpoints::timeline(overview)))
-        (section("loop", "The loop", "Which HALO channels carry information, with the number of times each was observed, and the level that follows.", agents))
+        .pair {
+            (section("blocks", "Blocks and undos", &history::rule(overview), history::timeline(overview)))
+            (section("checkpoints", "Checkpoints", &format!("The log holds {records}. A checkpoint signs all before it."), checkpoints::timeline(overview)))
+        }
+        (section("loop", "The loop", "The HALO channels that were observed, how often, and the level that follows.", agents))
     }
 }

@@ -31,10 +31,14 @@ impl Tour {
         story::tell(&mut stage)?;
         let ending = match self.dir {
             Some(dir) => format!(
-                "The stores and files are in {}. Go there, and try `hindlog --store gateway list`.",
+                "The stores and the page are in {}. Go there, and try `hindlog --store gateway list`.",
                 dir.display()
             ),
-            None => "The scratch stores are removed now. `hindlog tour DIR` keeps them.".into(),
+            None => {
+                let page = tempfile::Builder::new().prefix("hindlog-tour-").suffix(".html").tempfile()?.keep()?.1;
+                std::fs::rename(stage.folder.join(story::PAGE), &page)?;
+                format!("Open {}. The scratch stores are removed; `hindlog tour DIR` keeps them.", page.display())
+            }
         };
         stage.chapter("The end", &ending);
         Ok(Exit::Done)

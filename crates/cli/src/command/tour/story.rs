@@ -5,6 +5,7 @@ use anyhow::{Context as _, Result, ensure};
 use super::stage::Stage;
 use crate::command::Exit;
 
+pub const PAGE: &str = "history.html";
 const PROVIDERS: &str = "provider-a provider-b provider-c";
 /// The provider that the referees contradict.
 const FAULTY: &str = "provider-b";
@@ -20,7 +21,7 @@ pub fn tell(stage: &mut Stage<'_>) -> Result<()> {
     );
     stage.run("--store gateway halo report gateway")?;
     stage.chapter("8. Look at it", "One web page shows all of this. It needs no network and no scripts.");
-    stage.run("--store gateway page -o history.html").map(drop)
+    stage.run(&format!("--store gateway page -o {PAGE}")).map(drop)
 }
 
 /// Gives the start of the id of the record that the referees will contradict.

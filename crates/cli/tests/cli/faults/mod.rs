@@ -2,6 +2,7 @@
 
 mod crashes;
 mod damage;
+mod limits;
 mod recovery;
 mod syscalls;
 

@@ -82,3 +82,26 @@ fn a_successor_carries_on_from_a_stale_backup_without_its_key() {
     assert_eq!(link["last_checkpoint"]["anchor"], lost["anchor"]);
     promises.assert_kept_by(&sandbox);
 }
+
+#[test]
+fn a_successor_keeps_peers_counts_blocks_and_the_rule() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.add_peer("referee", &Sandbox::with_store("referee"), None);
+    sandbox.run(&["rule", "set", "--after", "2"]).expect(0);
+    sandbox.run(&["block", "provider-b"]).expect(0);
+    let contradict = || {
+        let about = format!("provider-a={}", sandbox.record(&["--peer", "provider-a"]));
+        sandbox.run(&["verdict", "record", "--about", &about, "--ruling", "contradicted"]).expect(0);
+    };
+    contradict();
+    let reads = || {
+        let counts = sandbox.json(&["counts"], 0)["peers"].clone();
+        [counts, sandbox.json(&["peer", "list"], 0), sandbox.json(&["blocks"], 0), sandbox.json(&["rule", "show"], 0)]
+    };
+    let before = reads();
+    std::fs::rename(sandbox.path("store"), sandbox.path("old")).unwrap();
+    sandbox.run(&["init", "--succeed", "old"]).expect(0);
+    assert_eq!(reads(), before);
+    contradict();
+    assert_eq!(sandbox.run(&["route", "provider-a", "provider-b", "provider-c"]).expect(0).stdout, "provider-c\n");
+}

@@ -10,6 +10,7 @@ use serde_json::json;
 use server::Server;
 
 use crate::faults::{Promises, actions, assert_32_writers_lose_and_repeat_nothing};
+use crate::serving::PATH;
 use crate::support::Sandbox;
 
 fn first_machine(server: &Server) -> Sandbox {
@@ -137,27 +138,58 @@ fn tls_checks_the_server_and_a_password_is_never_saved_or_shown() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn after_a_stale_replica_is_promoted_a_machine_that_saw_the_later_head_refuses_to_sign() {
+fn after_a_stale_replica_is_promoted_a_machine_that_saw_the_later_head_refuses_to_sign_and_a_witness_refuses_the_other()
+{
     let primary = Server::start();
     let first = first_machine(&primary);
     let second = join(&first, &primary);
     [&first, &second].iter().for_each(|writer| drop(writer.record(&[])));
     second.run(&["checkpoint"]).expect(0);
-    let replica = primary.replica();
+    let (notary, replica) = (Sandbox::with_store("notary"), primary.replica());
+    let witness = notary.listen(&["witness", "serve"]);
+    let add_witness = ["witness", "add", &witness.url, "--key", &notary.key()];
     assert!(join(&first, &replica).run(&["record", "--action", "a"]).error_line(1).contains("replica"));
 
     replica.crash();
-    first.record(&[]);
+    first.run(&add_witness).expect(0);
     first.run(&["checkpoint"]).expect(0);
     primary.crash();
     replica.resume();
     replica.run("pg_ctl", &["-w", "promote"]);
     for machine in [&first, &second] {
-        let settings = machine.read("store/settings.json").replace(&primary.url(), &replica.url());
-        machine.write("store/settings.json", settings);
+        machine.run(&["config", "set", "database", &replica.url()]).expect(0);
     }
     second.record(&[]);
     assert!(first.run(&["checkpoint"]).error_line(1).contains("would fork"));
+    second.run(&add_witness).expect(0);
+    second.run(&["witness", "deliver"]);
+    second.run(&["checkpoint"]);
+    let delivery = &second.json(&["status"], 1)["witnesses"][0];
+    assert_eq!((&delivery["stuck"], &delivery["backlog"]), (&json!(true), &json!(1)), "{delivery}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn two_writers_and_two_responders_give_the_same_card_for_one_anchor() {
+    let primary = Server::start();
+    let first = first_machine(&primary);
+    let second = join(&first, &primary);
+    let sign = |writer: &Sandbox| {
+        writer.record(&[]);
+        writer.json(&["checkpoint"], 0)["anchor"].clone()
+    };
+    let anchors = [&first, &second, &first, &second].map(sign);
+    let replica = primary.replica();
+    let request = json!({
+        "subject": { "checkpoints": null }, "coverage": { "expected_pin": anchors[2] }, "derivation": "history_card/1"
+    });
+    let card = |machine: Sandbox| {
+        let (status, reply) = machine.listen(&["serve"]).post(PATH, "application/json", request.to_string().as_bytes());
+        assert_eq!(status, 200);
+        serde_json::from_slice::<serde_json::Value>(&reply).unwrap()["artifact"].as_str().unwrap().to_owned()
+    };
+    let cards = [join(&first, &primary), join(&first, &replica), second, first].map(card);
+    assert!(cards.iter().all(|card| *card == cards[0]));
 }
 
 #[test]

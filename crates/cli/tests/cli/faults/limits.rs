@@ -1,0 +1,38 @@
+//! Input past a limit, under a memory cap.
+
+use crate::support::Sandbox;
+
+/// Kilobytes of data that the command may allocate.
+const CAP: u32 = 512 << 10;
+
+fn refusal(sandbox: &Sandbox, source: &str, arguments: &str) -> String {
+    let script = format!("ulimit -d {CAP}; {source} | RAYON_NUM_THREADS=2 \"$0\" {arguments}");
+    let output = sandbox.shell(&script).output().unwrap();
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(matches!(output.status.code(), Some(1 | 2)), "{arguments}: {:?} {said:.300}", output.status);
+    said
+}
+
+const READERS: [&str; 7] =
+    ["record -", "import -", "verify -", "halo log -", "halo report --db -", "verdict receive -", "verdict record -"];
+
+#[test]
+fn an_endless_line_is_refused_by_every_reader() {
+    let sandbox = Sandbox::with_store("node");
+    for arguments in READERS {
+        let said = refusal(&sandbox, r#"{ printf '{"a":"'; tr '\0' a </dev/zero; }"#, arguments);
+        assert!(said.contains("MiB"), "{arguments}: {said:.300}");
+    }
+    assert!(refusal(&sandbox, "cat /dev/zero", "answer").contains("malformed"));
+    assert_eq!(sandbox.json(&["status"], 0)["records"], 0);
+}
+
+#[test]
+fn deep_nesting_is_refused_by_every_reader() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.write("deep.json", format!("{}1{}\n", r#"{"action":"#.repeat(50_000), "}".repeat(50_000)));
+    for arguments in READERS {
+        assert!(!refusal(&sandbox, "cat deep.json", arguments).is_empty(), "{arguments}");
+    }
+    assert_eq!(sandbox.json(&["status"], 0)["records"], 0);
+}

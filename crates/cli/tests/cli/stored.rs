@@ -1,0 +1,59 @@
+//! What an earlier release stored opens whole, and what a later one stored is refused.
+
+use std::collections::BTreeSet;
+
+use hindlog_evidence_layer::store::{RememberedHeads, Space, Sqlite, Store, StoreError};
+use serde_json::json;
+
+use crate::faults::Promises;
+use crate::support::Sandbox;
+
+fn format_1() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.copy_folder(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/store-format-1"), "store");
+    sandbox
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole_and_carries_on() {
+    let sandbox = format_1();
+    let listed = sandbox.json(&["list", "--all"], 0);
+    let (mut promises, mut types) = (Promises::default(), BTreeSet::new());
+    for record in listed["records"].as_array().unwrap() {
+        promises.note(&format!("{record}\n"));
+        types.extend(record["record_type"].as_str());
+        sandbox.run(&["show", record["id"].as_str().unwrap()]).expect(0);
+    }
+    assert_eq!((promises.records.len(), types.len()), (RECORDS, TYPES), "{types:?}");
+
+    let retried = sandbox.json(&["record", "--action", "chat", "--once", "first"], 0);
+    let private = &sandbox.json(&["show", retried["id"].as_str().unwrap()], 0)["private"];
+    assert_eq!((&retried["repeated"], &private["agent_input"]["value"]), (&json!(true), &json!("größe?")));
+    assert_eq!(sandbox.contradicted("provider-b"), 2);
+    assert_eq!(sandbox.choices(), ["block provider-b", "unblock provider-b", "block provider-c"]);
+    assert_eq!(sandbox.says("route provider-b provider-c", 0), "provider-b\n");
+    assert!(sandbox.says("peer grants referee-1", 0).contains("range"));
+    assert!(sandbox.says("deal list", 0).contains("completed"));
+    assert!(sandbox.says("halo list", 0).contains("a user asks for 6 x 7"));
+    sandbox.says("halo report gateway --min-level 5", 0);
+    sandbox.says("witness list", 0);
+    sandbox.says("page -o page.html", 0);
+    assert!(sandbox.read("page.html").contains("Witnessed"));
+    promises.assert_kept_by(&sandbox);
+}
+
+#[test]
+fn a_store_of_a_newer_format_is_refused_and_left_alone() {
+    let sandbox = format_1();
+    let key = hindlog::input::signing_key(&sandbox.path("store/key.pem")).unwrap();
+    let database = Box::new(Sqlite::open(&sandbox.path("store/log.sqlite")));
+    let store = Store::open(database, key, RememberedHeads::in_folder(sandbox.path("state"))).unwrap();
+    store.write(|log| log.put_json(&Space::state("format").key(), &2)).unwrap_or_else(|e: StoreError| panic!("{e}"));
+    drop(store);
+
+    let before = std::fs::read(sandbox.path("store/log.sqlite")).unwrap();
+    for command in [&["record", "--action", "a"][..], &["reindex"], &["verify"]] {
+        assert!(sandbox.run(command).error_line(1).contains("has format 2 and this release reads format 1; upgrade"));
+    }
+    assert_eq!(std::fs::read(sandbox.path("store/log.sqlite")).unwrap(), before);
+}
