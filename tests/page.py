@@ -1,6 +1,5 @@
 """Opens each kind of page in headless Chromium, with hostile names. The argument is the folder for screenshots."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -34,7 +33,7 @@ def hindlog(*arguments):
 def write_pages():
     """Gives each page's file, with text that it must show."""
     hindlog("tour", "tour")
-    hindlog("init", "--name", HOSTILE)
+    hindlog("init", "--name", f"{HOSTILE} node")
     hindlog("rule", "set", "--after", "1")
     for name in (HOSTILE, LONG):
         record = hindlog("record", "--action", name, "--peer", name)
@@ -52,7 +51,7 @@ def write_pages():
     return {
         "tour/history.html": ["Private", "provider-b was blocked", "L5 Governed revision"],
         "hostile.html": [f"{HOSTILE} was blocked", "\\u202e", "Not covered"],
-        "deals.html": [f"Recipient: {json.dumps(HOSTILE)}", "Outcomes: not established"],
+        "deals.html": [HOSTILE, "Outcomes: not established", "step completed"],
         "level.html": [HOSTILE, "not proved"],
         "card.html": ["History card", "Verified"],
     }

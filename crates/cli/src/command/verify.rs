@@ -101,8 +101,8 @@ pub fn print(out: &mut Output, report: &Report) -> Exit {
 /// The same, under a verdict of the caller's.
 pub fn print_under(out: &mut Output, report: &Report, (exit, tone, verdict): (Exit, Tone, &str)) -> Exit {
     out.result(report, |out, report| {
-        if let Some(account) = &report.account {
-            out.lines(account);
+        if let Some(history) = &report.personal {
+            out.lines(&history.to_string());
             out.line("");
         }
         out.labelled(tone, verdict, format_args!(" {}", report.subject));
@@ -135,7 +135,7 @@ pub fn print_under(out: &mut Output, report: &Report, (exit, tone, verdict): (Ex
                 out.labelled(tone, severity.as_str(), ": there are more; --json lists them");
             }
         }
-        if report.ok() && report.account.is_none() {
+        if report.ok() && report.personal.is_none() {
             out.line(format_args!("This does not show {}.", report.does_not_show));
         }
     });

@@ -32,6 +32,6 @@ pub(crate) fn describe(file: &HistoryFile, options: &Options, mode: Mode) -> Rep
             report.check_signers(&Vec::from_iter(verification.holder_keys.iter().copied()), &options.keys);
         }
     }
-    report.account = Some(verification.to_string());
+    report.personal = Some(verification);
     report
 }

@@ -1,6 +1,7 @@
 //! What a verification found. Its verdict is computed from its checks, so none can be left out of it.
 
 use hindlog_capsule::class1::{self, Severity};
+use hindlog_evidence_request::personal::Verification;
 use hindlog_local_log::{Continuity, Head};
 use hindlog_wire::PublicKey;
 use serde::{Serialize, Serializer};
@@ -82,8 +83,8 @@ pub struct Report {
     pub facts: Map<String, Value>,
     /// What passing does not show.
     pub does_not_show: &'static str,
-    /// What to show before the checks, where a specification fixes the words and their order.
-    pub account: Option<String>,
+    /// What a personal History says. Its profile fixes the words and their order, which `Display` gives.
+    pub personal: Option<Verification>,
     /// The last signed state that it holds, which a later one can be made to extend.
     pub(crate) head: Option<Head>,
 }
@@ -96,7 +97,7 @@ impl Report {
             findings: Vec::new(),
             facts: Map::new(),
             does_not_show,
-            account: None,
+            personal: None,
             head: None,
         }
     }

@@ -26,7 +26,7 @@ fn the_page_opens_a_block_down_to_its_record_and_holds_no_secret() {
     sandbox.run(&["page", "-o", "page.html"]).expect(0);
 
     let page = sandbox.read("page.html");
-    assert!(page.contains("The 1 verdict behind it") && page.contains(&format!("On record <code>{id:.12}")));
+    assert!(page.contains("1 verdict behind it") && page.contains(&format!("On record <code>{id:.12}")));
     assert_eq!(sandbox.path("page.html").metadata().unwrap().permissions().mode() & 0o077, 0);
     let block = sandbox.json(&["blocks"], 0)["blocks"]["provider-a"]["record"].clone();
     let mut secrets = texts(&sandbox.json(&["show", &id], 0)["private"]);

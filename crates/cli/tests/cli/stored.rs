@@ -24,15 +24,17 @@ fn a_store_of_format_1_opens_whole_and_carries_on() {
         types.extend(record["record_type"].as_str());
         sandbox.run(&["show", record["id"].as_str().unwrap()]).expect(0);
     }
-    assert_eq!((promises.records.len(), types.len()), (RECORDS, TYPES), "{types:?}");
+    assert_eq!((promises.records.len(), types.len()), (41, 19), "{types:?}");
 
     let retried = sandbox.json(&["record", "--action", "chat", "--once", "first"], 0);
     let private = &sandbox.json(&["show", retried["id"].as_str().unwrap()], 0)["private"];
     assert_eq!((&retried["repeated"], &private["agent_input"]["value"]), (&json!(true), &json!("größe?")));
     assert_eq!(sandbox.contradicted("provider-b"), 2);
-    assert_eq!(sandbox.choices(), ["block provider-b", "unblock provider-b", "block provider-c"]);
+    let (choices, _) = sandbox.node().choices(9).unwrap();
+    let peers: Vec<_> = choices.into_iter().map(|past| past.opening.unwrap().peer).collect();
+    assert_eq!(peers, ["provider-c", "provider-b", "provider-b"]);
     assert_eq!(sandbox.says("route provider-b provider-c", 0), "provider-b\n");
-    assert!(sandbox.says("peer grants referee-1", 0).contains("range"));
+    assert!(sandbox.says("peer grants referee-1", 0).contains("record"));
     assert!(sandbox.says("deal list", 0).contains("completed"));
     assert!(sandbox.says("halo list", 0).contains("a user asks for 6 x 7"));
     sandbox.says("halo report gateway --min-level 5", 0);

@@ -18,4 +18,5 @@ pub use definition::{Definition, DefinitionError, NAME};
 pub use file::{FileError, HistoryFile, Mode};
 pub use holder::{DealRecord, Disclosure, ShareError};
 pub use step::{Deal, DealState, Step, StepKind};
+pub use summary::{CAVEATS, LIMITS};
 pub use verify::{Acceptance, ExchangeCheck, HistoryProperty, Verification};

@@ -7,20 +7,23 @@ use hindlog_wire::Timestamp;
 use super::{Acceptance, Deal, Mode, NAME, Verification};
 use crate::{MessageType, Property, Status};
 
-const CAVEAT: &str = "\
-Outcomes: not established. No sale, payment, delivery, receipt or return is shown, and none is shown to have failed.
-Coverage: holder_selected, completeness not asserted. The holder chose these deals and may have left out others.";
+/// What a verifier must say before any count.
+pub const CAVEATS: [&str; 2] = [
+    "Outcomes: not established. No sale, payment, delivery, receipt or return is shown, and none is shown to have failed.",
+    "Coverage: holder_selected, completeness not asserted. The holder chose these deals and may have left out others.",
+];
 
-const LIMITS: &str = "\
-Limits
-  Not established: that anything happened at either time. No witness confirms them.
-  Not established: who holds the key, or that this key sealed the records.
-  Nothing proves that these records are in the log or are all of their deal's, or that the anchor is real or recent.
-  An earlier anchor hides a later failure.
-  Each label is the holder's own, and nobody else confirms it.
-  References and record ids are the same for every recipient, so two recipients can match deals.
-  Gaps between positions show how much else the holder's log holds.
-  Naming a recipient does not keep the file secret: the recipient can forward it.";
+/// What else this level does not establish or hide.
+pub const LIMITS: [&str; 8] = [
+    "Not established: that anything happened at either time. No witness confirms them.",
+    "Not established: who holds the key, or that this key sealed the records.",
+    "Nothing proves that these records are in the log or are all of their deal's, or that the anchor is real or recent.",
+    "An earlier anchor hides a later failure.",
+    "Each label is the holder's own, and nobody else confirms it.",
+    "References and record ids are the same for every recipient, so two recipients can match deals.",
+    "Gaps between positions show how much else the holder's log holds.",
+    "Naming a recipient does not keep the file secret: the recipient can forward it.",
+];
 
 impl fmt::Display for Verification {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -37,7 +40,7 @@ impl fmt::Display for Verification {
         for key in &self.holder_keys {
             writeln!(f, "Holder key: {key}")?;
         }
-        writeln!(f, "\n{CAVEAT}\n")?;
+        writeln!(f, "\n{}\n", CAVEATS.join("\n"))?;
         if let (Acceptance::Accepted(deals), Some(counts)) = (&self.acceptance, self.counts()) {
             writeln!(f, "Selected deals: {}", deals.len())?;
             for (state, count) in counts {
@@ -47,7 +50,7 @@ impl fmt::Display for Verification {
             writeln!(f)?;
         }
         self.write_checks(f)?;
-        write!(f, "\n{LIMITS}")
+        write!(f, "\nLimits\n  {}", LIMITS.join("\n  "))
     }
 }
 
@@ -64,6 +67,11 @@ fn write_deal(f: &mut Formatter<'_>, deal: &Deal) -> fmt::Result {
 }
 
 impl Verification {
+    /// The part of the summary that lists each check with its result.
+    pub fn checks(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| self.write_checks(f))
+    }
+
     fn write_checks(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mode = match self.mode {
             Mode::Asked => "asked: each answer is bound to the recipient's own request",

@@ -96,7 +96,7 @@ fn choice(overview: &Overview, past: &PastChoice) -> Markup {
             p.soft { "By the " (past.by) " · " (time(past.time)) " · record " (id(past.record)) }
             @if let Some(cited) = past.opening.as_ref().map(|opening| &opening.verdicts).filter(|ids| !ids.is_empty()) {
                 details {
-                    summary { "The " (count(cited.len(), "verdict")) " behind it" }
+                    summary { (count(cited.len(), "verdict")) " behind it" }
                     (verdicts(overview, cited.iter(), "hindlog show RECORD"))
                 }
             }

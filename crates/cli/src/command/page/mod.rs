@@ -4,6 +4,7 @@ mod checkpoints;
 mod halo;
 mod history;
 mod parts;
+mod personal;
 mod recipient;
 
 use std::io::Write;

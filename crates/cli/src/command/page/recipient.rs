@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::halo::ladder;
 use super::parts::{document, name, section, time, verification};
-use crate::command::visible::visible;
+use super::personal;
 use crate::verify::Report;
 
 /// The report's facts that are shown, with their labels.
@@ -35,12 +35,12 @@ pub fn of_report(report: &Report, now: Timestamp) -> String {
             p.soft { "Checked " (time(now)) ". This page is a reading of the file, and is not itself signed." }
         }
         main {
-            // Its specification puts what is not established before any count, and fixes the words.
-            @if let Some(account) = &report.account {
-                section { pre.card { @for line in account.lines() { (visible(line)) "\n" } } }
+            @if let Some(history) = &report.personal {
+                (personal::history(report, history))
+            } @else {
+                (verification(report, &[]))
+                @if report.ok() { (contents(report)) }
             }
-            (verification(report, &[]))
-            @if report.ok() && report.account.is_none() { (contents(report)) }
         }
     };
     document(&title, &body)
@@ -61,8 +61,11 @@ fn contents(report: &Report) -> Markup {
             @if level.is_some() { (ladder(level, |_| "not proved")) }
         }
     };
-    let caveat =
-        if report.complete() { "The signer's own word." } else { "Unconfirmed, as the checks above are not whole." };
+    let caveat = if report.complete() {
+        "Read from the signed bytes."
+    } else {
+        "Unconfirmed, as the checks above are not whole."
+    };
     section("contents", "What it says", caveat, facts)
 }
 

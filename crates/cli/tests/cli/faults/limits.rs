@@ -21,7 +21,7 @@ fn an_endless_line_is_refused_by_every_reader() {
     let sandbox = Sandbox::with_store("node");
     for arguments in READERS {
         let said = refusal(&sandbox, r#"{ printf '{"a":"'; tr '\0' a </dev/zero; }"#, arguments);
-        assert!(said.contains("MiB"), "{arguments}: {said:.300}");
+        assert!(said.contains("limit"), "{arguments}: {said:.300}");
     }
     assert!(refusal(&sandbox, "cat /dev/zero", "answer").contains("malformed"));
     assert_eq!(sandbox.json(&["status"], 0)["records"], 0);

@@ -87,7 +87,7 @@ fn a_successor_carries_on_from_a_stale_backup_without_its_key() {
 fn a_successor_keeps_peers_counts_blocks_and_the_rule() {
     let sandbox = Sandbox::with_store("node");
     sandbox.add_peer("referee", &Sandbox::with_store("referee"), None);
-    sandbox.run(&["rule", "set", "--after", "2"]).expect(0);
+    sandbox.run(&["rule", "set", "--after", "2", "--per-referee", "2"]).expect(0);
     sandbox.run(&["block", "provider-b"]).expect(0);
     let contradict = || {
         let about = format!("provider-a={}", sandbox.record(&["--peer", "provider-a"]));
