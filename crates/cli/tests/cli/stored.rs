@@ -35,7 +35,7 @@ fn a_store_of_format_1_opens_whole_and_carries_on() {
     assert_eq!(peers, ["provider-c", "provider-b", "provider-b"]);
     assert_eq!(sandbox.says("route provider-b provider-c", 0), "provider-b\n");
     assert!(sandbox.says("peer grants referee-1", 0).contains("record"));
-    assert!(sandbox.says("deal list", 0).contains("completed"));
+    assert!(sandbox.says("deal list", 0).contains("shop"));
     assert!(sandbox.says("halo list", 0).contains("a user asks for 6 x 7"));
     sandbox.says("halo report gateway --min-level 5", 0);
     sandbox.says("witness list", 0);

@@ -52,6 +52,10 @@ impl Backend for Faulty<Box<dyn Backend>> {
     fn write(&self) -> Result<Box<dyn Transaction + Send>, BackendError> {
         Ok(Box::new(Faulty { inner: attempt(&self.plan, false, || self.inner.write())?, plan: self.plan.clone() }))
     }
+
+    fn try_lease(&self) -> Result<Option<hindlog_evidence_layer::store::Lease>, BackendError> {
+        self.inner.try_lease()
+    }
 }
 
 macro_rules! may_fail {

@@ -23,7 +23,7 @@ fn an_endless_line_is_refused_by_every_reader() {
         let said = refusal(&sandbox, r#"{ printf '{"a":"'; tr '\0' a </dev/zero; }"#, arguments);
         assert!(said.contains("limit"), "{arguments}: {said:.300}");
     }
-    assert!(refusal(&sandbox, "cat /dev/zero", "answer").contains("malformed"));
+    assert!(refusal(&sandbox, "cat /dev/zero", "answer").contains("limit"));
     assert_eq!(sandbox.json(&["status"], 0)["records"], 0);
 }
 
