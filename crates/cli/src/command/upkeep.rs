@@ -26,7 +26,8 @@ impl Reindex {
 
 /// Copy the whole store, with its key and salts, while others go on writing
 ///
-/// The copy is a store of its own. Guard it as you guard the original, and never write to both.
+/// Guard the copy as you guard the original. It can be read where it is, and signs only once it is put in the
+/// original's place.
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog backup ./backups/2027-01-04")]
 pub struct Backup {

@@ -1,12 +1,12 @@
 //! When checkpoints are cut, and the store's health.
 
-use hindlog_evidence_layer::store::{Anchor, Reader, StoreError};
+use hindlog_evidence_layer::store::{Anchor, Reader};
 use hindlog_local_log::{Cadence, Form};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::Serialize;
 
 use super::{Backlog, Name, Node};
-use crate::Result;
+use crate::{Error, Result};
 
 /// A checkpoint, in brief.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -69,7 +69,7 @@ impl Node {
     /// Covers every record with a checkpoint, padding the log first. If nothing was appended since the last one, it
     /// gives that one; `None` if the log is empty.
     pub fn checkpoint(&self) -> Result<Option<CheckpointSummary>> {
-        let anchor = self.store.checkpoint(self.now())?;
+        let anchor = self.cut()?;
         anchor.map(|anchor| self.read(|log| summary(log, &anchor))).transpose()
     }
 
@@ -83,7 +83,8 @@ impl Node {
 
     /// Counts, coverage, and whether the store can sign. It reads the uncovered records, and no others.
     pub fn status(&self) -> Result<Status> {
-        let stuck = self.store.check_uncovered().err().as_ref().map(StoreError::to_string);
+        let signable = self.store.check_uncovered().map_err(Error::from).and_then(|()| self.check_not_a_backup());
+        let stuck = signable.err().as_ref().map(Error::to_string);
         self.read(|log| {
             let (tail, leaves) = (Tail::of(log)?, log.leaves()?);
             let last = tail.last.as_ref().filter(|last| last.leaves <= leaves);
@@ -110,7 +111,8 @@ impl Node {
 
     /// Whether the store can be read and, unless it is a replica, would sign. It reads a bounded amount.
     pub fn is_healthy(&self) -> bool {
-        self.is_replica().is_ok_and(|is_replica| is_replica || self.check_signable().is_ok())
+        self.is_replica()
+            .is_ok_and(|is_replica| is_replica || self.check_signable().is_ok() && self.check_not_a_backup().is_ok())
     }
 
     pub(super) fn checkpoint_is_due(&self, log: &Reader<'_>, now: Timestamp) -> Result<bool> {
@@ -123,9 +125,17 @@ impl Node {
 
     /// For work that is done, or that goes ahead, whether or not the store can sign.
     pub(crate) fn checkpoint_or_warn(&self) {
-        if let Err(error) = self.store.checkpoint(self.now()) {
+        if let Err(error) = self.cut() {
             log::warn!("no checkpoint was cut: {error}");
         }
+    }
+
+    fn cut(&self) -> Result<Option<Anchor>> {
+        let Err(refusal) = self.check_not_a_backup() else { return Ok(self.store.checkpoint(self.now())?) };
+        // A backup may still hand out what its original signed.
+        self.check_signable()?;
+        let tail = self.read(Tail::of)?;
+        if tail.since.is_none() { Ok(tail.last) } else { Err(refusal) }
     }
 }
 

@@ -12,12 +12,13 @@ use hindlog_evidence_layer::store::{
 use hindlog_wire::SigningKey;
 
 use super::Node;
+use super::copies::ORIGINAL_FILE;
 use super::settings::{SETTINGS_FILE, Settings};
 use crate::{Error, Progress, Result, input};
 
 const KEY_FILE: &str = "key.pem";
 const DATABASE_FILE: &str = "log.sqlite";
-const FILES: [&str; 3] = [SETTINGS_FILE, DATABASE_FILE, KEY_FILE];
+const FILES: [&str; 4] = [SETTINGS_FILE, DATABASE_FILE, KEY_FILE, ORIGINAL_FILE];
 pub(super) const SECRET: Space = Space::private("secret");
 
 /// Where a store is, and where its last signed head is remembered.

@@ -24,6 +24,38 @@ fn a_backup_is_whole_while_others_write_and_holds_the_salts() {
 }
 
 #[test]
+fn a_backup_is_read_without_signing_so_the_original_goes_on() {
+    let (sandbox, mut promises) = (Sandbox::with_store("node"), Promises::default());
+    promises.note(&sandbox.run(&["--json", "record", "--action", "a"]).expect(0).stdout);
+    sandbox.run(&["backup", "copy"]).expect(0);
+    sandbox.run(&["--store", "copy", "backup", "copy-of-copy"]).expect(0);
+    sandbox.copy_folder("copy-of-copy", "copy");
+    assert!(sandbox.run(&["--store", "copy", "export", "out"]).expect(0).stderr.contains("this is a backup"));
+    assert!(sandbox.run(&["--store", "copy", "checkpoint"]).error_line(1).contains("delete copy/backup-of"));
+    assert_eq!(sandbox.json(&["--store", "copy", "status"], 1)["checkpoints"], 0);
+    promises.assert_kept_by(&sandbox);
+
+    sandbox.run(&["backup", "covered"]).expect(0);
+    assert_eq!(sandbox.json(&["--store", "covered", "checkpoint"], 0), sandbox.json(&["checkpoint"], 0));
+}
+
+#[test]
+fn a_backup_signs_once_it_is_in_the_originals_place_or_is_released() {
+    let (sandbox, mut promises) = (Sandbox::with_store("node"), Promises::default());
+    promises.note(&sandbox.run(&["--json", "record", "--action", "a"]).expect(0).stdout);
+    sandbox.run(&["backup", "copy"]).expect(0);
+    sandbox.copy_folder("copy", "store");
+    promises.assert_kept_by(&sandbox);
+
+    std::fs::rename(sandbox.path("store"), sandbox.path("moved")).unwrap();
+    sandbox.run(&["--store", "moved", "status"]).expect(0);
+    sandbox.run(&["--store", "moved", "backup", "store"]).expect(0);
+    sandbox.run(&["status"]).expect(1);
+    std::fs::remove_file(sandbox.path("store/backup-of")).unwrap();
+    promises.assert_kept_by(&sandbox);
+}
+
+#[test]
 fn a_store_without_its_database_or_with_another_key_is_refused() {
     let sandbox = Sandbox::with_store("node");
     sandbox.record(&[]);

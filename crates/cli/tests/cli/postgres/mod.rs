@@ -93,6 +93,15 @@ fn a_migration_keeps_everything_and_closes_the_old_file_to_writers() {
     machine.run(&["backup", "copy"]).expect(0);
     drop(server);
     assert_eq!(machine.json(&["--store", "copy", "show", &id], 0), shown);
+
+    // Other machines may still be writing to the database, so the folder is not the original's place.
+    machine.copy_folder("copy", "store");
+    machine.record(&[]);
+    assert!(machine.run(&["checkpoint"]).error_line(1).contains("a backup of postgres://"));
+    let new_server = Server::start();
+    std::fs::remove_file(machine.path("store/backup-of")).unwrap();
+    machine.run(&["migrate", &new_server.url()]).expect(0);
+    promises.assert_kept_by(&machine);
 }
 
 #[test]
