@@ -21,6 +21,11 @@ impl Progress {
             observer(what, done, total);
         }
     }
+
+    /// [`Progress::step`], for the store to call.
+    pub(crate) fn steps(&self) -> impl Fn(&'static str, u64, Option<u64>) {
+        |what, done, total| self.step(what, done, total)
+    }
 }
 
 impl fmt::Debug for Progress {

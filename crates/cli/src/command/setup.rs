@@ -42,11 +42,11 @@ impl Init {
         let start = self.succeed.map_or(if self.join { Start::Join } else { Start::Empty }, Start::Succeed);
         let node = Node::init(
             &context.location()?,
-            crate::Init { name: self.name, log_id: self.log_id, key, database, start },
+            crate::Init { name: self.name, log_id: self.log_id, key, database, start, progress: context.progress() },
         )?;
         let (identity, name, folder) = (node.identity(), &node.settings().name, node.folder().display().to_string());
         let made = json!({ "store": folder, "name": name, "log_id": identity.log_id, "key_id": identity.key });
-        context.out.result(&made, |out, _| {
+        context.results().result(&made, |out, _| {
             out.line(format_args!("Made a store in {folder}"));
             out.fields([
                 ("name", name.to_string()),

@@ -40,7 +40,7 @@ impl Node {
         let (original, note) = (self.original()?.map_or_else(|| self.place(), Ok)?, target.join(ORIGINAL_FILE));
         folder::make(target, self.store.signing_key(), &settings, || {
             durable::create(&note, &original).map_err(Error::file(&note))?;
-            Ok(self.store.back_up(&*folder::create_database(target, &settings)?)?.into())
+            Ok(self.store.back_up(&*folder::create_database(target, &settings)?, &self.progress.steps())?.into())
         })
     }
 
@@ -51,7 +51,7 @@ impl Node {
             return Err(Error::refused("the log is in PostgreSQL already; move that with PostgreSQL's own tools"));
         }
         let settings = Settings { database: Some(url), ..self.settings.clone() };
-        let state = self.store.move_to(&*folder::create_database(self.folder(), &settings)?)?;
+        let state = self.store.move_to(&*folder::create_database(self.folder(), &settings)?, &self.progress.steps())?;
         settings.save(self.folder()).map(|()| state.into())
     }
 

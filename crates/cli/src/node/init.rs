@@ -10,7 +10,7 @@ use hindlog_wire::{SigningKey, hex, object};
 use super::folder::{self, SECRET};
 use super::private::Private;
 use super::{Location, Name, Node, Settings};
-use crate::{Error, Result};
+use crate::{Error, Progress, Result};
 
 pub(super) const SUCCESSION: &str = "succession";
 /// The name that the log's first machine took, which those that join it take too.
@@ -29,6 +29,8 @@ pub struct Init {
     pub database: Option<DatabaseUrl>,
     /// What the log starts from.
     pub start: Start,
+    /// Hears how the copying for a successor is going.
+    pub progress: Progress,
 }
 
 /// What a new store's log starts from.
@@ -46,7 +48,7 @@ pub enum Start {
 impl Node {
     /// Makes a store. If that fails, the folder is left without one.
     pub fn init(location: &Location, init: Init) -> Result<Self> {
-        let Init { name, log_id, key, database, start } = init;
+        let Init { name, log_id, key, database, start, progress } = init;
         if start == Start::Join {
             let needs = || Error::invalid("joining a log takes its database (--database) and its key (--key)");
             return join(location, name, log_id, key.ok_or_else(needs)?, database.ok_or_else(needs)?);
@@ -64,7 +66,7 @@ impl Node {
             ..base
         };
         folder::make(&location.store, &key, &settings, || match &start {
-            Start::Succeed(old) => succeed(location, old, key.clone(), settings.clone()),
+            Start::Succeed(old) => succeed(location, old, key.clone(), settings.clone(), progress),
             _ => create(location, key.clone(), settings.clone()),
         })
     }
@@ -106,11 +108,12 @@ fn join(
     folder::make(&location.store, &key, &settings, || Node::over(store, location, settings.clone()))
 }
 
-fn succeed(location: &Location, old: &Path, key: SigningKey, settings: Settings) -> Result<Node> {
+fn succeed(location: &Location, old: &Path, key: SigningKey, settings: Settings, progress: Progress) -> Result<Node> {
     let source = folder::open_database(old, &folder::load_settings(old)?)?;
     let database = folder::create_database(&location.store, &settings)?;
-    let (store, succession) = Store::succeed(&*source, database, &settings.log_id, key, location.heads())?;
-    let node = Node::over(store, location, settings)?;
+    let (store, succession) =
+        Store::succeed(&*source, database, &settings.log_id, key, location.heads(), &progress.steps())?;
+    let node = Node::over(store, location, settings)?.with_progress(progress);
     node.reindex()?;
 
     let Succession { predecessor, state, last_signed } = succession;

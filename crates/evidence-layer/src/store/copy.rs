@@ -8,6 +8,9 @@ use super::{
     StoreError, Table, Transaction, Writer, rows,
 };
 
+/// Hears of each entry or row of a copy: the step in hand, how far it is, and where it ends if that is known.
+pub type CopyProgress<'a> = &'a dyn Fn(&'static str, u64, Option<u64>);
+
 /// Where a log stood when its successor took over.
 #[derive(Clone, Debug)]
 pub struct Succession {
@@ -22,15 +25,15 @@ pub struct Succession {
 
 impl Store {
     /// Copies one snapshot, private values included, to an empty database. Writers go on meanwhile.
-    pub fn back_up(&self, target: &dyn Backend) -> Result<Peaks, StoreError> {
-        self.read(|log| copy_whole(log, target))
+    pub fn back_up(&self, target: &dyn Backend, progress: CopyProgress<'_>) -> Result<Peaks, StoreError> {
+        self.read(|log| copy_whole(log, target, progress))
     }
 
     /// Copies the log to `target` while no one can write, and closes this database to writers for good. After a
     /// failure, or a crash, it can be called again.
-    pub fn move_to(&self, target: &dyn Backend) -> Result<Peaks, StoreError> {
+    pub fn move_to(&self, target: &dyn Backend, progress: CopyProgress<'_>) -> Result<Peaks, StoreError> {
         let moved = self.write(|log| {
-            let state = copy_whole(log, target)?;
+            let state = copy_whole(log, target, progress)?;
             log.put(&MOVED_ROW.key(), &[]).map(|()| state)
         });
         let Err(StoreError::Moved) = moved else { return moved };
@@ -49,6 +52,7 @@ impl Store {
         log_id: &str,
         key: SigningKey,
         heads: RememberedHeads,
+        progress: CopyProgress<'_>,
     ) -> Result<(Self, Succession), StoreError> {
         let snapshot = old.read()?;
         let was = Identity::read(&*snapshot)?;
@@ -75,42 +79,46 @@ impl Store {
         let state = store.write(|log: &mut Writer<'_>| {
             store.start(log)?;
             let own = [FORMAT_ROW, IDENTITY_ROW].map(|space| space.key().bytes);
-            copy_rows(&source, log.transaction, Table::State, |key| own.iter().all(|own| own != key))?;
-            copy_rows(&source, log.transaction, Table::Private, |_| true)?;
-            copy_entries(&source, log)
+            copy_rows(&source, log.transaction, Table::State, |key| own.iter().all(|own| own != key), progress)?;
+            copy_rows(&source, log.transaction, Table::Private, |_| true, progress)?;
+            copy_entries(&source, log, progress)
         })?;
         Ok((store, Succession { predecessor, state, last_signed }))
     }
 }
 
 /// The target is empty, or holds an earlier copy that was never written to.
-fn copy_whole(source: &Reader<'_>, target: &dyn Backend) -> Result<Peaks, StoreError> {
+fn copy_whole(source: &Reader<'_>, target: &dyn Backend, progress: CopyProgress<'_>) -> Result<Peaks, StoreError> {
     let transaction = target.write()?;
     let copy = Reader { transaction: &*transaction, ..*source };
     let identity = copy.get(&IDENTITY_ROW.key())?;
     if identity.is_some() && (identity != source.get(&IDENTITY_ROW.key())? || copy.leaves()? > source.leaves()?) {
         return Err(StoreError::Occupied);
     }
-    let state = copy_entries(source, &copy)?;
+    let state = copy_entries(source, &copy, progress)?;
     if state != source.peaks(source.leaves()?)? {
         return Err(StoreError::CopyDiffers);
     }
     for table in Table::ALL {
         let whole = Key::whole(table);
         transaction.delete(table, &whole.bytes, &whole.prefix_end())?;
-        copy_rows(source, &*transaction, table, |_| true)?;
+        copy_rows(source, &*transaction, table, |_| true, progress)?;
     }
     transaction.commit()?;
     Ok(state)
 }
 
 /// Appends what the target lacks, and gives the state of its leaves as they are read back.
-fn copy_entries(source: &Reader<'_>, target: &Reader<'_>) -> Result<Peaks, StoreError> {
+fn copy_entries(source: &Reader<'_>, target: &Reader<'_>, progress: CopyProgress<'_>) -> Result<Peaks, StoreError> {
+    let total = Some(source.leaves()?);
     for row in source.stored_from(target.leaves()? + 1) {
-        target.transaction.append(&row?.1)?;
+        let (seq, stored) = row?;
+        target.transaction.append(&stored)?;
+        progress("copying records", seq, total);
     }
     target.entries(1).try_fold(Peaks::default(), |mut state, entry: Result<Entry, _>| {
         state.extend([entry?.id]);
+        progress("checking the copy", state.size().leaves(), total);
         Ok(state)
     })
 }
@@ -120,9 +128,11 @@ fn copy_rows(
     target: &dyn Transaction,
     table: Table,
     wanted: impl Fn(&[u8]) -> bool,
+    progress: CopyProgress<'_>,
 ) -> Result<(), StoreError> {
-    for row in source.scan(&Key::whole(table)) {
+    for (done, row) in (1..).zip(source.scan(&Key::whole(table))) {
         let row = row?;
+        progress("copying rows", done, None);
         if wanted(&row.key) {
             rows::put(target, table, &row.key, &row.value)?;
         }

@@ -27,7 +27,7 @@ mod writer;
 
 pub use backend::{Backend, BackendError, Lease, Order, Row, StoredEntry, Table, Transaction};
 pub use checkpoints::Anchor;
-pub use copy::Succession;
+pub use copy::{CopyProgress, Succession};
 pub use entry::{Entry, Origin, Record};
 pub use error::StoreError;
 use group::GroupCommit;

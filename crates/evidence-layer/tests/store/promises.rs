@@ -72,7 +72,7 @@ fn every_leaf_is_provable_under_every_later_checkpoint_and_the_chain_is_unbroken
 fn an_old_copy_refuses_to_sign_however_it_has_grown(place: &Place) {
     let (store, copy) = (place.create(), place.beside());
     append(&store);
-    store.back_up(&*copy.empty()).unwrap();
+    store.back_up(&*copy.empty(), &|_, _, _| ()).unwrap();
     store.checkpoint(now()).unwrap();
 
     let copy = copy.open();
@@ -96,12 +96,12 @@ fn a_moved_log_takes_no_more_writes_where_it_was(place: &Place) {
     let (store, target) = (place.create(), place.beside());
     let record = append(&store);
     // An earlier attempt that was cut off after its copy.
-    store.back_up(&*target.empty()).unwrap();
+    store.back_up(&*target.empty(), &|_, _, _| ()).unwrap();
     append(&store);
-    let state = store.move_to(&*target.backend()).unwrap();
+    let state = store.move_to(&*target.backend(), &|_, _, _| ()).unwrap();
     assert!(matches!(store.write(|log| seal(log, Vec::new())), Err(StoreError::Moved)));
     assert_eq!(append(&target.open()).seq, 3);
-    assert_eq!(store.move_to(&*target.backend()).unwrap(), state);
+    assert_eq!(store.move_to(&*target.backend(), &|_, _, _| ()).unwrap(), state);
     assert_eq!(target.open().read(|log| log.find(record.id)).unwrap(), Some(record));
 }
 

@@ -2,7 +2,9 @@
 
 use std::io::Write;
 use std::process::Stdio;
+use std::sync::mpsc;
 
+use hindlog::{Init, Location, Node, Progress, Start};
 use serde_json::json;
 
 use super::{Promises, actions};
@@ -53,6 +55,24 @@ fn a_backup_signs_once_it_is_in_the_originals_place_or_is_released() {
     sandbox.run(&["status"]).expect(1);
     std::fs::remove_file(sandbox.path("store/backup-of")).unwrap();
     promises.assert_kept_by(&sandbox);
+}
+
+#[test]
+fn a_long_backup_and_a_long_succession_report_their_progress() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.pipe(&["record", "-"], "{\"action\":\"a\"}\n".repeat(4100)).expect(0);
+    let (tell, told) = mpsc::channel();
+    let progress = Progress::new(move |step, done, total| tell.send((step, done, total)).unwrap());
+    let copying = [("copying records", 4096, Some(4100)), ("checking the copy", 4096, Some(4100))];
+
+    sandbox.node().with_progress(progress.clone()).backup(&sandbox.path("copy")).unwrap();
+    let steps: Vec<_> = told.try_iter().collect();
+    assert!(steps.starts_with(&copying) && steps.contains(&("copying rows", 4096, None)), "{steps:?}");
+
+    let next = Location { store: sandbox.path("next"), ..sandbox.location() };
+    Node::init(&next, Init { start: Start::Succeed(sandbox.path("copy")), progress, ..Init::default() }).unwrap();
+    let steps: Vec<_> = told.try_iter().collect();
+    assert!(steps.ends_with(&[copying[0], copying[1], ("rebuilding indexes", 4096, None)]), "{steps:?}");
 }
 
 #[test]
