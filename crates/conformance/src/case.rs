@@ -103,12 +103,17 @@ pub(crate) struct StoredCase {
 impl CaseFile {
     /// `None` for JSON of another shape: vector folders also hold manifests and expected results.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Option<Self>, LoadError> {
-        let file: Value = serde_json::from_slice(bytes).map_err(|e| LoadError::new(path, e))?;
+        let file = parse_json(bytes).map_err(|e| LoadError::new(path, e))?;
         if ["suite", "kind", "cases"].iter().any(|member| file.get(member).is_none()) {
             return Ok(None);
         }
         serde_json::from_value(file).map(Some).map_err(|e| LoadError::new(path, e))
     }
+}
+
+/// Some editors save a file with a byte order mark.
+pub(crate) fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
 }
 
 impl StoredCase {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::LoadError;
+use crate::case::parse_json;
 
 /// The root of an upstream checkout. A missing file is `None`, because revisions differ in what they hold.
 #[derive(Clone, Debug)]
@@ -36,7 +37,7 @@ impl Checkout {
 
     /// The file as JSON.
     pub fn json(&self, path: &str) -> Result<Option<Value>, LoadError> {
-        self.bytes(path)?.map(|bytes| serde_json::from_slice(&bytes)).transpose().map_err(|e| self.error(path, e))
+        self.bytes(path)?.map(|bytes| parse_json(&bytes)).transpose().map_err(|e| self.error(path, e))
     }
 
     /// An error that names the file at `path`.

@@ -36,6 +36,8 @@ fn vectors_come_from_a_folder_and_an_empty_run_is_an_error() {
     sandbox
         .write("v/capsule/a.json", json!({"suite": "capsule", "kind": "canonical-json", "cases": [case]}).to_string());
     assert_eq!(sandbox.json(&["conformance", "run", "--vectors", "v"], 0)["passed"], 1);
+    sandbox.write("marked.json", format!("\u{feff}{}\r\n", sandbox.read("v/capsule/a.json")));
+    assert_eq!(sandbox.json(&["conformance", "run", "--vectors", "marked.json"], 0)["passed"], 1);
     sandbox.run(&["conformance", "run", "evidence-layer", "--vectors", "v"]).error_line(2);
     sandbox.run(&["conformance", "run", "--case", "no-such-case"]).error_line(2);
 }
