@@ -129,7 +129,12 @@ fn a_retention_commitment_travels_with_the_answer_and_classifies_what_follows() 
     assert_eq!(ask(&server.url, &["-o", "answer"], 0)["commitment"], promised["commitment"]);
     node.run(&["peer", "revoke", "auditor"]).expect(0);
     assert_eq!(ask(&server.url, &[], 1)["retention"], "no_breach");
-    assert_eq!(ask(&stand_in(hang), &["--timeout", "1"], 3)["retention"], "attributable_absence");
+    let silent = stand_in(hang);
+    let absent = ask(&silent, &["--timeout", "1"], 3);
+    assert_eq!(absent["retention"], "attributable_absence");
+    let sealed = auditor.run(&["--json", "show", absent["outcome_record"].as_str().unwrap()]).expect(0).stdout;
+    let cited = hindlog::verify::commitment(&node.path("promise")).unwrap().digest();
+    assert!(sealed.contains(&format!(r#""retention":"{cited}","route":"{silent}"#)), "{sealed}");
     let denying = stand_in(refusing(signing_key(&node.path("store/key.pem")).unwrap(), Reason::NoSuchSubject));
     let denied = ask(&denying, &["-o", "denial"], 1);
     let sealed = auditor.run(&["--json", "show", denied["outcome_record"].as_str().unwrap()]).expect(0).stdout;

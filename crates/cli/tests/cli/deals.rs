@@ -23,6 +23,14 @@ fn holder() -> (Sandbox, [String; 5]) {
 }
 
 #[test]
+fn a_deals_reference_does_not_follow_from_its_content() {
+    let node = Sandbox::with_store("holder");
+    node.copy_folder("store", "twin");
+    let open = "--now 2027-01-04T12:00:30Z deal open --with shop --note bicycle";
+    assert_ne!(node.says(open, 0), node.says(&format!("--store twin {open}"), 0));
+}
+
+#[test]
 fn two_deals_of_five_verify_offline_and_tell_nothing_else() {
     let ((node, deals), recipient) = (holder(), Sandbox::new());
     node.run(&["deal", "share", "--to", "marketplace", &deals[0], &deals[1], "-o", "history"]).expect(0);
