@@ -17,7 +17,7 @@ impl Node {
             return Ok(());
         }
         super::history::index(log, record, private)?;
-        super::exchange::index(log, record)?;
+        super::exchange::index(log, record, private)?;
         self.index_halo(log, record, private)?;
         super::witness::index(log, record)?;
         super::payloads::index(log, record)?;

@@ -102,6 +102,7 @@ fn a_granted_key_gets_one_agents_level_and_checks_it_whole() {
 
     node.run(&["peer", "grant", "auditor", "--level-of", "nobody"]).expect(2);
     node.run(&["peer", "grant", "auditor", "--level-of", "demo"]).expect(0);
+    node.run(&["reindex"]).expect(0);
     assert!(node.run(&["peer", "grants"]).expect(0).stdout.contains("the level of demo"));
     let answer = ask(&["demo", "-o", "level.json"], 0);
     assert_eq!((&answer["state"], &answer["level"]), (&"artifact_verified".into(), &5.into()));
@@ -120,7 +121,14 @@ fn a_granted_key_gets_one_agents_level_and_checks_it_whole() {
     );
 
     node.run(&["peer", "revoke", "auditor", "--level-of", "demo"]).expect(0);
+    node.run(&["reindex"]).expect(0);
     assert_eq!(ask(&["demo"], 1)["reason"], "not_authorized");
-    node.run(&["checkpoint"]).expect(0);
-    node.run(&["verify"]).expect(0);
+
+    let guess = hindlog::verify::level_definition("demo").to_string();
+    for store in [node, auditor] {
+        store.run(&["export", "export"]).expect(0);
+        store.run(&["verify"]).expect(0);
+        let search = |text| store.shell(&format!("grep -rq {text} export")).status().unwrap().success();
+        assert!(search("derivation") && !search(&guess));
+    }
 }

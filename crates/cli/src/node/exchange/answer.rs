@@ -9,7 +9,6 @@ use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::Serialize;
 
 use super::{Snapshot, derivations, grants, subjects};
-use crate::node::private::Private;
 use crate::{Error, Node, Result};
 
 pub(super) const RECORD_TYPE: &str = "evidence_request_answered";
@@ -33,7 +32,7 @@ struct Answered<'a> {
     request_digest: Digest,
     requester: PublicKey,
     subject: &'a Subject,
-    derivation: &'a Option<DerivationId>,
+    derivation: Option<DerivationId>,
     outcome: &'static str,
     reason: Option<Reason>,
     anchor: Option<Digest>,
@@ -154,9 +153,10 @@ impl Node {
             Answer::Refusal(reason) => ("refusal", Some(reason), None, None),
         };
         let (request_digest, request) = (admitted.digest(), admitted.request());
-        let (subject, derivation) = (&request.subject, &request.derivation);
+        let (subject, mut derivation) = (&request.subject, request.derivation.clone());
+        let private = derivations::conceal_requested(&mut derivation)?;
         let answered =
             Answered { request_digest, requester, subject, derivation, outcome, reason, anchor, artifact_digest };
-        self.write(|log| log.seal_statement(RECORD_TYPE, &answered, None, &Private::default()).map(drop))
+        self.write(|log| log.seal_statement(RECORD_TYPE, &answered, None, &private).map(drop))
     }
 }

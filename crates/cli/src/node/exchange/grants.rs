@@ -62,8 +62,7 @@ impl Node {
                     let cause = format!("{:?} holds no such grant; `hindlog peer grants` lists them", &**peer);
                     return Err(Error::refused(cause));
                 }
-                let change = Change { key_id, grant, granted: false };
-                Ok(Recorded::from(&log.seal_statement(RECORD_TYPE, &change, None, &Private::default())?))
+                log.seal_change(Change { key_id, grant, granted: false })
             };
             grants.into_iter().map(revoke).collect()
         })
@@ -131,8 +130,15 @@ impl Sealer<'_, '_> {
         if let Some(Granted { seq, .. }) = self.get_json(&row(key_id, grant))? {
             return Ok(Recorded { id: self.entry(seq)?.id, seq, repeated: true });
         }
-        let change = Change { key_id, grant: grant.clone(), granted: true };
-        Ok(Recorded::from(&self.seal_statement(RECORD_TYPE, &change, None, &Private::default())?))
+        self.seal_change(Change { key_id, grant: grant.clone(), granted: true })
+    }
+
+    fn seal_change(&mut self, mut change: Change) -> Result<Recorded> {
+        let private = match &mut change.grant {
+            Grant::Derivation(id) => derivations::conceal(id)?,
+            _ => Private::default(),
+        };
+        Ok(Recorded::from(&self.seal_statement(RECORD_TYPE, &change, None, &private)?))
     }
 }
 
@@ -158,8 +164,9 @@ pub(super) fn bearing_on(log: &Reader<'_>, key: PublicKey, request: &Request) ->
     }
 }
 
-pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
+pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
     let Some(Change { key_id, grant, granted }) = statements::read(record, RECORD_TYPE) else { return Ok(()) };
+    let grant = derivations::concealed(private).map_or(grant, Grant::Derivation);
     let (row, held) = (row(key_id, &grant), Granted { key_id, grant, seq: record.seq });
     Ok(if granted { log.put_json(&row, &held) } else { log.delete(&row) }?)
 }

@@ -17,11 +17,12 @@ pub(super) use holdings::Snapshot;
 pub use requests::RequestCounts;
 pub(crate) use requests::{Conflict, Ending, Sent};
 
+use super::private::Private;
 use crate::Result;
 
-pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
+pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
     subjects::index(log, record)?;
-    grants::index(log, record)?;
+    grants::index(log, record, private)?;
     promises::index(log, record)?;
     requests::index(log, record)
 }

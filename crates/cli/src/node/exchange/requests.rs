@@ -10,6 +10,7 @@ use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, PublicKey, SigningKey, Timestamp, hex};
 use serde::{Deserialize, Serialize};
 
+use super::derivations;
 use super::promises::of_subject;
 use crate::node::private::Private;
 use crate::node::sealing::Sealer;
@@ -189,8 +190,10 @@ impl Node {
 
     /// Seals a request, with its bytes as they will be sent, and gives its record.
     pub(crate) fn seal_request(&self, sent: &Sent, carried: Object) -> Result<Recorded> {
-        let private = Private(hindlog_wire::object! { "request" => carried });
-        Ok(Recorded::from(&self.write(|log| log.seal_statement(REQUEST, sent, None, &private))?))
+        let mut sent = sent.clone();
+        let mut private = derivations::conceal_requested(&mut sent.derivation)?;
+        private.0.insert("request", carried);
+        Ok(Recorded::from(&self.write(|log| log.seal_statement(REQUEST, &sent, None, &private))?))
     }
 
     /// Seals the outcome of the request at `seq`, and keeps the `reply`. `None` if it has one already.
