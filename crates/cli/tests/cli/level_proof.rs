@@ -113,8 +113,12 @@ fn a_granted_key_gets_one_agents_level_and_checks_it_whole() {
     node.run(&["erase", record.as_str().unwrap()]).expect(0);
     assert_eq!(node.json(&["halo", "list", "demo"], 0)["events"][1]["summary"], "(erased)");
     node.run(&["halo", "retract", "e7"]).expect(0);
-    node.run(&["checkpoint"]).expect(0);
-    assert_eq!(ask(&["demo"], 0)["level"], 3);
+    let lowered = ask(&["demo"], 0);
+    assert_eq!(lowered["level"], 3);
+    node.pipe(&["halo", "log", "-"], LOOP.replace("demo", "twin")).expect(0);
+    assert_eq!(ask(&["demo"], 0)["anchor"], lowered["anchor"]);
+    node.pipe(&["halo", "log", "-"], LOOP).expect(0);
+    assert_eq!(ask(&["demo"], 0)["level"], 5);
     assert_eq!(
         ask(&["demo", "--pin", answer["anchor"].as_str().unwrap()], 0)["artifact_digest"],
         answer["artifact_digest"]

@@ -9,6 +9,7 @@ use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::Serialize;
 
 use super::{Snapshot, derivations, grants, subjects};
+use crate::node::halo;
 use crate::{Error, Node, Result};
 
 pub(super) const RECORD_TYPE: &str = "evidence_request_answered";
@@ -119,12 +120,15 @@ impl Node {
         responder.answer(admitted, &self.snapshot(log), access, derivation, now).map_err(Error::refused)
     }
 
-    /// Whether a new checkpoint would meet a request's coverage, or complete the set that it was given.
+    /// Whether a new checkpoint would meet a request's coverage, or complete the set or the level that it was given.
     fn needs_checkpoint(&self, request: &Request, answer: Answer) -> Result<bool> {
         match answer {
             _ if matches!(request.coverage, Coverage::Pin(_)) => Ok(false),
             Answer::Refusal(reason) => Ok(reason == Reason::CoverageUnsatisfiable),
-            Answer::Artifact { .. } => self.read(|log| subjects::has_uncovered(log, &request.subject)),
+            Answer::Artifact { .. } => self.read(|log| match request.derivation {
+                Some(DerivationId::Definition(id)) if halo::has_uncovered(self, log, id)? => Ok(true),
+                _ => subjects::has_uncovered(log, &request.subject),
+            }),
         }
     }
 

@@ -16,6 +16,6 @@ mod stored;
 pub use draft::{HaloDraft, LocalIds};
 pub use logging::Logged;
 pub use proof::LevelProof;
-pub(super) use proof::offered;
+pub(super) use proof::{has_uncovered, offered};
 pub use query::{HaloFilter, Moment};
 pub use source::{AgentTrace, HaloAgent, HaloEvent, HaloPage, HaloSource, Sealing};

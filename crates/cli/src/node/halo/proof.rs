@@ -93,8 +93,21 @@ struct LevelOf<'a> {
 }
 
 pub(in crate::node) fn offered<'a>(node: &'a Node, log: Reader<'a>, id: Digest) -> Result<Option<Offered<'a>>> {
-    let named = index::agent_names(&log).find(|name| name.as_ref().map_or(true, |name| level_definition(name) == id));
-    Ok(named.transpose()?.map(|agent| Offered { derivation: Box::new(LevelOf { node, log, agent }), recipient: None }))
+    let offer = |agent| Offered { derivation: Box::new(LevelOf { node, log, agent }), recipient: None };
+    Ok(agent_defined_by(&log, id)?.map(offer))
+}
+
+/// Whether `id` names a level, and an event or a retraction of its agent is under no checkpoint yet.
+pub(in crate::node) fn has_uncovered(node: &Node, log: &Reader<'_>, id: Digest) -> Result<bool> {
+    let Some(agent) = agent_defined_by(log, id)? else { return Ok(false) };
+    let covered = log.last_anchor()?.map_or(0, |anchor| anchor.leaves);
+    let is_uncovered = |event: &Indexed| event.retracted_at.unwrap_or(event.seq) > covered;
+    let mut newest_first = Indexed::backwards(*log, Some((node.agent_commitment(&agent).into(), None)), u64::MAX);
+    Ok(newest_first.find(|event| event.as_ref().map_or(true, is_uncovered)).transpose()?.is_some())
+}
+
+fn agent_defined_by(log: &Reader<'_>, id: Digest) -> Result<Option<String>> {
+    index::agent_names(log).find(|name| name.as_ref().map_or(true, |name| level_definition(name) == id)).transpose()
 }
 
 impl Derivation for LevelOf<'_> {
