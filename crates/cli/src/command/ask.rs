@@ -10,7 +10,7 @@ use hindlog_wire::json::{MAX_SAFE_INTEGER, Value};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 
 use super::http::client::Http;
-use super::output::{Tone, message, write_file};
+use super::output::{Tone, message, refuse_overwrite, write_file};
 use super::subjects::{Subjects, whole_id};
 use super::verify::{Demands, print, print_under};
 use super::{Context, Exit, Outcome};
@@ -84,13 +84,9 @@ impl Ask {
     pub fn run(self, context: &mut Context) -> Outcome {
         let node = context.node_if_any()?;
         let (url, key) = find(node.as_ref(), &self.responder, self.key.as_deref().map(input::public_key).transpose()?)?;
+        let own = [("--definition", self.definition.as_deref()), ("--key", self.key.as_deref().map(Path::new))];
+        refuse_overwrite("-o", self.output.as_deref(), self.demands.files().into_iter().chain(own))?;
         let options = self.demands.options(key.into_iter().collect(), context)?;
-        for (flag, input) in [("--since", &options.since), ("--definition", &self.definition)] {
-            if self.output.as_ref().zip(input.as_ref()).is_some_and(|(new, old)| is_same_file(new, old)) {
-                let cause = format!("-o would overwrite the {flag} file, even with a fork or a refusal; name another");
-                return Err(Error::invalid(cause).into());
-            }
-        }
         let asker = Asker {
             node: node.as_ref(),
             transport: &Http::default(),
@@ -180,8 +176,4 @@ fn find(node: Option<&Node>, responder: &str, key: Option<PublicKey>) -> Result<
 
 fn definition(file: Value) -> Result<Definition> {
     Definition::from_value(file.get("definition").unwrap_or(&file)).map_err(Error::invalid)
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }

@@ -140,6 +140,20 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     std::fs::write(path, bytes).map_err(Error::file(path))
 }
 
+/// Fails if the file that `flag` would write is one of those that the command reads, each given with its own flag.
+pub fn refuse_overwrite<'a>(
+    flag: &str,
+    output: Option<&Path>,
+    inputs: impl IntoIterator<Item = (&'static str, Option<&'a Path>)>,
+) -> Result<(), Error> {
+    let real = |path: Option<&Path>| path?.canonicalize().ok();
+    let Some(output) = real(output) else { return Ok(()) };
+    match inputs.into_iter().find(|(_, input)| real(*input).as_ref() == Some(&output)) {
+        Some((input, _)) => Err(Error::invalid(format!("{flag} would overwrite the {input} file; name another"))),
+        None => Ok(()),
+    }
+}
+
 /// One line on standard error.
 pub fn message(text: impl Display) {
     // There is nowhere left to report that this failed.

@@ -1,12 +1,12 @@
 //! `verify`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use hindlog_capsule::class1::Severity;
 use hindlog_wire::PublicKey;
 
-use super::output::{Output, Tone, write_file};
+use super::output::{Output, Tone, refuse_overwrite, write_file};
 use super::{Context, Exit, Outcome, page};
 use crate::verify::{self, Finding, Options, Report, Status};
 use crate::{Error, Location, Node, input};
@@ -53,6 +53,10 @@ pub struct Demands {
 }
 
 impl Demands {
+    pub fn files(&self) -> [(&'static str, Option<&Path>); 2] {
+        [("--since", self.since.as_deref()), ("--commitment", self.commitment.as_deref())]
+    }
+
     pub fn options(self, keys: Vec<PublicKey>, context: &Context) -> crate::Result<Options> {
         let witness = |given: &String| {
             let pair = given.rsplit_once('=').ok_or_else(|| Error::invalid("give its address and its key, as URL=KEY"));
@@ -71,6 +75,9 @@ impl Demands {
 
 impl Verify {
     pub fn run(self, context: &mut Context) -> Outcome {
+        let own = [("checked", self.path.as_deref()), ("--request", self.request.as_deref())];
+        let keys = self.keys.iter().map(|key| ("--key", Some(Path::new(key))));
+        refuse_overwrite("--html", self.html.as_deref(), self.demands.files().into_iter().chain(own).chain(keys))?;
         let options = Options { request: self.request, ..self.demands.options(trusted_keys(&self.keys)?, context)? };
         let report = match self.path {
             None => context.node()?.verify(&options)?,

@@ -140,6 +140,15 @@ fn a_retention_commitment_travels_with_the_answer_and_classifies_what_follows() 
     let sealed = auditor.run(&["--json", "show", denied["outcome_record"].as_str().unwrap()]).expect(0).stdout;
     assert!(sealed.contains(r#""retention":"breach""#), "{sealed}");
     assert_eq!(auditor.json(&["verify", "denial", "--key", &key, "--commitment", "answer"], 1)["retention"], "breach");
+    let answer = auditor.read("answer");
+    for command in [
+        &["ask", &denying, "--key", &key, "--record", &id, "--commitment", "answer", "-o", "./answer"][..],
+        &["verify", "denial", "--commitment", "answer", "--html", "answer"],
+        &["verify", "answer", "--html", "answer"],
+    ] {
+        assert!(auditor.run(command).error_line(2).contains("would overwrite"));
+    }
+    assert_eq!(auditor.read("answer"), answer);
     for store in [node, auditor] {
         store.run(&["verify"]).expect(0);
     }
