@@ -40,9 +40,10 @@ impl Context {
         self.open(&self.location()?)
     }
 
-    /// For a command that also works without a store. One that `--store` names must exist.
+    /// For a command that also works without a store. One that `--store` or `$HINDLOG_STORE` names must exist.
     pub fn node_if_any(&self) -> Result<Option<Node>> {
-        let location = self.location().ok().filter(|location| self.store.is_some() || Node::is_store(&location.store));
+        let is_named = self.store.is_some() || std::env::var_os("HINDLOG_STORE").is_some_and(|path| !path.is_empty());
+        let location = self.location().ok().filter(|location| is_named || Node::is_store(&location.store));
         location.map(|location| self.open(&location)).transpose()
     }
 

@@ -83,7 +83,7 @@ fn a_request_whose_asker_was_killed_gets_exactly_one_outcome() {
 
 #[test]
 fn a_large_card_falls_back_to_the_sampled_one_which_still_proves_growth() {
-    let (node, member, auditor) = (Sandbox::with_store("gateway"), Sandbox::with_store("member"), Sandbox::new());
+    let (node, member, auditor) = (Sandbox::with_store("gateway"), Sandbox::with_store("member"), Sandbox::stranger());
     node.run(&["config", "set", "answer_checkpoints", "3"]).expect(0);
     let grow =
         |checkpoints| (0..checkpoints).for_each(|_| drop((node.record(&[]), node.run(&["checkpoint"]).expect(0))));
@@ -162,13 +162,14 @@ fn a_mistyped_store_is_an_error_and_not_an_unsealed_ask() {
     assert!(
         member.run(&["--store", "stroe", "ask", &server.url, "--key", &node.key()]).error_line(2).contains("stroe")
     );
+    assert!(Sandbox::new().run(&["ask", &server.url, "--key", &node.key()]).error_line(2).contains("hindlog init"));
 }
 
 #[test]
 fn a_refused_full_history_names_the_missing_pin() {
     let node = Sandbox::with_store("gateway");
     let server = node.listen(&["serve"]);
-    let refused = Sandbox::new().run(&["ask", &server.url, "--key", &node.key(), "--full-history"]).expect(1);
+    let refused = Sandbox::stranger().run(&["ask", &server.url, "--key", &node.key(), "--full-history"]).expect(1);
     assert!(refused.stderr.contains("--pin"));
 }
 

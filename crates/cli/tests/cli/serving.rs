@@ -174,14 +174,15 @@ fn the_manifest_the_health_route_and_pinned_checkpoints_can_be_fetched() {
     Manifest::from_value(&json::parse(&server.get("/evidence-request/manifest").1).unwrap()).unwrap();
     assert_eq!(server.get("/health"), (200, br#"{"status":"ok"}"#.into()));
     let fetch = |pin: &str| server.get(&format!("{PATH}/checkpoints?expected_pin={pin}"));
-    let asked = Sandbox::new().json(&["ask", &server.url, "--key", &node.key(), "--checkpoints", "--pin", &anchor], 0);
+    let asked =
+        Sandbox::stranger().json(&["ask", &server.url, "--key", &node.key(), "--checkpoints", "--pin", &anchor], 0);
     assert_eq!(asked["artifact_digest"], Digest::of(fetch(&anchor).1).to_string());
     assert_eq!((fetch(&Digest::of("none").to_string()).0, fetch("x").0), (404, 400));
     assert!(node.run(&["serve", "--listen", server.address()]).error_line(1).contains("cannot listen"));
 
     let limited = node.listen(&["serve", "--rate", "1"]);
     eventually(|| limited.get("/health").0 == 429);
-    Sandbox::new().run(&["ask", &limited.url, "--key", &node.key()]).expect(0);
+    Sandbox::stranger().run(&["ask", &limited.url, "--key", &node.key()]).expect(0);
 }
 
 #[test]

@@ -16,7 +16,10 @@ pub fn fixture(path: &str) -> String {
 }
 
 /// Commands run with this folder as their working folder, its `store` as their store, and its `state` for heads.
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    folder: TempDir,
+    names_store: bool,
+}
 
 /// How a command ended.
 #[derive(Debug)]
@@ -29,7 +32,12 @@ pub struct Ran {
 impl Sandbox {
     /// With no store yet.
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self { folder: tempfile::tempdir().unwrap(), names_store: true }
+    }
+
+    /// Someone who has no store and names none.
+    pub fn stranger() -> Self {
+        Self { names_store: false, ..Self::new() }
     }
 
     /// With a store of this name.
@@ -40,7 +48,7 @@ impl Sandbox {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -81,8 +89,11 @@ impl Sandbox {
 
     fn program(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(self.0.path());
+        command.args(arguments).current_dir(self.folder.path());
         command.env("HINDLOG_STORE", "store").env("HINDLOG_STATE", "state").env("NO_COLOR", "1");
+        if !self.names_store {
+            command.env_remove("HINDLOG_STORE").env_remove("XDG_DATA_HOME").env("HOME", self.folder.path());
+        }
         command
     }
 

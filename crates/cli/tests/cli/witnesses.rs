@@ -19,7 +19,7 @@ fn delivery(node: &Sandbox, code: i32) -> Value {
 #[test]
 fn a_witnessed_card_verifies_and_a_restored_responder_is_caught_by_both() {
     let (node, notary) = (Sandbox::with_store("gateway"), Sandbox::with_store("notary"));
-    let (stranger, member, key) = (Sandbox::new(), Sandbox::with_store("member"), node.key());
+    let (stranger, member, key) = (Sandbox::stranger(), Sandbox::with_store("member"), node.key());
     let witness = notary.listen(&["witness", "serve"]);
     let pinned = format!("{}={}", witness.url, notary.key());
     node.run(&["witness", "add", &witness.url, "--key", &notary.key()]).expect(0);
