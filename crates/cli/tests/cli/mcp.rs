@@ -197,15 +197,19 @@ fn four_servers_with_eight_calls_in_flight_lose_and_refuse_nothing() {
                 server.send("tools/call", json!({ "name": "halo_observe", "arguments": arguments }));
             }
         }
-        assert!(ids.is_sorted_by_key(|id| id[1..].parse::<u64>().unwrap()), "{ids:?}");
         ids
     };
     let ids: BTreeSet<_> = std::thread::scope(|scope| {
         [0, 1, 2, 3].map(|name| scope.spawn(move || drive(name))).into_iter().flat_map(|t| t.join().unwrap()).collect()
     });
     let events = sandbox.json(&["halo", "list", "--all"], 0)["events"].take();
-    let summaries: BTreeSet<_> = events.as_array().unwrap().iter().map(|event| event["summary"].as_str()).collect();
+    let summaries: Vec<_> = events.as_array().unwrap().iter().map(|event| event["summary"].as_str().unwrap()).collect();
     assert_eq!((ids.len(), summaries.len()), (256, 256));
+    // Replies may overtake each other; the sealing may not.
+    for name in 0..4 {
+        let turns = summaries.iter().filter_map(|summary| summary.strip_prefix(&format!("{name} "))?.parse().ok());
+        assert_eq!(turns.collect::<Vec<u32>>(), Vec::from_iter(0..64));
+    }
     sandbox.run(&["checkpoint"]).expect(0);
     sandbox.run(&["verify"]).expect(0);
 }
