@@ -92,7 +92,10 @@ fn copy_whole(source: &Reader<'_>, target: &dyn Backend, progress: CopyProgress<
     let transaction = target.write()?;
     let copy = Reader { transaction: &*transaction, ..*source };
     let identity = copy.get(&IDENTITY_ROW.key())?;
-    if identity.is_some() && (identity != source.get(&IDENTITY_ROW.key())? || copy.leaves()? > source.leaves()?) {
+    // A checkpoint need not add a leaf, and one that was dropped here would be signed again in other bytes.
+    let signed = |log: &Reader<'_>| log.last_anchor().map(|last| last.map(|last| last.leaves));
+    let is_ahead = || Ok::<_, StoreError>(copy.leaves()? > source.leaves()? || signed(&copy)? > signed(source)?);
+    if identity.is_some() && (identity != source.get(&IDENTITY_ROW.key())? || is_ahead()?) {
         return Err(StoreError::Occupied);
     }
     let state = copy_entries(source, &copy, progress)?;

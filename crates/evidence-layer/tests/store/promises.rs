@@ -15,6 +15,7 @@ on_both_backends!(
     an_old_copy_refuses_to_sign_however_it_has_grown,
     a_signed_log_is_not_started_again_nor_opened_with_another_key,
     a_moved_log_takes_no_more_writes_where_it_was,
+    an_old_copy_is_not_moved_over_a_log_that_has_signed_since,
     a_reader_keeps_its_snapshot_and_never_waits_for_a_writer,
     a_writer_reads_its_own_writes,
     threads_share_commits_and_a_failed_write_takes_nothing_else_with_it,
@@ -103,6 +104,16 @@ fn a_moved_log_takes_no_more_writes_where_it_was(place: &Place) {
     assert_eq!(append(&target.open()).seq, 3);
     assert_eq!(store.move_to(&*target.backend(), &|_, _, _| ()).unwrap(), state);
     assert_eq!(target.open().read(|log| log.find(record.id)).unwrap(), Some(record));
+}
+
+fn an_old_copy_is_not_moved_over_a_log_that_has_signed_since(place: &Place) {
+    let (store, copy) = (place.create(), place.beside());
+    // The checkpoint then needs no padding, so both have as many leaves.
+    store.write(|log| (0..32).try_for_each(|_| seal(log, Vec::new()).map(drop))).unwrap();
+    store.back_up(&*copy.empty(), &|_, _, _| ()).unwrap();
+    let signed = store.checkpoint(now()).unwrap();
+    assert!(matches!(copy.open().move_to(&*place.backend(), &|_, _, _| ()), Err(StoreError::Occupied)));
+    assert_eq!(store.read(|log| log.last_anchor()).unwrap(), signed);
 }
 
 fn a_reader_keeps_its_snapshot_and_never_waits_for_a_writer(place: &Place) {
