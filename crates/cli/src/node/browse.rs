@@ -1,7 +1,7 @@
 //! Finding and opening records.
 
 use hindlog_evidence_layer::INLINE_HEADER;
-use hindlog_evidence_layer::store::{Origin, Reader, Record};
+use hindlog_evidence_layer::store::{Key, Order, Origin, Reader, Record, Space, StoreError, Writer};
 use hindlog_history::Opening;
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp};
@@ -14,6 +14,10 @@ use super::{Name, Node};
 use crate::{Error, Result};
 
 const MIN_PREFIX_DIGITS: usize = 8;
+/// A `record_type` and the position of each record of it.
+const BY_TYPE: Space = Space::index("type");
+/// A peer and the position of each action that it served.
+const BY_PEER: Space = Space::index("served");
 
 /// Which records to list.
 #[derive(Clone, Debug, Default)]
@@ -72,8 +76,18 @@ impl Node {
         let fits = |wanted: Option<&str>, has: &Option<String>| wanted.is_none() || wanted == has.as_deref();
         self.read(|log| {
             let last = log.leaves()?.min(filter.before.map_or(u64::MAX, |before| before.saturating_sub(1)));
+            let by_peer = filter.peer.as_deref().map(|peer| named(BY_PEER, peer));
+            let positions: Box<dyn Iterator<Item = Result<u64, StoreError>>> =
+                match by_peer.or_else(|| filter.record_type.as_deref().map(|name| named(BY_TYPE, name))) {
+                    Some(rows) => {
+                        let newest_first = log.scan_from(&rows, &rows.clone().number(last), Order::Descending);
+                        Box::new(newest_first.map(|row| Ok(row?.last_number())))
+                    }
+                    None => Box::new((1..=last).rev().map(Ok)),
+                };
             let mut listed = Vec::new();
-            for seq in (1..=last).rev() {
+            for seq in positions {
+                let seq = seq?;
                 if listed.len() == limit {
                     break;
                 }
@@ -124,6 +138,18 @@ pub(super) fn find(log: &Reader<'_>, id: &str) -> Result<Record> {
         }
         (None, _) => Err(Error::invalid(format!("this store has no record {digits}; `hindlog list` shows the ids"))),
     }
+}
+
+pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+    for (space, name) in [(BY_TYPE, &record.value[INLINE_HEADER]["record_type"]), (BY_PEER, private.kept(PEER))] {
+        name.as_str().map(|name| log.put(&named(space, name).number(record.seq), &[])).transpose()?;
+    }
+    Ok(())
+}
+
+/// A short digest keeps these rows small. Two names may share one, as each record is held against the filter again.
+fn named(space: Space, name: &str) -> Key {
+    space.key().bytes(&Digest::of(name).as_bytes()[..6])
 }
 
 fn summary(record: &Record, private: &Private) -> Listed {

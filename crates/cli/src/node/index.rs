@@ -16,6 +16,7 @@ impl Node {
         if !record.origin.is_record() {
             return Ok(());
         }
+        super::browse::index(log, record, private)?;
         super::history::index(log, record, private)?;
         super::exchange::index(log, record, private)?;
         self.index_halo(log, record, private)?;

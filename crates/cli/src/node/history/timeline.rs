@@ -31,7 +31,7 @@ impl Node {
     pub fn choices(&self, limit: usize) -> Result<(Vec<PastChoice>, usize)> {
         self.read(|log| {
             let (mut newest, mut all) = (Vec::new(), 0);
-            for row in log.scan_from(&CHOICES.key(), &CHOICES.key().number(u64::MAX), Order::Descending) {
+            for row in log.scan_from(&CHOICES.key(), &CHOICES.key(), Order::Descending) {
                 let seq = row?.last_number();
                 all += 1;
                 if all <= limit {
