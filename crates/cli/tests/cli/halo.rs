@@ -44,9 +44,10 @@ fn check_ledger_cases(sandbox: &Sandbox, source: &[&str]) {
         let agents = agents["agents"].as_array().unwrap().iter().map(|agent| json!([agent["name"], agent["events"]]));
         assert_eq!(agents.collect::<Value>(), expect["agents"]);
         if expect["header"].is_null() {
-            for (name, exit) in [("report", 0), ("list", 2)] {
-                assert!(sandbox.run(&command(&[name])).error_line(exit).contains("no events of \"nobody\""));
+            for name in ["report", "list"] {
+                assert!(sandbox.run(&command(&[name])).error_line(2).contains("no events of \"nobody\""));
             }
+            continue;
         }
         let (report, mut analysis) = (sandbox.json(&command(&["report"]), 0), expect["analysis"].clone());
         for table in ["channels", "steps"] {
@@ -58,9 +59,6 @@ fn check_ledger_cases(sandbox: &Sandbox, source: &[&str]) {
         }
         for member in ["level", "levels", "channels", "steps", "chain"] {
             assert_eq!(report[member], analysis[member], "{member} of {}", case["name"]);
-        }
-        if expect["header"].is_null() {
-            continue;
         }
         let minute = |member: &str| &report[member].as_str().unwrap()[..16];
         let header = json!({"events": report["events"], "sessions": report["sessions"], "from": minute("from"), "to": minute("to")});

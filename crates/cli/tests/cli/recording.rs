@@ -113,3 +113,18 @@ fn a_listing_skips_padding_and_escapes_names() {
     insta::assert_snapshot!(steady(&sandbox.run(&["list"]).expect(0).stdout));
     assert_eq!(sandbox.json(&["list", "--peer", "提供者"], 0)["records"][0]["seq"], 33);
 }
+
+#[test]
+fn a_listing_is_filtered_by_peer_and_type_and_pages_backwards() {
+    let sandbox = Sandbox::with_store("node");
+    ["a", "b", "a", "a"].iter().for_each(|peer| drop(sandbox.record(&["--peer", peer])));
+    sandbox.run(&["rule", "set", "--after", "1"]).expect(0);
+    let positions = |flags: &[&str]| {
+        let listed = sandbox.json(&[&["list"], flags].concat(), 0);
+        listed["records"].as_array().unwrap().iter().map(|record| record["seq"].as_u64().unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!(positions(&["--peer", "a", "--limit", "2"]), [3, 4]);
+    assert_eq!(positions(&["--peer", "a", "--before", "4"]), [1, 3]);
+    assert_eq!(positions(&["--type", "stop_routing_rule"]), [5]);
+    assert!(positions(&["--type", "stop_routing_rule", "--peer", "a"]).is_empty());
+}

@@ -91,7 +91,7 @@ impl HaloSource {
         }
     }
 
-    /// The traces of these agents, or of every agent if none is named. A name without events gets an empty trace, and a warning.
+    /// The traces of these agents, or of every agent if none is named. A name without events is an error.
     pub fn traces(&self, names: &[String]) -> Result<Vec<AgentTrace>> {
         let names: Vec<_> = names.iter().map(|name| trim(name)).collect();
         let (agents, traces) = match self {
@@ -101,7 +101,7 @@ impl HaloSource {
         let all = || agents.iter().map(|agent| &*agent.name).collect();
         let mut traces = traces;
         let mut load = |name: &str| {
-            self.demand(&agents, Some(name)).map_or_else(|unknown| log::warn!("{unknown}"), drop);
+            self.demand(&agents, Some(name))?;
             let trace = match self {
                 Self::Store(node) => node.halo_trace(name)?,
                 Self::File(..) => traces.remove(name).unwrap_or_default(),
