@@ -106,6 +106,17 @@ impl LedgerFiles {
     }
 }
 
+/// Whether `path` is a file of a ledger, in any of the layouts.
+#[cfg(feature = "cli")]
+pub(crate) fn is_ledger_file(path: &Path) -> bool {
+    let is_segmented = |folder: &Path| {
+        let (manifest, segments) = (folder.join(Manifest::FILE), folder.join(Manifest::SEGMENT_FOLDER));
+        manifest.is_file() && segments.is_dir() && (path == manifest || path.starts_with(segments))
+    };
+    let is_named = [LINES_FILE, CHECKPOINTS_FILE, FLAT_FILE].iter().any(|name| path.ends_with(name));
+    path.is_file() && (is_named || path.ancestors().take(3).any(is_segmented))
+}
+
 fn is_ledger_line(document: &Result<Document>) -> bool {
     let line = document.as_ref().ok().and_then(|line| json::parse(&line.bytes).ok());
     line.is_some_and(|line| line.get("capsule_id").or(line.get("action_id")).is_some())

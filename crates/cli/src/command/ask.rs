@@ -9,8 +9,9 @@ use hindlog_evidence_request::{Coverage, DerivationId, Encoding, Reason, State, 
 use hindlog_wire::json::{MAX_SAFE_INTEGER, Value};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 
+use super::destination::Destination;
 use super::http::client::Http;
-use super::output::{Tone, message, refuse_overwrite, write_file};
+use super::output::{Tone, message};
 use super::subjects::{Subjects, whole_id};
 use super::verify::{Demands, print, print_under};
 use super::{Context, Exit, Outcome};
@@ -85,7 +86,8 @@ impl Ask {
         let node = context.node_if_any()?;
         let (url, key) = find(node.as_ref(), &self.responder, self.key.as_deref().map(input::public_key).transpose()?)?;
         let own = [("--definition", self.definition.as_deref()), ("--key", self.key.as_deref().map(Path::new))];
-        refuse_overwrite("-o", self.output.as_deref(), self.demands.files().into_iter().chain(own))?;
+        let inputs = self.demands.files().into_iter().chain(own);
+        let output = self.output.map(|file| Destination::new(file)?.apart_from(inputs)).transpose()?;
         let options = self.demands.options(key.into_iter().collect(), context)?;
         let asker = Asker {
             node: node.as_ref(),
@@ -102,7 +104,7 @@ impl Ask {
         let mut subjects = self.subjects.read(None)?;
         subjects.extend(self.checkpoints.then_some(Subject::Checkpoints));
         subjects.extend(self.full_history.then_some(Subject::FullHistory));
-        let save = |text: String| self.output.as_ref().map_or(Ok(()), |path| write_file(path, text.as_bytes()));
+        let save = |text: String| output.as_ref().map_or(Ok(()), |file| file.write(text.as_bytes()));
 
         let level = self.level_of.map(|agent| DerivationId::Definition(crate::verify::level_definition(&agent)));
         let asked = match (subjects.pop(), self.derivation.or(level), self.definition) {

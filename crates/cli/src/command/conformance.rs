@@ -8,7 +8,8 @@ use clap::{Args, Subcommand};
 use hindlog_conformance::{CaseResult, External, Outcome as CaseOutcome, Run, Scope, Tally};
 use serde_json::json;
 
-use super::output::{Output, Tone, write_file};
+use super::destination::Destination;
+use super::output::{Output, Tone};
 use super::{Context, Exit, Outcome};
 use crate::Error;
 use crate::suites::{SUITES, Selection};
@@ -68,6 +69,8 @@ impl Conformance {
 
 impl RunSuites {
     fn run(self, context: &mut Context) -> Outcome {
+        let report_file = self.report.map(Destination::new).transpose()?;
+        let junit_file = self.junit.map(Destination::new).transpose()?;
         let cases = Selection::load(self.suite.as_deref(), self.vectors.as_deref(), self.case.as_deref())?;
         let start = |command: &String| {
             let started = External::start(command, Duration::from_secs(self.timeout.into()));
@@ -81,11 +84,11 @@ impl RunSuites {
 
         let Tally { passed, failed, skipped } = runs.iter().flat_map(|run| &run.cases).collect();
         let report = json!({ "passed": passed, "failed": failed, "skipped": skipped, "runs": runs });
-        if let Some(path) = &self.report {
-            write_file(path, format!("{report:#}\n").as_bytes())?;
+        if let Some(file) = report_file {
+            file.write(format!("{report:#}\n").as_bytes())?;
         }
-        if let Some(path) = &self.junit {
-            write_file(path, hindlog_conformance::junit(&runs)?.as_bytes())?;
+        if let Some(file) = junit_file {
+            file.write(hindlog_conformance::junit(&runs)?.as_bytes())?;
         }
         context.out.result(&report, |out, _| print(out, &runs));
         Ok(match (failed, skipped) {

@@ -7,10 +7,10 @@ use hindlog_evidence_request::personal::StepKind;
 use hindlog_wire::Timestamp;
 use serde_json::json;
 
-use super::output::write_file;
+use super::destination::Destination;
 use super::{Context, Exit, Outcome};
 use crate::words::count;
-use crate::{DealSummary, Error, Name};
+use crate::{DealSummary, Name};
 
 /// Record the steps of deals, and show chosen ones to one recipient as a personal History
 #[derive(Subcommand)]
@@ -82,16 +82,14 @@ impl Deal {
                 out.result(&json!({ "deal": deal, "id": sealed.id, "seq": sealed.seq }), |out, _| out.line(sealed.id));
             }
             Self::Share { to, deals, output, definition } => {
-                if output == definition {
-                    return Err(
-                        Error::invalid("-o and --definition name one file, so the History would be lost").into()
-                    );
-                }
+                let other = [("--definition", definition.as_deref())];
+                let output = output.map(|file| Destination::new(file)?.apart_from(other)).transpose()?;
+                let definition = definition.map(Destination::new).transpose()?;
                 let shared = node.share_deals(&to, &deals)?;
-                for (path, text) in
+                for (file, text) in
                     [(&output, shared.file.to_json()), (&definition, shared.definition.to_object().to_string())]
                 {
-                    path.as_ref().map_or(Ok(()), |path| write_file(path, text.as_bytes()))?;
+                    file.as_ref().map_or(Ok(()), |file| file.write(text.as_bytes()))?;
                 }
                 let (selection, id) = (shared.definition.selection(), shared.definition.id());
                 let result = json!({

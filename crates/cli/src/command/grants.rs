@@ -7,7 +7,8 @@ use hindlog_evidence_request::Grant;
 use hindlog_wire::{Digest, Timestamp};
 use serde_json::json;
 
-use super::output::{Output, write_file};
+use super::destination::Destination;
+use super::output::Output;
 use super::subjects::{Subjects, whole_id};
 use super::{Context, Exit, Outcome};
 use crate::verify::level_definition;
@@ -117,13 +118,14 @@ pub struct Promise {
 
 impl Promise {
     pub fn run(self, context: &mut Context) -> Outcome {
+        let output = self.output.map(Destination::new).transpose()?;
         let node = context.node()?;
         let [promised] = &*self.subjects.read(Some(&node))? else {
             return Err(Error::invalid("name one subject: --record, --range or --exchange").into());
         };
         let (sealed, commitment) = node.promise(promised, self.until)?;
-        if let Some(path) = self.output {
-            write_file(&path, commitment.members().to_string().as_bytes())?;
+        if let Some(file) = output {
+            file.write(commitment.members().to_string().as_bytes())?;
         }
         let members = hindlog_wire::json::Value::from(commitment.members().clone());
         context.results().result(&json!({ "id": sealed.id, "seq": sealed.seq, "commitment": members }), |out, _| {

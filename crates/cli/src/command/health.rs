@@ -6,8 +6,9 @@ use clap::Args;
 use hindlog_local_log::Form;
 use serde_json::json;
 
+use super::destination::Destination;
 use super::http::client::Http;
-use super::output::{Tone, write_file};
+use super::output::Tone;
 use super::{Context, Exit, Outcome};
 use crate::words::count;
 use crate::{CheckpointSummary, Delivery};
@@ -28,16 +29,17 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub fn run(self, context: &mut Context) -> Outcome {
+        let output = self.output.map(Destination::new).transpose()?;
         let node = context.node()?;
         let Some(cut) = node.checkpoint()? else {
-            anyhow::ensure!(self.output.is_none(), "the log is empty, so there is no checkpoint to write");
+            anyhow::ensure!(output.is_none(), "the log is empty, so there is no checkpoint to write");
             let none = json!({ "anchor": null, "leaves": 0, "records": 0 });
             context.out.result(&none, |out, _| out.line("The log is empty, so there is nothing to sign"));
             return Ok(Exit::Done);
         };
-        if let Some(path) = self.output {
+        if let Some(file) = output {
             let form = if self.draft { Form::Draft02 } else { Form::Legacy };
-            write_file(&path, &node.checkpoint_statement(cut.anchor, form)?.unwrap_or_default())?;
+            file.write(&node.checkpoint_statement(cut.anchor, form)?.unwrap_or_default())?;
         }
         context.out.result(&cut, |out, cut| out.line(format_args!("Checkpoint {}", describe(cut))));
         context.out.flush();

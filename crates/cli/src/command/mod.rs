@@ -7,6 +7,7 @@ mod conformance;
 mod context;
 mod counts;
 mod deal;
+mod destination;
 mod grants;
 mod halo;
 mod health;

@@ -2,13 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Stdout, Write};
-use std::path::Path;
 
 use console::{Alignment, Style};
 use serde::Serialize;
 
 use super::visible::visible;
-use crate::Error;
 
 /// How a line should strike the reader. It shows as colour, on a terminal only.
 #[derive(Clone, Copy, Debug)]
@@ -132,25 +130,6 @@ impl Output {
     pub fn finish(mut self) -> io::Result<()> {
         self.flush();
         self.failed.filter(|error| error.kind() != ErrorKind::BrokenPipe).map_or(Ok(()), Err)
-    }
-}
-
-/// Writes the file that a flag such as `-o` names.
-pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    std::fs::write(path, bytes).map_err(Error::file(path))
-}
-
-/// Fails if the file that `flag` would write is one of those that the command reads, each given with its own flag.
-pub fn refuse_overwrite<'a>(
-    flag: &str,
-    output: Option<&Path>,
-    inputs: impl IntoIterator<Item = (&'static str, Option<&'a Path>)>,
-) -> Result<(), Error> {
-    let real = |path: Option<&Path>| path?.canonicalize().ok();
-    let Some(output) = real(output) else { return Ok(()) };
-    match inputs.into_iter().find(|(_, input)| real(*input).as_ref() == Some(&output)) {
-        Some((input, _)) => Err(Error::invalid(format!("{flag} would overwrite the {input} file; name another"))),
-        None => Ok(()),
     }
 }
 

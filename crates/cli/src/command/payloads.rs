@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use hindlog_capsule::disclosure::Field;
 use serde_json::json;
 
-use super::output::write_file;
+use super::destination::Destination;
 use super::{Context, Exit, Outcome};
 
 /// Reveal a record's kept payloads, in an envelope that anyone can verify; this is sealed
@@ -33,13 +33,14 @@ impl Disclose {
     pub fn run(self, context: &mut Context) -> Outcome {
         let only =
             self.only.map(|only| if matches!(only, Payload::Input) { Field::AgentInput } else { Field::AgentOutput });
+        let output = self.output.filter(|file| file.as_os_str() != "-").map(Destination::new).transpose()?;
         let (sealed, envelope) = context.node()?.disclose(&self.id, only)?;
-        match self.output {
+        match output {
             None => context.out.document(envelope.to_string().as_bytes()),
-            Some(path) => {
-                write_file(&path, format!("{envelope}\n").as_bytes())?;
+            Some(file) => {
+                file.write(format!("{envelope}\n").as_bytes())?;
                 context.out.result(&sealed, |out, sealed| {
-                    out.line(format_args!("Disclosed in {} (record {:.12})", path.display(), sealed.id));
+                    out.line(format_args!("Disclosed in {file} (record {:.12})", sealed.id));
                 });
             }
         }

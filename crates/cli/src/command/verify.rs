@@ -6,7 +6,8 @@ use clap::Args;
 use hindlog_capsule::class1::Severity;
 use hindlog_wire::PublicKey;
 
-use super::output::{Output, Tone, refuse_overwrite, write_file};
+use super::destination::Destination;
+use super::output::{Output, Tone};
 use super::{Context, Exit, Outcome, page};
 use crate::verify::{self, Finding, Options, Report, Status};
 use crate::{Error, Location, Node, input};
@@ -77,15 +78,16 @@ impl Verify {
     pub fn run(self, context: &mut Context) -> Outcome {
         let own = [("checked", self.path.as_deref()), ("--request", self.request.as_deref())];
         let keys = self.keys.iter().map(|key| ("--key", Some(Path::new(key))));
-        refuse_overwrite("--html", self.html.as_deref(), self.demands.files().into_iter().chain(own).chain(keys))?;
+        let inputs = self.demands.files().into_iter().chain(own).chain(keys);
+        let html = self.html.map(|file| Destination::new(file)?.apart_from(inputs)).transpose()?;
         let options = Options { request: self.request, ..self.demands.options(trusted_keys(&self.keys)?, context)? };
         let report = match self.path {
             None => context.node()?.verify(&options)?,
             Some(path) if Node::is_store(&path) => context.open(&Location::find(Some(path))?)?.verify(&options)?,
             Some(path) => verify::path(&path, &options)?,
         };
-        if let Some(file) = self.html {
-            write_file(&file, page::of_report(&report, context.now()).as_bytes())?;
+        if let Some(file) = html {
+            file.write(page::of_report(&report, context.now()).as_bytes())?;
         }
         Ok(print(context.results(), &report))
     }

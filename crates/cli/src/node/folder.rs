@@ -70,6 +70,15 @@ impl Node {
         path.join(SETTINGS_FILE).is_file() && path.join(KEY_FILE).is_file()
     }
 
+    /// Whether `path` is, or would be taken for, one of the files that a store keeps in its folder.
+    pub fn is_store_file(path: &Path) -> bool {
+        let Some((folder, name)) = path.parent().zip(path.file_name().and_then(|name| name.to_str())) else {
+            return false;
+        };
+        // SQLite names its journals after the database.
+        (FILES.contains(&name) || name.starts_with(DATABASE_FILE)) && Self::is_store(folder)
+    }
+
     pub(super) fn over(store: Store, location: &Location, settings: Settings) -> Result<Self> {
         if store.identity().log_id != settings.log_id {
             let cause = format!(

@@ -153,6 +153,6 @@ fn erasing_a_deal_removes_its_party_and_every_note_and_no_other_deals() {
 fn sharing_says_when_its_files_would_be_of_no_use() {
     let (node, deals) = holder();
     let share = |flags: &[&str]| node.run(&[&["deal", "share", "--to", "market", &deals[0]], flags].concat());
-    assert!(share(&["-o", "file", "--definition", "file"]).error_line(2).contains("one file"));
+    assert!(share(&["-o", "file", "--definition", "./file"]).error_line(2).contains("would overwrite"));
     assert!(share(&["--definition", "file"]).expect(0).stdout.contains("no peer on file"));
 }

@@ -4,6 +4,7 @@ mod answering;
 mod asking;
 mod conformance;
 mod deals;
+mod destinations;
 mod faults;
 mod halo;
 mod hook;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::HaloSource;
-use crate::command::output::write_file;
+use crate::command::destination::Destination;
 use crate::command::{Context, Exit, Outcome};
 use crate::words::count;
 
@@ -25,16 +25,17 @@ pub struct Prove {
 
 impl Prove {
     pub fn run(self, context: &mut Context) -> Outcome {
+        let output = Some(self.output).filter(|file| file.as_os_str() != "-").map(Destination::new).transpose()?;
         let node = context.node()?;
         let source = HaloSource::from(node.clone());
         let proof = node.halo_prove(&source.demand(&source.agents()?, self.agent.as_deref())?)?;
-        if self.output.as_os_str() == "-" {
+        let Some(file) = output else {
             context.results().document(proof.text.trim_end().as_bytes());
             return Ok(Exit::Done);
-        }
-        write_file(&self.output, proof.text.as_bytes())?;
+        };
+        file.write(proof.text.as_bytes())?;
         context.results().result(&proof, |out, proof| {
-            let (events, file) = (count(proof.events.len(), "event"), self.output.display());
+            let events = count(proof.events.len(), "event");
             out.line(format_args!("Proved {} for {} with {events}, in {file}", proof.level, proof.agent));
             out.line("It shows that these links were sealed; not that the events or the session boundaries are true,");
             out.line("or that none is retracted later.");

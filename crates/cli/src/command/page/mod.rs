@@ -7,8 +7,6 @@ mod parts;
 mod personal;
 mod recipient;
 
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -17,12 +15,13 @@ use maud::{Markup, html};
 use parts::{document, left_out, name, section, tag, time, verification};
 pub use recipient::of_report;
 
+use super::destination::Destination;
 use super::output::message;
 use super::{Context, Exit, Outcome};
+use crate::Node;
 use crate::node::Overview;
 use crate::verify::{Options, Report};
 use crate::words::count;
-use crate::{Error, Node};
 
 const NOT_SHOWN: [&str; 3] = [
     "A count is not a rate or a score. The busiest peer collects the most verdicts of every kind.",
@@ -43,18 +42,17 @@ pub struct Page {
 
 impl Page {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let node = context.node()?;
+        let (file, node) = (Destination::new(self.output)?, context.node()?);
         // Read first, so that the check covers all that is shown even while others write.
         let overview = node.overview();
         let report = node.verify(&Options::default())?;
         let overview = if report.ok() { Some(overview?) } else { None };
         let page = of_store(&node, &report, overview.as_ref(), context.now());
-        let file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&self.output);
-        file.and_then(|mut file| file.write_all(page.as_bytes())).map_err(Error::file(&self.output))?;
+        file.write_private(page.as_bytes())?;
 
-        let result = serde_json::json!({ "file": self.output.to_string_lossy(), "ok": report.ok() });
+        let result = serde_json::json!({ "file": file.to_string(), "ok": report.ok() });
         context.results().result(&result, |out, _| {
-            out.line(format_args!("wrote {}; it is private, as it names peers and agents", self.output.display()));
+            out.line(format_args!("wrote {file}; it is private, as it names peers and agents"));
         });
         if !report.ok() {
             message("the store does not verify, so the page shows only that; run `hindlog verify`");

@@ -1,0 +1,75 @@
+//! The file that a flag such as `-o` names.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{self, Path, PathBuf};
+
+use crate::ledger_files::is_ledger_file;
+use crate::{Error, Node, Result};
+
+/// A place where writing destroys no store and no ledger. Commands make it first, so a slip seals nothing.
+pub struct Destination {
+    given: PathBuf,
+    /// With links followed.
+    real: PathBuf,
+}
+
+impl Destination {
+    pub fn new(given: PathBuf) -> Result<Self> {
+        let real = resolve(&given).map_err(Error::file(&given))?;
+        let cause = if given == Path::new("-") {
+            "this cannot go to standard output; name a file"
+        } else if real.is_dir() {
+            "it is a folder; name a file"
+        } else if Node::is_store_file(&real) {
+            "that would overwrite a store's own file; name another"
+        } else if is_ledger_file(&real) {
+            "that would overwrite a ledger's file; name another"
+        } else {
+            return Ok(Self { given, real });
+        };
+        Err(Error::invalid(cause).at(given.display()))
+    }
+
+    /// Fails if it is one of the other files that the command uses, each given with its flag.
+    pub fn apart_from<'a>(self, others: impl IntoIterator<Item = (&'static str, Option<&'a Path>)>) -> Result<Self> {
+        let is_this = |other: &Path| resolve(other).is_ok_and(|other| other == self.real);
+        match others.into_iter().find(|(_, other)| other.is_some_and(is_this)) {
+            Some((flag, _)) => {
+                Err(Error::invalid(format!("that would overwrite the {flag} file; name another")).at(&self))
+            }
+            None => Ok(self),
+        }
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.write_with_mode(bytes, 0o666)
+    }
+
+    /// A new file is its owner's alone.
+    pub fn write_private(&self, bytes: &[u8]) -> Result<()> {
+        self.write_with_mode(bytes, 0o600)
+    }
+
+    fn write_with_mode(&self, bytes: &[u8], mode: u32) -> Result<()> {
+        let file = File::options().write(true).create(true).truncate(true).mode(mode).open(&self.given);
+        file.and_then(|mut file| file.write_all(bytes)).map_err(Error::file(&self.given))
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.given.display().fmt(formatter)
+    }
+}
+
+/// The file need not exist yet, but its folder must.
+fn resolve(file: &Path) -> std::io::Result<PathBuf> {
+    let file = path::absolute(file)?;
+    file.canonicalize().or_else(|missing| match file.parent().zip(file.file_name()) {
+        Some((folder, name)) => Ok(folder.canonicalize()?.join(name)),
+        None => Err(missing),
+    })
+}
