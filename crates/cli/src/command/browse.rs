@@ -1,6 +1,7 @@
 //! `list` and `show`.
 
 use clap::Args;
+use hindlog_wire::Digest;
 use serde_json::json;
 
 use super::output::{Tone, message};
@@ -37,7 +38,7 @@ impl List {
         context.out.result(&json!({ "records": records, "more_before": next_before }), |out, _| {
             let row = |r: &Listed| {
                 let peer = r.peer.clone().unwrap_or_default();
-                [r.seq.to_string(), format!("{:.12}", r.id), r.time.to_string(), kind(r), r.action_id.clone(), peer]
+                [r.seq.to_string(), format!("{:.12}", r.id), r.time.to_string(), kind(r), action(r), peer]
             };
             out.table(["SEQ", "ID", "TIME", "TYPE", "ACTION", "PEER"], records.iter().map(row));
             out.flush();
@@ -64,7 +65,9 @@ impl Show {
     pub fn run(self, context: &mut Context) -> Outcome {
         let shown = context.node()?.show(&self.id)?;
         if self.opening {
-            let opening = shown.opening.ok_or_else(|| Error::invalid("only a routing choice has an opening"))?;
+            let opening = shown.opening.ok_or_else(|| {
+                Error::invalid("only a block or an undo has an opening; `hindlog blocks` gives the ids")
+            })?;
             context.out.document(opening.document(shown.record).to_string().as_bytes());
             return Ok(Exit::Done);
         }
@@ -88,6 +91,12 @@ impl Show {
         });
         Ok(Exit::Done)
     }
+}
+
+/// A digest at the end of an action's id is cut as ids are, so that the table fits a screen.
+fn action(record: &Listed) -> String {
+    let cut = |(name, end): (&str, &str)| Some(format!("{name}/{:.12}", end.parse::<Digest>().ok()?));
+    record.action_id.rsplit_once('/').and_then(cut).unwrap_or_else(|| record.action_id.clone())
 }
 
 fn kind(record: &Listed) -> String {

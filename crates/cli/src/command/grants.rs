@@ -105,6 +105,7 @@ impl Grants {
 /// It is sealed, cannot be taken back, and travels with every answer for exactly that subject. It grants nothing.
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog promise --range 1..500 --until 2030-01-01T00:00:00Z -o promise.json")]
+#[command(mut_arg("correlation", |flag| flag.hide(true)))]
 pub struct Promise {
     /// The last instant at which it binds, in RFC 3339
     #[arg(long, value_name = "TIME")]

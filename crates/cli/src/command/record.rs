@@ -16,6 +16,7 @@ use crate::{Action, Error, Name, Recorded};
 /// The action's name and model stand in the record in clear. Its payloads and its peer enter only as salted
 /// commitments.
 #[derive(Args)]
+#[command(override_usage = "hindlog record [OPTIONS] --action <NAME>\n       hindlog record [OPTIONS] <FILE>")]
 #[command(after_help = "Examples:
   hindlog record --action chat --peer provider-a --input '{\"prompt\":\"hi\"}' --output '\"hello\"'
   hindlog record actions.jsonl")]

@@ -48,6 +48,8 @@ pub enum Verdict {
     /// Be your own judge: seal an ask and its verdict together, then run the rule
     ///
     /// A record is judged once, so it is safe to repeat.
+    #[command(override_usage = "hindlog verdict record [OPTIONS] --about <PEER=RECORD> --ruling <RULING>
+       hindlog verdict record [OPTIONS] <FILE>")]
     #[command(after_help = "Examples:
   hindlog verdict record --about provider-a=3f9a1c07 --ruling contradicted
   hindlog verdict record results.jsonl")]

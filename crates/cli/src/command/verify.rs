@@ -15,10 +15,10 @@ use crate::{Error, Location, Node, input};
 /// How many findings of one severity are printed. `--json` has more.
 const FINDINGS_SHOWN: usize = 20;
 
-/// Check the store; or, with no store needed, a ledger, capsule, disclosure, checkpoint, reply or personal History
+/// Check the store; or, with no store needed, a ledger, card, proof or any other file of evidence
 ///
 /// Exit 0: every check passed under a trusted key. 1: a check failed. 2: the input cannot be read. 3: nothing failed,
-/// but no key was trusted or some records are not covered by a checkpoint.
+/// but no key was trusted or some records are not covered by a checkpoint. A store's own newest records need none.
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  hindlog verify\n  hindlog verify ./audit --key gateway.pem\n  hindlog verify card.json --key gateway.pem --html card.html"

@@ -115,6 +115,24 @@ fn a_listing_skips_padding_and_escapes_names() {
 }
 
 #[test]
+fn a_listing_cuts_the_digest_in_an_action_and_json_keeps_it() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.run(&["block", "provider-a"]).expect(0);
+    let listed = sandbox.json(&["list"], 0);
+    let (name, digest) = listed["records"][0]["action_id"].as_str().unwrap().rsplit_once('/').unwrap();
+    assert_eq!(digest.len(), 64);
+    assert!(sandbox.run(&["list"]).expect(0).stdout.ends_with(&format!("{name}/{digest:.12}\n")));
+}
+
+#[test]
+fn with_no_arguments_the_usage_shows_the_flags_as_well_as_the_file() {
+    for (command, flag) in [("record", "--action"), ("halo log", "--kind"), ("verdict record", "--about")] {
+        let usage = Sandbox::new().run(&Vec::from_iter(command.split(' '))).expect(2).stderr;
+        assert!(usage.contains(&format!("hindlog {command} [OPTIONS] {flag}")), "{usage}");
+    }
+}
+
+#[test]
 fn a_listing_is_filtered_by_peer_and_type_and_pages_backwards() {
     let sandbox = Sandbox::with_store("node");
     ["a", "b", "a", "a"].iter().for_each(|peer| drop(sandbox.record(&["--peer", peer])));

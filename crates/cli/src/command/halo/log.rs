@@ -19,6 +19,8 @@ const MAX_WARNINGS: usize = 20;
 /// In a file, an `id` names its line for the lines after it, and the store gives the real id. A `ts` is kept as the
 /// caller's claim. To keep a trace's ids, use `import`.
 #[derive(Args)]
+#[command(override_usage = "hindlog halo log [OPTIONS] --kind <KIND> --summary <TEXT>
+       hindlog halo log [OPTIONS] <FILE>")]
 #[command(after_help = "Examples:
   hindlog halo log --agent helper --session monday --kind observe --summary 'the build is red'
   hindlog halo log trace.jsonl")]

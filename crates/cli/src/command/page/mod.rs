@@ -52,7 +52,7 @@ impl Page {
 
         let result = serde_json::json!({ "file": file.to_string(), "ok": report.ok() });
         context.results().result(&result, |out, _| {
-            out.line(format_args!("wrote {file}; it is private, as it names peers and agents"));
+            out.line(format_args!("Wrote {file}; it is private, as it names peers and agents"));
         });
         if !report.ok() {
             message("the store does not verify, so the page shows only that; run `hindlog verify`");
