@@ -67,11 +67,6 @@ impl Node {
     pub fn peer(&self, name: &str) -> Result<Option<Peer>> {
         self.read(|log| Peer::named(log, name))
     }
-
-    /// The peer on file with a key; the first by name, if there are several.
-    pub fn peer_with_key(&self, key: &PublicKey) -> Result<Option<Peer>> {
-        self.read(|log| Peer::with_key(log, key))
-    }
 }
 
 impl Peer {
