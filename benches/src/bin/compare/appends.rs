@@ -36,14 +36,11 @@ pub fn run(work: &Workload) -> Result<()> {
     opening(work)?;
 
     // A round is long enough to hold a checkpoint. The peer has no bulk call, and does not slow as it grows.
-    let (large, count) = (Node::open(work.large_store()?)?, 3 * BATCH);
+    let (large, count) = (Node::open(work.large_store()?)?, BATCH);
     Job::new(format!("Durable append in bulk, into {} records", brief(work.large)), 15.0, count)
         .on_the_wall()
         .rounds(3)
-        .race(
-            || peer(count).map(|()| count as usize),
-            || (0..3).map(|_| Ok(large.record_all(actions(0..BATCH)?)?.len())).sum(),
-        )
+        .race(|| peer(count).map(|()| count as usize), || Ok(large.record_all(actions(0..count)?)?.len()))
 }
 
 fn together(caller: impl Fn() -> Result<()> + Sync) -> Result<()> {

@@ -48,7 +48,7 @@ const SWEEPS: [&str; 12] = [
     "halo report agent-0",
     "halo explain agent-0 L5",
     "halo prove agent-0 -o level.json",
-    "halo compare",
+    "halo compare --split 1d",
     "erase {id}",
     "export",
     "backup backup",

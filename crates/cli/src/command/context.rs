@@ -10,8 +10,8 @@ use super::output::Output;
 use crate::input::{Document, Documents, Source};
 use crate::{Location, Node, Progress, Result};
 
-/// The most lines that share one commit. Other writers wait that long, and a pipe waits that long for its answers.
-const LINES_PER_COMMIT: usize = 4096;
+/// A commit takes no more of a file once it has this much.
+const BYTES_PER_COMMIT: usize = 16 << 20;
 
 pub struct Context {
     store: Option<PathBuf>,
@@ -79,19 +79,24 @@ impl Context {
 
     /// Reads the documents of `path` and seals them in groups that never wait for more input. `seal` prints what it
     /// sealed. A bad line in a regular file stops everything before it starts; in a stream, the lines before it stand.
+    /// Other writers wait for a whole group, so `most` is about as many lines as take a second.
     pub fn seal_lines<T>(
         &mut self,
         path: &Path,
+        most: usize,
         read: impl Fn(&Document) -> Result<T>,
         mut seal: impl FnMut(Vec<T>, &mut Output) -> Result<()>,
     ) -> Result<()> {
-        if path.is_file() && path != Path::new("-") {
+        let is_file = path.is_file() && path != Path::new("-");
+        if is_file {
             Documents::new(Source::open(path)?).try_for_each(|document| read(&document?).map(drop))?;
         }
         let mut documents = Documents::new(Source::open(path)?);
         loop {
             let (mut group, mut fault) = (Vec::new(), Ok(()));
-            for document in documents.next_batch(LINES_PER_COMMIT) {
+            let batch =
+                if is_file { documents.next_within(most, BYTES_PER_COMMIT) } else { documents.next_batch(most) };
+            for document in batch {
                 fault = document.and_then(|document| read(&document)).map(|item| group.push(item));
                 if fault.is_err() {
                     break;

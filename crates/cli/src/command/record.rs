@@ -11,6 +11,8 @@ use super::{Context, Exit, Outcome};
 use crate::input::Document;
 use crate::{Action, Error, Name, Recorded};
 
+const LINES_PER_COMMIT: usize = 32_768;
+
 /// Seal an action, or a file of them, and print each record's id once it is durable
 ///
 /// The action's name and model stand in the record in clear. Its payloads and its peer enter only as salted
@@ -68,7 +70,7 @@ impl Record {
         }
         if let Some(file) = file {
             let read = |line: &Document| line.read(Action::from_json).map(|a| Action { keep: keep || a.keep, ..a });
-            context.seal_lines(&file, read, |actions, out| {
+            context.seal_lines(&file, LINES_PER_COMMIT, read, |actions, out| {
                 node.record_all(actions).map(|sealed| sealed.iter().for_each(|record| print(out, record)))
             })?;
         }

@@ -10,6 +10,8 @@ use super::{Context, Exit, Outcome, routing};
 use crate::input::{Document, Documents, Source};
 use crate::{About, Error, Judgment, Name, Shown, TakenVerdict};
 
+const LINES_PER_COMMIT: usize = 4096;
+
 /// Ask for, issue, receive and record verdicts on peers' work
 #[derive(Subcommand)]
 pub enum Verdict {
@@ -85,7 +87,7 @@ impl Verdict {
             Self::Receive { file } => {
                 let mut any = false;
                 let read = |line: &Document| line.read(|delivery| node.check_delivery(delivery));
-                context.seal_lines(&file, read, |verdicts, out| {
+                context.seal_lines(&file, LINES_PER_COMMIT, read, |verdicts, out| {
                     any = true;
                     node.receive_verdicts(&verdicts).map(|taken| print(out, &taken))
                 })?;
@@ -95,7 +97,9 @@ impl Verdict {
             }
             Self::Record { file: Some(file), .. } => {
                 let read = |line: &Document| line.read(|line| node.check_judgment(&Judgment::from_json(line)?));
-                context.seal_lines(&file, read, |ready, out| node.record_verdicts(&ready).map(|t| print(out, &t)))?;
+                context.seal_lines(&file, LINES_PER_COMMIT, read, |ready, out| {
+                    node.record_verdicts(&ready).map(|t| print(out, &t))
+                })?;
             }
             Self::Record { file: None, about, ruling, model } => {
                 let ready = node.check_judgment(&Judgment { about, ruling: ruling.unwrap_or_default(), model })?;

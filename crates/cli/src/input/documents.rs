@@ -109,6 +109,19 @@ impl Documents {
         batch
     }
 
+    /// The next `most` documents, or fewer once they hold `bytes`. It waits for them, so it is for regular files.
+    pub fn next_within(&mut self, most: usize, bytes: usize) -> Vec<Result<Document>> {
+        let (mut batch, mut held) = (Vec::new(), 0);
+        while batch.len() < most
+            && held < bytes
+            && let Some(document) = self.next()
+        {
+            held += document.as_ref().map_or(0, |document| document.bytes.len());
+            batch.push(document);
+        }
+        batch
+    }
+
     fn has_one_ready(&self) -> bool {
         let waiting = self.reader.buffer().trim_ascii_start();
         !self.ahead.is_empty() || waiting.contains(if self.layout == Layout::Lines { &b'\n' } else { &b'}' })

@@ -41,8 +41,11 @@ impl Sqlite {
         let tables = Table::ALL.map(|table| {
             format!("CREATE TABLE {} (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;", table.name())
         });
-        connection
-            .execute_batch(&format!("PRAGMA journal_mode = WAL; BEGIN; {ENTRIES}; {} COMMIT", tables.concat()))?;
+        // Only two records fit a page of the default size, which leaves a third of it empty.
+        connection.execute_batch(&format!(
+            "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; BEGIN; {ENTRIES}; {} COMMIT",
+            tables.concat()
+        ))?;
         database.idle.put(connection);
         Ok(database)
     }

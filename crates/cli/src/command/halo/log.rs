@@ -11,6 +11,8 @@ use crate::command::{Context, Exit, Outcome};
 use crate::input::{Document, Documents, Source};
 use crate::{HaloDraft, LocalIds, Logged, Name, Node, Result};
 
+const LINES_PER_COMMIT: usize = 16_384;
+
 /// Warnings that are remembered, so that each is printed once.
 const MAX_WARNINGS: usize = 20;
 
@@ -111,7 +113,7 @@ impl Log {
         if file.is_file() && file != Path::new("-") {
             logger.node.halo_rehearse(Documents::new(Source::open(&file)?).map(|line| read(&line?)))?;
         }
-        context.seal_lines(&file, read, |drafts, out| match logger.log(&drafts, out) {
+        context.seal_lines(&file, LINES_PER_COMMIT, read, |drafts, out| match logger.log(&drafts, out) {
             // In a stream, the lines before a bad one stand, however they were grouped.
             Err(error) if error.is_bad_input() => drafts.chunks(1).try_for_each(|one| logger.log(one, out)),
             done => done,
