@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{self, Path, PathBuf};
 
 use crate::ledger_files::is_ledger_file;
@@ -50,6 +50,11 @@ impl Destination {
 
     /// A new file is its owner's alone.
     pub fn write_private(&self, bytes: &[u8]) -> Result<()> {
+        // A mode applies only to a new file.
+        if self.given.is_file() {
+            std::fs::set_permissions(&self.given, PermissionsExt::from_mode(0o600))
+                .map_err(Error::file(&self.given))?;
+        }
         self.write_with_mode(bytes, 0o600)
     }
 

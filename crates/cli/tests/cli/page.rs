@@ -23,6 +23,7 @@ fn the_page_opens_a_block_down_to_its_record_and_holds_no_secret() {
     let id = sandbox.record(&["--peer", "provider-a", "--input", "\"a secret prompt\"", "--keep"]);
     sandbox.run(&["verdict", "record", "--about", &format!("provider-a={id}"), "--ruling", "contradicted"]).expect(0);
     sandbox.run(&["halo", "log", "--agent", "a", "--kind", "observe", "--summary", "a secret summary"]).expect(0);
+    sandbox.write("page.html", "an earlier file, which anyone may read");
     sandbox.run(&["page", "-o", "page.html"]).expect(0);
 
     let page = sandbox.read("page.html");
