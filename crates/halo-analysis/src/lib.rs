@@ -21,5 +21,5 @@ pub use logging::{Accepted, Refusal, Submission, agent_name};
 pub use report::{Comparison, Evidence, Finding, Hint, Note, Report, Sighting};
 pub use scope::Scope;
 pub use serde_json;
-pub use text::{escape_markdown, escape_terminal, trim};
+pub use text::{acts_on_display, escape_markdown, escape_terminal, trim};
 pub use trace::{Outline, Trace, TraceError};

@@ -20,11 +20,16 @@ pub(crate) fn joined(items: impl IntoIterator<Item = impl Display>, separator: &
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
-/// Spells out whatever could break a line, drive a terminal or reorder the text around it.
+/// Whether `c` could break a line, drive a terminal or reorder the text around it.
+pub fn acts_on_display(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out each character that [`acts_on_display`].
 pub fn escape_terminal(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if acts_on_display(c) {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);

@@ -3,15 +3,16 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use hindlog_halo_analysis::acts_on_display;
+
 /// Spells control characters, line separators and the marks that reorder text as `\uXXXX`. JSON stays JSON.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(acts) {
+    if !text.contains(acts_on_display) {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len() + 16);
     for c in text.chars() {
-        let _ = if acts(c) { write!(escaped, "\\u{:04x}", u32::from(c)) } else { escaped.write_char(c) };
+        let _ = if acts_on_display(c) { write!(escaped, "\\u{:04x}", u32::from(c)) } else { escaped.write_char(c) };
     }
     escaped.into()
 }
