@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use hindlog_evidence_layer::store::StoreError;
+use hindlog_store::StoreError;
 
 /// A layer's own error, or a plain message. It can be downcast.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;

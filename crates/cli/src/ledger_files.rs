@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use hindlog_capsule::ledger::Manifest;
 use hindlog_evidence_layer::ledger::{CheckedLine, Finding, LedgerCheck, LedgerReport, Line, Spot};
-use hindlog_evidence_layer::store::MAX_LINE_BYTES;
 use hindlog_local_log::CheckpointLine;
+use hindlog_store::MAX_LINE_BYTES;
 use hindlog_wire::json;
 use rayon::prelude::*;
 

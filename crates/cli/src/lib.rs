@@ -17,9 +17,9 @@ pub mod verify;
 mod words;
 
 pub use error::{Cause, Error, Result};
-pub use hindlog_evidence_layer::store::{Anchor, DatabaseUrl, Identity, Origin, StoreError};
 pub use hindlog_halo_analysis as halo_analysis;
 pub use hindlog_history as history;
+pub use hindlog_store::{Anchor, DatabaseUrl, Identity, Origin, StoreError};
 pub use hindlog_wire as wire;
 pub use node::*;
 pub use progress::Progress;

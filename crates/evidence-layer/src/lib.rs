@@ -10,8 +10,6 @@ pub mod ledger;
 mod padding;
 pub mod reconcile;
 mod retention;
-#[cfg(feature = "store")]
-pub mod store;
 mod vocabulary;
 
 pub use binding::{Binding, BindingError, INLINE_HEADER, SealError, check_binding};

@@ -5,7 +5,7 @@ use hindlog_wire::Timestamp;
 
 use super::entry::damaged_tree;
 use super::{Anchor, Reader, Store, StoreError, Writer};
-use crate::ledger::content_id;
+use hindlog_evidence_layer::ledger::content_id;
 
 /// Checkpoints cover a multiple of this many leaves, so two of them tell the count between only roughly (§12.1).
 const PADDING_BUCKET: u64 = 32;

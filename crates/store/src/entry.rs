@@ -5,7 +5,7 @@ use hindlog_wire::json::{self, Value};
 use hindlog_wire::{Digest, Timestamp};
 
 use super::{StoreError, StoredEntry};
-use crate::INLINE_HEADER;
+use hindlog_evidence_layer::INLINE_HEADER;
 
 /// Enough that damage never passes by chance.
 const CHECKSUM_BYTES: usize = 16;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use hindlog_wire::{Digest, PublicKey};
 
 use super::{BackendError, FORMAT, MAX_LINE_BYTES};
-use crate::SealError;
+use hindlog_evidence_layer::SealError;
 
 /// A store's failure or refusal.
 #[derive(Debug, thiserror::Error)]

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{FORMAT, FORMAT_ROW, IDENTITY_ROW, Origin, Space, StoreError, Transaction, random, rows};
-use crate::INLINE_HEADER;
+use hindlog_evidence_layer::INLINE_HEADER;
 
 /// Fixed when a store is made.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,8 +8,8 @@ use hindlog_wire::{Digest, SigningKey, Timestamp, hex};
 use super::entry::Tip;
 use super::reader::id_key;
 use super::{Entry, MAX_LINE_BYTES, Origin, Reader, Record, StoreError, random};
-use crate::ledger::Line;
-use crate::{Description, Header, Padding, SealError};
+use hindlog_evidence_layer::ledger::Line;
+use hindlog_evidence_layer::{Description, Header, Padding, SealError};
 
 /// The log's one writing transaction. It reads its own writes.
 pub struct Writer<'a> {

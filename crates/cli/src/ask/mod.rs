@@ -5,8 +5,8 @@ mod personal;
 
 use std::time::Duration;
 
-use hindlog_evidence_layer::store::random;
 use hindlog_evidence_request::{Coverage, DerivationId, Encoding, Exchange, Reason, Request, State, Subject};
+use hindlog_store::random;
 use hindlog_wire::{Timestamp, hex};
 
 use crate::transport::{Transport, Url};

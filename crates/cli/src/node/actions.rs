@@ -2,8 +2,8 @@
 
 use hindlog_capsule::disclosure::Field;
 use hindlog_capsule::{ActionType, Artifact, CitationPurpose, Reference};
-use hindlog_evidence_layer::store::{Record, Space, Writer};
 use hindlog_evidence_layer::{Description, EpistemicType};
+use hindlog_store::{Record, Space, Writer};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 use serde::Serialize;

@@ -1,8 +1,8 @@
 //! Finding and opening records.
 
 use hindlog_evidence_layer::INLINE_HEADER;
-use hindlog_evidence_layer::store::{Key, Order, Origin, Reader, Record, Space, StoreError, Writer};
 use hindlog_history::Opening;
+use hindlog_store::{Key, Order, Origin, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;

@@ -1,7 +1,7 @@
 //! When checkpoints are cut, and the store's health.
 
-use hindlog_evidence_layer::store::{Anchor, Reader};
 use hindlog_local_log::{Cadence, Form};
+use hindlog_store::{Anchor, Reader};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::Serialize;
 

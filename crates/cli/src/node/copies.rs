@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
-use hindlog_evidence_layer::store::{DatabaseUrl, durable};
 use hindlog_local_log::Peaks;
+use hindlog_store::{DatabaseUrl, durable};
 use hindlog_wire::Digest;
 use serde::Serialize;
 

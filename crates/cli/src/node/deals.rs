@@ -1,11 +1,11 @@
 //! Deals and their steps, and the personal History that shows chosen ones to one recipient.
 
 use hindlog_capsule::ActionType;
-use hindlog_evidence_layer::store::{Reader, Record, Space, StoreError, Writer, random};
 use hindlog_evidence_layer::{Description, EpistemicType, Header};
 use hindlog_evidence_request::Grant;
 use hindlog_evidence_request::personal::{DealRecord, Definition, Disclosure, HistoryFile, StepKind};
 use hindlog_local_log::ReadError;
+use hindlog_store::{Reader, Record, Space, StoreError, Writer, random};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use serde::{Deserialize, Serialize};

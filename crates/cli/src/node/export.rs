@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::path::Path;
 
-use hindlog_evidence_layer::store::durable::{self, Pending};
-use hindlog_evidence_layer::store::{Reader, StoreError};
 use hindlog_local_log::{CheckpointLine, Head};
+use hindlog_store::durable::{self, Pending};
+use hindlog_store::{Reader, StoreError};
 use serde::Serialize;
 
 use super::Node;

@@ -6,9 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hindlog_evidence_layer::store::{
-    Backend, DatabaseUrl, Postgres, RememberedHeads, Space, Sqlite, Store, StoreError, durable,
-};
+use hindlog_store::{Backend, DatabaseUrl, Postgres, RememberedHeads, Space, Sqlite, Store, StoreError, durable};
 use hindlog_wire::SigningKey;
 
 use super::Node;

@@ -1,6 +1,6 @@
 //! Index rows: everything that the node finds by lookup, derived from one record at a time.
 
-use hindlog_evidence_layer::store::{Origin, Reader, Record, Sqlite, StoreError, Writer};
+use hindlog_store::{Origin, Reader, Record, Sqlite, StoreError, Writer};
 
 use super::private::Private;
 use super::{Node, actions};

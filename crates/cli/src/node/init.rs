@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use hindlog_capsule::ActionType;
-use hindlog_evidence_layer::store::{DatabaseUrl, Postgres, Space, Store, StoreError, Succession, random};
 use hindlog_evidence_layer::{Description, EpistemicType};
+use hindlog_store::{DatabaseUrl, Postgres, Space, Store, StoreError, Succession, random};
 use hindlog_wire::{SigningKey, hex, object};
 
 use super::folder::{self, SECRET};

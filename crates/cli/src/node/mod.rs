@@ -39,7 +39,7 @@ pub use export::Exported;
 pub use folder::Location;
 pub(crate) use halo::record as halo_record;
 pub use halo::*;
-use hindlog_evidence_layer::store::{Identity, Reader, Store, StoreError};
+use hindlog_store::{Identity, Reader, Store, StoreError};
 use hindlog_wire::Timestamp;
 pub use history::*;
 pub use hosts::HostSetting;

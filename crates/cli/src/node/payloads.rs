@@ -2,8 +2,8 @@
 
 use hindlog_capsule::disclosure::{self, Field};
 use hindlog_capsule::{ActionType, Capsule};
-use hindlog_evidence_layer::store::{Reader, Record, Space, Writer};
 use hindlog_evidence_layer::{Disclosure, Lifecycle, RetentionState};
+use hindlog_store::{Reader, Record, Space, Writer};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 use serde::Serialize;

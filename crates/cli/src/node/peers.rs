@@ -1,7 +1,7 @@
 //! The keys that this node trusts, by name. Every change to them is sealed.
 
-use hindlog_evidence_layer::store::{Reader, Space, Writer};
 use hindlog_history::{TrustChange, clean_name};
+use hindlog_store::{Reader, Space, Writer};
 use hindlog_wire::PublicKey;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! The private values behind a record's commitments: nonces, salts, and the originals that are kept.
 
-use hindlog_evidence_layer::store::{Reader, Space, StoreError, Writer, random};
+use hindlog_store::{Reader, Space, StoreError, Writer, random};
 use hindlog_wire::json::{self, Object, Value};
 use hindlog_wire::{Digest, hex, object};
 use hmac::{Hmac, KeyInit, Mac};

@@ -5,8 +5,8 @@ use std::ops::Deref;
 use hindlog_capsule::{ActionType, Builder, Producer};
 use hindlog_evidence_layer::Description;
 use hindlog_evidence_layer::ledger::Line;
-use hindlog_evidence_layer::store::{Record, Writer};
 use hindlog_history::{Draft, Occasion};
+use hindlog_store::{Record, Writer};
 use hindlog_wire::Timestamp;
 
 use super::Node;

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::path::Path;
 
-use hindlog_evidence_layer::store::{DatabaseUrl, durable};
+use hindlog_store::{DatabaseUrl, durable};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

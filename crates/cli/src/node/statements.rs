@@ -1,8 +1,8 @@
 //! Records whose body is one typed block, under their own type's name in the capsule's `compute_attestation`.
 
 use hindlog_capsule::{ActionType, compute_attestation};
-use hindlog_evidence_layer::store::Record;
 use hindlog_evidence_layer::{Description, EpistemicType, Link};
+use hindlog_store::Record;
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 use serde::Serialize;

@@ -1,7 +1,7 @@
 //! A whole log: a ledger on disk, or a store.
 
 use hindlog_evidence_layer::ledger::{LedgerCheck, LedgerReport, Spot, Topic};
-use hindlog_evidence_layer::store::Reader;
+use hindlog_store::Reader;
 
 use super::{Finding, Head, Options, Report, SINCE, Status};
 use crate::ledger_files::{CheckedLedger, LedgerFiles, Places, check_lines};

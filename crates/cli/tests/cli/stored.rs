@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hindlog_evidence_layer::store::{RememberedHeads, Space, Sqlite, Store, StoreError};
+use hindlog_store::{RememberedHeads, Space, Sqlite, Store, StoreError};
 use serde_json::json;
 
 use crate::faults::Promises;

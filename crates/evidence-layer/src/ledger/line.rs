@@ -128,8 +128,7 @@ impl CheckedLine {
 }
 
 /// The id that a line's content gives, whatever its kind. A capsule's signature is not checked.
-#[cfg(feature = "store")]
-pub(crate) fn content_id(line: &Value) -> Option<Digest> {
+pub fn content_id(line: &Value) -> Option<Digest> {
     match LineKind::of(line).ok()? {
         LineKind::Capsule => hindlog_capsule::capsule_id(line).ok(),
         _ => CheckedLine::of(line).sound_id(),

@@ -10,6 +10,4 @@ mod line;
 
 pub use check::{LedgerCheck, LedgerReport};
 pub use finding::{Finding, Spot, Topic};
-#[cfg(feature = "store")]
-pub(crate) use line::content_id;
-pub use line::{CheckedLine, Line};
+pub use line::{CheckedLine, Line, content_id};

@@ -10,7 +10,7 @@ use postgres::{Client, Config, NoTls, Row, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::DatabaseUrl;
-use crate::store::BackendError;
+use crate::BackendError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A server that stops answering is given up on after about this long.

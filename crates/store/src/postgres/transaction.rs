@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use super::connection::{Connection, Parameters, failure};
-use crate::store::pool::{Pool, position};
-use crate::store::{BackendError, Order, Row, StoredEntry, Table, Transaction};
+use crate::pool::{Pool, position};
+use crate::{BackendError, Order, Row, StoredEntry, Table, Transaction};
 
 /// Writes are sent once this many bytes are held.
 const MOST_HELD_BYTES: usize = 2 << 20;

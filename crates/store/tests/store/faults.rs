@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 use hindlog_evidence_layer::local_log::{Checkpoint, Form};
-use hindlog_evidence_layer::store::{
+use hindlog_store::{
     Backend, BackendError, Order, Reader, Record, Row, Store, StoreError, StoredEntry, Table, Transaction,
 };
 
@@ -53,7 +53,7 @@ impl Backend for Faulty<Box<dyn Backend>> {
         Ok(Box::new(Faulty { inner: attempt(&self.plan, false, || self.inner.write())?, plan: self.plan.clone() }))
     }
 
-    fn try_lease(&self) -> Result<Option<hindlog_evidence_layer::store::Lease>, BackendError> {
+    fn try_lease(&self) -> Result<Option<hindlog_store::Lease>, BackendError> {
         self.inner.try_lease()
     }
 }

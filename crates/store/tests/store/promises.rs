@@ -3,8 +3,8 @@
 use hindlog_evidence_layer::Link;
 use hindlog_evidence_layer::capsule::{Capsule, compute_attestation};
 use hindlog_evidence_layer::local_log::{Form, InclusionPath};
-use hindlog_evidence_layer::store::{Order, Origin, Reader, Space, Store, StoreError, Writer};
 use hindlog_evidence_layer::wire::SigningKey;
+use hindlog_store::{Order, Origin, Reader, Space, Store, StoreError, Writer};
 
 use crate::support::{Place, append, now, seal};
 

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use hindlog_evidence_layer::capsule::{ActionType, Builder, Producer};
-use hindlog_evidence_layer::store::{
-    Backend, DatabaseUrl, Postgres, Record, RememberedHeads, Sqlite, Store, StoreError, Writer,
-};
 use hindlog_evidence_layer::wire::{SigningKey, Timestamp};
 use hindlog_evidence_layer::{Description, EpistemicType, Link};
+use hindlog_store::{Backend, DatabaseUrl, Postgres, Record, RememberedHeads, Sqlite, Store, StoreError, Writer};
 use tempfile::TempDir;
 
 /// One database, and one machine's remembered heads.

@@ -1,10 +1,10 @@
 //! Answering a request for evidence, whatever carried it.
 
-use hindlog_evidence_layer::store::{Reader, Space, StoreError};
 use hindlog_evidence_request::{
     Access, Admitted, Answer, Binding, Coverage, DerivationId, Encoding, Limits, Manifest, Reason, Request, Requester,
     Responder, Response, Stop, Subject,
 };
+use hindlog_store::{Reader, Space, StoreError};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::Serialize;
 

@@ -5,8 +5,8 @@
 //!
 //! [`Grant::Derivation`]: hindlog_evidence_request::Grant::Derivation
 
-use hindlog_evidence_layer::store::Reader;
 use hindlog_evidence_request::{Derivation, DerivationId};
+use hindlog_store::Reader;
 use hindlog_wire::Digest;
 
 use crate::node::private::Private;

@@ -1,7 +1,7 @@
 //! What each key may ask for beyond checkpoints and cards. Every change is sealed.
 
-use hindlog_evidence_layer::store::{Key, Reader, Record, Space, Writer};
 use hindlog_evidence_request::{Access, Coverage, DerivationId, Grant, Request, StoredRecord, Subject};
+use hindlog_store::{Key, Reader, Record, Space, Writer};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey};
 use serde::{Deserialize, Serialize};

@@ -2,9 +2,9 @@
 
 use hindlog_capsule::OUTSIDE_ID;
 use hindlog_capsule::ledger::LineKind;
-use hindlog_evidence_layer::store::{self, Entry, Reader, StoreError};
 use hindlog_evidence_request::{Anchor, Commitment, Holdings, StoredCheckpoint, StoredRecord, Subject};
 use hindlog_local_log::{NodeReader, ReadError, Record};
+use hindlog_store::{self, Entry, Reader, StoreError};
 use hindlog_wire::{Digest, SigningKey};
 
 use super::{promises, subjects};

@@ -12,7 +12,7 @@ pub use answer::Answering;
 pub(super) use derivations::Offered;
 pub use grants::Granted;
 pub(super) use grants::drop_grants;
-use hindlog_evidence_layer::store::{Record, Writer};
+use hindlog_store::{Record, Writer};
 pub(super) use holdings::Snapshot;
 pub use requests::RequestCounts;
 pub(crate) use requests::{Conflict, Ending, Sent};

@@ -1,7 +1,7 @@
 //! This node's retention commitments: signed promises that a subject stays answerable.
 
-use hindlog_evidence_layer::store::{Key, Reader, Record, Space, StoreError, Writer};
 use hindlog_evidence_request::{Commitment, CommitmentError, Promise, Subject};
+use hindlog_store::{Key, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, SigningKey, Timestamp};
 use serde::Deserialize;

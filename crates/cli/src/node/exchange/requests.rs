@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use hindlog_evidence_layer::store::{Key, Reader, Record, Space, StoreError, Writer};
 use hindlog_evidence_request::{Absence, Commitment, DerivationId, Reason, Retention, State, Subject, Window};
 use hindlog_history::Period;
 use hindlog_local_log::{Checkpoint, Head};
+use hindlog_store::{Key, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, PublicKey, SigningKey, Timestamp, hex};
 use serde::{Deserialize, Serialize};

@@ -1,9 +1,9 @@
 //! Which records answer a `correlation` or an `exchange` subject, and which are never served.
 
-use hindlog_evidence_layer::store::{Key, Reader, Record, Space, StoreError, Writer};
 use hindlog_evidence_layer::{Disclosure, INLINE_HEADER};
 use hindlog_evidence_request::personal::StepKind;
 use hindlog_evidence_request::{Designated, Subject};
+use hindlog_store::{Key, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 

@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use hindlog_evidence_layer::store::{Key, Order, Reader, Record, Row, Space, StoreError, Writer};
 use hindlog_halo_analysis::{EventId, Governance, Kind, MadeBy, Outline, Trigger};
+use hindlog_store::{Key, Order, Reader, Record, Row, Space, StoreError, Writer};
 use hindlog_wire::Digest;
 
 use super::record::{self, Statement};

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use hindlog_capsule::ActionType;
-use hindlog_evidence_layer::store::Reader;
 use hindlog_evidence_layer::{Description, EpistemicType, Link, LinkType};
 use hindlog_halo_analysis::{Accepted, EventId, agent_name, trim};
+use hindlog_store::Reader;
 use hindlog_wire::{Digest, Timestamp, object};
 use serde::Serialize;
 

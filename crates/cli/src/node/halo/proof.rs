@@ -1,10 +1,10 @@
 //! A proof of a level. Every condition says that some path exists, so the few events on those paths are enough.
 
 use hindlog_capsule::OUTSIDE_ID;
-use hindlog_evidence_layer::store::{Reader, StoreError};
 use hindlog_evidence_request::{Anchor, Derivation, Derived, Reason, Stop, Subject, SubjectForm};
 use hindlog_halo_analysis::{EventId, Level, Scope, trim};
 use hindlog_local_log::{Form, InclusionPath, ReadError};
+use hindlog_store::{Reader, StoreError};
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, hex, object};
 use serde::Serialize;

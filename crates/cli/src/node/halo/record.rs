@@ -1,9 +1,9 @@
 //! How an event is laid out as a record. `docs/formats/halo.md` states the same.
 
 use hindlog_capsule::ActionType;
-use hindlog_evidence_layer::store::Record;
 use hindlog_evidence_layer::{Description, EpistemicType, Link};
 use hindlog_halo_analysis::{About, Event, EventId, Form, Governance, Kind, MadeBy, Trigger, format_ts};
+use hindlog_store::Record;
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp, object};
 

@@ -1,7 +1,7 @@
 //! Reading events back from the store.
 
-use hindlog_evidence_layer::store::{Reader, StoreError};
 use hindlog_halo_analysis::{Event, EventId, Trace};
+use hindlog_store::{Reader, StoreError};
 
 use super::index::{self, Indexed, Located, Tag};
 use super::record::{SUMMARY, Statement, TARGET};

@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use hindlog_capsule::{Capsule, disclosure};
-use hindlog_evidence_layer::store::{Reader, Record, StoreError};
 use hindlog_history::{Ask, AskDocument, Fact, Index, Ruling, SealedAsk, Subject, is_private};
+use hindlog_store::{Reader, Record, StoreError};
 use hindlog_wire::PublicKey;
 use hindlog_wire::json::Value;
 

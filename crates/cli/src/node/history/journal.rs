@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use hindlog_evidence_layer::store::{Lease, Reader, Space, random};
 use hindlog_history::{
     Applied, Assessment, Block, Bucket, Choice, Fact, Host, HostError, Index, Journal, Rule, Salt, Standing,
 };
+use hindlog_store::{Lease, Reader, Space, random};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, Timestamp, object};
 

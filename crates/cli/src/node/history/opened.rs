@@ -1,7 +1,7 @@
 //! From a count or a block down to what is behind it.
 
-use hindlog_evidence_layer::store::{Reader, Record};
 use hindlog_history::{Citation, Exclusion, Fact, Index, Opening, Ruling, Source, Verdict};
+use hindlog_store::{Reader, Record};
 use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use serde::Serialize;
 

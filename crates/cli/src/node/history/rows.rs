@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use hindlog_capsule::Capsule;
-use hindlog_evidence_layer::store::{Key, Order, Origin, Reader, Record, Space, StoreError, Writer};
 use hindlog_history::{
     Asked, Block, Citation, Entry, Fact, Index, Policy, Rule, SealedChoice, Standing, Verdict, admit,
 };
+use hindlog_store::{Key, Order, Origin, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::de::DeserializeOwned;
 

@@ -1,7 +1,7 @@
 //! Blocks and undos in the order they were sealed.
 
-use hindlog_evidence_layer::store::Order;
 use hindlog_history::{ChoiceKind, Fact, Opening, SealedChoice};
+use hindlog_store::Order;
 use hindlog_wire::{Digest, Timestamp};
 
 use super::opened::opening;

@@ -2,8 +2,8 @@
 //!
 //! Once its salt is lost, only a block's index row says whom it is for, and rebuilding the indexes would drop that row.
 
-use hindlog_evidence_layer::store::{Reader, Space};
 use hindlog_history::{Act, Change, Choice, Fact};
+use hindlog_store::{Reader, Space};
 
 use super::journal::fresh_salt;
 use super::opened::opening;

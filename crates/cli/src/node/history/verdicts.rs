@@ -1,10 +1,10 @@
 //! Issuing and receiving verdicts. The signed verdict is kept as a private value of the record that cites it.
 
-use hindlog_evidence_layer::store::{Reader, random};
 use hindlog_history::{
     AskDocument, AskError, Citation, Exclusion, Fact, Index, Issued, Occasion, Received, Refusal, Ruling, SealedAsk,
     Source, Verdict, receive,
 };
+use hindlog_store::{Reader, random};
 use hindlog_wire::json::Value;
 use hindlog_wire::object;
 use serde::Serialize;

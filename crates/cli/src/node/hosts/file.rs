@@ -5,8 +5,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use hindlog_evidence_layer::store::durable;
 use hindlog_history::{Applied, Block, Host, HostError};
+use hindlog_store::durable;
 use hindlog_wire::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

@@ -3,8 +3,8 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use hindlog_evidence_layer::store::{Anchor, Reader, Space, StoreError, random};
 use hindlog_local_log::{Form, LEGACY_CONTENT_TYPE, RecordBody, Size, Stamp, StampVerdict};
+use hindlog_store::{Anchor, Reader, Space, StoreError, random};
 use hindlog_wire::{Digest, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

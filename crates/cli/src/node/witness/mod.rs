@@ -4,8 +4,8 @@ mod delivery;
 mod service;
 
 pub use delivery::{Backlog, Delivery};
-use hindlog_evidence_layer::store::{Anchor, Key, Order, Reader, Record, Row, Space, StoreError, Writer};
 use hindlog_local_log::{CheckpointLine, Stamp};
+use hindlog_store::{Anchor, Key, Order, Reader, Record, Row, Space, StoreError, Writer};
 use hindlog_wire::{Digest, PublicKey};
 use serde::{Deserialize, Serialize};
 pub use service::{Registered, WitnessRefusal, Witnessing};

@@ -1,10 +1,10 @@
 //! Being a witness. Its tree and each log's tip are state rows, so nobody who registers can grow this node's own log.
 
-use hindlog_evidence_layer::store::{Reader, Space, StoreError, Writer};
 use hindlog_local_log::{
     Checkpoint, CheckpointError, Form, NodeReader, Peaks, ReadError, ReceiptClaims, Registration, Size, Stamp, Tip,
     WitnessTree,
 };
+use hindlog_store::{Reader, Space, StoreError, Writer};
 use hindlog_wire::{Digest, PublicKey, hex};
 use serde::{Deserialize, Serialize};
 
