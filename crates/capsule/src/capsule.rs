@@ -3,7 +3,7 @@
 use hindlog_wire::json::{self, ParseError, Value};
 use hindlog_wire::{Digest, PublicKey};
 
-use crate::class1::{self, Finding};
+use crate::class1::{self, Class1Finding};
 use crate::{Authorship, InvalidSignature};
 
 /// A capsule that passes Class 1 and whose inline signature, if it has one, holds. Its parent was not looked for.
@@ -22,7 +22,7 @@ pub enum Rejected {
     Json(#[from] ParseError),
     /// It fails Class 1.
     #[error("{0}")]
-    Check(Finding),
+    Check(Class1Finding),
     /// It claims a signature that does not hold.
     #[error(transparent)]
     Signature(#[from] InvalidSignature),
@@ -41,7 +41,7 @@ impl Capsule {
         Ok(Self { id: Self::id_if_sound(&report, authorship)?, value, signer: authorship.signer() })
     }
 
-    pub(crate) fn id_if_sound(report: &class1::Report, authorship: Authorship) -> Result<Digest, Rejected> {
+    pub(crate) fn id_if_sound(report: &class1::Class1Report, authorship: Authorship) -> Result<Digest, Rejected> {
         if let Some(error) = report.first_error() {
             return Err(Rejected::Check(error.clone()));
         }

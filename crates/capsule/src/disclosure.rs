@@ -39,7 +39,7 @@ tokens! {
     Code::NoCommittedDigest => "has no digest in the capsule",
     Code::IneligibleField => "is not a field that can be disclosed",
 })]
-pub struct Finding {
+pub struct DisclosureFinding {
     /// Its name, as given.
     pub member: String,
     /// How it compares.
@@ -48,14 +48,14 @@ pub struct Finding {
 
 /// The result for an envelope. What it leaves out is withheld, which is no fault.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Report {
+pub struct DisclosureReport {
     /// Class 1 on the capsule. Its inline signature is not read.
-    pub capsule: class1::Report,
+    pub capsule: class1::Class1Report,
     /// One for each disclosed value, in name order.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<DisclosureFinding>,
 }
 
-impl Report {
+impl DisclosureReport {
     /// How many values match.
     pub fn matched(&self) -> usize {
         self.findings.iter().filter(|finding| finding.code == Code::Match).count()
@@ -68,20 +68,23 @@ impl Report {
 }
 
 /// Wraps `capsule` with `values`. One that would not verify is refused.
-pub fn disclose(capsule: &Capsule, values: impl IntoIterator<Item = (Field, Value)>) -> Result<Value, Finding> {
+pub fn disclose(
+    capsule: &Capsule,
+    values: impl IntoIterator<Item = (Field, Value)>,
+) -> Result<Value, DisclosureFinding> {
     let disclosures: Object = values.into_iter().map(|(field, value)| (field.as_str(), value)).collect();
     let fault = compare(capsule.value(), &disclosures).find(|finding| finding.code != Code::Match);
     fault.map_or_else(|| Ok(object! { "capsule" => capsule.value().clone(), "disclosures" => disclosures }.into()), Err)
 }
 
 /// Checks the capsule, and each disclosed value against it.
-pub fn verify(envelope: &Value) -> Report {
+pub fn verify(envelope: &Value) -> DisclosureReport {
     let capsule = &envelope["capsule"];
     let findings = envelope["disclosures"].as_object().map(|disclosures| compare(capsule, disclosures).collect());
-    Report { capsule: class1::verify(capsule), findings: findings.unwrap_or_default() }
+    DisclosureReport { capsule: class1::verify(capsule), findings: findings.unwrap_or_default() }
 }
 
-fn compare<'a>(capsule: &'a Value, disclosures: &'a Object) -> impl Iterator<Item = Finding> + 'a {
+fn compare<'a>(capsule: &'a Value, disclosures: &'a Object) -> impl Iterator<Item = DisclosureFinding> + 'a {
     disclosures.iter().map(|(name, value)| {
         let committed =
             name.parse::<Field>().ok().map(|field| compute_attestation(capsule)[field.digest_member()].as_digest());
@@ -91,6 +94,6 @@ fn compare<'a>(capsule: &'a Value, disclosures: &'a Object) -> impl Iterator<Ite
             Some(Some(digest)) if value.digest() == Ok(digest) => Code::Match,
             Some(Some(_)) => Code::Mismatch,
         };
-        Finding { member: name.into(), code }
+        DisclosureFinding { member: name.into(), code }
     })
 }

@@ -6,7 +6,7 @@ use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, PublicKey, SigningKey, hex};
 
 use crate::capsule_id;
-use crate::class1::{Code, Finding, Severity};
+use crate::class1::{Class1Finding, Code, Severity};
 use crate::envelope::{self, EnvelopeError};
 
 /// What a record's inline signature shows. Anyone can strip one, or sign an edited record with a key of their own,
@@ -68,11 +68,15 @@ impl Authorship {
     }
 
     /// The finding to list beside those of Class 1: an error if invalid, a warning if unclaimed.
-    pub fn finding(&self) -> Option<Finding> {
+    pub fn finding(&self) -> Option<Class1Finding> {
         Some(match self {
             Self::Authored(_) => return None,
-            Self::Unclaimed => Finding::unnumbered(Severity::Warning, Code::ProducerSignatureUnclaimed, "not signed"),
-            Self::Invalid(why) => Finding::unnumbered(Severity::Error, Code::ProducerSignatureInvalid, why.to_string()),
+            Self::Unclaimed => {
+                Class1Finding::unnumbered(Severity::Warning, Code::ProducerSignatureUnclaimed, "not signed")
+            }
+            Self::Invalid(why) => {
+                Class1Finding::unnumbered(Severity::Error, Code::ProducerSignatureInvalid, why.to_string())
+            }
         })
     }
 }

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 
-use crate::class1::{self, Code, Finding, Report};
+use crate::class1::{self, Class1Finding, Class1Report, Code};
 use crate::{Capsule, ProvenanceMode, Relation, VerdictClass};
 
 /// What the checks across records need to know of one.
@@ -48,7 +48,7 @@ impl Id {
 
 /// Class 1 on one item of a store, taking its parent as present until [`StoreCheck::finish`] says otherwise.
 /// An item that is a bare string fails, but stands for a record with that id.
-pub fn check_record(item: &Value) -> (Report, Summary) {
+pub fn check_record(item: &Value) -> (Class1Report, Summary) {
     let report = class1::verify_in_store(item, |_| true);
     let backfilled = report.derived.is_some_and(|derived| derived.provenance_mode == Some(ProvenanceMode::Backfilled));
     let carried = Id::of(item.get("capsule_id").unwrap_or(item)).map(|id| Carried { id, backfilled });
@@ -62,7 +62,7 @@ pub fn check_record(item: &Value) -> (Report, Summary) {
 }
 
 /// Every check on a store that fits in memory: one report for each item.
-pub fn verify_all(items: &[Value]) -> Vec<Report> {
+pub fn verify_all(items: &[Value]) -> Vec<Class1Report> {
     let mut store = StoreCheck::default();
     let mut reports = Vec::with_capacity(items.len());
     for (position, item) in (0..).zip(items) {
@@ -73,7 +73,8 @@ pub fn verify_all(items: &[Value]) -> Vec<Report> {
     for (position, finding) in store.finish() {
         let findings = &mut reports[position as usize].findings;
         // A missing parent has its place among the findings of check 6. The others come last.
-        let is_later = |other: &Finding| other.check > Some(6) || other.code == Code::ReferenceDuplicatesChainParent;
+        let is_later =
+            |other: &Class1Finding| other.check > Some(6) || other.code == Code::ReferenceDuplicatesChainParent;
         let place = findings.iter().position(is_later).filter(|_| finding.code == Code::ChainParentMissing);
         findings.insert(place.unwrap_or(findings.len()), finding);
     }
@@ -110,7 +111,7 @@ impl StoreCheck {
     }
 
     /// The findings that only the whole store shows, by position.
-    pub fn finish(self) -> Vec<(u64, Finding)> {
+    pub fn finish(self) -> Vec<(u64, Class1Finding)> {
         let Self { carried, mut children } = self;
         children.sort_unstable_by_key(|child| (child.parent, child.position));
         for record in carried {
@@ -128,7 +129,7 @@ impl StoreCheck {
     }
 }
 
-fn judge_siblings(siblings: &[Child], findings: &mut Vec<(u64, Finding)>) {
+fn judge_siblings(siblings: &[Child], findings: &mut Vec<(u64, Class1Finding)>) {
     let parent_backfilled = siblings.first().and_then(|first| first.parent_backfilled);
     let mut superseded = false;
     for child in siblings {
@@ -138,13 +139,21 @@ fn judge_siblings(siblings: &[Child], findings: &mut Vec<(u64, Finding)>) {
         }
         match child.tie {
             Tie::Supersedes if superseded => {
-                note(Finding::info(6, Code::ConcurrentSupersedes, "an earlier record supersedes the same parent"));
+                note(Class1Finding::info(
+                    6,
+                    Code::ConcurrentSupersedes,
+                    "an earlier record supersedes the same parent",
+                ));
             }
             Tie::Supersedes => superseded = true,
             Tie::Duplicates => {
-                note(Finding::info(9, Code::DuplicateCollapsed, "this record and its parent count once"));
+                note(Class1Finding::info(9, Code::DuplicateCollapsed, "this record and its parent count once"));
                 if parent_backfilled == Some(true) {
-                    note(Finding::info(9, Code::DuplicateParentNotContemporaneous, "the parent is backfilled too"));
+                    note(Class1Finding::info(
+                        9,
+                        Code::DuplicateParentNotContemporaneous,
+                        "the parent is backfilled too",
+                    ));
                 }
             }
             Tie::Other => {}

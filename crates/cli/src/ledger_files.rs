@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hindlog_capsule::ledger::Manifest;
-use hindlog_evidence_layer::ledger::{CheckedLine, Finding, LedgerCheck, LedgerReport, Line, Spot};
+use hindlog_evidence_layer::ledger::{CheckedLine, LedgerCheck, LedgerFinding, LedgerReport, Line, Spot};
 use hindlog_local_log::CheckpointLine;
 use hindlog_store::MAX_LINE_BYTES;
 use hindlog_wire::json;
@@ -199,7 +199,7 @@ impl CheckedLedger {
     /// The first thing that fails the ledger, at its file and line.
     pub fn first_error(&self) -> Option<Error> {
         let finding = self.report.findings.iter().find(|finding| finding.is_error())?;
-        let Finding { detail, spot, .. } = finding;
+        let LedgerFinding { detail, spot, .. } = finding;
         let error = if finding.is_unreadable() { Error::invalid(&**detail) } else { Error::refused(&**detail) };
         Some(match self.places.of(*spot) {
             Some(place) => error.at(place),

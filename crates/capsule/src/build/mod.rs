@@ -9,7 +9,7 @@ use hindlog_wire::{Digest, SigningKey, Timestamp, object};
 
 pub use self::blocks::*;
 pub use self::seal::Sealed;
-use crate::class1::Finding;
+use crate::class1::Class1Finding;
 use crate::id::{CANONICALIZATION_ID, FORMAT_VERSION};
 use crate::{ActionType, Derived, ProvenanceMode, Relation, SPEC_VERSION};
 
@@ -47,7 +47,7 @@ pub enum BuildError {
     ProducerRule(&'static str),
     /// It would fail Class 1.
     #[error("{0}")]
-    Check(Finding),
+    Check(Class1Finding),
 }
 
 /// An unfinished capsule. Anything can still be set, in any order; setting it again replaces it.

@@ -13,7 +13,7 @@ tokens! {
 
 /// One thing that a check noticed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding {
+pub struct Class1Finding {
     /// The number of the check in §6, if one covers it.
     pub check: Option<u8>,
     /// Its weight.
@@ -24,7 +24,7 @@ pub struct Finding {
     pub detail: Cow<'static, str>,
 }
 
-impl Finding {
+impl Class1Finding {
     pub(crate) fn error(check: u8, code: Code, detail: impl Into<Cow<'static, str>>) -> Self {
         Self { check: Some(check), severity: Severity::Error, code, detail: detail.into() }
     }
@@ -43,7 +43,7 @@ impl Finding {
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for Class1Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.detail, self.code)
     }

@@ -5,15 +5,15 @@ use std::fmt::Display;
 use hindlog_wire::json::Value;
 
 use super::references::cited_capsule;
-use super::{Checks, Code, Finding, Store};
+use super::{Checks, Class1Finding, Code, Store};
 use crate::assurance::{ARTIFACT_MEMBERS, is_filled};
 use crate::vocabulary::*;
 
 /// What a backfilled record must carry, and a contemporaneous one must not.
 const BACKFILL_MEMBERS: [&str; 4] = ["source_ref", "source_asserted_at", "import_batch", "imported_at"];
 
-pub(crate) fn parent_missing() -> Finding {
-    Finding::error(6, Code::ChainParentMissing, "no record here has the id in `chain.parent_capsule_id`")
+pub(crate) fn parent_missing() -> Class1Finding {
+    Class1Finding::error(6, Code::ChainParentMissing, "no record here has the id in `chain.parent_capsule_id`")
 }
 
 impl Checks<'_> {

@@ -13,41 +13,41 @@ use hindlog_wire::Digest;
 use hindlog_wire::json::{MAX_DEPTH, Object, Value};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-pub use self::finding::{Code, Finding, Severity};
+pub use self::finding::{Class1Finding, Code, Severity};
 pub(crate) use self::meaning::parent_missing;
 use crate::{Derived, capsule_id};
 
 /// The result of the checks on one capsule.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Report {
+pub struct Class1Report {
     /// In the order of the checks.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Class1Finding>,
     /// `None` if the input is no object.
     pub derived: Option<Derived>,
     /// The id that the content gives, if it has one and carries a well-formed one to compare it with.
     pub recomputed_id: Option<Digest>,
 }
 
-impl Report {
+impl Class1Report {
     /// Whether no finding is an error.
     pub fn ok(&self) -> bool {
         self.first_error().is_none()
     }
 
     /// The first finding that fails the capsule.
-    pub fn first_error(&self) -> Option<&Finding> {
+    pub fn first_error(&self) -> Option<&Class1Finding> {
         self.findings.iter().find(|finding| finding.is_error())
     }
 
-    fn only(finding: Finding) -> Self {
+    fn only(finding: Class1Finding) -> Self {
         Self { findings: vec![finding], derived: None, recomputed_id: None }
     }
 }
 
 /// `{ok, capsule_id_recomputed, derived, findings}`, as the draft's test vectors have it.
-impl Serialize for Report {
+impl Serialize for Class1Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut report = serializer.serialize_struct("Report", 4)?;
+        let mut report = serializer.serialize_struct("Class1Report", 4)?;
         report.serialize_field("ok", &self.ok())?;
         report.serialize_field("capsule_id_recomputed", &self.recomputed_id)?;
         match &self.derived {
@@ -60,29 +60,29 @@ impl Serialize for Report {
 }
 
 /// Checks a capsule alone. If it has a `chain`, a finding says that its parent was not looked for.
-pub fn verify(capsule: &Value) -> Report {
+pub fn verify(capsule: &Value) -> Class1Report {
     run(capsule, None, None)
 }
 
 /// Checks a capsule against a store. `holds` says whether some item there carries that `capsule_id`.
-pub fn verify_in_store(capsule: &Value, holds: impl Fn(&str) -> bool) -> Report {
+pub fn verify_in_store(capsule: &Value, holds: impl Fn(&str) -> bool) -> Class1Report {
     run(capsule, Some(&holds), None)
 }
 
 /// Checks what the builder made, without hashing it again. Its parent is the caller's word.
-pub(crate) fn verify_built(capsule: &Value, id: Digest) -> Report {
+pub(crate) fn verify_built(capsule: &Value, id: Digest) -> Class1Report {
     run(capsule, Some(&|_| true), Some(id))
 }
 
 type Store<'a> = Option<&'a dyn Fn(&str) -> bool>;
 
-fn run(value: &Value, store: Store<'_>, known_id: Option<Digest>) -> Report {
+fn run(value: &Value, store: Store<'_>, known_id: Option<Digest>) -> Class1Report {
     let Some(capsule) = value.as_object() else {
-        return Report::only(Finding::error(1, Code::NotAnObject, "a capsule is a JSON object"));
+        return Class1Report::only(Class1Finding::error(1, Code::NotAnObject, "a capsule is a JSON object"));
     };
     let Ok(numbers) = numbers::without_canonical_form(value) else {
         let detail = format!("nested more than {MAX_DEPTH} levels deep");
-        return Report::only(Finding::unnumbered(Severity::Error, Code::VerifierInternalError, detail));
+        return Class1Report::only(Class1Finding::unnumbered(Severity::Error, Code::VerifierInternalError, detail));
     };
     let mut checks = Checks::of(capsule);
     let carried_id = capsule["capsule_id"].as_digest();
@@ -96,7 +96,7 @@ fn run(value: &Value, store: Store<'_>, known_id: Option<Digest>) -> Report {
     checks.assurance_claims();
     checks.registry_values();
     checks.provenance_mode();
-    Report { findings: checks.findings, derived: Some(checks.derived), recomputed_id }
+    Class1Report { findings: checks.findings, derived: Some(checks.derived), recomputed_id }
 }
 
 /// The blocks that several checks read, looked up once.
@@ -109,7 +109,7 @@ struct Checks<'a> {
     /// Empty unless the format is the one that defines references.
     references: &'a [Value],
     derived: Derived,
-    findings: Vec<Finding>,
+    findings: Vec<Class1Finding>,
 }
 
 impl<'a> Checks<'a> {
@@ -129,10 +129,10 @@ impl<'a> Checks<'a> {
 
     #[cold]
     fn error(&mut self, check: u8, code: Code, detail: impl Into<std::borrow::Cow<'static, str>>) {
-        self.findings.push(Finding::error(check, code, detail));
+        self.findings.push(Class1Finding::error(check, code, detail));
     }
 
     fn info(&mut self, check: u8, code: Code, detail: impl Into<std::borrow::Cow<'static, str>>) {
-        self.findings.push(Finding::info(check, code, detail));
+        self.findings.push(Class1Finding::info(check, code, detail));
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use hindlog_wire::json::{MAX_DEPTH, MAX_SAFE_INTEGER, Value};
 
-use super::{Code, Finding};
+use super::{Class1Finding, Code};
 
 /// Findings of one code stop here, so that a report stays small.
 const MAX_LISTED: usize = 64;
@@ -14,7 +14,7 @@ const MAX_NAME_SHOWN: usize = 64;
 pub(super) struct TooDeep;
 
 /// A finding for each float, then for each unsafe integer.
-pub(super) fn without_canonical_form(capsule: &Value) -> Result<Vec<Finding>, TooDeep> {
+pub(super) fn without_canonical_form(capsule: &Value) -> Result<Vec<Class1Finding>, TooDeep> {
     let mut found = Found::default();
     found.walk(capsule, &Path::Top, 0)?;
     found.floats.append(&mut found.integers);
@@ -23,8 +23,8 @@ pub(super) fn without_canonical_form(capsule: &Value) -> Result<Vec<Finding>, To
 
 #[derive(Default)]
 struct Found {
-    floats: Vec<Finding>,
-    integers: Vec<Finding>,
+    floats: Vec<Class1Finding>,
+    integers: Vec<Class1Finding>,
 }
 
 impl Found {
@@ -53,9 +53,9 @@ impl Found {
 }
 
 #[cold]
-fn note(findings: &mut Vec<Finding>, code: Code, path: &Path<'_>, what: &str) {
+fn note(findings: &mut Vec<Class1Finding>, code: Code, path: &Path<'_>, what: &str) {
     if findings.len() < MAX_LISTED {
-        findings.push(Finding::error(1, code, format!("`{path}` is {what}; write it as a string")));
+        findings.push(Class1Finding::error(1, code, format!("`{path}` is {what}; write it as a string")));
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use hindlog_wire::json::{Object, Value};
 
-use super::{Checks, Code, Finding, Severity};
+use super::{Checks, Class1Finding, Code, Severity};
 use crate::id::{CANONICALIZATION_ID, FORMAT_VERSION};
 use crate::{ActionType, Approver};
 
@@ -30,7 +30,7 @@ fn is_other_than_string(member: Option<&Value>) -> bool {
 }
 
 impl Checks<'_> {
-    pub(super) fn structure(&mut self, id_is_well_formed: bool, numbers: Vec<Finding>) {
+    pub(super) fn structure(&mut self, id_is_well_formed: bool, numbers: Vec<Class1Finding>) {
         let capsule = self.capsule;
         for name in REQUIRED {
             self.required_string(capsule.get(name), name);
@@ -112,7 +112,7 @@ impl Checks<'_> {
             None => self.error(1, Code::FieldNotBool, "`disposition.human_disposed` is not true or false"),
             Some(true) if approver.parsed() != Some(Approver::Human) => {
                 let detail = "`disposition.human_disposed` is true, but the approver is not `human`";
-                self.findings.push(Finding::unnumbered(Severity::Warning, Code::DishonestHumanDisposed, detail));
+                self.findings.push(Class1Finding::unnumbered(Severity::Warning, Code::DishonestHumanDisposed, detail));
             }
             Some(_) => {}
         }

@@ -7,7 +7,7 @@ use hindlog_wire::json::{self, NotCanonical, NumberKind};
 use hindlog_wire::{Digest, SigningKey, hex};
 use serde_json::{Value, json};
 
-use crate::class1::{self, Code, Report};
+use crate::class1::{self, Class1Report, Code};
 use crate::{Authorship, IdError, SPEC_VERSION, disclosure, envelope, preimage, short_key_id, store};
 
 /// The suite, for a runner.
@@ -88,7 +88,7 @@ fn verify_store(ledger: Vec<&str>) -> Result<Value, CaseError> {
 }
 
 /// A report as the cases state it: without the findings' wording.
-pub fn result(report: &Report) -> Value {
+pub fn result(report: &Class1Report) -> Value {
     comparable(&json!(report))
 }
 
@@ -105,7 +105,7 @@ fn pick(object: &Value, names: &[&str]) -> Value {
     Value::Object(names.iter().filter_map(|&name| Some((name.into(), object.get(name)?.clone()))).collect())
 }
 
-fn disclosed(report: &disclosure::Report) -> Value {
+fn disclosed(report: &disclosure::DisclosureReport) -> Value {
     json!({
         "ok": report.ok(),
         "capsule": result(&report.capsule),

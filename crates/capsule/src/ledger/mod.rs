@@ -9,7 +9,7 @@ use hindlog_wire::json::{NotCanonical, Object, Text, Value};
 use hindlog_wire::{Digest, hex, tokens};
 
 pub use self::manifest::{Manifest, ManifestError, Segment};
-use crate::class1::{Finding, Report};
+use crate::class1::{Class1Finding, Class1Report};
 use crate::id::OUTSIDE_ID;
 use crate::store::{self, Summary};
 use crate::{Authorship, Capsule, InvalidSignature, Rejected};
@@ -63,7 +63,7 @@ pub enum Line<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CapsuleCheck {
     /// Class 1, with the parent taken as present.
-    pub report: Report,
+    pub report: Class1Report,
     /// The inline signature.
     pub authorship: Authorship,
     /// For [`store::StoreCheck`], which looks for the parent.
@@ -128,7 +128,7 @@ impl CapsuleCheck {
     }
 
     /// The findings of Class 1, then any on the signature.
-    pub fn findings(&self) -> impl Iterator<Item = Finding> {
+    pub fn findings(&self) -> impl Iterator<Item = Class1Finding> {
         self.report.findings.iter().cloned().chain(self.authorship.finding())
     }
 

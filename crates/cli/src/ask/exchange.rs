@@ -14,7 +14,7 @@ use hindlog_wire::{Digest, PublicKey, hex};
 use super::{Asked, Asker, PATH};
 use crate::node::{Conflict, Ending, Sent};
 use crate::transport::{Post, Unanswered, Url};
-use crate::verify::{Options, Report, SINCE, Status, WITNESS, level, reply};
+use crate::verify::{Options, SINCE, Status, VerifyReport, WITNESS, level, reply};
 use crate::{Error, Node, Recorded, Result, system_time};
 
 /// The longest reply that is read. In hex it still fits a file that `verify` reads.
@@ -68,7 +68,8 @@ impl Asker<'_> {
         let (reply, read) = match self.send(&url, carried.bytes(), window, signer.is_some()) {
             Ok(received) => received,
             Err(cause) => {
-                let mut report = Report::new("request", "why nothing came, or that the responder would have refused");
+                let mut report =
+                    VerifyReport::new("request", "why nothing came, or that the responder would have refused");
                 report.check("reply", Status::Incomplete, format!("nothing came from {url} by {closed}: {cause}"));
                 if let Some(held) = options.commitment.as_ref().filter(|held| held.promise().subject == request.subject)
                 {
@@ -174,7 +175,7 @@ fn check(read: Reply, reply: &Carried, request: &RequestMessage, options: &mut O
 }
 
 /// What to seal of a reply, after holding it against the checkpoints that this responder showed before.
-fn judge(checked: &request::Report, heads: &[Head], report: &mut Report) -> Ending {
+fn judge(checked: &request::Report, heads: &[Head], report: &mut VerifyReport) -> Ending {
     let mut ending = Ending::new(reply::state(checked).unwrap_or(State::Pending));
     match &checked.verdict {
         Verdict::Refused(refusal) => {
@@ -229,7 +230,12 @@ fn judge(checked: &request::Report, heads: &[Head], report: &mut Report) -> Endi
 /// The name of the check against the responder's last verified checkpoint.
 const REMEMBERED: &str = "last seen";
 
-fn conclude(state: State, mut report: Report, request: Option<(&Node, Recorded)>, outcome: Option<Recorded>) -> Asked {
+fn conclude(
+    state: State,
+    mut report: VerifyReport,
+    request: Option<(&Node, Recorded)>,
+    outcome: Option<Recorded>,
+) -> Asked {
     report.fact("state", state);
     report.fact("request_record", request.map(|(_, record)| record.id));
     report.fact("outcome_record", outcome.map(|record| record.id));

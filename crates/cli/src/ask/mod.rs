@@ -10,7 +10,7 @@ use hindlog_store::random;
 use hindlog_wire::{Timestamp, hex};
 
 use crate::transport::{Transport, Url};
-use crate::verify::{Options, Report};
+use crate::verify::{Options, VerifyReport};
 use crate::{Node, Result};
 
 /// Where a responder takes requests, unless its address has a path of its own.
@@ -55,7 +55,7 @@ pub struct Asked {
     /// Why it was refused, if it was.
     pub reason: Option<Reason>,
     /// What was checked.
-    pub report: Report,
+    pub report: VerifyReport,
     /// The request and the reply, if one came. `hindlog verify` reads them back.
     pub exchange: Option<Exchange>,
 }

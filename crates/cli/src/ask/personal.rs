@@ -5,7 +5,7 @@ use hindlog_evidence_request::{Coverage, DerivationId, State, Subject};
 
 use super::{Asked, Asker, Question, nonce};
 use crate::Result;
-use crate::verify::{Options, Report, personal};
+use crate::verify::{Options, VerifyReport, personal};
 
 impl Asker<'_> {
     /// Asks for every deal that `definition` selects, under one checkpoint: the pin, or else one that a history card
@@ -14,7 +14,7 @@ impl Asker<'_> {
         &self,
         definition: &Definition,
         coverage: Coverage,
-    ) -> Result<Result<(HistoryFile, Report), Box<Asked>>> {
+    ) -> Result<Result<(HistoryFile, VerifyReport), Box<Asked>>> {
         let derivation = Some(DerivationId::HistoryCard2);
         let card = self.ask(Question { subject: Subject::Checkpoints, coverage, derivation })?;
         let Some(anchor) = card.report.head.as_ref().and_then(|head| head.cose.as_ref()).filter(|_| card.report.ok())

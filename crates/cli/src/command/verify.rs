@@ -9,7 +9,7 @@ use hindlog_wire::PublicKey;
 use super::destination::Destination;
 use super::output::{Output, Tone};
 use super::{Context, Exit, Outcome, page};
-use crate::verify::{self, Finding, Options, Report, Status};
+use crate::verify::{self, Options, Status, VerifyFinding, VerifyReport};
 use crate::{Error, Location, Node, input};
 
 /// How many findings of one severity are printed. `--json` has more.
@@ -98,7 +98,7 @@ pub fn trusted_keys(given: &[String]) -> crate::Result<Vec<PublicKey>> {
 }
 
 /// Prints any verification's report, and gives its exit status.
-pub fn print(out: &mut Output, report: &Report) -> Exit {
+pub fn print(out: &mut Output, report: &VerifyReport) -> Exit {
     let verdict = match (report.ok(), report.complete()) {
         (false, _) => (Exit::Failed, Tone::Bad, "FAILED"),
         (true, false) => (Exit::Incomplete, Tone::Caution, "INCOMPLETE"),
@@ -108,7 +108,7 @@ pub fn print(out: &mut Output, report: &Report) -> Exit {
 }
 
 /// The same, under a verdict of the caller's.
-pub fn print_under(out: &mut Output, report: &Report, (exit, tone, verdict): (Exit, Tone, &str)) -> Exit {
+pub fn print_under(out: &mut Output, report: &VerifyReport, (exit, tone, verdict): (Exit, Tone, &str)) -> Exit {
     out.result(report, |out, report| {
         if let Some(history) = &report.personal {
             out.lines(&history.to_string());
@@ -151,7 +151,7 @@ pub fn print_under(out: &mut Output, report: &Report, (exit, tone, verdict): (Ex
     exit
 }
 
-fn place(finding: &Finding) -> String {
+fn place(finding: &VerifyFinding) -> String {
     match (&finding.file, finding.line, finding.position) {
         (Some(file), Some(line), Some(position)) if line != position => {
             format!("{file}, line {line} (position {position}): ")

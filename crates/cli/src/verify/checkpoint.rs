@@ -2,14 +2,14 @@
 
 use hindlog_local_log::{Checkpoint, CheckpointLine};
 
-use super::{Head, Options, Report, SINCE, Status};
+use super::{Head, Options, SINCE, Status, VerifyReport};
 use crate::Result;
 use crate::input::Documents;
 
 const DOES_NOT_SHOW: &str = "what the log holds, or that its owner keeps no second log";
 
-pub(super) fn cose(bytes: &[u8], options: &Options, earlier: Option<&Head>) -> Report {
-    let mut report = Report::new("checkpoint", DOES_NOT_SHOW);
+pub(super) fn cose(bytes: &[u8], options: &Options, earlier: Option<&Head>) -> VerifyReport {
+    let mut report = VerifyReport::new("checkpoint", DOES_NOT_SHOW);
     match Checkpoint::verify(bytes, None) {
         Ok(checkpoint) => {
             report.check("checkpoint", Status::Passed, format!("a valid checkpoint in the {} form", checkpoint.form()));
@@ -22,8 +22,8 @@ pub(super) fn cose(bytes: &[u8], options: &Options, earlier: Option<&Head>) -> R
     report
 }
 
-pub(super) fn lines(documents: Documents, options: &Options, earlier: Option<&Head>) -> Result<Report> {
-    let mut report = Report::new("checkpoints", DOES_NOT_SHOW);
+pub(super) fn lines(documents: Documents, options: &Options, earlier: Option<&Head>) -> Result<VerifyReport> {
+    let mut report = VerifyReport::new("checkpoints", DOES_NOT_SHOW);
     let mut chain: Vec<CheckpointLine> = Vec::new();
     for document in documents {
         let document = document?;
@@ -53,7 +53,7 @@ pub(super) fn lines(documents: Documents, options: &Options, earlier: Option<&He
     Ok(report)
 }
 
-pub(super) fn conclude(report: &mut Report, mut chain: Vec<Head>, options: &Options, earlier: Option<&Head>) {
+pub(super) fn conclude(report: &mut VerifyReport, mut chain: Vec<Head>, options: &Options, earlier: Option<&Head>) {
     if let Some(earlier) = earlier {
         report.check_continuity(SINCE, &earlier.continuity(&chain));
     }

@@ -9,7 +9,7 @@ use hindlog_local_log::{Checkpoint, InclusionPath};
 use hindlog_wire::json::{self, Object, Value};
 use hindlog_wire::{Digest, hex, object};
 
-use super::{Head, Options, Report, Status, checkpoint};
+use super::{Head, Options, Status, VerifyReport, checkpoint};
 use crate::Cause;
 use crate::node::halo_record::{Statement, commitment};
 use crate::words::count;
@@ -40,7 +40,7 @@ pub(super) fn is_proof(file: &Value) -> bool {
     file["proof"] == LEVEL_PROOF
 }
 
-pub(super) fn file(file: &Value, options: &Options, earlier: Option<&Head>) -> Report {
+pub(super) fn file(file: &Value, options: &Options, earlier: Option<&Head>) -> VerifyReport {
     let mut report = start();
     match read_file(file) {
         Ok((claim, anchor, records)) => {
@@ -56,9 +56,9 @@ pub(super) fn file(file: &Value, options: &Options, earlier: Option<&Head>) -> R
     report
 }
 
-pub(super) fn start() -> Report {
+pub(super) fn start() -> VerifyReport {
     let does_not_show = "that the events or the session boundaries are true, or that no event was retracted later";
-    Report::new("level proof", does_not_show)
+    VerifyReport::new("level proof", does_not_show)
 }
 
 /// The derivation that a reply answers, if that is the level of the agent whom its artifact names.
@@ -80,7 +80,7 @@ pub(crate) fn with_proven_records(mut checked: request::Report, trust: &Trust) -
 }
 
 /// Computes again the level that a reply claims, if it is a level's.
-pub(super) fn recompute_reply(report: &mut Report, evidence: &Evidence) {
+pub(super) fn recompute_reply(report: &mut VerifyReport, evidence: &Evidence) {
     let Some(derivation) = answered_by(evidence.envelope()) else { return };
     let records = evidence.records().iter().map(|record| Proven {
         position: record.leaf_index + 1,
@@ -113,7 +113,7 @@ fn read_file(file: &Value) -> Result<(&Object, Checkpoint, Vec<Proven>), Cause> 
 }
 
 /// Holds the claimed agent and level against the records, which are proved to be in one log.
-fn recompute(report: &mut Report, claim: &Object, derivation: Option<Digest>, records: &[Proven]) {
+fn recompute(report: &mut VerifyReport, claim: &Object, derivation: Option<Digest>, records: &[Proven]) {
     let read = open_agent(claim, derivation).and_then(|(name, agent)| Ok((name, events_of(agent, records)?)));
     let (agent, (events, trace)) = match read {
         Ok(read) => read,
@@ -207,7 +207,7 @@ mod tests {
             let capsule = hindlog_wire::json::parse(line.as_bytes()).unwrap();
             Proven { position: *position, id: Digest::of(position.to_string()), capsule }
         };
-        let (mut report, claim) = (Report::new("", ""), object! { "agent" => opening.clone(), "level" => 1 });
+        let (mut report, claim) = (VerifyReport::new("", ""), object! { "agent" => opening.clone(), "level" => 1 });
         recompute(&mut report, &claim, Some(level_definition("a")), &Vec::from_iter(lines.iter().map(proven)));
         report.checks.pop().unwrap().detail
     }

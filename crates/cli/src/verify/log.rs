@@ -3,7 +3,7 @@
 use hindlog_evidence_layer::ledger::{LedgerCheck, LedgerReport, Spot, Topic};
 use hindlog_store::Reader;
 
-use super::{Finding, Head, Options, Report, SINCE, Status};
+use super::{Head, Options, SINCE, Status, VerifyFinding, VerifyReport};
 use crate::ledger_files::{CheckedLedger, LedgerFiles, Places, check_lines};
 use crate::words::count;
 use crate::{Error, Node, Result};
@@ -11,7 +11,7 @@ use crate::{Error, Node, Result};
 const DOES_NOT_SHOW: &str =
     "that a record is true, that everything was recorded, or that the signer keeps no second log";
 
-pub(super) fn ledger(files: LedgerFiles, options: &Options, earlier: Option<&Head>) -> Result<Report> {
+pub(super) fn ledger(files: LedgerFiles, options: &Options, earlier: Option<&Head>) -> Result<VerifyReport> {
     let CheckedLedger { report: checked, places } = files.check(start(options, earlier), &options.progress)?;
     let mut report = describe("ledger", &checked, &places, options, earlier);
     let uncovered = checked.records - checked.covered;
@@ -24,7 +24,7 @@ pub(super) fn ledger(files: LedgerFiles, options: &Options, earlier: Option<&Hea
 impl Node {
     /// Checks the whole store: every record and checkpoint, the tree and the indexes, and that it is not an old copy.
     /// With no keys given it trusts the store's own, whose checkpoints vouch for what was imported.
-    pub fn verify(&self, options: &Options) -> Result<Report> {
+    pub fn verify(&self, options: &Options) -> Result<VerifyReport> {
         let earlier = options.earlier()?;
         let signable = self.check_signable();
         self.read(|log| {
@@ -72,8 +72,8 @@ fn describe(
     places: &Places,
     options: &Options,
     earlier: Option<&Head>,
-) -> Report {
-    let mut report = Report::new(subject, DOES_NOT_SHOW);
+) -> VerifyReport {
+    let mut report = VerifyReport::new(subject, DOES_NOT_SHOW);
     let mut topic = |name, topic, passed: String| match checked.errors(topic) {
         0 => report.check(name, Status::Passed, passed),
         errors => report.check(name, Status::Failed, count(errors, "error")),
@@ -91,7 +91,7 @@ fn describe(
     report.check_stamped(options, checked.head.as_slice());
     report.findings.extend(checked.findings.iter().map(|finding| {
         let place = places.of(finding.spot);
-        Finding {
+        VerifyFinding {
             severity: finding.severity,
             code: finding.code,
             check: finding.check,

@@ -17,7 +17,7 @@ use hindlog_evidence_request::{Commitment, Encoding};
 use hindlog_local_log::Head;
 use hindlog_wire::{PublicKey, json};
 pub use level::level_definition;
-pub use report::{Check, Finding, Report, Status};
+pub use report::{Check, Status, VerifyFinding, VerifyReport};
 pub use retention::commitment;
 pub(crate) use witness::WITNESS;
 
@@ -46,7 +46,7 @@ pub struct Options {
 
 /// Checks what is at `path`, telling its kind by its content. A failed check is in the report; an error means that
 /// nothing could be checked.
-pub fn path(path: &Path, options: &Options) -> Result<Report> {
+pub fn path(path: &Path, options: &Options) -> Result<VerifyReport> {
     let earlier = options.earlier()?;
     let earlier = earlier.as_ref();
     let report = match Opened::path(path)? {
@@ -65,7 +65,7 @@ pub fn path(path: &Path, options: &Options) -> Result<Report> {
 /// The name of the check that [`Options::since`] asks for.
 pub(crate) const SINCE: &str = "since";
 
-fn json_file(path: &Path, mut documents: Documents, options: &Options, earlier: Option<&Head>) -> Result<Report> {
+fn json_file(path: &Path, mut documents: Documents, options: &Options, earlier: Option<&Head>) -> Result<VerifyReport> {
     let first = match documents.peek(0) {
         Some(Ok(first)) => json::parse(&first.bytes).unwrap_or_default(),
         _ => json::Value::Null,
@@ -101,7 +101,7 @@ fn json_file(path: &Path, mut documents: Documents, options: &Options, earlier: 
 
 impl Options {
     /// An option that was silently passed over would make the report look stronger than it is.
-    fn all_applied(&self, report: Report) -> Result<Report> {
+    fn all_applied(&self, report: VerifyReport) -> Result<VerifyReport> {
         let demands = [
             (self.since.is_some(), SINCE, "it holds no checkpoint, so --since cannot apply"),
             (self.request.is_some(), reply::REQUEST, "it is not a reply, so --request cannot apply"),

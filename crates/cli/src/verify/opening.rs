@@ -5,14 +5,14 @@ use hindlog_history::{Change, ChoiceKind, Opening};
 use hindlog_wire::json::Value;
 
 use super::capsule::check_capsule;
-use super::{Options, Report};
+use super::{Options, VerifyReport};
 use crate::words::count;
 
 const DOES_NOT_SHOW: &str =
     "that the verdicts exist or were right, that the record is in any log, or that the choice still holds";
 
-pub(super) fn routing_choice(document: &Value, options: &Options) -> Report {
-    let mut report = Report::new("opening", DOES_NOT_SHOW);
+pub(super) fn routing_choice(document: &Value, options: &Options) -> VerifyReport {
+    let mut report = VerifyReport::new("opening", DOES_NOT_SHOW);
     check_capsule(&mut report, &document["record"], &class1::verify(&document["record"]), options);
     let opened = Opening::check_document(document).map(|(_, choice, opening)| {
         let act = match (choice.kind, choice.change) {

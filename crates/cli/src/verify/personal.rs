@@ -3,20 +3,20 @@
 use hindlog_evidence_request::personal::{Acceptance, HistoryFile, Mode, NAME};
 use hindlog_wire::json::Value;
 
-use super::{Options, Report, Status};
+use super::{Options, Status, VerifyReport};
 use crate::{Error, Result};
 
 pub(super) fn is_history(value: &Value) -> bool {
     value["history"] == NAME
 }
 
-pub(super) fn handed_over(file: &Value, options: &Options) -> Result<Report> {
+pub(super) fn handed_over(file: &Value, options: &Options) -> Result<VerifyReport> {
     Ok(describe(&HistoryFile::from_value(file).map_err(Error::invalid)?, options, Mode::HandedOver))
 }
 
-pub(crate) fn describe(file: &HistoryFile, options: &Options, mode: Mode) -> Report {
+pub(crate) fn describe(file: &HistoryFile, options: &Options, mode: Mode) -> VerifyReport {
     let verification = file.verify(&options.trust(), mode);
-    let mut report = Report::new("personal History", "any outcome, or that these are all of the holder's deals");
+    let mut report = VerifyReport::new("personal History", "any outcome, or that these are all of the holder's deals");
     if let Ok(serde_json::Value::Object(facts)) = serde_json::to_value(&verification) {
         report.facts = facts;
     }

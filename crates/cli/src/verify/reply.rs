@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::retention::RETENTION;
 use super::witness::WITNESS;
-use super::{Options, Report, SINCE, Status, level};
+use super::{Options, SINCE, Status, VerifyReport, level};
 use crate::input::{MAX_FILE_BYTES, Source};
 use crate::words::count;
 use crate::{Error, Result};
@@ -27,14 +27,14 @@ pub(super) fn is_reply(value: &Value) -> bool {
     ["artifact_digest", "request_digest"].iter().any(|member| value.get(member).is_some())
 }
 
-pub(super) fn alone(bytes: &[u8], options: &Options, earlier: Option<&Head>) -> Result<Report> {
+pub(super) fn alone(bytes: &[u8], options: &Options, earlier: Option<&Head>) -> Result<VerifyReport> {
     let request = options.request.as_deref().map(read_request).transpose()?;
     let checked = Reply::read(bytes, Encoding::of(bytes)).check(request.as_ref(), &options.trust());
     let checked = level::with_proven_records(checked, &options.trust());
     Ok(describe(&checked, request.as_ref(), options, earlier))
 }
 
-pub(super) fn saved(file: &Value, options: &Options, earlier: Option<&Head>) -> Result<Report> {
+pub(super) fn saved(file: &Value, options: &Options, earlier: Option<&Head>) -> Result<VerifyReport> {
     let exchange = Exchange::from_value(file);
     let exchange = exchange.ok_or_else(|| Error::invalid("not a request and its reply as `hindlog ask` saves them"))?;
     match options.request {
@@ -74,7 +74,7 @@ pub(crate) fn describe(
     request: Option<&RequestMessage>,
     options: &Options,
     earlier: Option<&Head>,
-) -> Report {
+) -> VerifyReport {
     let mut report = start(&checked.verdict);
     report.fact("state", state(checked));
     report.fact("properties", &checked.properties);
@@ -132,26 +132,28 @@ pub(crate) fn describe(
     report
 }
 
-fn start(verdict: &Verdict) -> Report {
+fn start(verdict: &Verdict) -> VerifyReport {
     match verdict {
-        Verdict::Refused(_) => Report::new("refusal", "that the reason is true, or that the evidence does not exist"),
+        Verdict::Refused(_) => {
+            VerifyReport::new("refusal", "that the reason is true, or that the evidence does not exist")
+        }
         Verdict::Verified(evidence) if level::answered_by(evidence.envelope()).is_some() => level::start(),
-        Verdict::Verified(evidence) if evidence.records().is_empty() => Report::new(
+        Verdict::Verified(evidence) if evidence.records().is_empty() => VerifyReport::new(
             if evidence.envelope().derivation().is_some() { "history card" } else { "checkpoints" },
             "what the log holds, that everything was recorded, or that its owner keeps no second log",
         ),
-        Verdict::Verified(_) => Report::new("records", "that a record is true, or that no other record matches"),
-        _ => Report::new("reply", "that what the responder says is true"),
+        Verdict::Verified(_) => VerifyReport::new("records", "that a record is true, or that no other record matches"),
+        _ => VerifyReport::new("reply", "that what the responder says is true"),
     }
 }
 
 /// An authentic artifact that the general checks do not cover.
-fn derived(report: &mut Report, envelope: &Envelope, why: &Failure) {
+fn derived(report: &mut VerifyReport, envelope: &Envelope, why: &Failure) {
     envelope_facts(report, envelope);
     report.check(ARTIFACT, Status::Incomplete, format!("only the responder's word: {}", why.detail));
 }
 
-fn verified(report: &mut Report, evidence: &Evidence, options: &Options, earlier: Option<&Head>) {
+fn verified(report: &mut VerifyReport, evidence: &Evidence, options: &Options, earlier: Option<&Head>) {
     let (anchor, records) = (evidence.anchor(), evidence.records());
     let log = format!("{} leaves of {:?}, signed at {}", anchor.size().leaves(), anchor.log_id(), anchor.issued_at());
     let checkpoints = evidence.checkpoints().count();
@@ -182,7 +184,7 @@ fn verified(report: &mut Report, evidence: &Evidence, options: &Options, earlier
     report.head = Some(anchor.clone().into());
 }
 
-fn witnesses(report: &mut Report, evidence: &Evidence, options: &Options) {
+fn witnesses(report: &mut VerifyReport, evidence: &Evidence, options: &Options) {
     let leaves: HashMap<_, _> =
         evidence.checkpoints().map(|signed| (signed.digest(), signed.size().leaves())).collect();
     report.check_witnesses(options, evidence.anchor().size().leaves(), |url, _| {
@@ -198,7 +200,7 @@ fn witnesses(report: &mut Report, evidence: &Evidence, options: &Options) {
     }
 }
 
-fn envelope_facts(report: &mut Report, envelope: &Envelope) {
+fn envelope_facts(report: &mut VerifyReport, envelope: &Envelope) {
     report.fact("asked_for", envelope.subject());
     report.fact("derivation", envelope.derivation());
     report.fact("anchor", envelope.served_under());

@@ -45,7 +45,7 @@ pub struct Check {
 
 /// Something noticed at one place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding {
+pub struct VerifyFinding {
     /// Only an error fails the verification.
     pub severity: Severity,
     /// A stable word for it.
@@ -62,9 +62,9 @@ pub struct Finding {
     pub detail: String,
 }
 
-impl From<&class1::Finding> for Finding {
-    fn from(finding: &class1::Finding) -> Self {
-        let class1::Finding { severity, check, code, detail } = finding;
+impl From<&class1::Class1Finding> for VerifyFinding {
+    fn from(finding: &class1::Class1Finding) -> Self {
+        let class1::Class1Finding { severity, check, code, detail } = finding;
         let (severity, check, code, detail) = (*severity, *check, code.as_str(), detail.to_string());
         Self { severity, code, check, position: None, file: None, line: None, detail }
     }
@@ -72,13 +72,13 @@ impl From<&class1::Finding> for Finding {
 
 /// The result of verifying anything.
 #[derive(Clone, Debug)]
-pub struct Report {
+pub struct VerifyReport {
     /// What kind of thing it is, such as `ledger`.
     pub subject: &'static str,
     /// What was checked and what was not, in order.
     pub checks: Vec<Check>,
     /// What was noticed, by place.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<VerifyFinding>,
     /// What it says, by name, such as `records`. Believe them only if the report is ok.
     pub facts: Map<String, Value>,
     /// What passing does not show.
@@ -89,7 +89,7 @@ pub struct Report {
     pub(crate) head: Option<Head>,
 }
 
-impl Report {
+impl VerifyReport {
     pub(crate) fn new(subject: &'static str, does_not_show: &'static str) -> Self {
         Self {
             subject,
@@ -178,7 +178,7 @@ impl Report {
     }
 }
 
-impl Serialize for Report {
+impl Serialize for VerifyReport {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
         struct Shape<'a> {
@@ -188,7 +188,7 @@ impl Serialize for Report {
             #[serde(flatten)]
             facts: &'a Map<String, Value>,
             checks: &'a [Check],
-            findings: &'a [Finding],
+            findings: &'a [VerifyFinding],
             does_not_show: &'a str,
         }
         let Self { subject, checks, findings, facts, does_not_show, .. } = self;

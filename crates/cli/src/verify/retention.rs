@@ -5,7 +5,7 @@ use std::path::Path;
 use hindlog_evidence_request::{Commitment, Exchange, Retention, Trust, Verdict};
 use hindlog_wire::json::Value;
 
-use super::{Options, Report, Status};
+use super::{Options, Status, VerifyReport};
 use crate::words::subject;
 use crate::{Error, Result, input};
 
@@ -27,8 +27,8 @@ pub(super) fn is_commitment(value: &Value) -> bool {
     value.get("until").is_some() && value.get("evidence_stream").is_some()
 }
 
-pub(super) fn alone(value: &Value, options: &Options) -> Report {
-    let mut report = Report::new("retention commitment", "that the evidence exists, or that you may ask for it");
+pub(super) fn alone(value: &Value, options: &Options) -> VerifyReport {
+    let mut report = VerifyReport::new("retention commitment", "that the evidence exists, or that you may ask for it");
     match Commitment::verify(value) {
         Ok(held) => {
             report.check_signers(&[held.signer()], &options.keys);
@@ -39,7 +39,7 @@ pub(super) fn alone(value: &Value, options: &Options) -> Report {
     report
 }
 
-impl Report {
+impl VerifyReport {
     pub(super) fn note_commitment(&mut self, held: &Commitment) {
         let (what, until) = (subject(&held.promise().subject), held.promise().until);
         self.check(

@@ -3,12 +3,12 @@
 use hindlog_local_log::{CheckpointLine, StampVerdict};
 use hindlog_wire::PublicKey;
 
-use super::{Options, Report, Status};
+use super::{Options, Status, VerifyReport};
 use crate::transport::Url;
 
 pub(crate) const WITNESS: &str = "witness";
 
-impl Report {
+impl VerifyReport {
     /// One check for each pinned witness. `seen` gives the most leaves for which its receipt verifies.
     pub(super) fn check_witnesses(
         &mut self,

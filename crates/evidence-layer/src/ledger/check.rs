@@ -9,7 +9,7 @@ use hindlog_wire::{Digest, PublicKey};
 use super::coverage::{self, Claim};
 use super::finding::Findings;
 use super::line::invalid_checkpoint;
-use super::{CheckedLine, Finding, Line, Spot, Topic};
+use super::{CheckedLine, LedgerFinding, Line, Spot, Topic};
 
 /// How many distinct signers are listed.
 const MOST_SIGNERS: usize = 100;
@@ -48,7 +48,7 @@ pub struct LedgerReport {
     /// Who signed its lines and checkpoints: the first hundred keys.
     pub signers: Vec<PublicKey>,
     /// By place: the first thousand of each severity.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<LedgerFinding>,
     /// How many more there were.
     pub findings_left_out: u64,
     errors_by_topic: [u64; 4],
@@ -149,7 +149,7 @@ impl Signers {
             self.seen.extend((self.seen.len() < MOST_SIGNERS).then_some(key));
             if !allowed {
                 let detail = format!("signed by {key}, which is not among the keys given");
-                findings.add(spot, Finding::error(Topic::Signer, "signer_not_trusted", detail));
+                findings.add(spot, LedgerFinding::error(Topic::Signer, "signer_not_trusted", detail));
             }
         }
         allowed

@@ -8,7 +8,7 @@ use hindlog_local_log::{CheckpointLine, Peaks, RecordBody};
 use hindlog_wire::Digest;
 
 use super::finding::Findings;
-use super::{Finding, Spot, Topic};
+use super::{LedgerFinding, Spot, Topic};
 
 /// A verified checkpoint that came with the ledger: beside it, or as a stamp among its lines.
 #[derive(Debug)]
@@ -48,13 +48,13 @@ pub(super) fn matching(
             && own_log.as_ref().is_some_and(|(by_stamp, own)| !(same_log(own, body) || (*by_stamp && fits)));
         if of_another_log || (claim.may_be_imported && !fits) {
             let detail = "this checkpoint is of an imported log, so it covers nothing here";
-            let finding = Finding::error(Topic::Checkpoint, "imported_checkpoint", detail);
-            findings.add(claim.spot, Finding { severity: Severity::Info, ..finding });
+            let finding = LedgerFinding::error(Topic::Checkpoint, "imported_checkpoint", detail);
+            findings.add(claim.spot, LedgerFinding { severity: Severity::Info, ..finding });
             continue;
         }
         let last = last_of_each_kind[usize::from(claim.is_stamp())].replace(body.clone());
         if let Some(Err(cause)) = last.filter(|last| last.root != body.root).map(|last| body.follows(&last)) {
-            findings.add(claim.spot, Finding::error(Topic::Checkpoint, cause.code(), cause));
+            findings.add(claim.spot, LedgerFinding::error(Topic::Checkpoint, cause.code(), cause));
         }
         if fits {
             matching.push(claim);
@@ -65,7 +65,7 @@ pub(super) fn matching(
     }
     let head = matching.last().map(Claim::body);
     if let Some((code, detail)) = earlier.and_then(|earlier| departure(earlier, state_of(earlier), head)) {
-        findings.add(Spot::Whole, Finding::error(Topic::Earlier, code, detail));
+        findings.add(Spot::Whole, LedgerFinding::error(Topic::Earlier, code, detail));
     }
     matching
 }
@@ -86,14 +86,14 @@ fn same_log(one: &RecordBody, other: &RecordBody) -> bool {
 }
 
 /// The first `sound` lines are known to be as they were signed.
-fn mismatch(claim: &Claim, state: Option<&Peaks>, lines: usize, sound: u64) -> Finding {
+fn mismatch(claim: &Claim, state: Option<&Peaks>, lines: usize, sound: u64) -> LedgerFinding {
     let signed = claim.body().size.leaves();
     let Some(state) = state else {
         let detail = format!(
             "this checkpoint covers {signed} lines and the ledger has {lines}: lines were removed from position {} on",
             sound + 1
         );
-        return Finding::error(Topic::Checkpoint, "log_truncated", detail);
+        return LedgerFinding::error(Topic::Checkpoint, "log_truncated", detail);
     };
     let suspect = claim.checkpoint.cose().and_then(|cose| first_differing_peak(cose.state(), state));
     let (first, last) = suspect.unwrap_or(1..=signed).into_inner();
@@ -101,7 +101,7 @@ fn mismatch(claim: &Claim, state: Option<&Peaks>, lines: usize, sound: u64) -> F
         "this checkpoint does not match the lines under it: one was removed, added, moved or replaced in positions {} to {last}",
         first.max(sound + 1).min(last)
     );
-    Finding::error(Topic::Checkpoint, "checkpoint_mismatch", detail)
+    LedgerFinding::error(Topic::Checkpoint, "checkpoint_mismatch", detail)
 }
 
 /// The positions under the first peak in which two states of one size differ.

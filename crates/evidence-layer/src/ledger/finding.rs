@@ -32,7 +32,7 @@ pub enum Topic {
 
 /// One thing that was noticed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
+pub struct LedgerFinding {
     /// Where.
     pub spot: Spot,
     /// Under which check.
@@ -47,7 +47,7 @@ pub struct Finding {
     pub detail: String,
 }
 
-impl Finding {
+impl LedgerFinding {
     pub(super) fn error(topic: Topic, code: &'static str, detail: impl ToString) -> Self {
         Self { spot: Spot::Whole, topic, severity: Severity::Error, check: None, code, detail: detail.to_string() }
     }
@@ -63,9 +63,9 @@ impl Finding {
     }
 }
 
-impl From<class1::Finding> for Finding {
-    fn from(finding: class1::Finding) -> Self {
-        let class1::Finding { check, severity, code, detail } = finding;
+impl From<class1::Class1Finding> for LedgerFinding {
+    fn from(finding: class1::Class1Finding) -> Self {
+        let class1::Class1Finding { check, severity, code, detail } = finding;
         Self { severity, check, ..Self::error(Topic::Line, code.as_str(), detail) }
     }
 }
@@ -73,19 +73,19 @@ impl From<class1::Finding> for Finding {
 /// A bounded list, with exact counts.
 #[derive(Debug, Default)]
 pub(super) struct Findings {
-    pub kept: Vec<Finding>,
+    pub kept: Vec<LedgerFinding>,
     pub left_out: u64,
     pub errors_by_topic: [u64; 4],
     kept_by_severity: [usize; 3],
 }
 
 impl Findings {
-    pub fn add(&mut self, spot: Spot, finding: Finding) {
+    pub fn add(&mut self, spot: Spot, finding: LedgerFinding) {
         self.errors_by_topic[finding.topic as usize] += u64::from(finding.is_error());
         let kept = &mut self.kept_by_severity[finding.severity as usize];
         if *kept < MOST_KEPT {
             *kept += 1;
-            self.kept.push(Finding { spot, ..finding });
+            self.kept.push(LedgerFinding { spot, ..finding });
         } else {
             self.left_out += 1;
         }

@@ -8,7 +8,7 @@ use hindlog_wire::json::{self, Value};
 use hindlog_wire::{Digest, PublicKey};
 
 use super::finding::UNREADABLE;
-use super::{Finding, Topic};
+use super::{LedgerFinding, Topic};
 use crate::{Header, INLINE_HEADER, Padding};
 
 /// A line that passes every check that needs no other line.
@@ -48,7 +48,7 @@ pub struct CheckedLine {
     /// The carried id, which is the log entry even if the content gives another.
     pub(super) id: Option<Digest>,
     pub(super) kind: Option<LineKind>,
-    pub(super) findings: Vec<Finding>,
+    pub(super) findings: Vec<LedgerFinding>,
     pub(super) authorship: Option<Authorship>,
     pub(super) summary: Option<Summary>,
     pub(super) stamp: Option<Box<CheckpointLine>>,
@@ -67,7 +67,10 @@ impl CheckedLine {
         let value = match json::parse(&bytes) {
             Ok(value) => value,
             Err(cause) => {
-                return Self { findings: vec![Finding::error(Topic::Line, UNREADABLE, cause)], ..Self::default() };
+                return Self {
+                    findings: vec![LedgerFinding::error(Topic::Line, UNREADABLE, cause)],
+                    ..Self::default()
+                };
             }
         };
         let mut checked = Self::of(&value);
@@ -81,7 +84,7 @@ impl CheckedLine {
     }
 
     fn sound_id(&self) -> Option<Digest> {
-        self.id.filter(|_| !self.findings.iter().any(Finding::is_error))
+        self.id.filter(|_| !self.findings.iter().any(LedgerFinding::is_error))
     }
 
     fn of(line: &Value) -> Self {
@@ -91,20 +94,20 @@ impl CheckedLine {
         checked
     }
 
-    fn check(&mut self, line: &Value) -> Result<(), Finding> {
-        let malformed = |cause: LineError| Finding::error(Topic::Line, "line_malformed", cause);
+    fn check(&mut self, line: &Value) -> Result<(), LedgerFinding> {
+        let malformed = |cause: LineError| LedgerFinding::error(Topic::Line, "line_malformed", cause);
         let same_id = |id, computed| if id == computed { Ok(()) } else { Err(malformed(LineError::IdMismatch)) };
         match ledger::Line::check(line).map_err(malformed)? {
             ledger::Line::Capsule(capsule) => {
-                self.findings.extend(capsule.findings().map(Finding::from));
+                self.findings.extend(capsule.findings().map(LedgerFinding::from));
                 (self.authorship, self.summary) = (Some(capsule.authorship), Some(capsule.summary));
                 self.has_header = line.get(INLINE_HEADER).is_some();
                 let header = Header::inline_in(line).transpose();
-                header.map(drop).map_err(|cause| Finding::error(Topic::Line, "header_invalid", cause))
+                header.map(drop).map_err(|cause| LedgerFinding::error(Topic::Line, "header_invalid", cause))
             }
             ledger::Line::Padding => {
                 let padding = line.as_object().map(Padding::parse).transpose();
-                let padding = padding.map_err(|cause| Finding::error(Topic::Line, "padding_invalid", cause))?;
+                let padding = padding.map_err(|cause| LedgerFinding::error(Topic::Line, "padding_invalid", cause))?;
                 match *self.authorship.insert(Authorship::with_id(line, padding.map(|padding| padding.id()))) {
                     Authorship::Invalid(why) => Err(malformed(why.into())),
                     _ => Ok(()),
@@ -135,8 +138,8 @@ pub fn content_id(line: &Value) -> Option<Digest> {
     }
 }
 
-pub(super) fn invalid_checkpoint(cause: RecordError) -> Finding {
-    Finding::error(Topic::Checkpoint, "checkpoint_invalid", cause)
+pub(super) fn invalid_checkpoint(cause: RecordError) -> LedgerFinding {
+    LedgerFinding::error(Topic::Checkpoint, "checkpoint_invalid", cause)
 }
 
 fn read_stamp(record: &Value, cose: Option<Vec<u8>>) -> Result<CheckpointLine, RecordError> {

@@ -9,5 +9,5 @@ mod finding;
 mod line;
 
 pub use check::{LedgerCheck, LedgerReport};
-pub use finding::{Finding, Spot, Topic};
+pub use finding::{LedgerFinding, Spot, Topic};
 pub use line::{CheckedLine, Line, content_id};

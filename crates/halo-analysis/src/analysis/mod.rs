@@ -9,7 +9,7 @@ pub use paths::Path;
 use view::View;
 
 use crate::trace::{Node, Position, UNLABELLED};
-use crate::{Cell, Evidence, Finding, Hint, Kind, Level, Note, Report, Scope, Sighting, Step, Trace};
+use crate::{Cell, CellFinding, Evidence, Hint, Kind, Level, Note, Report, Scope, Sighting, Step, Trace};
 
 /// What one scope of a trace shows. It borrows the trace, so that it can still find paths.
 #[derive(Clone, Debug)]
@@ -62,10 +62,10 @@ impl Analysis<'_> {
         }
     }
 
-    fn finding(&self, cell: Cell) -> Finding {
+    fn finding(&self, cell: Cell) -> CellFinding {
         let (tally, trace, observed) = (&self.tallies[cell], self.view.trace, self.tallies.holds(cell));
         let sighting = |position: Position| Sighting { id: trace.id(position), time: trace.node(position).time };
-        Finding {
+        CellFinding {
             observed,
             evidence: tally.examples.iter().filter_map(|item| self.evidence(cell, item)).collect(),
             hint: if observed { None } else { self.hint(cell) },

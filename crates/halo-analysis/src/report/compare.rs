@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use super::json::ByCell;
 use super::markdown::{CAVEAT, counted, label, observation, table};
 use crate::text::joined;
-use crate::{Cell, Finding, Report, escape_markdown};
+use crate::{Cell, CellFinding, Report, escape_markdown};
 
 /// Agents or periods, condition by condition, in the order given. Nothing is totalled or ranked.
 ///
@@ -33,7 +33,7 @@ impl Comparison<'_> {
         ];
         let conditions = Cell::all().map(|cell| {
             row(&label(cell), &|report| match report.finding(cell) {
-                Finding { observed: true, count, .. } => format!("{} ({count})", observation(true)),
+                CellFinding { observed: true, count, .. } => format!("{} ({count})", observation(true)),
                 _ => observation(false).into(),
             })
         });
@@ -48,7 +48,7 @@ impl Comparison<'_> {
         joined(parts.iter().filter(|part| !part.is_empty()), "\n\n") + "\n"
     }
 
-    fn findings(&self, cell: Cell) -> impl Iterator<Item = &Finding> {
+    fn findings(&self, cell: Cell) -> impl Iterator<Item = &CellFinding> {
         self.0.iter().map(move |report| report.finding(cell))
     }
 }

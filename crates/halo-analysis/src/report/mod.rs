@@ -35,19 +35,19 @@ pub struct Report {
     pub chain: Vec<EventId>,
     /// What a reader should know besides.
     pub notes: Vec<Note>,
-    pub(crate) findings: Vec<Finding>,
+    pub(crate) findings: Vec<CellFinding>,
 }
 
 impl Report {
     /// The finding for one condition.
-    pub fn finding(&self, cell: impl Into<Cell>) -> &Finding {
+    pub fn finding(&self, cell: impl Into<Cell>) -> &CellFinding {
         &self.findings[cell.into().index()]
     }
 }
 
 /// One condition in one scope. It serializes as HALO's `{observed, evidence, note}`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding {
+pub struct CellFinding {
     /// `false` means not observed, never absent.
     pub observed: bool,
     /// The first examples. L4 keeps its attributions even when it lacks a link out of an act.

@@ -50,7 +50,7 @@ pub enum AskError {
     Unrelated(Digest),
     /// It carries a payload that its record does not commit to.
     #[error("in the ask, {0}")]
-    Payload(#[from] disclosure::Finding),
+    Payload(#[from] disclosure::DisclosureFinding),
     /// It is meant for someone else.
     #[error("the ask is for the referee whose key is {0}")]
     OtherReferee(PublicKey),

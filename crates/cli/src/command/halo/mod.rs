@@ -20,7 +20,7 @@ pub enum Halo {
     Retract(log::Retract),
     Agents(browse::Agents),
     List(browse::List),
-    Report(report::Report),
+    Report(report::ShowReport),
     Explain(browse::Explain),
     Compare(report::Compare),
     Prove(prove::Prove),

@@ -15,7 +15,7 @@ use crate::{AgentTrace, Error, Moment};
 #[command(after_help = "Examples:
   hindlog halo report helper --since 7d --context --min-level 3
   hindlog halo report helper --db ~/.halo/ledger.sqlite")]
-pub struct Report {
+pub struct ShowReport {
     /// The agent [default: the only one]
     agent: Option<String>,
     #[command(flatten)]
@@ -46,7 +46,7 @@ fn level(text: &str) -> Result<Level, &'static str> {
     }
 }
 
-impl Report {
+impl ShowReport {
     pub fn run(self, context: &mut Context) -> Outcome {
         let source = self.source.open(context)?;
         let AgentTrace { agent, trace } = source.trace(self.agent.as_deref())?;

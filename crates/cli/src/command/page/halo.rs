@@ -44,7 +44,7 @@ pub fn agent(report: &Report) -> Markup {
     }
 }
 
-fn evidence(finding: &hindlog_halo_analysis::Finding) -> Markup {
+fn evidence(finding: &hindlog_halo_analysis::CellFinding) -> Markup {
     let examples: Vec<_> = finding.evidence.iter().map(ToString::to_string).collect();
     html! { @if finding.observed { code { (examples.join(", ")) } " of " (finding.count) } @else { "not observed" } }
 }

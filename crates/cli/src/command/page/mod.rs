@@ -20,7 +20,7 @@ use super::output::message;
 use super::{Context, Exit, Outcome};
 use crate::Node;
 use crate::node::Overview;
-use crate::verify::{Options, Report};
+use crate::verify::{Options, VerifyReport};
 use crate::words::count;
 
 const NOT_SHOWN: [&str; 3] = [
@@ -61,7 +61,7 @@ impl Page {
     }
 }
 
-fn of_store(node: &Node, report: &Report, overview: Option<&Overview>, now: Timestamp) -> String {
+fn of_store(node: &Node, report: &VerifyReport, overview: Option<&Overview>, now: Timestamp) -> String {
     let own_name = &node.settings().name;
     let body = html! {
         header {

@@ -7,7 +7,7 @@ use hindlog_wire::Timestamp;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::command::visible::visible;
-use crate::verify::{Report, Status};
+use crate::verify::{Status, VerifyReport};
 use crate::words::count;
 
 /// Longer names are cut, which keeps the page's size bounded.
@@ -63,7 +63,7 @@ pub fn left_out(number: usize, noun: &str, command: &str) -> Markup {
 }
 
 /// What was checked, beside what none of it shows.
-pub fn verification(report: &Report, not_shown: &[&str]) -> Markup {
+pub fn verification(report: &VerifyReport, not_shown: &[&str]) -> Markup {
     let (tone, verdict) = match (report.ok(), report.complete()) {
         (false, _) => ("bad", "Failed"),
         (true, false) => ("warn", "Incomplete"),

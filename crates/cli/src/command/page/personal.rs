@@ -5,12 +5,12 @@ use maud::{Markup, html};
 
 use super::parts::{left_out, name, section, time, verification};
 use crate::command::visible::visible;
-use crate::verify::Report;
+use crate::verify::VerifyReport;
 
 const DEALS: usize = 200;
 const STEPS: usize = 25;
 
-pub fn history(report: &Report, history: &Verification) -> Markup {
+pub fn history(report: &VerifyReport, history: &Verification) -> Markup {
     let selection = html! {
         .card {
             dl.facts {

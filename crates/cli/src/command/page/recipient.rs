@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::halo::ladder;
 use super::parts::{document, name, section, time, verification};
 use super::personal;
-use crate::verify::Report;
+use crate::verify::VerifyReport;
 
 /// The report's facts that are shown, with their labels.
 const FACTS: [(&str, &str); 11] = [
@@ -26,7 +26,7 @@ const FACTS: [(&str, &str); 11] = [
 ];
 
 /// The page of any verification.
-pub fn of_report(report: &Report, now: Timestamp) -> String {
+pub fn of_report(report: &VerifyReport, now: Timestamp) -> String {
     let title = format!("{}{}", report.subject[..1].to_uppercase(), &report.subject[1..]);
     let body = html! {
         header {
@@ -46,7 +46,7 @@ pub fn of_report(report: &Report, now: Timestamp) -> String {
     document(&title, &body)
 }
 
-fn contents(report: &Report) -> Markup {
+fn contents(report: &VerifyReport) -> Markup {
     let level =
         report.facts.get("level").and_then(|said| Level::ALL.into_iter().find(|l| serde_json::json!(l) == *said));
     let facts = html! {
