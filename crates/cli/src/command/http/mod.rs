@@ -1,5 +1,0 @@
-//! What the commands that speak HTTP share.
-
-pub mod client;
-pub mod guard;
-pub mod server;
