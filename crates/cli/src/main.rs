@@ -1,5 +1,0 @@
-//! The `hindlog` command.
-
-fn main() -> std::process::ExitCode {
-    hindlog::command::main()
-}
