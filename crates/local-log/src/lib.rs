@@ -1,23 +1,21 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
-mod chain;
+mod cadence;
 mod checkpoint;
 #[cfg(feature = "conformance")]
 pub mod conformance;
-mod discipline;
-mod head;
+mod continuity;
 mod proof;
 mod tree;
 mod witness;
 
-pub use chain::{Chain, ChainError, Relation, TimingWarning};
+pub use cadence::{Cadence, TimingWarning};
 pub use checkpoint::{
     Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, IssuedAt, LEGACY_CONTENT_TYPE, LogIdentity,
     MAX_CHECKPOINT_BYTES, Record, RecordBody, RecordError, Signed, Signer, Stamp, late_stamp_entry,
 };
-pub use discipline::{Audit, Cadence};
-pub use head::{Continuity, Head};
+pub use continuity::{ChainError, Continuity, Head, Relation, Standing};
 pub use hindlog_wire as wire;
 pub use proof::{ConsistencyPaths, ConsistencyProof, InclusionPath, InclusionProof, ProofError, RangeProof};
 pub use tree::{MemoryTree, NodeReader, Peaks, ReadError, Size, SizeError, leaf_hash};

@@ -1,8 +1,9 @@
 //! Signing, chains, ledger lines and witnesses, through the public API.
 
+use hindlog_local_log::conformance::Chain;
 use hindlog_local_log::wire::{Digest, SigningKey, Timestamp, hex};
 use hindlog_local_log::{
-    Chain, ChainError, Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, MemoryTree, Peaks, Receipt,
+    ChainError, Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, MemoryTree, Peaks, Receipt,
     ReceiptClaims, ReceiptError, RecordError, Relation, Signed, Signer, Size, Stamp, StampVerdict, TimingWarning,
     WitnessTree, leaf_hash,
 };

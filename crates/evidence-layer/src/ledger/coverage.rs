@@ -1,10 +1,11 @@
 //! Holding a ledger's checkpoints against its lines.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
 use std::ops::RangeInclusive;
 
 use hindlog_capsule::class1::Severity;
-use hindlog_local_log::{CheckpointLine, Peaks, RecordBody};
+use hindlog_local_log::{CheckpointLine, Peaks, RecordBody, Standing};
 use hindlog_wire::Digest;
 
 use super::finding::Findings;
@@ -37,15 +38,20 @@ pub(super) fn matching(
     findings: &mut Findings,
 ) -> Vec<Claim> {
     let states = states_at(entries, claims.iter().map(Claim::body).chain(earlier));
-    let state_of = |body: &RecordBody| states.get(&body.size.leaves());
+    let standing_of = |body: &RecordBody| {
+        // `states` has every claimed size that the entries reach, and `Standing::of` asks for no other size.
+        let state_at = |leaves| Ok::<_, Infallible>(states[&leaves].clone());
+        let Ok(standing) = Standing::of(entries.len() as u64, body.size, &body.root, state_at);
+        standing
+    };
     let own_log = claims.first().map(|first| (first.is_stamp(), first.body().clone()));
     let (mut matching, mut last_of_each_kind) = (Vec::<Claim>::new(), [None::<RecordBody>, None]);
     for claim in claims {
-        let (body, state) = (claim.body(), state_of(claim.body()));
-        let fits = state.is_some_and(|state| state.root() == body.root);
+        let body = claim.body();
+        let fits = standing_of(body) == Standing::Extends;
         // The checkpoints beside a ledger say whose it is. Failing those, its first stamp does.
         let of_another_log = claim.is_stamp()
-            && own_log.as_ref().is_some_and(|(by_stamp, own)| !(same_log(own, body) || (*by_stamp && fits)));
+            && own_log.as_ref().is_some_and(|(by_stamp, own)| !(own.is_same_log(body) || (*by_stamp && fits)));
         if of_another_log || (claim.may_be_imported && !fits) {
             let detail = "this checkpoint is of an imported log, so it covers nothing here";
             let finding = LedgerFinding::error(Topic::Checkpoint, "imported_checkpoint", detail);
@@ -53,19 +59,24 @@ pub(super) fn matching(
             continue;
         }
         let last = last_of_each_kind[usize::from(claim.is_stamp())].replace(body.clone());
-        if let Some(Err(cause)) = last.filter(|last| last.root != body.root).map(|last| body.follows(&last)) {
+        if let Some(last) = last
+            && last.root != body.root
+            && let Err(cause) = body.follows(&last)
+        {
             findings.add(claim.spot, LedgerFinding::error(Topic::Checkpoint, cause.code(), cause));
         }
         if fits {
             matching.push(claim);
         } else {
             let sound = matching.last().map_or(0, |last| last.body().size.leaves());
-            findings.add(claim.spot, mismatch(&claim, state, entries.len(), sound));
+            findings.add(claim.spot, mismatch(&claim, states.get(&body.size.leaves()), entries.len(), sound));
         }
     }
     let head = matching.last().map(Claim::body);
-    if let Some((code, detail)) = earlier.and_then(|earlier| departure(earlier, state_of(earlier), head)) {
-        findings.add(Spot::Whole, LedgerFinding::error(Topic::Earlier, code, detail));
+    if let Some(earlier) = earlier
+        && let Some(finding) = departure(earlier, standing_of(earlier), head)
+    {
+        findings.add(Spot::Whole, finding);
     }
     matching
 }
@@ -79,10 +90,6 @@ fn states_at<'a>(entries: &[Digest], claims: impl Iterator<Item = &'a RecordBody
         Some((leaves, state.clone()))
     };
     sizes.into_iter().map_while(grow).collect()
-}
-
-fn same_log(one: &RecordBody, other: &RecordBody) -> bool {
-    (&one.log_id, one.key) == (&other.log_id, other.key)
 }
 
 /// The first `sound` lines are known to be as they were signed.
@@ -114,19 +121,16 @@ fn first_differing_peak(signed: &Peaks, found: &Peaks) -> Option<RangeInclusive<
     })
 }
 
-fn departure(
-    earlier: &RecordBody,
-    state: Option<&Peaks>,
-    head: Option<&RecordBody>,
-) -> Option<(&'static str, &'static str)> {
-    match state {
-        _ if head.is_some_and(|head| !same_log(head, earlier)) => {
-            Some(("identity-changed", "the earlier checkpoint is of another log or key"))
-        }
-        None => Some(("rollback", "the log is shorter than the earlier checkpoint says that it was")),
-        Some(state) if state.root() != earlier.root => {
-            Some(("fork", "the log's start is not the one that the earlier checkpoint signed"))
-        }
-        Some(_) => None,
+/// Returns the finding to report if the ledger, whose last matching checkpoint is `head`, does not extend `earlier`.
+fn departure(earlier: &RecordBody, standing: Standing, head: Option<&RecordBody>) -> Option<LedgerFinding> {
+    if head.is_some_and(|head| !head.is_same_log(earlier)) {
+        let detail = "the earlier checkpoint is of another log or key";
+        return Some(LedgerFinding::error(Topic::Earlier, "identity-changed", detail));
     }
+    let detail = match standing {
+        Standing::Extends => return None,
+        Standing::Rollback => "the log is shorter than the earlier checkpoint says that it was",
+        Standing::Fork => "the log's start is not the one that the earlier checkpoint signed",
+    };
+    Some(LedgerFinding::error(Topic::Earlier, standing.as_str(), detail))
 }

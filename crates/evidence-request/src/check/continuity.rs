@@ -4,7 +4,6 @@ use hindlog_local_log::{Checkpoint, Continuity, Head};
 use hindlog_wire::json::Value;
 
 use super::Evidence;
-use super::history::proves_growth;
 use crate::exchange::lowercase_hex;
 
 impl Evidence {
@@ -26,5 +25,5 @@ impl Evidence {
 pub(super) fn bridge(since_proof: &Value, anchor: &Checkpoint) -> Option<Checkpoint> {
     let bridge = Checkpoint::verify(&lowercase_hex(&since_proof["checkpoint"])?, Some(anchor.key())).ok()?;
     let proof = lowercase_hex(&since_proof["consistency"])?;
-    (bridge.identity() == anchor.identity() && proves_growth(&proof, &bridge, anchor)).then_some(bridge)
+    anchor.is_proved_to_extend(&bridge, &proof).then_some(bridge)
 }

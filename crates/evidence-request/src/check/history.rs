@@ -1,6 +1,6 @@
 //! Checks a list of checkpoints or a history card (§8.1, and §8.1.2 of revision -03).
 
-use hindlog_local_log::{ChainError, Checkpoint, ConsistencyPaths, Size};
+use hindlog_local_log::{ChainError, Checkpoint, Size};
 use hindlog_wire::json::{Object, Value};
 
 use super::evidence::{Content, accept_checkpoint, check_head, check_names, malformed, require, split_artifact};
@@ -93,14 +93,10 @@ fn check_proofs(checkpoints: &[Checkpoint], entries: &[Value]) -> Result<(), Fai
     let first_has_none = entries.first().is_some_and(|first| first[PROOF].is_null());
     require(first_has_none, Finding::ProofInvalid, "the first checkpoint has a proof from nothing")?;
     for (number, (pair, entry)) in (2..).zip(checkpoints.windows(2).zip(entries.iter().skip(1))) {
-        if !lowercase_hex(&entry[PROOF]).is_some_and(|proof| proves_growth(&proof, &pair[0], &pair[1])) {
+        if !lowercase_hex(&entry[PROOF]).is_some_and(|proof| pair[1].is_proved_to_extend(&pair[0], &proof)) {
             let detail = format!("checkpoint {number} is not proved to extend the one before it");
             return Err(Failure::new(Finding::ProofInvalid, detail));
         }
     }
     Ok(())
-}
-
-pub(super) fn proves_growth(proof: &[u8], earlier: &Checkpoint, later: &Checkpoint) -> bool {
-    ConsistencyPaths::from_cbor(proof).and_then(|proof| proof.verify(earlier.state(), later.state())).is_ok()
 }

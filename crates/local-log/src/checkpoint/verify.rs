@@ -22,7 +22,7 @@ impl Checkpoint {
     }
 }
 
-pub(crate) fn verify(bytes: &[u8], form: Option<Form>, pinned: Option<&PublicKey>) -> Result<Checkpoint, Error> {
+fn verify(bytes: &[u8], form: Option<Form>, pinned: Option<&PublicKey>) -> Result<Checkpoint, Error> {
     if bytes.len() > MAX_CHECKPOINT_BYTES {
         return Err(Error::TooLarge);
     }

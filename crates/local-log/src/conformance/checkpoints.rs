@@ -8,10 +8,10 @@ use hindlog_wire::cose::Sign1;
 use hindlog_wire::{PublicKey, Signature, SigningKey, hex};
 use serde_json::{Value, json};
 
-use super::{Output, log, validity};
+use super::{Chain, Output, log, validity};
 use crate::{
-    Cadence, Chain, Checkpoint, Cut, Form, IssuedAt, LogIdentity, Peaks, Receipt, ReceiptError, Record, Registration,
-    Signed, Signer, Size, Stamp, Tip,
+    Cadence, Checkpoint, Cut, Form, IssuedAt, LogIdentity, Peaks, Receipt, ReceiptError, Record, Registration, Signed,
+    Signer, Size, Stamp, Tip,
 };
 
 fn sign(input: &Value) -> Result<Signed, CaseError> {
@@ -95,7 +95,7 @@ pub(super) fn verify_chain(input: &Value) -> Output {
 pub(super) fn compare(input: &Value) -> Output {
     let (form, key): (_, Option<PublicKey>) = (input.field("form")?, input.field("public_key")?);
     let read = |name| Ok::<_, CaseError>(Checkpoint::verify_as(form, &input.hex(name)?, key.as_ref())?);
-    Ok(json!({"relation": read("a")?.compare(&read("b")?).code()}))
+    Ok(json!({"relation": read("a")?.compare(&read("b")?)}))
 }
 
 pub(super) fn register(input: &Value) -> Output {

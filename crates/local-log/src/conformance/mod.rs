@@ -1,5 +1,6 @@
 //! The `local-log` conformance suite. `fixtures/local-log/README.md` describes each kind.
 
+mod chain;
 mod checkpoints;
 mod proofs;
 mod upstream;
@@ -8,6 +9,8 @@ use hindlog_conformance::{CaseError, Input, Scope, Suite};
 use hindlog_wire::Digest;
 use serde::Deserialize;
 use serde_json::{Value, json};
+
+pub use chain::Chain;
 
 use crate::{MemoryTree, Peaks, Size};
 

@@ -1,5 +1,6 @@
 //! The kinds about the tree and its proofs.
 
+use std::convert::Infallible;
 use std::ops::RangeInclusive;
 
 use hindlog_conformance::{CaseError, Input};
@@ -7,7 +8,7 @@ use hindlog_wire::{Digest, hex};
 use serde_json::{Value, json};
 
 use super::{Output, log, size as size_in, state, validity};
-use crate::{Audit, ConsistencyPaths, ConsistencyProof, InclusionPath, InclusionProof, Peaks, RangeProof, Size};
+use crate::{ConsistencyPaths, ConsistencyProof, InclusionPath, InclusionProof, Peaks, RangeProof, Size, Standing};
 
 pub(super) fn size(input: &Value) -> Output {
     let Some(size) = size_in(input, "size")? else { return validity(false) };
@@ -106,5 +107,17 @@ pub(super) fn verify_consistency_paths(input: &Value) -> Output {
 
 pub(super) fn audit(input: &Value) -> Output {
     let signed = state(input, "size", "peaks")?.ok_or(CaseError::failed("input.peaks: they do not fit the size"))?;
-    Ok(json!({"status": Audit::of(input.field::<Vec<Digest>>("entries")?, &signed).code()}))
+    let entries: Vec<Digest> = input.field("entries")?;
+    // The state is rebuilt from the entries, because stored nodes could hide a changed entry.
+    let Ok(standing) = Standing::of(entries.len() as u64, signed.size(), &signed.root(), |leaves| {
+        let mut rebuilt = Peaks::default();
+        rebuilt.extend(entries.iter().take(leaves as usize).copied());
+        Ok::<_, Infallible>(rebuilt)
+    });
+    let status = match standing {
+        Standing::Extends => "ok",
+        Standing::Rollback => "truncated",
+        Standing::Fork => "rewritten",
+    };
+    Ok(json!({"status": status}))
 }

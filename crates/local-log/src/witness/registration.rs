@@ -37,7 +37,7 @@ impl Registration {
             _ if is_registered => Self::Duplicate,
             None => Self::FirstSeen(next()),
             Some(tip) if tip.key != *checkpoint.key() => Self::KeyMismatch,
-            Some(tip) if tip.state == *checkpoint.previous() => Self::Continuous(next()),
+            Some(tip) if checkpoint.follows_state(&tip.state).is_ok() => Self::Continuous(next()),
             Some(_) => Self::NotContinuous,
         }
     }

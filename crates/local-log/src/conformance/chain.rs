@@ -1,0 +1,38 @@
+//! The streaming verifier behind the `chain-verify` kind.
+
+use hindlog_wire::PublicKey;
+
+use crate::{ChainError, Checkpoint, Form};
+
+/// Verifies a sequence of checkpoints one at a time, keeping only the last. It may start in the middle of a log.
+#[derive(Clone, Debug)]
+pub struct Chain {
+    form: Option<Form>,
+    key: Option<PublicKey>,
+    last: Option<Checkpoint>,
+}
+
+impl Chain {
+    /// With no `form`, each checkpoint's is detected. With no `key`, the first checkpoint's holds for the rest.
+    pub fn new(form: Option<Form>, key: Option<PublicKey>) -> Self {
+        Self { form, key, last: None }
+    }
+
+    /// Verifies the next checkpoint. A failure leaves the chain as it was.
+    pub fn push(&mut self, bytes: &[u8]) -> Result<&Checkpoint, ChainError> {
+        let next = match self.form {
+            Some(form) => Checkpoint::verify_as(form, bytes, self.key.as_ref())?,
+            None => Checkpoint::verify(bytes, self.key.as_ref())?,
+        };
+        if let Some(last) = &self.last {
+            next.continues(last)?;
+        }
+        self.key = Some(*next.key());
+        Ok(self.last.insert(next))
+    }
+
+    /// Demands `key` from here on. Checkpoints cannot show a rotation (§2), so the caller vouches for it.
+    pub fn rotate_to(&mut self, key: PublicKey) {
+        self.key = Some(key);
+    }
+}
