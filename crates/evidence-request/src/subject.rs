@@ -215,3 +215,8 @@ pub(crate) fn utc_time(value: &Value) -> Option<Timestamp> {
 pub(crate) fn whole_seconds(value: &Value) -> Option<Timestamp> {
     Timestamp::parse_utc_seconds(value.as_str()?).ok()
 }
+
+/// Whether `claim` is a checkpoint's size in nodes, or its time in whole seconds.
+pub(crate) fn states_freshness(claim: &Value, nodes: u64, time: Option<Timestamp>) -> bool {
+    claim.as_u64() == Some(nodes) || time.is_some_and(|time| whole_seconds(claim) == Some(time.floor_second()))
+}

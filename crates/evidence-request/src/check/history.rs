@@ -3,8 +3,9 @@
 use hindlog_local_log::{ChainError, Checkpoint, Size};
 use hindlog_wire::json::{Object, Value};
 
-use super::evidence::{Content, accept_checkpoint, check_head, check_names, malformed, require, split_artifact};
-use super::{Failure, Finding, Trust};
+use super::content::{Content, accept_checkpoint, check_head, check_names, split_artifact};
+use super::failure::{Failure, Finding, malformed, require};
+use super::trust::Trust;
 use crate::exchange::lowercase_hex;
 use crate::{DerivationId, Envelope, card};
 

@@ -8,10 +8,11 @@ use hindlog_wire::cbor::{self, Rules, Value};
 use hindlog_wire::cose::{self, Sign1};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 
-use super::evidence::states_freshness;
-use super::{Property, Status, Statuses, Trust};
+use super::status::{Property, Status, Statuses};
+use super::trust::Trust;
 use crate::envelope::MaterialKind;
 use crate::reply::Opaque;
+use crate::subject::states_freshness;
 use crate::{Reply, SubjectForm};
 
 pub(super) fn anchor_inclusion(reply: &Reply, so_far: &Statuses<Property>, trust: &Trust) -> Status {

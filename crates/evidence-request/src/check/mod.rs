@@ -1,19 +1,29 @@
 //! The requester's side: from a reply's bytes to a verdict, with no store, clock or network.
+//!
+//! The modules form layers, and each uses only the layers before it:
+//!
+//! 1. `trust`, `status` and `failure` hold the inputs and results of checks.
+//! 2. `content` holds what all artifacts share, and `inclusion` holds the interop profile's proof check.
+//! 3. `properties` checks the message. `history` and `records` check the two kinds of artifact.
+//! 4. `evidence` ties a checked artifact to its envelope.
 
-mod continuity;
+mod content;
 mod evidence;
+mod failure;
 mod history;
 pub(crate) mod inclusion;
 mod properties;
 pub(crate) mod records;
+mod status;
 mod trust;
 
 use hindlog_wire::PublicKey;
 
-pub use evidence::{Evidence, Failure, Finding, Receipt, ReceiptStatus};
+pub use content::ProvenRecord;
+pub use evidence::{Evidence, Receipt, ReceiptStatus};
+pub use failure::{Failure, Finding};
 use properties::Inspection;
-pub use properties::{Property, Status, Statuses};
-pub use records::ProvenRecord;
+pub use status::{Property, Status, Statuses};
 pub use trust::{LogKey, Trust};
 
 use crate::{DerivationId, Envelope, MessageType, Refusal, Reply, RequestMessage, State, Subject};
@@ -90,6 +100,15 @@ impl Reply {
     }
 }
 
+impl Envelope {
+    /// For a derivation that serves [`Derived::records`](crate::Derived::records): checks them as any set of records is
+    /// checked. The result in [`Evidence::members`] stays the responder's word until the caller recomputes it from
+    /// [`Evidence::records`].
+    pub fn proven_records(self, trust: &Trust) -> Result<Evidence, Failure> {
+        Evidence::bind(records::check(&self, trust)?, self, trust)
+    }
+}
+
 fn judge(envelope: Envelope, trust: &Trust) -> Verdict {
     let content = match (envelope.derivation(), envelope.subject()) {
         (Some(DerivationId::HistoryCard1 | DerivationId::HistoryCard2), _) | (None, Subject::Checkpoints) => {
@@ -98,8 +117,11 @@ fn judge(envelope: Envelope, trust: &Trust) -> Verdict {
         (None, _) => records::check(&envelope, trust),
         (Some(other), _) => Err(Failure::new(Finding::DerivationUnchecked, format!("it is the result of {other}"))),
     };
-    match content.and_then(|content| content.bind(&envelope, trust)) {
-        Ok(bound) => Verdict::Verified(Box::new(Evidence::new(envelope, bound))),
+    match content {
+        Ok(content) => match Evidence::bind(content, envelope, trust) {
+            Ok(evidence) => Verdict::Verified(Box::new(evidence)),
+            Err(failure) => Verdict::Failed(failure),
+        },
         Err(failure) if matches!(failure.finding, Finding::MaterialMissing | Finding::DerivationUnchecked) => {
             Verdict::Unchecked(Box::new(envelope), failure)
         }

@@ -4,33 +4,12 @@ use hindlog_local_log::{Checkpoint, ConsistencyPaths, InclusionPath, Size};
 use hindlog_wire::Digest;
 use hindlog_wire::json::{self, Object, Value};
 
-use super::evidence::{Content, accept_checkpoint, check_head, check_names, malformed, require, split_artifact};
-use super::{Evidence, Failure, Finding, Trust};
+use super::content::{Content, ProvenRecord, accept_checkpoint, check_head, check_names, split_artifact};
+use super::failure::{Failure, Finding, malformed, require};
+use super::trust::Trust;
 use crate::envelope::MaterialKind;
 use crate::exchange::lowercase_hex;
 use crate::{Envelope, Subject};
-
-/// A record that is proved to be in a log.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ProvenRecord {
-    /// Its position, from zero.
-    pub leaf_index: u64,
-    /// Its entry: for a capsule, the id.
-    pub digest: Digest,
-    /// The bytes that hash to `digest`, or a whole capsule with that id, whose own signature has not been checked.
-    pub body: Vec<u8>,
-}
-
-impl Envelope {
-    /// For a derivation that serves [`Derived::records`](crate::Derived::records): checks them as any set of records is
-    /// checked. The result in [`Evidence::members`] stays the responder's word until the caller recomputes it from
-    /// [`Evidence::records`].
-    pub fn proven_records(self, trust: &Trust) -> Result<Evidence, Failure> {
-        let bound = check(&self, trust)?.bind(&self, trust)?;
-        Ok(Evidence::new(self, bound))
-    }
-}
 
 pub(super) fn check(envelope: &Envelope, trust: &Trust) -> Result<Content, Failure> {
     let (members, mut records, is_single) = match (envelope.subject(), envelope.derivation()) {
