@@ -100,6 +100,7 @@ pub enum HeaderError {
 
 impl HeaderError {
     /// A stable word for the rule.
+    #[cfg(feature = "conformance")]
     pub fn code(self) -> &'static str {
         match self {
             Self::MissingMember(_) => "missing_member",

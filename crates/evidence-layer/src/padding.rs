@@ -31,6 +31,7 @@ pub enum PaddingError {
 
 impl PaddingError {
     /// A stable word for the rule, and the member at fault.
+    #[cfg(feature = "conformance")]
     pub fn code_and_member(&self) -> (&'static str, &str) {
         match self {
             Self::MissingNonce => ("missing_store_nonce", "store_nonce"),

@@ -25,9 +25,11 @@ mod signed;
 mod subject;
 
 pub use auth::{AuthError, Requester};
+#[cfg(feature = "conformance")]
+pub use check::LogKey;
 pub use check::{
-    Evidence, Failure, Finding, LogKey, Property, ProvenRecord, Receipt, ReceiptStatus, Report, Status, Statuses,
-    Trust, Verdict,
+    Evidence, Failure, Finding, Property, ProvenRecord, Receipt, ReceiptStatus, Report, Status, Statuses, Trust,
+    Verdict,
 };
 pub use definition::{DefinitionError, definition_digest};
 pub use designation::Designated;
@@ -43,8 +45,8 @@ pub use refusal::{Reason, Refusal};
 pub use reply::{MessageType, Reply};
 pub use request::{Profile, Request, RequestError, RequestMessage};
 pub use respond::{
-    Access, Admitted, Anchor, Answer, Derivation, Derived, Grant, Holdings, Limits, Resolution, RespondError,
-    Responder, Response, Selection, Stop, StoredCheckpoint, StoredRecord, select,
+    Access, Admitted, Anchor, Answer, Derivation, Derived, Grant, Holdings, Limits, RespondError, Responder, Response,
+    Stop, StoredCheckpoint, StoredRecord, select,
 };
 pub use retention::{Commitment, CommitmentError, Promise, Retention};
 pub use subject::{BadDerivation, BadSubject, Coverage, DerivationId, Subject, SubjectForm};

@@ -54,12 +54,20 @@ impl MemoryLog {
         let Some(checkpoint) = cut.sign(&Signer::new(key, &self.stream), now)?.legacy else { return Ok(None) };
         self.signed = checkpoint.state().clone();
         let (digest, leaves) = (checkpoint.digest(), checkpoint.size().leaves());
-        self.adopt(StoredCheckpoint { digest, leaves, statement: checkpoint.bytes().into(), stamps: Vec::new() }, now);
+        self.push_checkpoint(
+            StoredCheckpoint { digest, leaves, statement: checkpoint.bytes().into(), stamps: Vec::new() },
+            now,
+        );
         Ok(Some(checkpoint))
     }
 
     /// Takes a checkpoint that was signed elsewhere as the next one. Do not mix this with [`MemoryLog::cut`].
+    #[cfg(feature = "conformance")]
     pub fn adopt(&mut self, checkpoint: StoredCheckpoint, issued_at: Timestamp) {
+        self.push_checkpoint(checkpoint, issued_at);
+    }
+
+    fn push_checkpoint(&mut self, checkpoint: StoredCheckpoint, issued_at: Timestamp) {
         let position = self.checkpoints.len() as u64;
         let anchor = Anchor { digest: checkpoint.digest, position, leaves: checkpoint.leaves, issued_at };
         self.anchors.insert(anchor.digest, anchor);

@@ -12,7 +12,7 @@ mod witness;
 
 pub use cadence::{Cadence, TimingWarning};
 pub use checkpoint::{
-    Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, IssuedAt, LEGACY_CONTENT_TYPE, LogIdentity,
+    Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, LEGACY_CONTENT_TYPE, LogIdentity,
     MAX_CHECKPOINT_BYTES, Record, RecordBody, RecordError, Signed, Signer, Stamp, late_stamp_entry,
 };
 pub use continuity::{ChainError, Continuity, Head, Relation, Standing};

@@ -24,7 +24,9 @@ pub use evidence::{Evidence, Receipt, ReceiptStatus};
 pub use failure::{Failure, Finding};
 use properties::Inspection;
 pub use status::{Property, Status, Statuses};
-pub use trust::{LogKey, Trust};
+#[cfg(feature = "conformance")]
+pub use trust::LogKey;
+pub use trust::Trust;
 
 use crate::{DerivationId, Envelope, MessageType, Refusal, Reply, RequestMessage, State, Subject};
 

@@ -41,6 +41,7 @@ impl Trust {
 
     /// Only these keys may sign checkpoints, in place of the responders'.
     #[must_use]
+    #[cfg(feature = "conformance")]
     pub fn with_log_keys(self, keys: impl IntoIterator<Item = LogKey>) -> Self {
         Self { logs: keys.into_iter().collect(), ..self }
     }

@@ -8,9 +8,10 @@ use hindlog_wire::{Digest, SigningKey, Timestamp, hex};
 use serde_json::{Value, json};
 
 use super::{items, seed};
+use crate::respond::{CARDS, Resolution, Selection};
 use crate::{
-    Access, Anchor, Answer, Derivation, Derived, Encoding, MemoryLog, Promise, Reason, RefusalPolicy, Resolution,
-    Responder, Selection, Stop, StoredCheckpoint, Subject, SubjectForm, select,
+    Access, Anchor, Answer, Derivation, Derived, Encoding, MemoryLog, Promise, Reason, RefusalPolicy, Responder, Stop,
+    StoredCheckpoint, Subject, SubjectForm, select,
 };
 
 /// A derivation that serves its subject's records, for a case that gives only an identifier and its forms.
@@ -38,7 +39,7 @@ impl Derivation for Declared<'_> {
 pub fn responder(key: SigningKey, uniform: bool) -> Responder {
     let mut responder = Responder::new(key);
     responder.refusals = if uniform { RefusalPolicy::Uniform } else { RefusalPolicy::Specific };
-    responder.conceal_definitions = false;
+    responder.reveal_definitions = true;
     responder
 }
 
@@ -74,7 +75,7 @@ pub fn resolve(input: &Value) -> Result<Value, CaseError> {
     }
     let mut responder = responder(key, policy.field("uniform")?);
     let known: BTreeMap<String, Vec<SubjectForm>> = holdings.field("derivations")?;
-    responder.cards.retain(|card| known.contains_key(&card.to_string()));
+    responder.withheld_cards = CARDS.into_iter().filter(|card| !known.contains_key(&card.to_string())).collect();
     responder.limits.request_bytes = policy.field("max_request_bytes")?;
     responder.limits.records = policy.field("max_items")?;
     responder.limits.checkpoints = policy.field("max_items")?;

@@ -15,7 +15,8 @@ pub use access::{Access, Grant};
 use artifact::{Artifact, Assembly};
 pub use derivation::{Derivation, Derived, Stop};
 pub use holdings::{Anchor, Holdings, StoredCheckpoint, StoredRecord};
-pub use resolve::{Resolution, Selection, select};
+pub use resolve::select;
+pub(crate) use resolve::{Resolution, Selection};
 
 use crate::{
     AuthError, Binding, Coverage, DRAFT, DerivationId, Encoding, Manifest, Profile, Reason, Refusal, RefusalPolicy,
@@ -118,22 +119,32 @@ pub struct Responder {
     pub limits: Limits,
     /// How much a reason tells.
     pub refusals: RefusalPolicy,
-    /// The history cards that it offers. By default, both.
-    pub cards: Vec<DerivationId>,
     /// The name to which signed requests must be addressed. By default, the key in hex.
     pub audience: String,
-    /// Whether a definition that is unknown gets the same refusal as one that is not granted, so that nobody can probe
-    /// for definitions. On by default; the peers say `derivation_unsupported`.
-    pub conceal_definitions: bool,
+    /// The history cards that this responder does not offer. Some conformance cases declare such a responder.
+    #[cfg(feature = "conformance")]
+    pub(crate) withheld_cards: Vec<DerivationId>,
+    /// Whether to refuse an unknown definition with `derivation_unsupported` even without a grant, as the peers do.
+    #[cfg(feature = "conformance")]
+    pub(crate) reveal_definitions: bool,
 }
 
+/// The history cards that a responder offers.
+pub(crate) const CARDS: [DerivationId; 2] = [DerivationId::HistoryCard1, DerivationId::HistoryCard2];
+
 impl Responder {
-    /// A responder with the default limits, which gives specific reasons.
+    /// Creates a responder that has the default limits and refuses with specific reasons.
     pub fn new(key: SigningKey) -> Self {
-        let audience = key.public().to_string();
-        let (limits, refusals) = (Limits::default(), RefusalPolicy::Specific);
-        let cards = vec![DerivationId::HistoryCard1, DerivationId::HistoryCard2];
-        Self { key, limits, refusals, cards, audience, conceal_definitions: true }
+        Self {
+            audience: key.public().to_string(),
+            key,
+            limits: Limits::default(),
+            refusals: RefusalPolicy::Specific,
+            #[cfg(feature = "conformance")]
+            withheld_cards: Vec::new(),
+            #[cfg(feature = "conformance")]
+            reveal_definitions: false,
+        }
     }
 
     /// The key under which its replies verify.
@@ -148,7 +159,7 @@ impl Responder {
             drafts: vec![DRAFT.into()],
             subject_forms: SubjectForm::ALL.into(),
             bindings: bindings.into(),
-            derivations: self.cards.iter().map(DerivationId::to_string).collect(),
+            derivations: CARDS.iter().map(DerivationId::to_string).collect(),
             refusal_policy: Some(self.refusals),
             retention: None,
         }

@@ -8,8 +8,7 @@ use crate::{Coverage, DerivationId, Reason, RefusalPolicy, Request, Subject};
 
 /// What an answer will hold.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Resolution {
+pub(crate) struct Resolution {
     /// The checkpoint that it is served under.
     pub anchor: Anchor,
     /// What the envelope calls the anchor: that checkpoint's digest, or the half that was pinned.
@@ -20,7 +19,7 @@ pub struct Resolution {
 
 /// The content of an answer.
 #[derive(Clone, Debug)]
-pub enum Selection {
+pub(crate) enum Selection {
     /// The checkpoints up to the anchor, as a list or a card.
     Checkpoints,
     /// The records at these positions.
@@ -41,7 +40,7 @@ enum Allowed<'a> {
 
 impl Responder {
     /// Everything that [`Responder::answer`] decides before it reads a record or a tree node.
-    pub fn resolve(
+    pub(crate) fn resolve(
         &self,
         request: &Request,
         holdings: &dyn Holdings,
@@ -49,7 +48,11 @@ impl Responder {
         derivation: Option<&dyn Derivation>,
         now: Timestamp,
     ) -> Result<Resolution, Stop> {
-        if let Some(reason) = unsupported(request, &self.cards) {
+        #[cfg(feature = "conformance")]
+        if request.derivation.as_ref().is_some_and(|id| self.withheld_cards.contains(id)) {
+            return Err(Stop::Refuse(Reason::DerivationUnsupported));
+        }
+        if let Some(reason) = unsupported(request) {
             return Err(Stop::Refuse(reason));
         }
         let resolution = self.allow(request, access, derivation).map_err(Stop::Refuse).and_then(|allowed| {
@@ -83,7 +86,10 @@ impl Responder {
             None if *subject == Subject::Checkpoints => Ok(Allowed::Checkpoints { all: true }),
             None => Ok(Allowed::Records),
             Some(DerivationId::Definition(id)) => match derivation.filter(|known| known.id() == *id) {
-                None if self.conceal_definitions && !access.opens_derivation(*id) => Err(Reason::NotAuthorized),
+                #[cfg(feature = "conformance")]
+                None if self.reveal_definitions => Err(Reason::DerivationUnsupported),
+                // An unknown definition is refused like an ungranted one, so that nobody can probe for definitions.
+                None if !access.opens_derivation(*id) => Err(Reason::NotAuthorized),
                 None => Err(Reason::DerivationUnsupported),
                 Some(known) if !known.admits(access, subject) => Err(Reason::NotAuthorized),
                 Some(known) if !known.answers(subject.form()) => Err(Reason::NoSuchSubject),
@@ -160,13 +166,13 @@ fn half_anchor(holdings: &dyn Holdings, subject: &Subject, most: u64) -> Result<
 }
 
 /// What is refused the same way to everyone, because the manifest already tells it.
-fn unsupported(request: &Request, cards: &[DerivationId]) -> Option<Reason> {
+fn unsupported(request: &Request) -> Option<Reason> {
     match request.derivation.as_ref()? {
         DerivationId::Definition(_) => None,
-        card @ (DerivationId::HistoryCard1 | DerivationId::HistoryCard2) if cards.contains(card) => {
+        DerivationId::HistoryCard1 | DerivationId::HistoryCard2 => {
             (!request.subject.is_stream()).then_some(Reason::NoSuchSubject)
         }
-        _ => Some(Reason::DerivationUnsupported),
+        DerivationId::Unknown(_) => Some(Reason::DerivationUnsupported),
     }
 }
 

@@ -16,7 +16,7 @@ pub use error::CheckpointError;
 pub use line::{CheckpointLine, late_stamp_entry};
 pub use record::{Record, RecordBody, RecordError, Stamp};
 pub(crate) use sign::deterministic_map;
-pub use sign::{Cut, CutError, IssuedAt, Signed, Signer};
+pub use sign::{Cut, CutError, Signed, Signer};
 pub(crate) use verify::{cwt_claim, understands_critical};
 
 use crate::{Peaks, Size};

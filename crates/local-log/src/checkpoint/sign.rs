@@ -1,9 +1,7 @@
 //! Cutting a checkpoint: one state, signed in all three encodings.
 
-use std::str::FromStr;
-
 use hindlog_wire::cbor::{self, Value};
-use hindlog_wire::{SigningKey, TimeError, Timestamp, cose};
+use hindlog_wire::{SigningKey, Timestamp, cose};
 
 use super::verify::legacy_subject;
 use super::{ISS, KIND, LEGACY_CONTENT_TYPE, MAX_CHECKPOINT_BYTES, SUB};
@@ -46,33 +44,12 @@ pub struct Signer<'a> {
     pub issuer: &'a str,
     /// The promised maximum of seconds between checkpoints. Set it only if something really runs on that timer.
     pub cadence: Option<u64>,
-    /// Whether draft-02 also states `leaf_count`.
-    pub with_leaf_count: bool,
 }
 
 impl<'a> Signer<'a> {
     /// The log is its own issuer, promises no cadence, and states its entry count.
     pub fn new(key: &'a SigningKey, log_id: &'a str) -> Self {
-        Self { key, log_id, issuer: log_id, cadence: None, with_leaf_count: true }
-    }
-}
-
-/// The text of `issued_at`. From a [`Timestamp`] it is whole seconds in UTC, which every peer reads; parsed from text
-/// it is any RFC 3339 time, kept as spelled.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct IssuedAt(String);
-
-impl From<Timestamp> for IssuedAt {
-    fn from(time: Timestamp) -> Self {
-        Self(time.floor_second().to_string())
-    }
-}
-
-impl FromStr for IssuedAt {
-    type Err = TimeError;
-
-    fn from_str(text: &str) -> Result<Self, TimeError> {
-        text.parse().map(|_: Timestamp| Self(text.into()))
+        Self { key, log_id, issuer: log_id, cadence: None }
     }
 }
 
@@ -106,20 +83,38 @@ impl Cut {
         Ok(Self { previous: previous.clone(), state: state.clone(), proof })
     }
 
-    /// Signs the state in all three encodings.
-    pub fn sign(&self, signer: &Signer<'_>, issued_at: impl Into<IssuedAt>) -> Result<Signed, CutError> {
-        let IssuedAt(issued_at) = issued_at.into();
-        let draft02 = self.sign_as(Form::Draft02, signer, &issued_at)?;
-        let legacy = self.has_grown().then(|| self.sign_as(Form::Legacy, signer, &issued_at)).transpose()?;
-        let record = legacy.as_ref().map(|legacy| legacy.record_body().sign(signer.key));
-        Ok(Signed { draft02, legacy, record })
+    /// Signs the state in all three encodings. `issued_at` is written in whole seconds, which every peer can read.
+    pub fn sign(&self, signer: &Signer<'_>, issued_at: Timestamp) -> Result<Signed, CutError> {
+        self.sign_stating(signer, &issued_at.floor_second().to_string(), Some(self.state.size().leaves()))
+    }
+
+    /// Signs the state with `issued_at` exactly as given. The optional `leaf_count` goes into the draft-02 form only.
+    pub(crate) fn sign_stating(
+        &self,
+        signer: &Signer<'_>,
+        issued_at: &str,
+        leaf_count: Option<u64>,
+    ) -> Result<Signed, CutError> {
+        let draft02 = self.sign_as(Form::Draft02, signer, issued_at, leaf_count)?;
+        if !self.has_grown() {
+            return Ok(Signed { draft02, legacy: None, record: None });
+        }
+        let legacy = self.sign_as(Form::Legacy, signer, issued_at, None)?;
+        let record = legacy.record_body().sign(signer.key);
+        Ok(Signed { draft02, legacy: Some(legacy), record: Some(record) })
     }
 
     fn has_grown(&self) -> bool {
         self.previous.size() < self.state.size()
     }
 
-    fn sign_as(&self, form: Form, signer: &Signer<'_>, issued_at: &str) -> Result<Checkpoint, CutError> {
+    fn sign_as(
+        &self,
+        form: Form,
+        signer: &Signer<'_>,
+        issued_at: &str,
+        leaf_count: Option<u64>,
+    ) -> Result<Checkpoint, CutError> {
         let (key, log_id) = (signer.key.public(), signer.log_id);
         let (algorithm, issuer, subject) = match form {
             Form::Draft02 => (cose::ED25519, signer.issuer, log_id.into()),
@@ -132,7 +127,7 @@ impl Cut {
             (cose::KID, Some(key.as_bytes().as_slice().into())),
             (cose::CWT_CLAIMS, Some(names)),
         ]);
-        let bytes = cose::sign(signer.key, &protected, &self.payload(form, signer, issued_at));
+        let bytes = cose::sign(signer.key, &protected, &self.payload(form, signer, issued_at, leaf_count));
         if log_id.is_empty() || bytes.len() > MAX_CHECKPOINT_BYTES {
             return Err(CutError::Name);
         }
@@ -149,7 +144,7 @@ impl Cut {
         })
     }
 
-    fn payload(&self, form: Form, signer: &Signer<'_>, issued_at: &str) -> Vec<u8> {
+    fn payload(&self, form: Form, signer: &Signer<'_>, issued_at: &str, leaf_count: Option<u64>) -> Vec<u8> {
         let (old, new) = (self.previous.size(), self.state.size());
         let commitment = |state: &Peaks| match form {
             Form::Legacy if state.size() != Size::ZERO => state.legacy_commitment().into(),
@@ -166,7 +161,7 @@ impl Cut {
             ("issued_at", Some(issued_at.into())),
             ("prev_size", Some(old.nodes().into())),
             ("commitment", Some(commitment(&self.state))),
-            ("leaf_count", (form == Form::Draft02 && signer.with_leaf_count).then(|| new.leaves().into())),
+            ("leaf_count", leaf_count.map(Value::from)),
             ("prev_commitment", Some(commitment(&self.previous))),
             ("consistency_proof", (old != Size::ZERO && self.has_grown()).then(proof)),
         ])

@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use hindlog_conformance::{CaseError, Input};
 use hindlog_wire::cbor::Rules;
 use hindlog_wire::cose::Sign1;
-use hindlog_wire::{PublicKey, Signature, SigningKey, hex};
+use hindlog_wire::{PublicKey, Signature, SigningKey, Timestamp, hex};
 use serde_json::{Value, json};
 
 use super::{Chain, Output, log, validity};
 use crate::{
-    Cadence, Checkpoint, Cut, Form, IssuedAt, LogIdentity, Peaks, Receipt, ReceiptError, Record, Registration, Signed,
-    Signer, Size, Stamp, Tip,
+    Cadence, Checkpoint, Cut, Form, LogIdentity, Peaks, Receipt, ReceiptError, Record, Registration, Signed, Signer,
+    Size, Stamp, Tip,
 };
 
 fn sign(input: &Value) -> Result<Signed, CaseError> {
@@ -22,11 +22,14 @@ fn sign(input: &Value) -> Result<Signed, CaseError> {
         log_id,
         issuer: input.field::<Option<_>>("iss")?.unwrap_or(log_id),
         cadence: input.field("cadence")?,
-        with_leaf_count: input.field::<Option<_>>("with_leaf_count")?.unwrap_or(false),
     };
     let previous = Peaks::read(&log, Size::from_leaves(input.field("prev_count")?)?)?;
-    let issued_at: IssuedAt = input.field::<&str>("issued_at")?.parse()?;
-    Ok(Cut::new(&log, &previous, log.peaks())?.sign(&signer, issued_at)?)
+    // A case fixes the spelling of the time, so the parsed value serves only as a check.
+    let issued_at: &str = input.field("issued_at")?;
+    issued_at.parse::<Timestamp>()?;
+    let with_leaf_count = input.field::<Option<bool>>("with_leaf_count")? == Some(true);
+    let leaf_count = with_leaf_count.then_some(log.size().leaves());
+    Ok(Cut::new(&log, &previous, log.peaks())?.sign_stating(&signer, issued_at, leaf_count)?)
 }
 
 fn payload(checkpoint: &Checkpoint) -> Result<Option<String>, CaseError> {

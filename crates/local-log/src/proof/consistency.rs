@@ -110,6 +110,7 @@ pub struct ConsistencyPaths {
 
 impl ConsistencyPaths {
     /// A proof from paths that were computed elsewhere, one for each peak of `old`, if they lead to `new`.
+    #[cfg(feature = "conformance")]
     pub fn from_paths(old: &Peaks, new: &Peaks, paths: Vec<Vec<Digest>>) -> Result<Self, ProofError> {
         let reached = Growth::between(old.size(), new.size()).ok_or(ProofError::Sizes)?.reached();
         let right_peaks = new.hashes().iter().skip(reached).copied().collect();

@@ -18,6 +18,7 @@ pub struct InclusionPath {
 
 impl InclusionPath {
     /// A proof that was computed elsewhere, for entry `leaf_index`, counted from 0.
+    #[cfg(feature = "conformance")]
     pub fn new(leaf_index: u64, path: Vec<Digest>) -> Result<Self, ProofError> {
         Ok(Self { before: Size::from_leaves(leaf_index).map_err(|_| ProofError::Sizes)?, path })
     }
@@ -58,7 +59,7 @@ impl InclusionPath {
     }
 
     /// As [`InclusionPath::fold`], from a leaf's value, as the MMR profile states it.
-    pub fn fold_leaf(&self, leaf: Digest) -> Option<Digest> {
+    pub(crate) fn fold_leaf(&self, leaf: Digest) -> Option<Digest> {
         (self.path.len() < 50).then(|| fold(self.leaf_index(), leaf, &self.path))
     }
 

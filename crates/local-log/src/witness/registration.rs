@@ -43,6 +43,7 @@ impl Registration {
     }
 
     /// A stable word for the outcome.
+    #[cfg(feature = "conformance")]
     pub fn code(&self) -> &'static str {
         match self {
             Self::FirstSeen(_) => "first-seen",

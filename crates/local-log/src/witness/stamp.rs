@@ -35,6 +35,7 @@ pub enum StampError {
 
 impl StampVerdict {
     /// A stable word for the verdict.
+    #[cfg(feature = "conformance")]
     pub fn code(&self) -> &'static str {
         match self {
             Self::Witnessed(_) => "witnessed",
