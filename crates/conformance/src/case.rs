@@ -2,32 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
-/// What passing a case says about an implementation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Scope {
-    /// The specification demands this result.
-    Draft,
-    /// The specification is silent; the existing implementations give this result.
-    Peers,
-    /// This project's own rule.
-    Policy,
-}
-
-impl Scope {
-    /// Every scope, the specification's first.
-    pub const ALL: [Self; 3] = [Self::Draft, Self::Peers, Self::Policy];
-
-    /// Its name in reports.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Draft => "draft",
-            Self::Peers => "peers",
-            Self::Policy => "policy",
-        }
+hindlog_wire::tokens! {
+    /// The authority behind a case's expected result, and therefore what passing the case shows.
+    Scope {
+        /// The specification requires this result.
+        Draft = "draft",
+        /// The specification is silent, and the existing implementations give this result.
+        Peers = "peers",
+        /// The result follows from this project's own policy.
+        Policy = "policy",
     }
 }
 

@@ -99,7 +99,7 @@ impl Run {
         Self {
             implementation: implementation.into(),
             tally: cases.iter().collect(),
-            scopes: Scope::ALL.into_iter().map(tally_of).collect(),
+            scopes: Scope::ALL.iter().copied().map(tally_of).collect(),
             kinds: kinds.collect(),
             cases,
         }

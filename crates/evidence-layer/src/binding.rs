@@ -11,14 +11,14 @@ use crate::{Header, HeaderError};
 pub const INLINE_HEADER: &str = "evidence_record_header";
 const HEADER_DIGEST: &str = "agent_input_digest";
 
-/// Where the header is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Binding {
-    /// Beside the capsule, which holds its digest. It travels only when disclosed.
-    Digest,
-    /// Inside the capsule. Whoever has the one has the other.
-    Inline,
+hindlog_wire::tokens! {
+    /// How a capsule commits to its header.
+    Binding {
+        /// The capsule holds the header's digest. The header is stored separately, and is sent only when disclosed.
+        Digest = "digest",
+        /// The capsule holds the header itself, so anyone who has the capsule can read the header.
+        Inline = "inline",
+    }
 }
 
 /// Why a header cannot be sealed.

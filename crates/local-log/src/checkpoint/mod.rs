@@ -6,11 +6,8 @@ mod record;
 mod sign;
 mod verify;
 
-use std::fmt;
-
 use hindlog_wire::cbor::Value;
 use hindlog_wire::{Digest, PublicKey, Timestamp};
-use serde::{Deserialize, Serialize};
 
 pub use error::CheckpointError;
 pub use line::{CheckpointLine, late_stamp_entry};
@@ -31,20 +28,13 @@ const KIND: &str = "cll-checkpoint";
 pub(crate) const ISS: i64 = 1;
 pub(crate) const SUB: i64 = 2;
 
-/// The two COSE encodings. A verifier of one refuses the other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Form {
-    /// The draft's.
-    #[serde(rename = "draft-02")]
-    Draft02,
-    /// The one that the released implementations and witnesses speak.
-    #[serde(rename = "legacy")]
-    Legacy,
-}
-
-impl fmt::Display for Form {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
+hindlog_wire::tokens! {
+    /// The two COSE encodings of a checkpoint. A verifier that knows only one of them rejects the other.
+    Form {
+        /// The encoding that revision -02 of the draft defines.
+        Draft02 = "draft-02",
+        /// The older encoding that the released implementations and witnesses use.
+        Legacy = "legacy",
     }
 }
 
