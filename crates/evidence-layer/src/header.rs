@@ -123,6 +123,9 @@ impl HeaderError {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Header {
     members: Object,
+    book_id: String,
+    record_type: String,
+    committed_at: String,
     seq: u64,
     epistemic_type: EpistemicType,
     links: Vec<Link>,
@@ -157,12 +160,17 @@ impl Header {
 
     /// Checks a received header.
     pub fn parse(header: Value) -> Result<Self, HeaderError> {
-        let members = header.into_object().unwrap_or_default();
-        let lacks_text = |name: &&str| members[name].as_str().is_none_or(str::is_empty);
-        let missing = ["v", "seq", "epistemic_type", "links"].into_iter().find(|name| !members.contains(name));
-        if let Some(name) = missing.or(["book_id", "record_type", "committed_at"].into_iter().find(lacks_text)) {
+        let members = header.into_object().ok_or(HeaderError::MissingMember("v"))?;
+        if let Some(name) = ["v", "seq", "epistemic_type", "links"].into_iter().find(|name| !members.contains(name)) {
             return Err(HeaderError::MissingMember(name));
         }
+        let required_text = |name: &'static str| match members[name].as_str() {
+            None | Some("") => Err(HeaderError::MissingMember(name)),
+            Some(text) => Ok(text.to_owned()),
+        };
+        let book_id = required_text("book_id")?;
+        let record_type = required_text("record_type")?;
+        let committed_at = required_text("committed_at")?;
         if members["v"] != Value::Int(1) {
             return Err(HeaderError::Version);
         }
@@ -182,12 +190,22 @@ impl Header {
         if epistemic_type != EpistemicType::Adjudication && links.iter().any(|l| l.kind == LinkType::Adjudicates) {
             return Err(HeaderError::AdjudicatesNeedsAdjudication);
         }
-        Ok(Self { members, seq, epistemic_type, links, payload_commitments, retention_state })
+        Ok(Self {
+            members,
+            book_id,
+            record_type,
+            committed_at,
+            seq,
+            epistemic_type,
+            links,
+            payload_commitments,
+            retention_state,
+        })
     }
 
     /// The name of the store that committed the record.
     pub fn book_id(&self) -> &str {
-        self.text("book_id").unwrap_or_default()
+        &self.book_id
     }
 
     /// The record's position, from 1.
@@ -197,7 +215,7 @@ impl Header {
 
     /// What kind of thing the record is.
     pub fn record_type(&self) -> &str {
-        self.text("record_type").unwrap_or_default()
+        &self.record_type
     }
 
     /// How its content came to be known.
@@ -207,12 +225,12 @@ impl Header {
 
     /// The store's own time of commit, as written.
     pub fn committed_at(&self) -> &str {
-        self.text("committed_at").unwrap_or_default()
+        &self.committed_at
     }
 
     /// The claimed time of the event, as written.
     pub fn event_time_claim(&self) -> Option<&str> {
-        self.text("event_time_claim")
+        self.members["event_time_claim"].as_str()
     }
 
     /// The links, in order.
@@ -258,10 +276,6 @@ impl Header {
         ["subject_ref", "principal_ref", "counterparty_ref"].into_iter().try_for_each(|name| check(name, &is_key))?;
         let committed_at = as_written(self.committed_at()).filter(|time| *time == time.floor_microsecond());
         committed_at.ok_or(HeaderError::Form("committed_at"))
-    }
-
-    fn text(&self, name: &str) -> Option<&str> {
-        self.members[name].as_str()
     }
 }
 

@@ -81,7 +81,7 @@ impl Commitment {
     /// Checks form and signature. Whether [`Commitment::signer`] is the responder is for the caller to see.
     pub fn verify(value: &Value) -> Result<Self, CommitmentError> {
         let promise = Promise::from_value(value)?;
-        let members = value.as_object().cloned().unwrap_or_default();
+        let members = value.as_object().ok_or(CommitmentError::Signature)?.clone();
         Ok(Self { promise, signer: signed::whole_signer(&members).ok_or(CommitmentError::Signature)?, members })
     }
 

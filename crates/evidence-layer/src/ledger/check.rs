@@ -1,5 +1,7 @@
 //! The checks that span a ledger's lines.
 
+use std::collections::HashMap;
+
 use hindlog_capsule::Authorship;
 use hindlog_capsule::ledger::LineKind;
 use hindlog_capsule::store::StoreCheck;
@@ -51,13 +53,13 @@ pub struct LedgerReport {
     pub findings: Vec<LedgerFinding>,
     /// How many more there were.
     pub findings_left_out: u64,
-    errors_by_topic: [u64; 4],
+    errors_by_topic: HashMap<Topic, u64>,
 }
 
 impl LedgerReport {
     /// How many errors one check found.
     pub fn errors(&self, topic: Topic) -> u64 {
-        self.errors_by_topic[topic as usize]
+        self.errors_by_topic.get(&topic).copied().unwrap_or(0)
     }
 }
 

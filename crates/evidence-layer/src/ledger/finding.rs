@@ -1,5 +1,8 @@
 //! What a ledger check notices, and where.
 
+use std::collections::HashMap;
+use std::mem::{Discriminant, discriminant};
+
 use hindlog_capsule::class1::{self, Severity};
 
 pub(super) const UNREADABLE: &str = "line_unreadable";
@@ -18,7 +21,7 @@ pub enum Spot {
 }
 
 /// Which check a finding belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Topic {
     /// A line by itself, or its chain.
     Line,
@@ -75,14 +78,16 @@ impl From<class1::Class1Finding> for LedgerFinding {
 pub(super) struct Findings {
     pub kept: Vec<LedgerFinding>,
     pub left_out: u64,
-    pub errors_by_topic: [u64; 4],
-    kept_by_severity: [usize; 3],
+    pub errors_by_topic: HashMap<Topic, u64>,
+    kept_by_severity: HashMap<Discriminant<Severity>, usize>,
 }
 
 impl Findings {
     pub fn add(&mut self, spot: Spot, finding: LedgerFinding) {
-        self.errors_by_topic[finding.topic as usize] += u64::from(finding.is_error());
-        let kept = &mut self.kept_by_severity[finding.severity as usize];
+        if finding.is_error() {
+            *self.errors_by_topic.entry(finding.topic).or_default() += 1;
+        }
+        let kept = self.kept_by_severity.entry(discriminant(&finding.severity)).or_default();
         if *kept < MOST_KEPT {
             *kept += 1;
             self.kept.push(LedgerFinding { spot, ..finding });

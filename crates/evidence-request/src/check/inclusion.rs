@@ -37,7 +37,7 @@ fn decide(reply: &Reply, so_far: &Statuses<Property>, trust: &Trust) -> Result<b
     let Opaque::Present(items) = &reply.material else { return Err(Status::NotChecked) };
     let item = |wanted| kinds.iter().zip(items).find(|(kind, _)| **kind == wanted).map(|(_, bytes)| bytes.as_slice());
 
-    let statement = item(MaterialKind::Checkpoint).unwrap_or_default();
+    let statement = item(MaterialKind::Checkpoint).ok_or(Status::Fail)?;
     unless(members["anchor"]["digest"].as_digest() == Some(Digest::of(statement)), Status::Fail)?;
     let checkpoint = ProfileCheckpoint::verify(statement, trust)?;
     let is_fresh = |claim| states_freshness(claim, checkpoint.log_size, Some(checkpoint.issued_at));

@@ -82,8 +82,9 @@ impl<Lookup: Fn(&str, u64) -> Result<Vec<DealRecord>, ReadError>> Disclosure<Loo
             if let Answer::Refusal(reason) = response.answer {
                 return Err(ShareError::Refused(request.subject, reason));
             }
-            let carried = Carried::new(bytes, Encoding::Json).zip(Carried::new(response.bytes, Encoding::Json));
-            exchanges.extend(carried.map(|(request, reply)| Exchange { request, reply }));
+            let request = Carried::new(bytes, Encoding::Json).ok_or(ShareError::Unverifiable)?;
+            let reply = Carried::new(response.bytes, Encoding::Json).ok_or(ShareError::Unverifiable)?;
+            exchanges.push(Exchange { request, reply });
         }
         let file = HistoryFile::new(self.definition.to_object(), exchanges);
         let verification = file.verify(&Trust::keys([responder.public_key()]), Mode::HandedOver);

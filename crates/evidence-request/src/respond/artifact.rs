@@ -43,7 +43,8 @@ impl Assembly<'_> {
                     let proof = self.consistency(anchor.previous(), &anchor)?;
                     artifact.material.push((MaterialKind::ConsistencyProof, proof));
                 }
-                artifact.bytes = records.pop().map(|(_, body)| body).unwrap_or_default();
+                let (_, body) = records.pop().ok_or_else(|| RespondError::Damaged("a record is missing".into()))?;
+                artifact.bytes = body;
                 return Ok(artifact);
             }
             Selection::Records(leaves) => object! { "records" => self.record_entries(&leaves, &mut artifact)? },
