@@ -39,7 +39,10 @@ impl External {
 
     /// Its output for one case.
     pub fn answer(&mut self, suite: &str, kind: &str, input: &Value) -> Result<Value, CaseError> {
-        let process = self.process.take().map_or_else(|| Process::start(&self.words), Ok)?;
+        let process = match self.process.take() {
+            Some(process) => process,
+            None => Process::start(&self.words)?,
+        };
         // A process that is gone is noticed when no reply comes.
         let _ = process.questions.send(protocol::question(suite, kind, input));
         let fault = match process.replies.recv_timeout(self.patience) {
@@ -88,7 +91,9 @@ impl Process {
         let last_diagnostic = Arc::<Mutex<Vec<u8>>>::default();
         let latest = Arc::clone(&last_diagnostic);
         thread::spawn(move || {
-            lines(stderr).for_each(|line| *latest.lock().unwrap_or_else(PoisonError::into_inner) = line);
+            for line in lines(stderr) {
+                *latest.lock().unwrap_or_else(PoisonError::into_inner) = line;
+            }
             ended.send(())
         });
         Ok(Self { child, questions, replies, last_diagnostic, diagnostics_ended })
@@ -97,7 +102,7 @@ impl Process {
     fn last_words(&self) -> String {
         let _ = self.diagnostics_ended.recv_timeout(LAST_WORDS);
         let line = self.last_diagnostic.lock().unwrap_or_else(PoisonError::into_inner);
-        if line.is_empty() { String::new() } else { format!("; it last said {}", quote(&line)) }
+        if line.is_empty() { String::new() } else { format!("; its last line on stderr was {}", quote(&line)) }
     }
 }
 

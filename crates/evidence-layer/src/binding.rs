@@ -72,8 +72,10 @@ impl Header {
         if committed_at != committed_at.floor_second() {
             capsule = capsule.timestamp_text(&format!("{committed_at:.6}"));
         }
-        let references = self.links().iter().map(|link| Reference::to(Artifact::capsule(link.target)));
-        Ok(references.fold(capsule, Builder::reference))
+        for link in self.links() {
+            capsule = capsule.reference(Reference::to(Artifact::capsule(link.target)));
+        }
+        Ok(capsule)
     }
 
     /// The caller's own capsule, with this header inside it.

@@ -57,7 +57,9 @@ fn run(kind: &str, input: &Value) -> Result<Value, CaseError> {
             json!({ "state": state, "resolves": state.resolves() })
         }
         "reconcile" => {
-            let (keys, a, b) = (input.field("policy")?, input.field("a")?, input.field("b")?);
+            let keys = input.field("policy")?;
+            let a = input.field("a")?;
+            let b = input.field("b")?;
             let pairs = reconcile(&keys, &a, &b, same_payloads);
             let tally = |state: &PairState| (*state, pairs.iter().filter(|pair| pair.state == *state).count());
             json!({ "pairs": pairs, "tallies": PairState::ALL.iter().map(tally).collect::<BTreeMap<_, _>>() })
@@ -103,11 +105,16 @@ fn transitions(mut state: RetentionState, requests: Vec<RetentionState>) -> Valu
 }
 
 fn index_roots(records: Vec<Value>) -> Result<Value, CaseError> {
-    let (mut by_id, mut by_subject) = (Vec::new(), Vec::new());
+    let mut by_id = Vec::new();
+    let mut by_subject = Vec::new();
     for record in &records {
         let id: Digest = record.field("record_id")?;
         by_id.push((id.to_string(), id));
-        by_subject.extend(record.field::<Option<&str>>("subject_ref")?.filter(|key| !key.is_empty()).zip(Some(id)));
+        if let Some(key) = record.field::<Option<&str>>("subject_ref")?
+            && !key.is_empty()
+        {
+            by_subject.push((key, id));
+        }
     }
     Ok(json!({ "record_id": IndexRoot::of(by_id), "subject_ref": IndexRoot::of(by_subject) }))
 }

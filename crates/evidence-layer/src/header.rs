@@ -153,8 +153,12 @@ impl Header {
         }
         members.insert_some("subject_ref", about.subject_ref.filter(|key| !key.is_empty()));
         let correlation: Object = about.correlation.into_iter().filter(|(_, key)| !key.is_empty()).collect();
-        members.insert_some("correlation", Some(correlation).filter(|keys| !keys.is_empty()));
-        members.insert_some("statement", Some(about.statement).filter(|body| !body.is_null()));
+        if !correlation.is_empty() {
+            members.insert("correlation", correlation);
+        }
+        if !about.statement.is_null() {
+            members.insert("statement", about.statement);
+        }
         Self::parse(members.into())
     }
 
@@ -178,12 +182,17 @@ impl Header {
         let epistemic_type = members["epistemic_type"].parsed().ok_or(HeaderError::EpistemicType)?;
         let links = members["links"].as_array().ok_or(HeaderError::Links)?;
         let links: Vec<Link> = links.iter().map(link).collect::<Result<_, _>>()?;
-        let payload_commitments: Vec<Digest> = members
-            .get("payload_commitments")
-            .map_or(Some(Vec::new()), |list| list.as_array()?.iter().map(Value::as_digest).collect())
-            .ok_or(HeaderError::PayloadCommitment)?;
-        let retention_state = members.get("retention_state").map(Value::parsed);
-        let retention_state = retention_state.map(|state| state.ok_or(HeaderError::RetentionState)).transpose()?;
+        let payload_commitments: Vec<Digest> = match members.get("payload_commitments") {
+            Some(list) => {
+                let digests = list.as_array().and_then(|list| list.iter().map(Value::as_digest).collect());
+                digests.ok_or(HeaderError::PayloadCommitment)?
+            }
+            None => Vec::new(),
+        };
+        let retention_state = match members.get("retention_state") {
+            Some(state) => Some(state.parsed().ok_or(HeaderError::RetentionState)?),
+            None => None,
+        };
         if retention_state.is_none() && !payload_commitments.is_empty() {
             return Err(HeaderError::RetentionRequired);
         }
@@ -273,7 +282,9 @@ impl Header {
         };
         check("event_time_claim", &|claim| claim.as_str().and_then(as_written).is_some())?;
         check("correlation", &|keys| keys.as_object().is_some_and(|keys| keys.iter().all(|(_, key)| is_key(key))))?;
-        ["subject_ref", "principal_ref", "counterparty_ref"].into_iter().try_for_each(|name| check(name, &is_key))?;
+        for name in ["subject_ref", "principal_ref", "counterparty_ref"] {
+            check(name, &is_key)?;
+        }
         let committed_at = as_written(self.committed_at()).filter(|time| *time == time.floor_microsecond());
         committed_at.ok_or(HeaderError::Form("committed_at"))
     }

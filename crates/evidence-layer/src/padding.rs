@@ -19,7 +19,7 @@ pub enum PaddingError {
     #[error("the padding record's `store_nonce` is not 64 lowercase hex digits")]
     NonceEncoding,
     /// It carries something else, which could hide a record from every count.
-    #[error("the padding record has the further member {0:?}")]
+    #[error("the padding record has the unexpected member {0:?}")]
     ExtraMember(String),
     /// It is not a producer's claim.
     #[error("the padding record's `epistemic_type` is not `producer_claim`")]

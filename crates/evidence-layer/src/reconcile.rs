@@ -84,15 +84,18 @@ pub fn reconcile<'a>(
             continue;
         };
         let secondaries = keys.secondary_of(ours).zip(keys.secondary_of(theirs));
-        let state = match () {
-            () if secondaries.is_some_and(|(x, y)| x != y) => PairState::Conflicting,
-            () if !(ours.covered && theirs.covered) => PairState::Insufficient,
-            () if !(ours.trusted && theirs.trusted) => PairState::Unresolved,
-            () => match agree(ours, theirs) {
+        let state = if secondaries.is_some_and(|(x, y)| x != y) {
+            PairState::Conflicting
+        } else if !(ours.covered && theirs.covered) {
+            PairState::Insufficient
+        } else if !(ours.trusted && theirs.trusted) {
+            PairState::Unresolved
+        } else {
+            match agree(ours, theirs) {
                 Some(true) => PairState::Matched,
                 Some(false) => PairState::Conflicting,
                 None => PairState::Insufficient,
-            },
+            }
         };
         pairs.push(Pair {
             state,
@@ -112,10 +115,12 @@ impl CloseStatus {
     /// Close's store, or of a third party, have no say.
     pub fn of(close: Digest, counterparty_links: &[Link]) -> Self {
         let has = |kind| counterparty_links.contains(&Link::new(kind, close));
-        match (has(LinkType::Rebuts), has(LinkType::Acknowledges)) {
-            (true, _) => Self::Contested,
-            (false, true) => Self::Agreed,
-            (false, false) => Self::Unilateral,
+        if has(LinkType::Rebuts) {
+            Self::Contested
+        } else if has(LinkType::Acknowledges) {
+            Self::Agreed
+        } else {
+            Self::Unilateral
         }
     }
 }
@@ -159,9 +164,13 @@ impl<'a> Pool<'a> {
         let mut queues = HashMap::<_, VecDeque<_>>::new();
         for (index, half) in halves.iter().enumerate() {
             let secondary = keys.secondary_of(half);
-            let by_primary = half.key(&keys.primary).map(|key| [Wanted::Primary(key), Wanted::Both(key, secondary)]);
-            for wanted in by_primary.into_iter().flatten().chain(secondary.map(|_| Wanted::Secondary(secondary))) {
-                queues.entry(wanted).or_default().push_back(index);
+            let mut enqueue = |wanted| queues.entry(wanted).or_default().push_back(index);
+            if let Some(primary) = half.key(&keys.primary) {
+                enqueue(Wanted::Primary(primary));
+                enqueue(Wanted::Both(primary, secondary));
+            }
+            if secondary.is_some() {
+                enqueue(Wanted::Secondary(secondary));
             }
         }
         Self { keys, halves, taken: vec![false; halves.len()], queues }
@@ -171,8 +180,12 @@ impl<'a> Pool<'a> {
     fn take_by_primary(&mut self, half: &'a Half) -> Option<&'a Half> {
         let primary = half.key(&self.keys.primary)?;
         let secondary = self.keys.secondary_of(half);
-        let agreeing = secondary.and_then(|_| self.take(&[secondary, None].map(|key| Wanted::Both(primary, key))));
-        agreeing.or_else(|| self.take(&[Wanted::Primary(primary)]))
+        if secondary.is_some()
+            && let Some(agreeing) = self.take(&[Wanted::Both(primary, secondary), Wanted::Both(primary, None)])
+        {
+            return Some(agreeing);
+        }
+        self.take(&[Wanted::Primary(primary)])
     }
 
     /// Takes the earliest free half in any of these queues.

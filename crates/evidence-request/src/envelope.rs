@@ -72,7 +72,10 @@ impl Envelope {
             issued_at: whole_seconds(&members["issued_at"])?,
             request_digest: members["request_digest"].as_digest()?,
             subject: Subject::from_value(&members["subject"])?,
-            derivation: members.get("derivation").map_or(Some(None), |id| id.parsed().map(Some))?,
+            derivation: match members.get("derivation") {
+                Some(id) => Some(id.parsed()?),
+                None => None,
+            },
             anchor: members["anchor"]["digest"].as_digest()?,
             artifact_digest: members["artifact_digest"].as_digest()?,
             artifact: artifact.into_option()?,
@@ -111,7 +114,7 @@ impl Envelope {
     /// exchange, only the artifact names that checkpoint.
     pub fn served_under(&self) -> Digest {
         let named = || json::parse(&self.artifact).ok()?["anchor"].as_digest();
-        self.pins_half().then(named).flatten().unwrap_or(self.anchor)
+        if self.pins_half() { named().unwrap_or(self.anchor) } else { self.anchor }
     }
 
     /// SHA-256 of the artifact.

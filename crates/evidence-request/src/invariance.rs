@@ -22,7 +22,8 @@ hindlog_wire::tokens! {
 impl Invariance {
     /// Compares artifact digests among the answers to equal questions.
     pub fn of<Question: Eq + Hash>(answers: impl IntoIterator<Item = (Question, Digest)>) -> Self {
-        let (mut seen, mut result) = (HashMap::new(), Self::NotComparable);
+        let mut seen = HashMap::new();
+        let mut result = Self::NotComparable;
         for (question, artifact) in answers {
             match seen.insert(question, artifact) {
                 Some(earlier) if earlier != artifact => return Self::Violated,

@@ -68,7 +68,9 @@ impl Manifest {
             "subject_forms" => sorted(&self.subject_forms),
             "bindings" => sorted(&self.bindings),
         };
-        members.insert_some("derivations", (!self.derivations.is_empty()).then(|| sorted(&self.derivations)));
+        if !self.derivations.is_empty() {
+            members.insert("derivations", sorted(&self.derivations));
+        }
         members.insert_some("refusal_policy", self.refusal_policy);
         members.insert_some("retention", self.retention.as_ref());
         members

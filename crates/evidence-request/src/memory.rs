@@ -38,7 +38,11 @@ impl MemoryLog {
     /// Appends an entry that also `answers` these `correlation` and `exchange` subjects. With no body it is private.
     pub fn append_entry(&mut self, digest: Digest, body: Option<Vec<u8>>, answers: impl IntoIterator<Item = Subject>) {
         let position = self.tree.size().leaves();
-        for subject in answers.into_iter().filter(|_| body.is_some()).chain([Subject::Record(digest)]) {
+        let mut subjects = vec![Subject::Record(digest)];
+        if body.is_some() {
+            subjects.extend(answers);
+        }
+        for subject in subjects {
             let positions = self.index.entry(subject).or_default();
             if positions.last() != Some(&position) {
                 positions.push(position);
@@ -53,7 +57,8 @@ impl MemoryLog {
         let cut = Cut::new(&self.tree, &self.signed, self.tree.peaks())?;
         let Some(checkpoint) = cut.sign(&Signer::new(key, &self.stream), now)?.legacy else { return Ok(None) };
         self.signed = checkpoint.state().clone();
-        let (digest, leaves) = (checkpoint.digest(), checkpoint.size().leaves());
+        let digest = checkpoint.digest();
+        let leaves = checkpoint.size().leaves();
         self.push_checkpoint(
             StoredCheckpoint { digest, leaves, statement: checkpoint.bytes().into(), stamps: Vec::new() },
             now,

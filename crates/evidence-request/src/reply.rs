@@ -121,7 +121,9 @@ pub(crate) fn encode(encoding: Encoding, mut members: Object, artifact: Vec<u8>,
             let mut entries = cbor_entries(&members);
             let list = |items: Vec<Vec<u8>>| cbor::Value::Array(items.into_iter().map(cbor::Value::Bytes).collect());
             entries.push((ARTIFACT.into(), cbor::Value::Bytes(artifact)));
-            entries.extend(material.map(|items| (MATERIAL.into(), list(items))));
+            if let Some(items) = material {
+                entries.push((MATERIAL.into(), list(items)));
+            }
             cbor::encode_deterministic(cbor::Value::Map(entries))
         }
     }

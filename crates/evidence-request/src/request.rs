@@ -122,7 +122,10 @@ impl Request {
     fn from_object(members: &Object) -> Result<Self, RequestError> {
         let subject = Subject::from_value(&members["subject"]).ok_or(RequestError::Member("subject"))?;
         let coverage = optional(members, "coverage", Value::as_object)?;
-        let constraint = |name, read| coverage.map_or(Ok(None), |coverage| optional(coverage, name, read));
+        let constraint = |name, read| match coverage {
+            Some(coverage) => optional(coverage, name, read),
+            None => Ok(None),
+        };
         let pin: fn(&Value) -> Option<Coverage> = |pin| pin.as_digest().map(Coverage::Pin);
         let constraints = (constraint("expected_pin", pin)?, constraint("min_freshness", Coverage::floor)?);
         let derivation = optional(members, "derivation", Value::parsed)?;

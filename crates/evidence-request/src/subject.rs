@@ -60,7 +60,8 @@ impl Subject {
             SubjectForm::Correlation => content.parsed().filter(|id: &String| !id.is_empty()).map(Self::Correlation),
             SubjectForm::Range => {
                 let [first, last] = content.as_array()? else { return None };
-                let (first, last) = (first.as_u64()?, last.as_u64()?);
+                let first = first.as_u64()?;
+                let last = last.as_u64()?;
                 (first <= last).then_some(Self::Range(first, last))
             }
         }

@@ -19,7 +19,8 @@ fn deal(number: u8) -> String {
 /// Five deals with a completed step each. Deal 1 then fails, and deal 4 gets a record that is no step.
 fn share(stream: &str, selection: &[u8], recipient: &str) -> Result<HistoryFile, ShareError> {
     let steps = (0..5).map(|number| (number, "step_completed")).chain([(1, "step_failed"), (4, "bicycle_sold")]);
-    let (mut log, mut records) = (MemoryLog::new(stream), Vec::new());
+    let mut log = MemoryLog::new(stream);
+    let mut records = Vec::new();
     for (leaf_index, (number, kind)) in (0..).zip(steps) {
         let mut about = Description::new(kind, EpistemicType::ProducerClaim).with_statement(object! { "note" => NOTE });
         about.subject_ref = Some(deal(number));

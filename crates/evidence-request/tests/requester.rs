@@ -48,7 +48,8 @@ fn a_fork_is_reported_with_two_statements_whatever_its_sizes() {
 
 #[test]
 fn a_smaller_anchor_is_a_rollback_unless_it_was_pinned() {
-    let ((restored, old), (_, all)) = (log_of(2), log_of(5));
+    let (restored, old) = log_of(2);
+    let (_, all) = log_of(5);
     let answer = evidence(&restored, &Request::history_card("n"));
     assert_eq!(answer.extends(&all[4].clone().into()), Continuity::Rollback);
     let pinned = Request { coverage: Coverage::Pin(old[1].digest()), ..Request::history_card("n") };
@@ -152,7 +153,8 @@ fn only_the_responders_signature_for_this_request_is_a_refusal() {
 
 #[test]
 fn an_absence_is_recorded_only_once_its_window_has_closed() {
-    let (digest, window) = (Digest::of("request"), Window { opened: now(), closed: now().saturating_add_seconds(60) });
+    let digest = Digest::of("request");
+    let window = Window { opened: now(), closed: now().saturating_add_seconds(60) };
     let record = |at| Absence::record(digest, window, Some("peer"), Some(Digest::of("commitment")), at);
     assert_eq!(record(now().saturating_add_seconds(59)), Err(AbsenceError::Early));
     let signed = record(window.closed).unwrap().sign(&other_key());
@@ -177,7 +179,8 @@ fn two_signed_artifacts_for_one_question_violate_invariance() {
         log.cut(&key(), now()).unwrap();
         evidence(&log, &Request::new(Subject::Exchange(half), Coverage::Pin(half), "n"))
     };
-    let (first, second) = (cite("reply"), cite("amendment"));
+    let first = cite("reply");
+    let second = cite("amendment");
     assert_eq!(Invariance::of_envelopes([first.envelope(), second.envelope()]), Invariance::NotComparable);
 }
 
@@ -236,8 +239,10 @@ fn a_record_answers_only_through_its_designated_members() {
 #[test]
 fn a_late_receipt_travels_beside_an_unchanged_artifact() {
     let (mut log, checkpoints) = log_of(3);
-    let (url, entry) = ("http://127.0.0.1:7412", checkpoints[2].record_body().entry_hash());
-    let (mut tree, mut nodes) = (local_log::WitnessTree::default(), Vec::new());
+    let url = "http://127.0.0.1:7412";
+    let entry = checkpoints[2].record_body().entry_hash();
+    let mut tree = local_log::WitnessTree::default();
+    let mut nodes = Vec::new();
     tree.append(&entry, |_, node| nodes.push(node));
     let receipt = tree.receipt(&nodes[..], 0, &other_key(), &Default::default()).unwrap();
     let requests = [Request::history_card("n"), sampled_card(), latest(Subject::Range(0, 1))];

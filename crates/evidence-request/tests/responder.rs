@@ -195,7 +195,8 @@ fn a_card_reads_the_tree_once() {
 
 #[test]
 fn a_failing_or_damaged_store_signs_nothing() {
-    let (record, card) = (latest(Subject::Record(Digest::of("main 0"))), Request::history_card("n"));
+    let record = latest(Subject::Record(Digest::of("main 0")));
+    let card = Request::history_card("n");
     let outcome =
         |fault, request| ask(&Responder::new(key()), &Watched::new(log_of(3).0, fault), request, Access::OPERATOR);
     assert!(matches!(outcome(Fault::Unreachable, &card), Err(RespondError::Read(_))));
@@ -219,9 +220,11 @@ fn the_artifact_depends_on_subject_anchor_and_derivation_alone() {
     let first = questions.clone().map(|request| evidence(&log, &request));
     grow(&mut log, "main", 5);
     for (request, first) in questions.into_iter().zip(first) {
-        let (route, nonce) = (Some("elsewhere".into()), Some("another".into()));
+        let route = Some("elsewhere".into());
+        let nonce = Some("another".into());
         let other = Request { coverage: pin, route, nonce, profile: Profile::V1, since_leaves: Some(3), ..request };
-        let (bytes, grants) = (other.encode(Encoding::Cbor), [Grant::Subject(Subject::Range(0, 9))]);
+        let bytes = other.encode(Encoding::Cbor);
+        let grants = [Grant::Subject(Subject::Range(0, 9))];
         let later = now().saturating_add_seconds(60);
         let reply = Responder::new(key()).respond(&bytes, Encoding::Cbor, &log, granted(&grants), None, later).unwrap();
         let sent = RequestMessage::read(&bytes, Encoding::Cbor);
@@ -233,7 +236,8 @@ fn the_artifact_depends_on_subject_anchor_and_derivation_alone() {
 #[test]
 fn the_static_resource_is_the_artifact_of_the_pinned_request() {
     let (log, checkpoints) = log_of(3);
-    let (pin, responder) = (checkpoints[1].digest(), Responder::new(key()));
+    let pin = checkpoints[1].digest();
+    let responder = Responder::new(key());
     let answer = evidence(&log, &Request::new(Subject::Checkpoints, Coverage::Pin(pin), "n"));
     assert_eq!(responder.pinned_checkpoints(pin, &log, now()).unwrap(), answer.envelope().artifact());
     let unknown = responder.pinned_checkpoints(Digest::of("unknown"), &log, now());
@@ -297,7 +301,8 @@ fn a_commitment_travels_with_its_subject_while_in_force() {
         let subject = Subject::Record(Digest::of(text));
         Promise { evidence_stream: "test-log".into(), subject, until, route: None, principal: None }
     };
-    let (kept, lapsed) = (promise("main 0", now()), promise("main 1", now().saturating_add_seconds(-1)));
+    let kept = promise("main 0", now());
+    let lapsed = promise("main 1", now().saturating_add_seconds(-1));
     let commitment = kept.sign(&key()).unwrap();
     log.add_commitment(commitment.clone());
     log.add_commitment(lapsed.sign(&key()).unwrap());

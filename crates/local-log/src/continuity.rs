@@ -244,7 +244,8 @@ impl Head {
     }
 
     fn diverges_from(&self, other: &Self) -> bool {
-        let (one, two) = (&self.state, &other.state);
+        let one = &self.state;
+        let two = &other.state;
         // Each checkpoint names the one before it, so in one chain none has a size strictly inside another's step.
         let steps_over = |step: &RecordBody, over: &RecordBody| step.prev_size < over.size && over.size < step.size;
         let statements = self.cose.as_ref().zip(other.cose.as_ref());

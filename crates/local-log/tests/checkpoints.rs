@@ -51,7 +51,9 @@ fn no_changed_or_missing_byte_goes_unnoticed() {
 
 #[test]
 fn a_shortened_or_rewritten_log_is_not_signed() {
-    let (signed, shorter, other) = (log("a", 5), log("a", 4), log("b", 9));
+    let signed = log("a", 5);
+    let shorter = log("a", 4);
+    let other = log("b", 9);
     assert!(matches!(Cut::new(&shorter, signed.peaks(), shorter.peaks()), Err(CutError::Truncated)));
     assert!(matches!(Cut::new(&other, signed.peaks(), other.peaks()), Err(CutError::Rewritten)));
     assert!(matches!(Cut::new(&other, &Peaks::default(), signed.peaks()), Err(CutError::Rewritten)));
@@ -73,7 +75,8 @@ fn the_legacy_chain_stays_whole_across_an_idle_checkpoint() {
 
 #[test]
 fn a_new_key_is_refused_until_the_caller_names_it() {
-    let (first, next) = (sign(0, 3).draft02, sign_with(&Signer::new(&key(2), "log"), "a", 3, 5, 0).unwrap().draft02);
+    let first = sign(0, 3).draft02;
+    let next = sign_with(&Signer::new(&key(2), "log"), "a", 3, 5, 0).unwrap().draft02;
     let mismatch = Some(ChainError::Checkpoint(CheckpointError::KeyMismatch));
     assert_eq!(next.follows(&first).err(), mismatch);
     let mut chain = Chain::new(Some(Form::Draft02), None);
@@ -133,7 +136,8 @@ fn merkle_tree_hash(entries: &[Digest]) -> Digest {
 
 #[test]
 fn a_witness_that_keeps_only_nodes_issues_a_receipt_for_every_leaf() {
-    let (key, entries) = (key(9), Vec::from_iter((0..24u8).map(|index| Digest::of([index]))));
+    let key = key(9);
+    let entries = Vec::from_iter((0..24u8).map(|index| Digest::of([index])));
     let claims = ReceiptClaims {
         issuer: Some("witness".into()),
         subject: Some("log".into()),
@@ -158,7 +162,8 @@ fn a_witness_that_keeps_only_nodes_issues_a_receipt_for_every_leaf() {
 #[test]
 fn a_stamp_counts_only_for_its_checkpoint_under_the_pinned_key() {
     let body = sign(0, 3).legacy.unwrap().record_body();
-    let (mut tree, mut nodes) = (WitnessTree::default(), Vec::new());
+    let mut tree = WitnessTree::default();
+    let mut nodes = Vec::new();
     tree.append(&body.entry_hash(), |_, node| nodes.push(node));
     let mut receipt = tree.receipt(nodes.as_slice(), 0, &key(9), &ReceiptClaims::default()).unwrap();
     let stamp = Stamp::new("https://witness.example", &body.entry_hash(), &receipt, 0, 1);

@@ -67,7 +67,8 @@ fn check_inclusion(log: &MemoryTree, leaves: u64, index: u64) {
 }
 
 fn check_consistency(log: &MemoryTree, from: u64, to: u64) {
-    let (old, new) = (state(log, from), state(log, to));
+    let old = state(log, from);
+    let new = state(log, to);
     let proof = ConsistencyProof::prove(log, old.size(), new.size()).unwrap();
     assert_only_intact_passes(&proof, |proof| proof.verify(&old.root(), old.size(), &new.root(), new.size()).is_ok());
 
@@ -87,7 +88,8 @@ fn with_a_peak_changed(state: &Peaks) -> impl Iterator<Item = Peaks> {
 }
 
 fn check_range(log: &MemoryTree, leaves: u64, from: u64, to: u64) {
-    let (root, mut entries) = (state(log, leaves).root(), Vec::from_iter((from..=to).map(entry)));
+    let root = state(log, leaves).root();
+    let mut entries = Vec::from_iter((from..=to).map(entry));
     let proof = RangeProof::prove(log, size(leaves), from..=to).unwrap();
     assert_only_intact_passes(&proof, |proof| proof.verify(&root, size(leaves), from..=to, &entries).is_ok());
     entries[(to - from) as usize / 2] = Digest::of("other");
@@ -171,7 +173,8 @@ fn a_reader_that_returns_too_few_nodes_is_an_error() {
 
 #[test]
 fn many_paths_come_from_one_read_without_repeats() {
-    let (log, reads): (MemoryTree, _) = ((0..45).map(entry).collect(), RefCell::new(Vec::new()));
+    let log: MemoryTree = (0..45).map(entry).collect();
+    let reads = RefCell::new(Vec::new());
     let reader = Reader(|positions: &[u64]| {
         reads.borrow_mut().push(positions.to_vec());
         log.read_nodes(positions)

@@ -88,7 +88,8 @@ impl LedgerCheck {
     /// Takes the next line. If that was made by [`CheckedLine::keeping`] and passes by itself, it is handed back.
     pub fn push(&mut self, line: CheckedLine) -> Option<Line> {
         let position = self.entries.len() as u64 + 1;
-        let (spot, is_record) = (Spot::Line(position), line.kind == Some(LineKind::Capsule));
+        let spot = Spot::Line(position);
+        let is_record = line.kind == Some(LineKind::Capsule);
         // A line without an id has failed already, and any entry keeps the later lines in their places.
         self.entries.push(line.id.unwrap_or(Digest::from_bytes([0; 32])));
         self.is_record.push(is_record);
@@ -103,7 +104,9 @@ impl LedgerCheck {
         if let Some(stamp) = line.stamp {
             self.claims.push(Claim { spot, checkpoint: *stamp, may_be_imported: self.may_hold_imports });
         }
-        line.findings.into_iter().for_each(|finding| self.findings.add(spot, finding));
+        for finding in line.findings {
+            self.findings.add(spot, finding);
+        }
         line.kept
     }
 
@@ -148,7 +151,9 @@ impl Signers {
     fn meet(&mut self, key: PublicKey, spot: Spot, findings: &mut Findings) -> bool {
         let allowed = self.trusted.is_empty() || self.trusted.contains(&key);
         if !self.seen.contains(&key) {
-            self.seen.extend((self.seen.len() < MOST_SIGNERS).then_some(key));
+            if self.seen.len() < MOST_SIGNERS {
+                self.seen.push(key);
+            }
             if !allowed {
                 let detail = format!("signed by {key}, which is not among the keys given");
                 findings.add(spot, LedgerFinding::error(Topic::Signer, "signer_not_trusted", detail));

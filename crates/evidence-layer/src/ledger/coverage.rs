@@ -45,7 +45,8 @@ pub(super) fn matching(
         standing
     };
     let own_log = claims.first().map(|first| (first.is_stamp(), first.body().clone()));
-    let (mut matching, mut last_of_each_kind) = (Vec::<Claim>::new(), [None::<RecordBody>, None]);
+    let mut matching = Vec::<Claim>::new();
+    let mut last_of_each_kind = [None::<RecordBody>, None];
     for claim in claims {
         let body = claim.body();
         let fits = standing_of(body) == Standing::Extends;
@@ -113,7 +114,8 @@ fn mismatch(claim: &Claim, state: Option<&Peaks>, lines: usize, sound: u64) -> L
 
 /// The positions under the first peak in which two states of one size differ.
 fn first_differing_peak(signed: &Peaks, found: &Peaks) -> Option<RangeInclusive<u64>> {
-    let (leaves, mut before) = (signed.size().leaves(), 0);
+    let leaves = signed.size().leaves();
+    let mut before = 0;
     signed.hashes().iter().zip(found.hashes()).find_map(|(signed, found)| {
         let under = before + 1..=before + (1 << (leaves - before).checked_ilog2()?);
         before = *under.end();

@@ -74,7 +74,8 @@ impl CheckedLine {
             }
         };
         let mut checked = Self::of(&value);
-        let (id, is_record) = (checked.sound_id(), checked.kind == Some(LineKind::Capsule));
+        let id = checked.sound_id();
+        let is_record = checked.kind == Some(LineKind::Capsule);
         checked.kept = id.map(|id| Line { id, is_record, bytes, value });
         checked
     }
@@ -89,8 +90,9 @@ impl CheckedLine {
 
     fn of(line: &Value) -> Self {
         let mut checked = Self { id: line["capsule_id"].as_digest(), kind: LineKind::of(line).ok(), ..Self::default() };
-        let fault = checked.check(line).err();
-        checked.findings.extend(fault);
+        if let Err(finding) = checked.check(line) {
+            checked.findings.push(finding);
+        }
         checked
     }
 

@@ -113,7 +113,8 @@ fn check_anchor(content: &Content, envelope: &Envelope) -> Result<(), Failure> {
 
 fn check_coverage(content: &Content, envelope: &Envelope) -> Result<(), Failure> {
     let meets = |holds, otherwise| require(holds, Finding::CoverageUnmet, otherwise);
-    let (size, time) = (content.anchor.size(), content.anchor.time());
+    let size = content.anchor.size();
+    let time = content.anchor.time();
     let is_pinned = envelope.pins_half() || matches!(envelope.coverage, Some(Coverage::Pin(_)));
     let is_true = |claim: &Value| !is_pinned && states_freshness(claim, size.nodes(), time);
     meets(envelope.freshness().is_none_or(is_true), "the freshness claimed is not the checkpoint's")?;

@@ -16,9 +16,13 @@ use crate::subject::states_freshness;
 use crate::{Reply, SubjectForm};
 
 pub(super) fn anchor_inclusion(reply: &Reply, so_far: &Statuses<Property>, trust: &Trust) -> Status {
-    decide(reply, so_far, trust).map_or_else(|status| status, Status::from)
+    match decide(reply, so_far, trust) {
+        Ok(passed) => passed.into(),
+        Err(status) => status,
+    }
 }
 
+/// Returns whether the proofs hold, or, as the error, the status with which the check ended early.
 fn decide(reply: &Reply, so_far: &Statuses<Property>, trust: &Trust) -> Result<bool, Status> {
     let members = &reply.members;
     let unless = |holds: bool, otherwise: Status| if holds { Ok(()) } else { Err(otherwise) };
@@ -83,7 +87,8 @@ impl ProfileCheckpoint {
         let payload = message.payload.as_deref()?;
         let claims = cbor::decode(payload, Rules::ANY_ORDER).ok()?.into_map().ok()?;
         let claim = |name: &str| cbor::lookup(&claims, name);
-        let (log_size, prev_size) = (cbor::as_u64(claim("log_size")?)?, cbor::as_u64(claim("prev_size")?)?);
+        let log_size = cbor::as_u64(claim("log_size")?)?;
+        let prev_size = cbor::as_u64(claim("prev_size")?)?;
         let previous = claim("prev_commitment")?;
         let checkpoint = Self {
             issuer: name(1)?.into(),

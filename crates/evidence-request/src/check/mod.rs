@@ -74,14 +74,16 @@ impl Reply {
             MessageType::ReceivedAndFailed => {
                 Verdict::Failed(Failure::new(Finding::EnvelopeRejected, "the reply is both an envelope and a refusal"))
             }
-            MessageType::Refusal => Refusal::from_object(&self.members)
-                .filter(|_| is_authentic)
-                .map_or_else(|| rejected(Finding::RefusalRejected), Verdict::Refused),
+            MessageType::Refusal => match Refusal::from_object(&self.members) {
+                Some(refusal) if is_authentic => Verdict::Refused(refusal),
+                _ => rejected(Finding::RefusalRejected),
+            },
             MessageType::Envelope => {
                 let coverage = request.and_then(|request| request.parse().ok()).map(|request| request.coverage);
-                Envelope::from_authentic(self, coverage)
-                    .filter(|_| is_authentic)
-                    .map_or_else(|| rejected(Finding::EnvelopeRejected), |envelope| judge(envelope, trust))
+                match Envelope::from_authentic(self, coverage) {
+                    Some(envelope) if is_authentic => judge(envelope, trust),
+                    _ => rejected(Finding::EnvelopeRejected),
+                }
             }
         };
         Report { message_type, signer, properties, verdict }

@@ -84,7 +84,8 @@ impl Inspection<'_> {
 
     /// A check that compares the reply with a member of the request.
     fn against_request(&self, check: impl FnOnce(&hindlog_wire::json::Object) -> Status) -> Status {
-        self.request.map_or(Status::NotChecked, |request| request.members().map_or(Status::Fail, check))
+        let Some(request) = self.request else { return Status::NotChecked };
+        request.members().map_or(Status::Fail, check)
     }
 
     fn profile_version(&self) -> Status {
@@ -102,9 +103,8 @@ impl Inspection<'_> {
     }
 
     fn responder_trust(&self, key_name: &str) -> Status {
-        self.trust.responders().map_or(Status::NotChecked, |trusted| {
-            self.member(key_name, |key| key.parsed().is_some_and(|key| trusted.contains(&key)))
-        })
+        let Some(trusted) = self.trust.responders() else { return Status::NotChecked };
+        self.member(key_name, |key| key.parsed().is_some_and(|key| trusted.contains(&key)))
     }
 
     fn issued_at_form(&self) -> Status {
@@ -112,9 +112,8 @@ impl Inspection<'_> {
     }
 
     fn request_binding(&self) -> Status {
-        self.request.map_or(Status::NotChecked, |request| {
-            self.member("request_digest", |digest| digest.as_digest() == Some(request.digest()))
-        })
+        let Some(request) = self.request else { return Status::NotChecked };
+        self.member("request_digest", |digest| digest.as_digest() == Some(request.digest()))
     }
 
     fn subject_binding(&self) -> Status {
@@ -146,7 +145,8 @@ impl Inspection<'_> {
 
     fn anchor_match(&self) -> Status {
         self.against_request(|asked| {
-            let (anchor, coverage) = (&self.reply.members["anchor"], &asked["coverage"]);
+            let anchor = &self.reply.members["anchor"];
+            let coverage = &asked["coverage"];
             let Some(digest) = anchor.get("digest") else { return Status::NotPresent };
             if let Some(pin) = coverage.get("expected_pin") {
                 return (digest == pin).into();

@@ -60,7 +60,8 @@ fn read_set(envelope: &Envelope) -> Result<(Object, Vec<ProvenRecord>), Failure>
     check_head(&members, envelope, envelope.derivation().is_none())?;
     let record = |entry: Value| {
         let entry = entry.into_object().filter(|entry| entry.len() == 3)?;
-        let (leaf_index, digest) = (entry["leaf_index"].as_u64()?, entry["digest"].as_digest()?);
+        let leaf_index = entry["leaf_index"].as_u64()?;
+        let digest = entry["digest"].as_digest()?;
         Some(ProvenRecord { leaf_index, digest, body: lowercase_hex(&entry["body"])? })
     };
     let records = entries.into_iter().map(record).collect::<Option<_>>();
@@ -82,7 +83,7 @@ impl<'a> Material<'a> {
         let mut next = |wanted| items.next_if(|(kind, _)| *kind == Some(wanted)).map(|(_, bytes)| bytes.as_slice());
         let checkpoint = next(MaterialKind::Checkpoint)?;
         let inclusion = (0..records).map(|_| next(MaterialKind::InclusionProof)).collect::<Option<_>>()?;
-        let consistency = is_single.then(|| next(MaterialKind::ConsistencyProof)).flatten();
+        let consistency = if is_single { next(MaterialKind::ConsistencyProof) } else { None };
         items.next().is_none().then_some(Self { checkpoint, inclusion, consistency })
     }
 }

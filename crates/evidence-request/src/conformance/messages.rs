@@ -40,7 +40,8 @@ pub fn parse_request(input: &Value) -> Output {
     let mut output = match message.parse() {
         Err(error) => json!({ "well_formed": false, "reason": error.reason() }),
         Ok(request) => {
-            let (mut parsed, sent) = (request.to_object(), json!(message.members()));
+            let mut parsed = request.to_object();
+            let sent = json!(message.members());
             parsed.insert_some("deadline", request.deadline);
             parsed.remove("profile");
             parsed.remove("since_leaves");
@@ -76,7 +77,8 @@ pub fn sign_refusal(input: &Value) -> Output {
 
 /// The draft's own demands, with no request and no trusted key. Unlike the profile it allows a fraction of a second.
 pub fn refusal_form(input: &Value) -> Output {
-    let (refusal, profile) = (object(input, "refusal")?, input.field("profile")?);
+    let refusal = object(input, "refusal")?;
+    let profile = input.field("profile")?;
     let reply = Reply::read(&Encoding::Json.encode(&refusal), Encoding::Json);
     let is_signed = reply.message_type() == MessageType::Refusal && reply.signer().is_some();
     let is_registered = refusal["reason"].parsed().is_some_and(|reason: Reason| reason.is_registered(profile));
@@ -165,7 +167,8 @@ pub fn verify_absence(input: &Value) -> Output {
 }
 
 pub fn retention(input: &Value) -> Output {
-    let (at, until) = (input.field("at")?, input.field("until")?);
+    let at = input.field("at")?;
+    let until = input.field("until")?;
     let classification = match input.field("refusal_reason")? {
         Some(reason) => Retention::of_refusal(reason, at, until),
         None => Retention::of_absence(at, until),

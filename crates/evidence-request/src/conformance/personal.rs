@@ -43,7 +43,8 @@ pub fn run(kind: &str, input: &Value) -> Result<Value, CaseError> {
 
 fn answer(input: &Value) -> Result<Value, CaseError> {
     let now = input.field("issued_at")?;
-    let (mut log, mut records) = (MemoryLog::new(input.field("evidence_stream")?), Vec::new());
+    let mut log = MemoryLog::new(input.field("evidence_stream")?);
+    let mut records = Vec::new();
     for (leaf_index, record) in (0..).zip(items(&input["records"])) {
         let digest = record.field("digest")?;
         log.append_entry(digest, None, []);
@@ -93,9 +94,11 @@ fn verify(input: &Value) -> Result<Value, CaseError> {
 }
 
 fn replay(input: &Value) -> Result<Value, CaseError> {
-    let (log_key, mut log) = (seed(input, "log_seed")?, MemoryLog::new(input.field("log_id")?));
+    let log_key = seed(input, "log_seed")?;
+    let mut log = MemoryLog::new(input.field("log_id")?);
     let producer = Producer { operator: input.field("operator")?, developer: input.field("developer")? };
-    let (mut record_ids, mut anchors) = (Vec::new(), Vec::new());
+    let mut record_ids = Vec::new();
+    let mut anchors = Vec::new();
     for step in items(&input["steps"]) {
         if let Some(time) = step.field("cut")? {
             let checkpoint = log.cut(&log_key, time)?.ok_or_else(|| CaseError::failed("a cut covers no new record"))?;

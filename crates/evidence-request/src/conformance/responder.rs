@@ -61,7 +61,9 @@ pub fn bare_checkpoint(digest: Digest, leaves: u64) -> StoredCheckpoint {
 }
 
 pub fn resolve(input: &Value) -> Result<Value, CaseError> {
-    let (holdings, policy, now) = (&input["holdings"], &input["policy"], input.field("now")?);
+    let holdings = &input["holdings"];
+    let policy = &input["policy"];
+    let now = input.field("now")?;
     // The kind shows no signature, so any key will do.
     let key = SigningKey::from_seed([1; 32]);
     let mut log = log_of("log", &holdings["records"])?;
@@ -69,7 +71,8 @@ pub fn resolve(input: &Value) -> Result<Value, CaseError> {
         log.adopt(bare_checkpoint(anchor.field("digest")?, anchor.field("leaves")?), anchor.field("issued_at")?);
     }
     for held in items(&holdings["commitments"]) {
-        let (subject, until) = (held.field("subject")?, held.field("until")?);
+        let subject = held.field("subject")?;
+        let until = held.field("until")?;
         let promise = Promise { evidence_stream: "log".into(), subject, until, route: None, principal: None };
         log.add_commitment(promise.sign(&key)?);
     }
@@ -105,14 +108,16 @@ pub fn resolve(input: &Value) -> Result<Value, CaseError> {
 }
 
 pub fn answer(input: &Value) -> Result<Value, CaseError> {
-    let (stored, encoding) = (&input["log"], input.field("binding")?);
+    let stored = &input["log"];
+    let encoding = input.field("binding")?;
     let mut log = log_of(stored.field("log_id")?, &stored["records"])?;
     for checkpoint in items(&stored["checkpoints"]) {
         let statement = checkpoint.hex("statement_hex")?;
         let bare = bare_checkpoint(Digest::of(&statement), checkpoint.field("leaves")?);
         log.adopt(StoredCheckpoint { statement, ..bare }, checkpoint.field("issued_at")?);
     }
-    let (request, now): (_, Timestamp) = (input.message("request")?, input.field("now")?);
+    let request = input.message("request")?;
+    let now: Timestamp = input.field("now")?;
     let responder = responder(seed(input, "seed_hex")?, false);
     let reply = responder.respond(&request, encoding, &log, Access::OPERATOR, None, now)?.bytes;
     Ok(match encoding {
@@ -129,7 +134,8 @@ pub fn encode_proof(input: &Value) -> Result<Value, CaseError> {
     let octets = match input.field("leaf")? {
         Some(leaf) => InclusionPath::new(leaf, input.field("path")?)?.to_cbor(),
         None => {
-            let (old, new) = (state("old_size", "old_peaks")?, state("new_size", "new_peaks")?);
+            let old = state("old_size", "old_peaks")?;
+            let new = state("new_size", "new_peaks")?;
             ConsistencyPaths::from_paths(&old, &new, input.field("paths")?)?.to_cbor()
         }
     };

@@ -20,7 +20,7 @@ pub enum DefinitionError {
     #[error("a History selects at least one deal, and no deal's reference is empty")]
     Selection,
     /// No recipient.
-    #[error("a History names its recipient")]
+    #[error("a History must name its recipient")]
     Recipient,
     /// A document with other members, values or order than the level fixes.
     #[error("not a definition of {NAME}")]

@@ -103,13 +103,17 @@ impl Ticks {
         let path = |path: &Value| {
             let members = path.as_object().filter(|members| members.len() == 3)?;
             let stream = members["evidence_stream"].parsed().filter(|stream: &String| !stream.is_empty())?;
-            let (tick, consistency) = (lowercase_hex(&members["tick"])?, lowercase_hex(&members["consistency"])?);
+            let tick = lowercase_hex(&members["tick"])?;
+            let consistency = lowercase_hex(&members["consistency"])?;
             Some(TickPath { stream, tick, consistency })
         };
         let members = value.as_object().filter(|members| members.len() == 2)?;
         let paths: Vec<TickPath> = members["paths"].as_array()?.iter().map(path).collect::<Option<_>>()?;
         let in_order = !paths.is_empty() && paths.is_sorted_by(|a, b| a.stream < b.stream);
-        Some(Self { anchor: lowercase_hex(&members["anchor_tick"])?, paths }).filter(|_| in_order)
+        if !in_order {
+            return None;
+        }
+        Some(Self { anchor: lowercase_hex(&members["anchor_tick"])?, paths })
     }
 
     fn to_object(&self) -> Object {

@@ -48,7 +48,9 @@ pub struct Step {
 
 impl Step {
     pub(super) fn from_entry(entry: &Value) -> Option<Self> {
-        entry.as_object().filter(|members| has_entry_form(members))?;
+        if !has_entry_form(entry.as_object()?) {
+            return None;
+        }
         Some(Self {
             digest: entry["digest"].as_digest()?,
             leaf_index: entry["leaf_index"].as_u64()?,
@@ -89,10 +91,12 @@ impl Deal {
     pub(super) fn from_artifact(artifact: &Value) -> Option<Self> {
         let steps: Vec<Step> = artifact["records"].as_array()?.iter().map(Step::from_entry).collect::<Option<_>>()?;
         let has = |kind| steps.iter().any(|step| step.record_type == kind);
-        let state = match (has(StepKind::Failed), has(StepKind::Completed)) {
-            (true, _) => DealState::Failed,
-            (false, true) => DealState::CompletedOnly,
-            (false, false) => DealState::NoStep,
+        let state = if has(StepKind::Failed) {
+            DealState::Failed
+        } else if has(StepKind::Completed) {
+            DealState::CompletedOnly
+        } else {
+            DealState::NoStep
         };
         let reference = artifact["subject"]["correlation"].parsed()?;
         Some(Self { reference, evidence_stream: artifact["evidence_stream"].parsed()?, state, steps })

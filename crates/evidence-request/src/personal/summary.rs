@@ -46,7 +46,9 @@ impl fmt::Display for Verification {
             for (state, count) in counts {
                 writeln!(f, "  {state}: {count}")?;
             }
-            deals.iter().try_for_each(|deal| write_deal(f, deal))?;
+            for deal in deals {
+                write_deal(f, deal)?;
+            }
             writeln!(f)?;
         }
         self.write_checks(f)?;
@@ -59,7 +61,8 @@ fn write_deal(f: &mut Formatter<'_>, deal: &Deal) -> fmt::Result {
     writeln!(f, "\nDeal {:?}, {}; records: {}", deal.reference, deal.state, deal.steps.len())?;
     writeln!(f, "  {:>8}  {:14}  {:20}  {:20}  holder's label", "position", "kind", "committed", "claimed")?;
     for step in &deal.steps {
-        let (committed, claimed) = (time(step.committed_at), time(step.event_time_claim));
+        let committed = time(step.committed_at);
+        let claimed = time(step.event_time_claim);
         let label = step.epistemic_type.map_or("not given", |label| label.as_str());
         writeln!(f, "  {:>8}  {:14}  {committed:20}  {claimed:20}  {label}", step.leaf_index, step.record_type)?;
     }

@@ -82,7 +82,9 @@ impl Assembly<'_> {
         };
         let receipts = artifact.receipts.iter().map(receipt).collect::<Result<Value, ReadError>>()?;
         let mut members = Object::new();
-        members.insert_some("witness_receipts", (!artifact.receipts.is_empty()).then_some(receipts));
+        if !artifact.receipts.is_empty() {
+            members.insert("witness_receipts", receipts);
+        }
         members.insert_some("since_proof", self.since_proof()?);
         Ok(members)
     }
@@ -93,7 +95,8 @@ impl Assembly<'_> {
         let since = self.request.since_leaves.filter(|leaves| (1..self.anchor.leaves).contains(leaves));
         let Some(leaves) = since else { return Ok(None) };
         let Some(bridge) = self.holdings.earliest_anchor_covering(leaves - 1)? else { return Ok(None) };
-        let ((bridge, _), (anchor, _)) = (self.checkpoint(&bridge)?, self.checkpoint(&self.anchor)?);
+        let (bridge, _) = self.checkpoint(&bridge)?;
+        let (anchor, _) = self.checkpoint(&self.anchor)?;
         let proof = self.consistency(bridge.state(), &anchor)?;
         Ok(Some(object! { "checkpoint" => hex::encode(bridge.bytes()), "consistency" => hex::encode(proof) }))
     }
@@ -122,7 +125,9 @@ impl Assembly<'_> {
             entry
         });
         let mut card = object! { "history" => entries.collect::<Value>() };
-        card.insert_some("window", is_sampled.then_some(card::WINDOW));
+        if is_sampled {
+            card.insert("window", card::WINDOW);
+        }
         Ok(card)
     }
 
@@ -175,7 +180,8 @@ impl Assembly<'_> {
     }
 
     fn servable_records(&self, leaves: &[u64]) -> Result<Vec<Record>, Stop> {
-        let (mut records, mut room) = (Vec::with_capacity(leaves.len()), self.limits.record_bytes);
+        let mut records = Vec::with_capacity(leaves.len());
+        let mut room = self.limits.record_bytes;
         for chunk in leaves.chunks(RECORDS_PER_READ) {
             for record in all_of(chunk, self.holdings.records(chunk)?, "record")? {
                 // §5: policy may refuse a set, and may never thin it out.

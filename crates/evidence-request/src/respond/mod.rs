@@ -198,7 +198,7 @@ impl Responder {
         let request = &admitted.request;
         let served = self.resolve(request, holdings, access, derivation, now).and_then(|resolution| {
             let assembly = Assembly { holdings, request, anchor: resolution.anchor, limits: self.limits };
-            let artifact = assembly.build(resolution.selection).map_err(|stop| self.veil(stop))?;
+            let artifact = assembly.build(resolution.selection).map_err(|stop| self.mask_reason(stop))?;
             let mut unsigned = assembly.companions(&artifact)?;
             let commitment = holdings.commitment(&request.subject)?.filter(|commitment| commitment.in_force(now));
             unsigned.insert_some("retention", commitment.map(|commitment| commitment.members().clone()));
@@ -220,15 +220,10 @@ impl Responder {
         derivation: Option<&dyn Derivation>,
         now: Timestamp,
     ) -> Result<Response, RespondError> {
-        self.read(bytes, encoding, now)
-            .map_or_else(Ok, |(_, read)| self.answer(&read, holdings, access, derivation, now))
-    }
-
-    /// The refusal for a request that is too long.
-    fn shed(&self, bytes: &[u8], encoding: Encoding, now: Timestamp) -> Response {
-        let message = (bytes.len() <= self.limits.request_bytes).then(|| RequestMessage::read(bytes, encoding));
-        let profile = message.and_then(|message| message.profile_name()?.parse().ok()).unwrap_or(Profile::V0);
-        self.refusal(Digest::of(bytes), encoding, Reason::over_limit(profile), None, now)
+        match self.read(bytes, encoding, now) {
+            Ok((_, admitted)) => self.answer(&admitted, holdings, access, derivation, now),
+            Err(refusal) => Ok(refusal),
+        }
     }
 
     /// The artifact of the `checkpoints` subject under `pin`, with no envelope: the static resource of §10's GET.
@@ -240,7 +235,8 @@ impl Responder {
 
     fn read(&self, bytes: &[u8], encoding: Encoding, now: Timestamp) -> Result<(RequestMessage, Admitted), Response> {
         if bytes.len() > self.limits.request_bytes {
-            return Err(self.shed(bytes, encoding, now));
+            // An oversized request is not parsed, so its profile is unknown and the default one applies.
+            return Err(self.refusal(Digest::of(bytes), encoding, Reason::over_limit(Profile::V0), None, now));
         }
         let message = RequestMessage::read(bytes, encoding);
         let digest = message.digest();
@@ -287,7 +283,9 @@ impl Responder {
         };
         let listing =
             artifact.material.iter().map(|(kind, item)| object! { "kind" => *kind, "digest" => Digest::of(item) });
-        members.insert_some("verification", (!artifact.material.is_empty()).then(|| listing.collect::<Value>()));
+        if !artifact.material.is_empty() {
+            members.insert("verification", listing.collect::<Value>());
+        }
         members.insert_some("derivation", to.request.derivation.as_ref());
         signed::add_signature(&mut members, &self.key);
         let members = members.into_iter().chain(unsigned).collect();

@@ -58,11 +58,11 @@ impl Responder {
         let resolution = self.allow(request, access, derivation).map_err(Stop::Refuse).and_then(|allowed| {
             self.locate(request, holdings, allowed).or_else(|stop| explain_loss(stop, request, holdings, now))
         });
-        resolution.map_err(|stop| self.veil(stop))
+        resolution.map_err(|stop| self.mask_reason(stop))
     }
 
     /// §12: under the uniform policy no reason tells what is held or allowed.
-    pub(super) fn veil(&self, stop: Stop) -> Stop {
+    pub(super) fn mask_reason(&self, stop: Stop) -> Stop {
         match stop {
             Stop::Refuse(Reason::NotAuthorized | Reason::NoSuchSubject | Reason::CoverageUnsatisfiable)
                 if self.refusals == RefusalPolicy::Uniform =>
@@ -161,8 +161,10 @@ fn half_anchor(holdings: &dyn Holdings, subject: &Subject, most: u64) -> Result<
         None if citing.is_empty() => return Err(Stop::Refuse(Reason::NoSuchSubject)),
         None => return Ok(None),
     };
-    let last = newest.clip(citing, |leaf| *leaf, most)?.pop();
-    Ok(last.map(|leaf| holdings.earliest_anchor_covering(leaf)).transpose()?.flatten())
+    match newest.clip(citing, |leaf| *leaf, most)?.last() {
+        Some(&leaf) => Ok(holdings.earliest_anchor_covering(leaf)?),
+        None => Ok(None),
+    }
 }
 
 /// What is refused the same way to everyone, because the manifest already tells it.

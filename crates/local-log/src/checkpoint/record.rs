@@ -170,8 +170,9 @@ impl Record {
     pub(super) fn to_object(&self) -> Object {
         let mut record = self.body.to_object();
         record.insert("signature", self.signature);
-        let stamps = (!self.stamps.is_empty()).then(|| self.stamps.iter().map(Stamp::to_object).collect::<Value>());
-        record.insert_some("witnesses", stamps);
+        if !self.stamps.is_empty() {
+            record.insert("witnesses", self.stamps.iter().map(Stamp::to_object).collect::<Value>());
+        }
         record
     }
 }
@@ -185,7 +186,9 @@ impl Stamp {
             "leaf_index" => self.leaf_index,
             "tree_size" => self.tree_size,
         };
-        stamp.insert_some("is_stub", self.is_stub.then_some(true));
+        if self.is_stub {
+            stamp.insert("is_stub", true);
+        }
         stamp
     }
 }

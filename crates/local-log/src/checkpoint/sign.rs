@@ -115,7 +115,8 @@ impl Cut {
         issued_at: &str,
         leaf_count: Option<u64>,
     ) -> Result<Checkpoint, CutError> {
-        let (key, log_id) = (signer.key.public(), signer.log_id);
+        let key = signer.key.public();
+        let log_id = signer.log_id;
         let (algorithm, issuer, subject) = match form {
             Form::Draft02 => (cose::ED25519, signer.issuer, log_id.into()),
             Form::Legacy => (cose::EDDSA, log_id, legacy_subject(log_id, self.state.size().nodes())),
@@ -145,7 +146,8 @@ impl Cut {
     }
 
     fn payload(&self, form: Form, signer: &Signer<'_>, issued_at: &str, leaf_count: Option<u64>) -> Vec<u8> {
-        let (old, new) = (self.previous.size(), self.state.size());
+        let old = self.previous.size();
+        let new = self.state.size();
         let commitment = |state: &Peaks| match form {
             Form::Legacy if state.size() != Size::ZERO => state.legacy_commitment().into(),
             _ => state.commitment().into(),

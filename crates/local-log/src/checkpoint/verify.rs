@@ -143,7 +143,8 @@ impl<'a> Claims<'a> {
 
     /// Steps 3 to 5.
     fn states(&self, form: Form) -> Result<(Peaks, Peaks), Error> {
-        let (size, prev_size) = (Size::from_nodes(self.log_size)?, Size::from_nodes(self.prev_size)?);
+        let size = Size::from_nodes(self.log_size)?;
+        let prev_size = Size::from_nodes(self.prev_size)?;
         if prev_size > size {
             return Err(Error::SizeDecreased);
         }

@@ -15,7 +15,8 @@ use crate::{
 };
 
 fn sign(input: &Value) -> Result<Signed, CaseError> {
-    let (log, log_id) = (log(input)?, input.field("log_id")?);
+    let log = log(input)?;
+    let log_id = input.field("log_id")?;
     let key = SigningKey::from_seed(hex::decode_lowercase(input.field("seed")?)?);
     let signer = Signer {
         key: &key,
@@ -91,12 +92,17 @@ fn statements(input: &Value) -> Result<Vec<Vec<u8>>, CaseError> {
 
 pub(super) fn verify_chain(input: &Value) -> Output {
     let mut chain = Chain::new(Some(input.field("form")?), input.field("public_key")?);
-    let failure = statements(input)?.iter().enumerate().find_map(|(at, bytes)| Some((at, chain.push(bytes).err()?)));
-    failure.map_or(validity(true), |(at, error)| Ok(json!({"valid": false, "at": at, "error": error.code()})))
+    for (at, bytes) in statements(input)?.iter().enumerate() {
+        if let Err(error) = chain.push(bytes) {
+            return Ok(json!({"valid": false, "at": at, "error": error.code()}));
+        }
+    }
+    validity(true)
 }
 
 pub(super) fn compare(input: &Value) -> Output {
-    let (form, key): (_, Option<PublicKey>) = (input.field("form")?, input.field("public_key")?);
+    let form = input.field("form")?;
+    let key: Option<PublicKey> = input.field("public_key")?;
     let read = |name| Ok::<_, CaseError>(Checkpoint::verify_as(form, &input.hex(name)?, key.as_ref())?);
     Ok(json!({"relation": read("a")?.compare(&read("b")?)}))
 }
@@ -110,7 +116,8 @@ pub(super) fn register(input: &Value) -> Output {
             Ok(checkpoint) => checkpoint,
             Err(error) => return error.code(),
         };
-        let (identity, digest) = (checkpoint.identity(), checkpoint.digest());
+        let identity = checkpoint.identity();
+        let digest = checkpoint.digest();
         let decision = Registration::decide(&checkpoint, tips.get(identity), registered.contains(&digest));
         if let Registration::FirstSeen(tip) | Registration::Continuous(tip) = &decision {
             tips.insert(identity.clone(), tip.clone());
@@ -134,7 +141,8 @@ pub(super) fn cadence(input: &Value) -> Output {
         seconds: input.field("cadence_seconds")?,
         max_lag_entries: input.field("max_lag_entries")?,
     };
-    let (pending, age) = (input.field("pending")?, input.field("oldest_pending_age")?);
+    let pending = input.field("pending")?;
+    let age = input.field("oldest_pending_age")?;
     Ok(json!({"due": cadence.is_due(pending, age), "overdue": cadence.is_overdue(pending)}))
 }
 
@@ -156,12 +164,14 @@ pub(super) fn verify_receipt(input: &Value) -> Output {
 }
 
 pub(super) fn verify_stamp(input: &Value) -> Output {
-    let (record, stamp): (_, Stamp) = (Record::from_json(&input.field("record")?)?, input.field("witness")?);
+    let record = Record::from_json(&input.field("record")?)?;
+    let stamp: Stamp = input.field("witness")?;
     Ok(json!({"verdict": stamp.verify(record.body(), input.field::<Option<_>>("public_key")?.as_ref()).code()}))
 }
 
 pub(super) fn verify_signature(input: &Value) -> Output {
-    let (key, message) = (PublicKey::from_slice(&input.hex("public_key")?), input.hex("message")?);
+    let key = PublicKey::from_slice(&input.hex("public_key")?);
+    let message = input.hex("message")?;
     let signature = Signature::from_slice(&input.hex("signature")?);
     validity(key.zip(signature).is_some_and(|(key, signature)| key.verify(&message, &signature).is_ok()))
 }

@@ -30,7 +30,8 @@ pub(super) fn build(input: &Value) -> Output {
 }
 
 pub(super) fn legacy_commitment(input: &Value) -> Output {
-    let (peaks, commitment): (Vec<Digest>, _) = (input.field("peaks")?, input.hex("commitment")?);
+    let peaks: Vec<Digest> = input.field("peaks")?;
+    let commitment = input.hex("commitment")?;
     // The encoding does not depend on the size, so the smallest with this many peaks will do.
     let size = Size::from_leaves((1 << peaks.len().min(63)) - 1)?;
     validity(Peaks::new(size, peaks).is_some_and(|state| state.legacy_commitment() == commitment))
@@ -41,9 +42,11 @@ fn proved(output: Option<Value>) -> Output {
 }
 
 pub(super) fn prove_inclusion(input: &Value) -> Output {
-    let (log, index) = (log(input)?, input.field("leaf_index")?);
+    let log = log(input)?;
+    let index = input.field("leaf_index")?;
     proved(size_in(input, "size")?.and_then(|size| {
-        let (proof, path) = (InclusionProof::prove(&log, size, index), InclusionPath::prove(&log, size, index));
+        let proof = InclusionProof::prove(&log, size, index);
+        let path = InclusionPath::prove(&log, size, index);
         Some(json!({"ok": true, "proof": proof.ok()?, "cbor": hex::encode(path.ok()?.to_cbor())}))
     }))
 }
@@ -51,7 +54,8 @@ pub(super) fn prove_inclusion(input: &Value) -> Output {
 pub(super) fn prove_consistency(input: &Value) -> Output {
     let log = log(input)?;
     proved(size_in(input, "size_a")?.zip(size_in(input, "size_b")?).and_then(|(old, new)| {
-        let (proof, paths) = (ConsistencyProof::prove(&log, old, new), ConsistencyPaths::prove(&log, old, new).ok()?);
+        let proof = ConsistencyProof::prove(&log, old, new);
+        let paths = ConsistencyPaths::prove(&log, old, new).ok()?;
         let cbor = (Size::ZERO < old && old < new).then(|| hex::encode(paths.to_cbor()));
         Some(json!({"ok": true, "proof": proof.ok()?, "cbor": cbor}))
     }))
@@ -62,13 +66,15 @@ fn range(input: &Value) -> Result<RangeInclusive<u64>, CaseError> {
 }
 
 pub(super) fn prove_range(input: &Value) -> Output {
-    let (log, range) = (log(input)?, range(input)?);
+    let log = log(input)?;
+    let range = range(input)?;
     let proof = size_in(input, "size")?.and_then(|size| RangeProof::prove(&log, size, range).ok());
     proved(proof.map(|proof| json!({"ok": true, "proof": proof})))
 }
 
 pub(super) fn verify_inclusion(input: &Value) -> Output {
-    let (root, entry) = (input.field("root")?, input.field("entry")?);
+    let root = input.field("root")?;
+    let entry = input.field("entry")?;
     // A negative index is a claim to refuse, like a proof that does not parse.
     let claim = input.field::<InclusionProof>("proof").ok().zip(input["leaf_index"].as_u64());
     let claim = claim.zip(size_in(input, "size")?);
@@ -76,26 +82,31 @@ pub(super) fn verify_inclusion(input: &Value) -> Output {
 }
 
 pub(super) fn verify_consistency(input: &Value) -> Output {
-    let (old_root, new_root) = (input.field("root_a")?, input.field("root_b")?);
+    let old_root = input.field("root_a")?;
+    let new_root = input.field("root_b")?;
     let sizes = size_in(input, "size_a")?.zip(size_in(input, "size_b")?);
     let claim = input.field::<ConsistencyProof>("proof").ok().zip(sizes);
     validity(claim.is_some_and(|(proof, (old, new))| proof.verify(&old_root, old, &new_root, new).is_ok()))
 }
 
 pub(super) fn verify_range(input: &Value) -> Output {
-    let (root, range, entries): (_, _, Vec<Digest>) = (input.field("root")?, range(input)?, input.field("entries")?);
+    let root = input.field("root")?;
+    let range = range(input)?;
+    let entries: Vec<Digest> = input.field("entries")?;
     let claim = input.field::<RangeProof>("proof").ok().zip(size_in(input, "size")?);
     validity(claim.is_some_and(|(proof, size)| proof.verify(&root, size, range, &entries).is_ok()))
 }
 
 pub(super) fn verify_inclusion_path(input: &Value) -> Output {
-    let (entry, proof) = (input.field("entry")?, InclusionPath::from_cbor(&input.hex("proof")?).ok());
+    let entry = input.field("entry")?;
+    let proof = InclusionPath::from_cbor(&input.hex("proof")?).ok();
     let index = proof.zip(state(input, "size", "peaks")?).and_then(|(proof, state)| proof.verify(&state, &entry).ok());
     Ok(json!({"valid": index.is_some(), "leaf_index": index}))
 }
 
 pub(super) fn fold_inclusion_path(input: &Value) -> Output {
-    let (leaf, peak) = (input.field("leaf")?, input.field("peak")?);
+    let leaf = input.field("leaf")?;
+    let peak = input.field("peak")?;
     validity(InclusionPath::from_cbor(&input.hex("proof")?).is_ok_and(|proof| proof.fold_leaf(leaf) == Some(peak)))
 }
 

@@ -55,7 +55,8 @@ fn pick(source: &Value, names: &[[&str; 2]]) -> Value {
 }
 
 fn draft(file: &Value) -> Cases {
-    let (entries, identity): (Vec<Digest>, _) = (file.field("entries")?, &file["conventions"]["log_identity"]);
+    let entries: Vec<Digest> = file.field("entries")?;
+    let identity = &file["conventions"]["log_identity"];
     let log = |count: usize| json!({"entries": Vec::from_iter(entries.iter().take(count))});
     let verify = |name: &str, item: &Value, expect| {
         Case::new(
@@ -73,7 +74,8 @@ fn draft(file: &Value) -> Cases {
         Ok(vec![Case::new("mmr-build", name, json!({"log": log(item.field("leaf_count")?)}), expect)])
     })?);
 
-    let (mut statements, mut outcomes) = (Vec::new(), Vec::new());
+    let mut statements = Vec::new();
+    let mut outcomes = Vec::new();
     cases.extend(each(file, "checkpoints", |name, item| {
         let claims = &item["claims"];
         statements.push(item["cose_hex"].clone());
@@ -219,7 +221,8 @@ fn receipts(file: &Value) -> Cases {
 /// The MMR profile hashes leaves otherwise than this log, so its cases start from node values.
 fn profile(file: &Value) -> Cases {
     each(file, "vectors", |name, item| {
-        let (case, expect) = (&item["expected"], json!({"valid": item["expected"]["result"] == "VALID"}));
+        let case = &item["expected"];
+        let expect = json!({"valid": item["expected"]["result"] == "VALID"});
         let skip = |reason| Case::skipped("mmr-profile", name, reason);
         Ok(vec![if name.starts_with("hazard-") {
             skip("it records a proof that the MMR profile accepts and should not")

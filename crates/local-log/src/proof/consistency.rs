@@ -115,7 +115,8 @@ impl ConsistencyPaths {
         let reached = Growth::between(old.size(), new.size()).ok_or(ProofError::Sizes)?.reached();
         let right_peaks = new.hashes().iter().skip(reached).copied().collect();
         let proof = Self { sizes: [old.size().nodes(), new.size().nodes()], paths, right_peaks };
-        proof.verify(old, new).map(|()| proof)
+        proof.verify(old, new)?;
+        Ok(proof)
     }
 
     /// From the log as it was at `old` to the log as it was at `new`. `old` may be zero, or equal to `new`.
@@ -163,6 +164,7 @@ struct Growth {
 impl Growth {
     fn between(old: Size, new: Size) -> Option<Self> {
         let lowest = old.peaks().last().unwrap_or(Node::leaf(0));
+        // No peak is found only if `new` is empty or smaller than `old`. Height zero then means that nothing is merged.
         let (top, rank) = new.peak_above(lowest.leaves().start).unwrap_or_default();
         let buried = old != Size::ZERO && top > lowest.height;
         let (kept, top) = if buried { (rank, top) } else { (old.peak_count(), lowest.height) };

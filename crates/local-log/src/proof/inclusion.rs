@@ -49,7 +49,8 @@ impl InclusionPath {
     pub fn verify(&self, state: &Peaks, entry: &Digest) -> Result<u64, ProofError> {
         let (height, peak) = state.size().peak_above(self.leaf_index()).ok_or(ProofError::Sizes)?;
         let reached = self.path.len() == height as usize && self.fold(entry).as_ref() == state.hashes().get(peak);
-        require(reached, ProofError::Invalid).map(|()| self.leaf_index())
+        require(reached, ProofError::Invalid)?;
+        Ok(self.leaf_index())
     }
 
     /// The node that the path leads to from `entry`; `None` if it is longer than any tree is tall. Without a signed
@@ -71,7 +72,8 @@ impl InclusionPath {
     /// Reads the deterministic encoding. An index that is not a leaf's is [`ProofError::Sizes`].
     pub fn from_cbor(bytes: &[u8]) -> Result<Self, ProofError> {
         let [position, path] = decode_array(bytes)?;
-        let (position, path) = (decode_number(&position)?, decode_nodes(&path)?);
+        let position = decode_number(&position)?;
+        let path = decode_nodes(&path)?;
         Ok(Self { before: Size::from_nodes(position).map_err(|_| ProofError::Sizes)?, path })
     }
 

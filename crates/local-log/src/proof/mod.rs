@@ -75,7 +75,10 @@ pub(crate) fn decode_nodes(value: &Value) -> Result<Vec<Digest>, ProofError> {
         |item: &Value| Digest::from_slice(item.as_bytes().ok_or(ProofError::Encoding)?).ok_or(ProofError::Invalid);
     let items = value.as_array().ok_or(ProofError::Encoding)?;
     let mut nodes = Vec::with_capacity(items.len());
-    items.iter().try_for_each(|item| node(item).map(|node| nodes.push(node))).map(|()| nodes)
+    for item in items {
+        nodes.push(node(item)?);
+    }
+    Ok(nodes)
 }
 
 pub(crate) fn encode_nodes(nodes: &[Digest]) -> Value {

@@ -31,7 +31,9 @@ impl RangeProof {
             return Err(ReadError::OutOfRange);
         }
         let mut positions = Vec::new();
-        size.peaks().for_each(|peak| list_outside(peak, &range, &mut positions));
+        for peak in size.peaks() {
+            list_outside(peak, &range, &mut positions);
+        }
         let (from_index, to_index) = range.into_inner();
         Ok(Self { v: Version, kind: Kind::Range, size, from_index, to_index, witness: read(nodes, positions)? })
     }
@@ -63,7 +65,9 @@ fn list_outside(node: Node, range: &RangeInclusive<u64>, positions: &mut Vec<u64
     if is_outside(node, range) {
         positions.push(node.position());
     } else if !(range.contains(&node.leaves().start) && range.contains(&(node.leaves().end - 1))) {
-        node.children().into_iter().flatten().for_each(|child| list_outside(child, range, positions));
+        for child in node.children().into_iter().flatten() {
+            list_outside(child, range, positions);
+        }
     }
 }
 

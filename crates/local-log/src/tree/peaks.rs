@@ -80,7 +80,9 @@ impl Peaks {
 /// Appends entries without keeping their nodes.
 impl Extend<Digest> for Peaks {
     fn extend<I: IntoIterator<Item = Digest>>(&mut self, entries: I) {
-        entries.into_iter().for_each(|entry| self.append(&entry, |_, _| {}));
+        for entry in entries {
+            self.append(&entry, |_, _| {});
+        }
     }
 }
 

@@ -92,7 +92,9 @@ impl MemoryTree {
 impl FromIterator<Digest> for MemoryTree {
     fn from_iter<I: IntoIterator<Item = Digest>>(entries: I) -> Self {
         let mut tree = Self::default();
-        entries.into_iter().for_each(|entry| tree.append(&entry));
+        for entry in entries {
+            tree.append(&entry);
+        }
         tree
     }
 }

@@ -39,10 +39,12 @@ impl Size {
         if nodes >= NODE_LIMIT {
             return Err(SizeError::TooLarge);
         }
-        let (mut rest, mut leaves) = (nodes, 0);
+        let mut rest = nodes;
+        let mut leaves = 0;
         for height in (0..u64::BITS - nodes.leading_zeros()).rev() {
             if let Some(after) = rest.checked_sub((2 << height) - 1) {
-                (rest, leaves) = (after, leaves | 1 << height);
+                rest = after;
+                leaves |= 1 << height;
             }
         }
         if rest == 0 { Ok(Self { leaves }) } else { Err(SizeError::Incomplete(nodes)) }

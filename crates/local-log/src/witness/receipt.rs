@@ -93,7 +93,7 @@ pub(super) struct Unverified {
 impl Unverified {
     pub fn parse(bytes: &[u8], entry: &Digest) -> Result<Self, ReceiptError> {
         let require = |holds: bool, fault| if holds { Ok(()) } else { Err(ReceiptError::Structure(fault)) };
-        require(bytes.len() <= MAX_CHECKPOINT_BYTES, "it is too large")?;
+        require(bytes.len() <= MAX_CHECKPOINT_BYTES, "the message is too large")?;
         let message = Sign1::parse(bytes, RULES)?;
         // The protected header is a document of its own; the unprotected one is inside the message's array.
         let plain = is_plain_map(&message.protected, 1) && is_plain_map(&message.unprotected, 2);
@@ -129,11 +129,15 @@ fn candidates(message: &Sign1, entry: &Digest) -> Option<Vec<Receipt>> {
     let proofs = cbor::lookup(cbor::lookup(&message.unprotected, PROOFS)?.as_map()?, INCLUSION)?.as_array()?;
     let candidate = |proof: &Value| {
         let [tree_size, leaf_index, path] = decode_array(proof.as_bytes()?).ok()?;
-        let (tree_size, leaf_index) = (cbor::as_u64(&tree_size)?, cbor::as_u64(&leaf_index)?);
+        let tree_size = cbor::as_u64(&tree_size)?;
+        let leaf_index = cbor::as_u64(&leaf_index)?;
         let root = root_from_path(entry, tree_size, leaf_index, &decode_nodes(&path).ok()?)?;
         Some(Receipt { root, tree_size, leaf_index, claims: ReceiptClaims::default() })
     };
-    (1..=MAX_PROOFS).contains(&proofs.len()).then(|| proofs.iter().map(candidate).collect())?
+    if !(1..=MAX_PROOFS).contains(&proofs.len()) {
+        return None;
+    }
+    proofs.iter().map(candidate).collect()
 }
 
 /// Whether a map at `level` holds only what every language's decoder reads alike.

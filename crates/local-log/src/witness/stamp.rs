@@ -49,7 +49,8 @@ impl Stamp {
     /// Wraps the receipt that the witness at `url` gave for `entry_hash`.
     pub fn new(url: &str, entry_hash: &Digest, receipt: &[u8], leaf_index: u64, tree_size: u64) -> Self {
         let [leaf_index, tree_size] = [leaf_index, tree_size].map(|number| number.try_into().unwrap_or(i64::MAX));
-        let (entry_hash, receipt_b64) = (entry_hash.to_string(), BASE64_STANDARD.encode(receipt));
+        let entry_hash = entry_hash.to_string();
+        let receipt_b64 = BASE64_STANDARD.encode(receipt);
         Self { ts_url: url.into(), entry_hash, receipt_b64, leaf_index, tree_size, is_stub: false }
     }
 

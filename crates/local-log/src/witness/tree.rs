@@ -56,15 +56,18 @@ fn join(subtrees: &[Digest]) -> Option<Digest> {
 
 /// The root that `path` leads to (RFC 9162 §2.1.3.2); `None` if the path does not fit the tree.
 pub(super) fn root_from_path(entry: &Digest, tree_size: u64, leaf_index: u64, path: &[Digest]) -> Option<Digest> {
-    let (mut index, mut last) = (leaf_index, tree_size.checked_sub(1).filter(|last| leaf_index <= *last)?);
-    let (mut value, mut siblings) = (leaf_hash(entry), path.iter());
+    let mut index = leaf_index;
+    let mut last = tree_size.checked_sub(1).filter(|last| leaf_index <= *last)?;
+    let mut value = leaf_hash(entry);
+    let mut siblings = path.iter();
     while last > 0 {
         if index & 1 == 1 {
             value = parent_hash(siblings.next()?, &value);
         } else if index < last {
             value = parent_hash(&value, siblings.next()?);
         }
-        (index, last) = (index >> 1, last >> 1);
+        index >>= 1;
+        last >>= 1;
     }
     siblings.next().is_none().then_some(value)
 }

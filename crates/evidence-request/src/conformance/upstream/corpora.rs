@@ -88,7 +88,8 @@ fn resolution(file: &Value, case: &Value) -> Vec<Case> {
 }
 
 fn refusal(file: &Value, case: &Value, profile: Profile) -> Vec<Case> {
-    let (id, refusal) = (text(&case["id"]), &case["refusal"]);
+    let id = text(&case["id"]);
+    let refusal = &case["refusal"];
     let mut expect = only(&case["expect"], &["reason_registered", "conformant"]);
     expect["signature_valid"] = json!(case["expect"]["signature"] == "valid");
     let mut cases = vec![Case::new("refusal-form", id, json!({ "refusal": refusal, "profile": profile }), expect)];
@@ -120,7 +121,8 @@ fn invariance(_: &Value, case: &Value) -> Vec<Case> {
 }
 
 fn retention(_: &Value, case: &Value) -> Vec<Case> {
-    let (id, expect) = (text(&case["id"]), &case["expect"]);
+    let id = text(&case["id"]);
+    let expect = &case["expect"];
     if case["commitment"].is_object() {
         return vec![Case::new("commitment-form", id, only(case, &["commitment"]), only(expect, &["well_formed"]))];
     }
@@ -130,8 +132,11 @@ fn retention(_: &Value, case: &Value) -> Vec<Case> {
         _ => None,
     };
     let input = json!({ "until": until, "at": NOW, "refusal_reason": case["facts"]["refusal_reason"] });
-    let classified = Case::new("retention", id, input, only(expect, &["classification"]));
-    [classified].into_iter().chain(expect.get("state").map(|_| outcome(case))).collect()
+    let mut cases = vec![Case::new("retention", id, input, only(expect, &["classification"]))];
+    if expect.get("state").is_some() {
+        cases.push(outcome(case));
+    }
+    cases
 }
 
 /// The two reasons of revision -02, which `evidence-interop/1` has too.

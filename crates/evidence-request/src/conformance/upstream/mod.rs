@@ -64,8 +64,11 @@ fn find(
 
 /// One case for each reply of an interop-profile case.
 fn interop(case: &Value) -> Vec<Case> {
-    let (id, inputs, expected) = (text(&case["id"]), &case["inputs"], &case["expected"]);
-    let (trust, policy) = (&case["pins"]["trust_policy"], &case["pins"]["verification_policy"]);
+    let id = text(&case["id"]);
+    let inputs = &case["inputs"];
+    let expected = &case["expected"];
+    let trust = &case["pins"]["trust_policy"];
+    let policy = &case["pins"]["verification_policy"];
     let skipped = |reason| vec![Case::skipped("envelope-verify", id, reason)];
     if inputs["request"].is_null() || items(&inputs["replies"]).is_empty() {
         return skipped("it tests a part of the interop profile other than a request and its replies");

@@ -27,7 +27,9 @@ pub fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
 }
 
 fn verification(case: &Value) -> Case {
-    let (id, inputs, expected) = (text(&case["id"]), &case["inputs"], &case["expected"]);
+    let id = text(&case["id"]);
+    let inputs = &case["inputs"];
+    let expected = &case["expected"];
     let trust = &case["pins"]["trust_policy"];
     if inputs["definition"].is_null() {
         let input = reply_input(&inputs["request"], &inputs["reply"], trust).unwrap_or_default();
@@ -63,8 +65,9 @@ fn responder_run(run: &Value, seed: Digest) -> Vec<Case> {
     let definition = text(&run["definitions"]["basic"]);
 
     let case = |exchange: &Value| {
-        let (name, request, reply) =
-            (text(&exchange["name"]), embedded(&exchange["request"]), embedded(&exchange["reply"]));
+        let name = text(&exchange["name"]);
+        let request = embedded(&exchange["request"]);
+        let reply = embedded(&exchange["reply"]);
         if request["derivation"] != json!(Digest::of(definition)) {
             return Case::skipped("answer", name, "its definition is not one of the Basic level");
         }
@@ -99,8 +102,11 @@ fn record(position: u64, revealed: Option<(&Value, &Value)>) -> Value {
     let (entry, deal) = revealed.unwrap_or((&filler, &Value::Null));
     let mut header = only(entry, &["committed_at", "epistemic_type", "event_time_claim", "record_type"]);
     let rest = [("v", json!(1)), ("book_id", json!("holder")), ("seq", json!(position + 1)), ("links", json!([]))];
-    for (name, value) in rest.into_iter().chain(deal.is_string().then(|| ("subject_ref", deal.clone()))) {
+    for (name, value) in rest {
         header[name] = value;
+    }
+    if deal.is_string() {
+        header["subject_ref"] = deal.clone();
     }
     json!({ "digest": entry["digest"], "header": header })
 }
