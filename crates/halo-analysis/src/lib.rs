@@ -10,6 +10,8 @@ mod id;
 mod logging;
 mod report;
 mod scope;
+#[cfg(feature = "sealed")]
+pub mod sealed;
 mod text;
 mod trace;
 
