@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::gates::TrustNow;
 use crate::rule::add_days;
-use crate::{Index, Rule};
+use crate::{Entry, Index, Rule};
 
 tokens! {
     /// Why the rule does not use a contradiction that is not yet spent.
@@ -64,13 +64,41 @@ pub struct Firing {
 }
 
 impl Rule {
-    /// The earliest time that is inside the window at `now`.
-    pub fn window_start(&self, now: Timestamp) -> Timestamp {
+    /// Applies the rule to `peer`, and explains the result. Reads all of the peer's contradictions since the rule last
+    /// fired for that peer.
+    pub fn assess<I: Index>(&self, index: &I, peer: &str, now: Timestamp) -> Result<Assessment, I::Error> {
+        let spent_through = index.spent_through(peer)?;
+        self.assess_entries(index, peer, now, spent_through, index.contradictions(peer, spent_through))
+    }
+
+    /// Returns whether the rule fires for `peer`. The answer equals the `fires` field of [`Rule::assess`].
+    ///
+    /// This asks [`Index::earliest_contradictions`] for at most the threshold's number of entries per referee, however
+    /// many contradictions are over the cap or before the window. It is cheap enough to call after every verdict.
+    pub fn fires<I: Index>(&self, index: &I, peer: &str, now: Timestamp) -> Result<bool, I::Error> {
+        let spent_through = index.spent_through(peer)?;
+        // A referee's entries beyond the cap do not count, and those beyond the threshold cannot change the answer.
+        // Taking the earliest ones means that an entry timed in the future never displaces one that counts.
+        let per_referee = self.cap().min(self.after.get()) as usize;
+        let entries = index.earliest_contradictions(peer, spent_through, self.window_start(now), per_referee)?;
+        Ok(self.assess_entries(index, peer, now, spent_through, entries.into_iter().map(Ok))?.fires)
+    }
+
+    /// Returns the earliest time that is inside the window at `now`.
+    fn window_start(&self, now: Timestamp) -> Timestamp {
         add_days(now, -i64::from(self.window_days.get()))
     }
 
-    /// Applies the rule to `peer`, reading only its contradictions since the last firing.
-    pub fn assess<I: Index>(&self, index: &I, peer: &str, now: Timestamp) -> Result<Assessment, I::Error> {
+    /// Decides which of `entries` count and whether the rule fires. The order of the entries affects which verdicts
+    /// are listed as counted, but not how many.
+    fn assess_entries<I: Index>(
+        &self,
+        index: &I,
+        peer: &str,
+        now: Timestamp,
+        spent_through: u64,
+        entries: impl Iterator<Item = Result<Entry, I::Error>>,
+    ) -> Result<Assessment, I::Error> {
         let mut assessment = Assessment {
             peer: peer.into(),
             fires: false,
@@ -78,27 +106,33 @@ impl Rule {
             after: self.after,
             window_days: self.window_days,
             per_referee: self.cap(),
-            spent_through: index.spent_through(peer)?,
+            spent_through,
             counted: Vec::new(),
             set_aside: BTreeMap::new(),
             clock_stepped_back: Vec::new(),
             last_position: 0,
         };
         let window_start = self.window_start(now);
-        let (mut trust, mut used, mut previous_time) = (TrustNow::new(index), HashMap::new(), None);
-        for entry in index.contradictions(peer, assessment.spent_through) {
+        let mut trust = TrustNow::new(index);
+        let mut counted_by_referee = HashMap::new();
+        let mut previous_time = None;
+        for entry in entries {
             let entry = entry?;
-            let from_referee = used.entry(entry.referee_key).or_insert(0);
+            let from_referee = counted_by_referee.entry(entry.referee_key).or_insert(0);
             let reason = match entry.time {
                 _ if !trust.holds(entry.referee_key)? => Some(SetAside::RefereeNotTrusted),
                 None => Some(SetAside::NoTime),
                 Some(time) if time > now => Some(SetAside::InTheFuture),
                 Some(time) if time < window_start => Some(SetAside::BeforeWindow),
-                Some(_) => (*from_referee == self.cap()).then_some(SetAside::OverCap),
+                Some(_) if *from_referee == self.cap() => Some(SetAside::OverCap),
+                Some(_) => None,
             };
-            *from_referee += u32::from(reason.is_none());
-            let list = reason.map_or(&mut assessment.counted, |reason| assessment.set_aside.entry(reason).or_default());
-            list.push(entry.verdict_id);
+            if let Some(reason) = reason {
+                assessment.set_aside.entry(reason).or_default().push(entry.verdict_id);
+            } else {
+                *from_referee += 1;
+                assessment.counted.push(entry.verdict_id);
+            }
             if entry.time.is_some() && entry.time < previous_time {
                 assessment.clock_stepped_back.push(entry.verdict_id);
             }

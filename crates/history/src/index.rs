@@ -1,5 +1,7 @@
 //! What the engine reads. A node keeps these rows beside its log, and can rebuild them from it.
 
+use std::collections::HashMap;
+
 use hindlog_wire::{Digest, PublicKey, Timestamp, tokens};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +36,36 @@ pub trait Index {
     /// A peer's entries for which [`Entry::feeds_rule`] holds, past the position `after`, in log order. They deserve
     /// rows of their own: the rule runs after every verdict, and should not wade through a peer's corroborations.
     fn contradictions(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Entry, Self::Error>>;
+
+    /// Returns a bounded part of [`Index::contradictions`]: for each referee key, the `per_referee` entries with the
+    /// earliest times at or after `since`. Entries without a time are left out.
+    ///
+    /// The order of the result is free. An implementation may return further entries from `contradictions`, as long as
+    /// it returns none twice and gives each the same `referee_key` as `contradictions` does.
+    ///
+    /// The default reads every contradiction. An index that is sorted by referee key and time should override it, so
+    /// that [`Rule::fires`](crate::Rule::fires) reads a bounded number of rows for each referee.
+    fn earliest_contradictions(
+        &self,
+        peer: &str,
+        after: u64,
+        since: Timestamp,
+        per_referee: usize,
+    ) -> Result<Vec<Entry>, Self::Error> {
+        let mut by_referee: HashMap<PublicKey, Vec<Entry>> = HashMap::new();
+        for entry in self.contradictions(peer, after) {
+            let entry = entry?;
+            if entry.time.is_some_and(|time| time >= since) {
+                by_referee.entry(entry.referee_key).or_default().push(entry);
+            }
+        }
+        let mut earliest = Vec::new();
+        for mut entries in by_referee.into_values() {
+            entries.sort_by_key(|entry| entry.time);
+            earliest.extend(entries.into_iter().take(per_referee));
+        }
+        Ok(earliest)
+    }
 
     /// The peer's [`Standing::spent_through`](crate::Standing::spent_through).
     fn spent_through(&self, peer: &str) -> Result<u64, Self::Error>;

@@ -1,6 +1,7 @@
 //! The engine under the strict policy, with every record really sealed and read back.
 
 mod acting;
+mod fires;
 mod gates;
 mod records;
 mod rule;
