@@ -4,19 +4,6 @@ use hindlog_wire::{Digest, PublicKey};
 
 use crate::{Asked, Citation, Entry, Exclusion, Index, Side, Source, Verdict};
 
-/// How strict the gates are.
-#[derive(Clone, Copy, Debug)]
-pub enum Policy<'a> {
-    /// The referee's signed verdict must bear the record out, and the node's own verdicts need an ask too.
-    Strict {
-        /// The verdict that was kept for the record, if it is still there.
-        verdict: Option<&'a Verdict>,
-    },
-    /// Mesh-LLM's: the record stands for a check made on arrival, a referee is its name, and a verdict that the node
-    /// issued needs no ask.
-    Upstream,
-}
-
 /// The rows that one record of a verdict adds to the index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Admission {
@@ -26,40 +13,70 @@ pub struct Admission {
     pub entries: Vec<(String, Entry)>,
 }
 
-impl Policy<'_> {
-    /// What stands for a referee's key where only a name is known. Nobody can sign with it.
-    pub fn key_for_name(referee: &str) -> PublicKey {
-        PublicKey::from_bytes(*Digest::of(referee).as_bytes())
-    }
-}
-
-/// Runs the gates on the node's own record at `position`, against an index of the records before it.
+/// Runs the gates on `citation`, the node's own record at `position`. `index` must cover the records before it.
 ///
-/// Trust is not consulted: it is asked when a verdict arrives and at each reading. So the rows depend on the log
-/// alone, and a referee's verdicts stop counting when it is removed and count again if it is put back.
+/// `verdict` is the referee's signed verdict that the node kept for the record. If it is missing, or differs from the
+/// citation, the entries are excluded as [`Exclusion::Unverified`].
+///
+/// This does not check whether the referee is trusted. [`receive`](crate::receive) checks that when a verdict arrives,
+/// and the counts and the rule check it again on every read. The rows therefore depend on the log alone, and a
+/// referee's verdicts stop counting when it is removed and count again if it is added back.
 pub fn admit<I: Index>(
     index: &I,
     position: u64,
     citation: &Citation,
-    policy: Policy<'_>,
+    verdict: Option<&Verdict>,
 ) -> Result<Admission, I::Error> {
-    let facts = &citation.facts;
-    let referee_key = citation.referee_key.unwrap_or_else(|| Policy::key_for_name(&facts.referee));
-    let (verified, strict) = match policy {
-        Policy::Strict { verdict } => (verdict.is_some_and(|verdict| citation.is_of(verdict)), true),
-        Policy::Upstream => (true, false),
-    };
     let source = match citation.side {
         Side::Received { .. } => Source::Received,
-        Side::Issued { asker, .. } if strict && asker != Some(referee_key) => Source::IssuedForOthers,
+        Side::Issued { asker, .. } if asker == Some(referee_key(citation)) => Source::Issued,
+        Side::Issued { .. } => Source::IssuedForOthers,
+    };
+    let verified = verdict.is_some_and(|verdict| citation.is_of(verdict));
+    run_gates(index, position, citation, Basis { verified, source, needs_ask: source != Source::IssuedForOthers })
+}
+
+/// Runs the gates as Mesh-LLM does. It takes the record as proof that the verdict was verified on arrival, and it
+/// counts a verdict that the node issued even without an ask.
+#[cfg(feature = "conformance")]
+pub(crate) fn admit_as_upstream<I: Index>(
+    index: &I,
+    position: u64,
+    citation: &Citation,
+) -> Result<Admission, I::Error> {
+    let source = match citation.side {
+        Side::Received { .. } => Source::Received,
         Side::Issued { .. } => Source::Issued,
     };
+    run_gates(index, position, citation, Basis { verified: true, source, needs_ask: source == Source::Received })
+}
+
+/// Returns a placeholder key for a referee that is known only by name, as in Mesh-LLM's records. The placeholder is a
+/// hash, so nobody can sign with it.
+pub(crate) fn key_for_name(referee: &str) -> PublicKey {
+    PublicKey::from_bytes(*Digest::of(referee).as_bytes())
+}
+
+fn referee_key(citation: &Citation) -> PublicKey {
+    citation.referee_key.unwrap_or_else(|| key_for_name(&citation.facts.referee))
+}
+
+/// What is known about a verdict before the index is consulted.
+struct Basis {
+    verified: bool,
+    source: Source,
+    needs_ask: bool,
+}
+
+fn run_gates<I: Index>(index: &I, position: u64, citation: &Citation, basis: Basis) -> Result<Admission, I::Error> {
+    let Basis { verified, source, needs_ask } = basis;
+    let facts = &citation.facts;
+    let referee_key = referee_key(citation);
     let mut once_key = facts.subjects.once_key(&referee_key);
     if source == Source::IssuedForOthers {
         // Kept apart, or a stranger's ask could use up the node's own verdict on a record.
         once_key = Digest::of(once_key.as_bytes());
     }
-    let needs_ask = source == Source::Received || (strict && source == Source::Issued);
     let ask = index.asked(&once_key)?.filter(|ask| ask.position < position);
     let disagrees = |ask: &Asked| ask.subjects.as_ref().is_some_and(|asked| !asked.same_as(&facts.subjects));
 

@@ -17,7 +17,7 @@ mod verdict;
 
 pub use assessment::{Assessment, Firing, SetAside};
 pub use counts::{Buckets, Count, Counts, NotCounted, Period};
-pub use gates::{Admission, Policy, admit};
+pub use gates::{Admission, admit};
 pub use index::{Asked, Entry, Exclusion, Index, Source};
 pub use name::{MAX_NAME_BYTES, NameError, clean_name};
 pub use record::{Draft, Fact, Malformed, Occasion, is_private};

@@ -1,14 +1,14 @@
 //! The traits in memory: for tests and examples, and as the model for a node that keeps them in a database.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
 
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 
 use crate::{
-    Applied, Asked, Assessment, Block, Choice, Citation, Entry, Fact, Host, HostError, Index, Journal, Policy, Rule,
-    Salt, Standing, TrustChange, admit,
+    Admission, Applied, Asked, Assessment, Block, Choice, Entry, Fact, Host, HostError, Index, Journal, Rule, Salt,
+    Standing, TrustChange, Verdict, admit,
 };
 
 /// An [`Index`] and a [`Journal`] that last as long as the value does. It counts positions, and keeps no log.
@@ -21,7 +21,8 @@ pub struct Memory {
     asks: HashMap<Digest, Asked>,
     taken: HashMap<Digest, u64>,
     cited: HashMap<Digest, u64>,
-    spent_elsewhere: HashSet<Digest>,
+    #[cfg(feature = "conformance")]
+    spent_upstream: std::collections::HashSet<Digest>,
     entries: BTreeMap<String, Vec<Entry>>,
     standings: BTreeMap<String, Standing>,
     intents: BTreeMap<String, Choice>,
@@ -39,7 +40,8 @@ impl Memory {
             asks: HashMap::new(),
             taken: HashMap::new(),
             cited: HashMap::new(),
-            spent_elsewhere: HashSet::new(),
+            #[cfg(feature = "conformance")]
+            spent_upstream: Default::default(),
             entries: BTreeMap::new(),
             standings: BTreeMap::new(),
             intents: BTreeMap::new(),
@@ -47,28 +49,49 @@ impl Memory {
         }
     }
 
-    /// Writes the rows for the node's next record. `policy` matters only for a citation. A routing choice adds
-    /// nothing here, because its peer is known only with its opening: see [`Journal::seal`].
-    pub fn note(&mut self, fact: &Fact, policy: Policy<'_>) {
+    /// Writes the index rows for the node's next record. For a citation, `verdict` is the signed verdict that it cites;
+    /// other facts ignore the argument.
+    ///
+    /// A routing choice adds no rows here, because its record does not name the peer. [`Journal::seal`] indexes it.
+    pub fn note(&mut self, fact: &Fact, verdict: Option<&Verdict>) {
         let position = self.advance();
         match fact {
-            Fact::Ask(sealed) => drop(self.asks.insert(sealed.ask.once_key(), sealed.row(position))),
-            Fact::Citation(citation) => self.admit(position, citation, policy),
-            Fact::Trust(TrustChange { name, key, trusted: true, .. }) => drop(self.keys.insert(name.clone(), *key)),
-            Fact::Trust(TrustChange { name, trusted: false, .. }) => drop(self.keys.remove(name)),
+            Fact::Ask(sealed) => {
+                self.asks.insert(sealed.ask.once_key(), sealed.row(position));
+            }
+            Fact::Citation(citation) => {
+                let Ok(admission) = admit(self, position, citation, verdict);
+                self.insert_rows(position, citation.facts.verdict_id, admission);
+            }
+            Fact::Trust(TrustChange { name, key, trusted: true, .. }) => {
+                self.keys.insert(name.clone(), *key);
+            }
+            Fact::Trust(TrustChange { name, trusted: false, .. }) => {
+                self.keys.remove(name);
+            }
             Fact::Choice(_) | Fact::Rule(_) | Fact::Host(_) => {}
         }
     }
 
-    /// Notes an ask as Mesh-LLM keeps it: unsealed, and without the peers' names.
-    pub fn note_bare_ask(&mut self, once_key: Digest) {
+    /// Indexes an ask as Mesh-LLM keeps it: unsealed, and without the peers' names.
+    #[cfg(feature = "conformance")]
+    pub(crate) fn note_upstream_ask(&mut self, once_key: Digest) {
         let position = self.advance();
         self.asks.insert(once_key, Asked { position, id: None, subjects: None, model: None });
     }
 
-    /// Keeps a verdict from the rule, as Mesh-LLM does with those on its list of cited ones.
-    pub fn note_spent(&mut self, verdict_id: Digest) {
-        self.spent_elsewhere.insert(verdict_id);
+    /// Indexes a citation under Mesh-LLM's gates.
+    #[cfg(feature = "conformance")]
+    pub(crate) fn note_upstream_citation(&mut self, citation: &crate::Citation) {
+        let position = self.advance();
+        let Ok(admission) = crate::gates::admit_as_upstream(self, position, citation);
+        self.insert_rows(position, citation.facts.verdict_id, admission);
+    }
+
+    /// Hides a verdict from the rule, as Mesh-LLM does with the verdicts on its list of cited ones.
+    #[cfg(feature = "conformance")]
+    pub(crate) fn note_upstream_spent(&mut self, verdict_id: Digest) {
+        self.spent_upstream.insert(verdict_id);
     }
 
     /// The number of records so far.
@@ -91,10 +114,11 @@ impl Memory {
         self.last_position
     }
 
-    fn admit(&mut self, position: u64, citation: &Citation, policy: Policy<'_>) {
-        let Ok(admission) = admit(self, position, citation, policy);
-        self.cited.entry(citation.facts.verdict_id).or_insert(position);
-        self.taken.extend(admission.takes.map(|key| (key, position)));
+    fn insert_rows(&mut self, position: u64, verdict_id: Digest, admission: Admission) {
+        self.cited.entry(verdict_id).or_insert(position);
+        if let Some(key) = admission.takes {
+            self.taken.insert(key, position);
+        }
         for (peer, entry) in admission.entries {
             self.entries.entry(peer).or_default().push(entry);
         }
@@ -135,7 +159,9 @@ impl Index for Memory {
     fn contradictions(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Entry, Infallible>> {
         let entries = self.entries_of(peer);
         let unspent = entries[entries.partition_point(|entry| entry.position <= after)..].iter();
-        unspent.filter(|entry| entry.feeds_rule() && !self.spent_elsewhere.contains(&entry.verdict_id)).cloned().map(Ok)
+        #[cfg(feature = "conformance")]
+        let unspent = unspent.filter(|entry| !self.spent_upstream.contains(&entry.verdict_id));
+        unspent.filter(|entry| entry.feeds_rule()).cloned().map(Ok)
     }
 
     fn spent_through(&self, peer: &str) -> Result<u64, Infallible> {

@@ -76,10 +76,14 @@ impl Rule {
         digits.parse().ok().filter(|_| !digits.starts_with('+')).ok_or_else(|| RuleError::Setting(text.into()))
     }
 
-    /// Reads Mesh-LLM's two settings. Without the first, the rule is off.
-    pub fn from_settings(after: Option<&str>, window_days: Option<&str>) -> Result<Option<Self>, RuleError> {
+    /// Reads Mesh-LLM's two settings. Returns `None`, which means that the rule is off, if `after` is not set.
+    #[cfg(feature = "conformance")]
+    pub(crate) fn from_settings(after: Option<&str>, window_days: Option<&str>) -> Result<Option<Self>, RuleError> {
         let Some(after) = after else { return Ok(None) };
-        let window_days = window_days.map_or(Ok(DEFAULT_WINDOW_DAYS), Self::parse_setting)?;
+        let window_days = match window_days {
+            Some(text) => Self::parse_setting(text)?,
+            None => DEFAULT_WINDOW_DAYS,
+        };
         Ok(Some(Self { window_days, ..Self::new(Self::parse_setting(after)?) }))
     }
 

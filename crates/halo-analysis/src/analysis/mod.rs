@@ -20,19 +20,25 @@ pub struct Analysis<'a> {
 }
 
 impl Trace {
-    /// Evaluates every condition, keeping three examples of each.
+    /// Evaluates every condition on the events in `scope`, and keeps up to three examples of each.
     pub fn analyse(&self, scope: &Scope) -> Analysis<'_> {
-        self.analyse_keeping(scope, 3)
+        Analysis::new(self, scope, 3)
     }
 
-    /// As [`Trace::analyse`], with up to `examples` (at least one) for each channel and step.
+    /// Like [`Trace::analyse`], but keeps up to `examples` (at least one) for each channel and step, so that a test can
+    /// compare all the evidence.
+    #[cfg(feature = "conformance")]
     pub fn analyse_keeping(&self, scope: &Scope, examples: usize) -> Analysis<'_> {
-        let view = View::new(self, scope);
-        Analysis { tallies: Tallies::of(&view, examples.max(1)), view, scope: scope.clone() }
+        Analysis::new(self, scope, examples.max(1))
     }
 }
 
-impl Analysis<'_> {
+impl<'a> Analysis<'a> {
+    fn new(trace: &'a Trace, scope: &Scope, examples: usize) -> Self {
+        let view = View::new(trace, scope);
+        Self { tallies: Tallies::of(&view, examples), view, scope: scope.clone() }
+    }
+
     /// The highest level whose condition holds together with all below it; `None` if the scope has no events.
     pub fn level(&self) -> Option<Level> {
         self.tallies.level()

@@ -7,10 +7,11 @@ use hindlog_wire::{Digest, Timestamp, json as strict};
 use serde_json::{Value, json};
 
 use super::{rule_of, shown};
+use crate::gates::key_for_name;
 use crate::memory::{BlockList, Memory};
 use crate::{
-    Actor, Applied, Block, Counts, Fact, Host, HostError, Outcome, Period, Policy, RefusalWait, Rule, Step, Subject,
-    Subjects, TrustChange,
+    Actor, Applied, Block, Counts, Fact, Host, HostError, Outcome, Period, RefusalWait, Rule, Step, Subject, Subjects,
+    TrustChange,
 };
 
 struct Node {
@@ -37,7 +38,9 @@ pub(super) fn run(input: &Value) -> Result<Value, CaseError> {
         refusals: RefusalWait::default(),
         cited: input.field("cited")?,
     };
-    node.cited.iter().for_each(|id| node.memory.note_spent(*id));
+    for id in &node.cited {
+        node.memory.note_upstream_spent(*id);
+    }
     let answers = items(input, "steps").map(|step| node.step(step)).collect::<Result<Vec<_>, _>>()?;
     Ok(json!({ "steps": answers }))
 }
@@ -52,8 +55,12 @@ impl Node {
             self.rule = rule_of(&step["settings"])?;
         }
         self.host.follow(step)?;
-        items(step, "add_requested").filter_map(once_key).for_each(|key| self.memory.note_bare_ask(key));
-        items(step, "add_records").try_for_each(|record| self.add_record(record))?;
+        for key in items(step, "add_requested").filter_map(once_key) {
+            self.memory.note_upstream_ask(key);
+        }
+        for record in items(step, "add_records") {
+            self.add_record(record)?;
+        }
 
         let peers = self.memory.peers();
         let Ok(counts) = Counts::read(&self.memory, &peers, Period::default(), self.memory.log_size());
@@ -71,9 +78,9 @@ impl Node {
     fn add_record(&mut self, record: &Value) -> Result<(), CaseError> {
         if let Ok(Some(Fact::Citation(citation))) = Fact::read(&strict::Value::from_typed(record)?) {
             let name = citation.facts.referee.clone();
-            let trust = TrustChange { key: Policy::key_for_name(&name), name, trusted: true, url: None };
-            self.memory.note(&Fact::Trust(trust), Policy::Upstream);
-            self.memory.note(&Fact::Citation(citation), Policy::Upstream);
+            let trust = TrustChange { key: key_for_name(&name), name, trusted: true, url: None };
+            self.memory.note(&Fact::Trust(trust), None);
+            self.memory.note_upstream_citation(&citation);
         }
         Ok(())
     }
@@ -99,7 +106,7 @@ impl Node {
 /// `None` for a malformed ask.
 fn once_key(ask: &Value) -> Option<Digest> {
     let halves = ask.field::<[Digest; 2]>("halves").ok()?.map(|record| Subject { peer: String::new(), record });
-    Some(Subjects::Pair(halves).once_key(&Policy::key_for_name(ask["referee"].as_str()?)))
+    Some(Subjects::Pair(halves).once_key(&key_for_name(ask["referee"].as_str()?)))
 }
 
 impl ScriptedHost {

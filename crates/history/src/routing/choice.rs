@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{CHOICE, SPENT};
 use crate::record::{MESH, OURS, list, optional, required};
-use crate::{Draft, Firing, Malformed, NameError, Occasion, Opening, clean_name, rule};
+use crate::{Draft, Firing, Malformed, Occasion, Opening, rule};
 
 /// Mesh-LLM's word for a change that the node asked of its host, whatever the host is.
 const REQUESTED: &str = "host_local_api";
@@ -118,11 +118,12 @@ pub struct Choice {
 }
 
 /// Why a choice cannot be made.
+#[cfg(feature = "conformance")]
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ChoiceError {
     /// The peer's name is not acceptable.
     #[error(transparent)]
-    Name(#[from] NameError),
+    Name(#[from] crate::NameError),
     /// Only a block has an end, or grounds in the rule.
     #[error("an unblock has no end and cites no verdict")]
     UnblockWithTerms,
@@ -158,6 +159,7 @@ pub struct SealedFiring {
 
 impl Choice {
     /// A block or an unblock, from its parts as a caller gives them.
+    #[cfg(feature = "conformance")]
     pub fn new(
         change: Change,
         peer: &str,
@@ -170,7 +172,7 @@ impl Choice {
             (Change::Unblock, None, None) => Act::Unblock,
             (Change::Unblock, ..) => return Err(ChoiceError::UnblockWithTerms),
         };
-        Ok(Self { peer: clean_name(peer)?.into(), salt, act })
+        Ok(Self { peer: crate::clean_name(peer)?.into(), salt, act })
     }
 
     /// What the node must keep to open the record later.

@@ -7,7 +7,9 @@ mod journal;
 mod opening;
 
 pub use self::acting::{Actor, Outcome, RefusalWait, Step};
-pub use self::choice::{Act, Change, Choice, ChoiceError, ChoiceKind, Salt, SaltError, SealedChoice, SealedFiring};
+#[cfg(feature = "conformance")]
+pub use self::choice::ChoiceError;
+pub use self::choice::{Act, Change, Choice, ChoiceKind, Salt, SaltError, SealedChoice, SealedFiring};
 pub use self::host::{Applied, Block, Host, HostChange, HostError};
 pub use self::journal::{Journal, Standing};
 pub use self::opening::{Opening, OpeningError};

@@ -53,7 +53,7 @@ fn a_record_counts_only_with_the_signed_verdict_that_it_describes() {
     let other_key = Citation { referee_key: Some(key("r2").public()), ..*honest.clone() };
 
     for (citation, verdict) in [(&*honest, None), (&*other_ruling, Some(&verdict)), (&other_key, Some(&verdict))] {
-        let admission = admit(&node.memory, 99, citation, Policy::Strict { verdict }).unwrap();
+        let admission = admit(&node.memory, 99, citation, verdict).unwrap();
         assert_eq!((admission.takes, admission.entries[0].1.outcome), (None, Err(Exclusion::Unverified)));
     }
 }

@@ -15,7 +15,7 @@ use hindlog_history::wire::{Digest, SigningKey, Timestamp};
 use hindlog_history::*;
 
 const DAY: i64 = 86_400;
-const NO_VERDICT: Policy<'_> = Policy::Strict { verdict: None };
+const NO_VERDICT: Option<&Verdict> = None;
 static PRODUCER: LazyLock<Producer> = LazyLock::new(|| Producer { operator: "org".into(), developer: "test@1".into() });
 
 fn key(owner: &str) -> SigningKey {
@@ -57,13 +57,13 @@ impl Node {
         [self.nonces; 32]
     }
 
-    fn seal(&mut self, draft: Draft, policy: Policy<'_>) -> (Sealed, Fact) {
+    fn seal(&mut self, draft: Draft, verdict: Option<&Verdict>) -> (Sealed, Fact) {
         Header::new("book", 1, self.now, draft.about.clone()).unwrap();
         let nonce = self.nonce();
         let record = draft.seal_without_header(&self.key, nonce, None).unwrap();
         assert!(is_private(record.value()));
         let fact = Fact::read(record.value()).unwrap().unwrap();
-        self.memory.note(&fact, policy);
+        self.memory.note(&fact, verdict);
         (record, fact)
     }
 
@@ -86,7 +86,7 @@ impl Node {
     }
 
     fn cite(&mut self, Issued { verdict, citation }: Issued) -> Digest {
-        let (_, fact) = self.seal(citation.draft(&self.occasion()), Policy::Strict { verdict: Some(&verdict) });
+        let (_, fact) = self.seal(citation.draft(&self.occasion()), Some(&verdict));
         assert_eq!(fact, Fact::Citation(citation));
         verdict.facts().verdict_id
     }
