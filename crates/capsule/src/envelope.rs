@@ -15,47 +15,46 @@ const PROTECTED_BYTES: usize = 76;
 const KEY_AT: usize = 42;
 
 /// The first fault of an envelope, in the order in which they are looked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, thiserror::Error)]
 pub enum EnvelopeError {
     /// Over [`MAX_BYTES`].
     #[error("the envelope is longer than {MAX_BYTES} bytes")]
+    #[strum(serialize = "envelope_too_large")]
     TooLarge,
     /// It breaks the encoding rules, or has another shape.
     #[error("the envelope is not a strictly encoded COSE_Sign1 with a payload and no unprotected header")]
+    #[strum(serialize = "envelope_malformed")]
     Malformed,
     /// Label 1.
     #[error("the envelope's algorithm is not EdDSA")]
+    #[strum(serialize = "envelope_algorithm_mismatch")]
     Algorithm,
     /// Label 3.
     #[error("the envelope's content type is not {CONTENT_TYPE}")]
+    #[strum(serialize = "envelope_content_type_mismatch")]
     ContentType,
     /// Label 4.
     #[error("the envelope's key id is not a 32-byte key")]
+    #[strum(serialize = "envelope_kid_invalid")]
     Kid,
     /// Any other label.
     #[error("the envelope has a protected header that the profile does not allow")]
+    #[strum(serialize = "envelope_protected_headers_invalid")]
     ExtraHeader,
     /// It signs some other id.
     #[error("the envelope is for another record")]
+    #[strum(serialize = "envelope_payload_mismatch")]
     Payload,
     /// Strict Ed25519 verification fails.
     #[error("the envelope's signature does not verify")]
+    #[strum(serialize = "envelope_signature_invalid")]
     Signature,
 }
 
 impl EnvelopeError {
     /// The word that every implementation reports.
     pub fn code(self) -> &'static str {
-        match self {
-            Self::TooLarge => "envelope_too_large",
-            Self::Malformed => "envelope_malformed",
-            Self::Algorithm => "envelope_algorithm_mismatch",
-            Self::ContentType => "envelope_content_type_mismatch",
-            Self::Kid => "envelope_kid_invalid",
-            Self::ExtraHeader => "envelope_protected_headers_invalid",
-            Self::Payload => "envelope_payload_mismatch",
-            Self::Signature => "envelope_signature_invalid",
-        }
+        self.into()
     }
 }
 

@@ -11,7 +11,8 @@ use crate::envelope::{self, EnvelopeError};
 
 /// What a record's inline signature shows. Anyone can strip one, or sign an edited record with a key of their own,
 /// so it shows something only to a reader who knows which key to expect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Authorship {
     /// The record has neither member. That is no forgery.
     Unclaimed,
@@ -60,11 +61,7 @@ impl Authorship {
 
     /// `unclaimed`, `authored` or `invalid`.
     pub fn as_str(&self) -> &'static str {
-        match self {
-            Self::Unclaimed => "unclaimed",
-            Self::Authored(_) => "authored",
-            Self::Invalid(_) => "invalid",
-        }
+        self.into()
     }
 
     /// The finding to list beside those of Class 1: an error if invalid, a warning if unclaimed.

@@ -64,7 +64,8 @@ impl fmt::Display for Channel {
 }
 
 /// A step of the evidence that an agent changes itself. Each is judged alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Step {
     /// A memory directly uses an act.
     Record,
@@ -75,19 +76,13 @@ pub enum Step {
     /// The agent made a revision.
     Revision,
     /// Such a revision reaches an act.
+    #[strum(serialize = "later use")]
     LaterUse,
 }
 
 impl Step {
     /// In report order.
     pub const ALL: [Self; 5] = [Self::Record, Self::Outcome, Self::Attribution, Self::Revision, Self::LaterUse];
-}
-
-/// As `later use`.
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["record", "outcome", "attribution", "revision", "later use"][*self as usize])
-    }
 }
 
 /// A level, or that level's own condition. It serializes as its number.

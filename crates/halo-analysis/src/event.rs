@@ -1,9 +1,7 @@
 //! Events, in HALO's JSON shape.
 
-use std::fmt;
-use std::str::FromStr;
-
 use serde::{Deserialize, Deserializer, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use crate::text::joined;
 use crate::{BadId, EventId, Outline, TraceError, escape_terminal};
@@ -16,41 +14,30 @@ pub struct UnknownWord {
     expected: &'static [&'static str],
 }
 
-/// An enum whose variants are fixed words, in text and in serde.
+impl UnknownWord {
+    fn new<T: VariantNames>(found: &str) -> Self {
+        Self { found: found.into(), expected: T::VARIANTS }
+    }
+}
+
+/// Defines an enum whose variants are written as fixed words, in `Display`, `FromStr` and serde.
 macro_rules! words {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(Display, EnumString, IntoStaticStr, VariantNames)]
+        #[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::new::<Self>)]
         pub enum $name {
-            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)*
+            $($(#[$variant_doc])* #[serde(rename = $word)] #[strum(serialize = $word)] $variant,)*
         }
 
         impl $name {
-            /// Every value's word, in HALO's order.
-            pub const WORDS: &[&str] = &[$($word),*];
+            /// The word of every variant, in the order in which HALO lists them.
+            pub const WORDS: &[&str] = Self::VARIANTS;
 
-            /// The word for this value.
+            /// Returns the word by which this variant is written.
             pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)*
-                }
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = UnknownWord;
-
-            fn from_str(text: &str) -> Result<Self, UnknownWord> {
-                match text {
-                    $($word => Ok(Self::$variant),)*
-                    _ => Err(UnknownWord { found: text.into(), expected: Self::WORDS }),
-                }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self.as_str())
+                self.into()
             }
         }
     };

@@ -35,10 +35,11 @@ pub struct Submission {
 }
 
 /// Why an event is not stored. The checks run in this order.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr, thiserror::Error)]
 pub enum Refusal {
     /// A member that the kind requires is absent, or is a blank `target`.
     #[error("an event of kind {kind} needs {member}")]
+    #[strum(serialize = "missing_member")]
     Missing {
         /// The event's kind.
         kind: Kind,
@@ -47,24 +48,22 @@ pub enum Refusal {
     },
     /// The summary is only white space.
     #[error("the summary is empty")]
+    #[strum(serialize = "empty_summary")]
     EmptySummary,
     /// These items of `uses`, in order, are not ids of this agent's events.
     #[error("uses names no event of this agent: {0:?}")]
+    #[strum(serialize = "unknown_id")]
     UnknownIds(Vec<String>),
     /// `about` is not the id of one of this agent's acts.
     #[error("about must be the id of an act of this agent, and {0:?} is not")]
+    #[strum(serialize = "about_not_an_act")]
     AboutNotAnAct(String),
 }
 
 impl Refusal {
     /// A stable word for the reason.
     pub fn code(&self) -> &'static str {
-        match self {
-            Self::Missing { .. } => "missing_member",
-            Self::EmptySummary => "empty_summary",
-            Self::UnknownIds(_) => "unknown_id",
-            Self::AboutNotAnAct(_) => "about_not_an_act",
-        }
+        self.into()
     }
 }
 

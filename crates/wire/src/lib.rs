@@ -12,5 +12,7 @@ mod token;
 
 pub use digest::Digest;
 pub use ed25519::{BadSignature, KeyError, PublicKey, Signature, SigningKey};
+#[doc(hidden)]
+pub use strum;
 pub use time::{TimeError, Timestamp};
 pub use token::UnknownToken;

@@ -1,44 +1,50 @@
-//! Closed lists of tokens.
+//! Enums whose values are written as fixed strings.
 
-/// Text that is not in a closed list.
+/// The error from parsing text that is not a token of the wanted enum. It holds that text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a registered token")]
 pub struct UnknownToken(pub String);
 
-/// Defines an enum whose values are fixed tokens, with their spelling in text, serde and JSON.
+impl From<&str> for UnknownToken {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
+/// Defines an enum whose variants are written as fixed tokens, in `Display`, `FromStr`, serde and JSON.
+///
+/// The calling crate must depend on `serde`, and on this crate under the name `hindlog_wire`.
+///
+/// ```
+/// hindlog_wire::tokens! {
+///     /// The result of a check.
+///     Status { Passed = "passed", NotChecked = "not_checked" }
+/// }
+///
+/// assert_eq!("not_checked".parse(), Ok(Status::NotChecked));
+/// assert_eq!(format!("{:8}|", Status::Passed), "passed  |");
+/// assert!("Passed".parse::<Status>().is_err());
+/// ```
 #[macro_export]
 macro_rules! tokens {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $token:literal),* $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive($crate::strum::Display, $crate::strum::EnumString)]
+        #[derive($crate::strum::VariantArray, $crate::strum::VariantNames)]
+        #[strum(crate = "::hindlog_wire::strum")]
+        #[strum(parse_err_ty = $crate::UnknownToken, parse_err_fn = $crate::UnknownToken::from)]
         pub enum $name {
-            $($(#[$variant_doc])* #[doc = concat!("Written `", $token, "`.")] $variant,)*
+            $($(#[$variant_doc])* #[doc = concat!("Written `", $token, "`.")] #[strum(serialize = $token)] $variant,)*
         }
 
         impl $name {
-            /// Every value, in the order of the list.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            /// Every variant, in declaration order.
+            pub const ALL: &[Self] = <Self as $crate::strum::VariantArray>::VARIANTS;
 
-            /// The token.
+            /// Returns the token by which this variant is written.
             pub const fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $token,)*
-                }
-            }
-        }
-
-        impl ::std::str::FromStr for $name {
-            type Err = $crate::UnknownToken;
-
-            fn from_str(text: &str) -> ::std::result::Result<Self, $crate::UnknownToken> {
-                let found = Self::ALL.iter().find(|token| token.as_str() == text);
-                found.copied().ok_or_else(|| $crate::UnknownToken(text.into()))
-            }
-        }
-
-        impl ::std::fmt::Display for $name {
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                f.pad(self.as_str())
+                <Self as $crate::strum::VariantNames>::VARIANTS[self as usize]
             }
         }
 
