@@ -1,5 +1,7 @@
 //! The assurance that a capsule's own content supports (§5.4). The builder writes it and the verifier rederives it.
 
+use std::str::FromStr;
+
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::object;
 use serde::Serialize;
@@ -52,6 +54,46 @@ impl Derived {
         };
         claim.insert_some("cross_party_rung", self.cross_party_rung);
         claim
+    }
+}
+
+/// An assurance value that can be weaker or stronger than another of its kind (§5.4).
+pub(crate) trait Graded: FromStr + Copy {
+    /// Returns a number that is higher for a stronger claim.
+    fn strength(self) -> u8;
+
+    /// Returns whether `claim` names a value that is stronger than this derived one.
+    fn is_exceeded_by(self, claim: &Value) -> bool {
+        claim.parsed::<Self>().is_some_and(|claimed| claimed.strength() > self.strength())
+    }
+}
+
+impl Graded for AttestationMode {
+    fn strength(self) -> u8 {
+        match self {
+            Self::SelfAttested => 0,
+            Self::Anchored => 1,
+        }
+    }
+}
+
+impl Graded for LedgerMode {
+    fn strength(self) -> u8 {
+        match self {
+            Self::Standalone => 0,
+            Self::Chained => 1,
+            Self::Anchored => 2,
+        }
+    }
+}
+
+impl Graded for CrossPartyRung {
+    fn strength(self) -> u8 {
+        match self {
+            Self::UnilateralFallback => 0,
+            Self::AcknowledgedReceipt => 1,
+            Self::FullBilateral => 2,
+        }
     }
 }
 

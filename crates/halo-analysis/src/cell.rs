@@ -51,7 +51,14 @@ impl Channel {
 
     /// The letters of the two modules.
     pub(crate) fn ends(self) -> [char; 2] {
-        [['S', 'A'], ['S', 'M'], ['M', 'A'], ['A', 'S'], ['M', 'S'], ['A', 'M']][self as usize]
+        match self {
+            Self::SensingToAction => ['S', 'A'],
+            Self::SensingToMemory => ['S', 'M'],
+            Self::MemoryToAction => ['M', 'A'],
+            Self::ActionToSensing => ['A', 'S'],
+            Self::MemoryToSensing => ['M', 'S'],
+            Self::ActionToMemory => ['A', 'M'],
+        }
     }
 }
 
@@ -86,20 +93,21 @@ impl Step {
 }
 
 /// A level, or that level's own condition. It serializes as its number.
+// The discriminants are the numbers that proofs and replies hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
     /// There is an event.
-    L0,
+    L0 = 0,
     /// A memory reaches an event under another session label.
-    L1,
+    L1 = 1,
     /// That event is an act, observation or outcome.
-    L2,
+    L2 = 2,
     /// The agent chose to act.
-    L3,
+    L3 = 3,
     /// There is attribution, and a link on A→S or A→M.
-    L4,
+    L4 = 4,
     /// An approved or bounded revision by the agent reaches an act.
-    L5,
+    L5 = 5,
 }
 
 impl Level {
@@ -185,6 +193,17 @@ impl Cell {
         }
     }
 }
+
+// `Cell::index` casts variants to positions in the `ALL` arrays, so each array must follow its enum's discriminants.
+const _: () = {
+    let mut at = 0;
+    while at < Cell::COUNT {
+        assert!(at >= Channel::ALL.len() || Channel::ALL[at] as usize == at);
+        assert!(at >= Step::ALL.len() || Step::ALL[at] as usize == at);
+        assert!(at >= Level::ALL.len() || Level::ALL[at] as usize == at);
+        at += 1;
+    }
+};
 
 impl From<Channel> for Cell {
     fn from(channel: Channel) -> Self {

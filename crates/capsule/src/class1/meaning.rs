@@ -6,7 +6,7 @@ use hindlog_wire::json::Value;
 
 use super::references::cited_capsule;
 use super::{Checks, Class1Finding, Code, Store};
-use crate::assurance::{ARTIFACT_MEMBERS, is_filled};
+use crate::assurance::{ARTIFACT_MEMBERS, Graded, is_filled};
 use crate::vocabulary::*;
 
 /// What a backfilled record must carry, and a contemporaneous one must not.
@@ -66,16 +66,14 @@ impl Checks<'_> {
             self.error(7, Code::AssuranceOverclaim, detail("effect_mode"));
         }
         let rung = derived.cross_party_rung.unwrap_or(CrossPartyRung::UnilateralFallback);
-        let overclaims = [
-            (
-                "attestation_mode",
-                claims["attestation_mode"].parsed::<AttestationMode>() > Some(derived.attestation_mode),
-            ),
-            ("ledger_mode", claims["ledger_mode"].parsed::<LedgerMode>() > Some(derived.ledger_mode)),
-            ("cross_party_rung", claims["cross_party_rung"].parsed::<CrossPartyRung>() > Some(rung)),
-        ];
-        for (name, _) in overclaims.into_iter().filter(|(_, overclaimed)| *overclaimed) {
-            self.info(7, Code::AssuranceOverclaim, detail(name));
+        if derived.attestation_mode.is_exceeded_by(&claims["attestation_mode"]) {
+            self.info(7, Code::AssuranceOverclaim, detail("attestation_mode"));
+        }
+        if derived.ledger_mode.is_exceeded_by(&claims["ledger_mode"]) {
+            self.info(7, Code::AssuranceOverclaim, detail("ledger_mode"));
+        }
+        if rung.is_exceeded_by(&claims["cross_party_rung"]) {
+            self.info(7, Code::AssuranceOverclaim, detail("cross_party_rung"));
         }
     }
 
@@ -143,7 +141,7 @@ impl Checks<'_> {
         if claimed.is_none() && !block["time_rung"].is_null() {
             self.error(9, Code::ProvenanceModeInvalid, "`time_rung` is neither `self_attested` nor `witnessed`");
         }
-        if claimed > self.derived.provenance_time_rung {
+        if claimed == Some(TimeRung::Witnessed) && self.derived.provenance_time_rung != claimed {
             self.error(9, Code::ProvenanceTimeRungOverclaim, "`time_rung` is `witnessed`, but no reference shows it");
         }
     }

@@ -27,7 +27,8 @@ pub(super) fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
         }
     }
     for entry in listed(checkout, NESTING)? {
-        let name = format!("vectors/json-nesting/{}", entry["id"].as_str().unwrap_or_default());
+        let id = entry["id"].as_str().ok_or_else(|| checkout.error(NESTING, "a case has no `id`"))?;
+        let name = format!("vectors/json-nesting/{id}");
         let accepted = entry["accept"] == true;
         let expect = if accepted { json!({ "sha256": entry["jcs_sha256"] }) } else { json!({ "error": "malformed" }) };
         // Revision -05 sets no limit; the one in these cases comes from the text after it.
@@ -52,10 +53,11 @@ impl Folder<'_> {
         read(self.checkout, &path)?.ok_or_else(|| self.checkout.error(&path, "the file is missing"))
     }
 
-    /// `input.json` as text and through the strict reader, which keeps `-0`, floats and huge integers apart.
-    fn input(&self) -> Result<(String, strict::Value), LoadError> {
+    /// Returns `input.json` as text, and as the strict reader parses it, which keeps `-0`, floats and huge integers
+    /// apart. The parsed value is `None` for a case whose input is malformed on purpose.
+    fn input(&self) -> Result<(String, Option<strict::Value>), LoadError> {
         let text = self.read("input.json", Checkout::text)?;
-        let value = strict::parse(text.as_bytes()).unwrap_or_default();
+        let value = strict::parse(text.as_bytes()).ok();
         Ok((text, value))
     }
 
@@ -87,9 +89,10 @@ fn later_revision_code(expect: &Value) -> Option<&str> {
 
 fn capsule(folder: &Folder<'_>) -> Result<Vec<Case>, LoadError> {
     let ((text, input), expected) = (folder.input()?, folder.expected()?);
+    let ledger = input.as_ref().and_then(|input| input["ledger"].as_array());
     let mut cases = vec![if expected["kind"] == "canonical" {
         folder.case("capsule-id", json!({ "json": text }), json!({ "capsule_id": expected["capsule_id_recomputed"] }))
-    } else if let Some(ledger) = input["ledger"].as_array() {
+    } else if let Some(ledger) = ledger {
         let ledger: Vec<_> = ledger.iter().map(ToString::to_string).collect();
         let results: Vec<_> = expected["results"].as_array().into_iter().flatten().map(comparable).collect();
         folder.case("verify-store", json!({ "ledger": ledger }), json!({ "results": results }))
@@ -97,7 +100,7 @@ fn capsule(folder: &Folder<'_>) -> Result<Vec<Case>, LoadError> {
         folder.case("verify", json!({ "json": text }), comparable(&expected))
     }];
     for (subject, preimage) in expected["canonical_preimages"].as_object().into_iter().flatten() {
-        let Some(json) = preimage_subject(subject, &text, &input) else { continue };
+        let Some(json) = preimage_subject(subject, &text, ledger) else { continue };
         let name = format!("{}#{subject}", folder.path);
         cases.push(Case::new("capsule-id", name, json!({ "json": json }), json!({ "preimage": preimage })));
     }
@@ -105,12 +108,12 @@ fn capsule(folder: &Folder<'_>) -> Result<Vec<Case>, LoadError> {
 }
 
 /// The capsule that `capsule_id` or `ledger[N].capsule_id` names.
-fn preimage_subject(subject: &str, text: &str, input: &strict::Value) -> Option<String> {
+fn preimage_subject(subject: &str, text: &str, ledger: Option<&[strict::Value]>) -> Option<String> {
     if subject == "capsule_id" {
         return Some(text.into());
     }
     let index: usize = subject.strip_prefix("ledger[")?.strip_suffix("].capsule_id")?.parse().ok()?;
-    Some(input["ledger"].as_array()?.get(index)?.to_string())
+    Some(ledger?.get(index)?.to_string())
 }
 
 fn producer_envelope(folder: &Folder<'_>) -> Result<Vec<Case>, LoadError> {
@@ -124,6 +127,7 @@ fn producer_envelope(folder: &Folder<'_>) -> Result<Vec<Case>, LoadError> {
 
 fn disclosure_envelope(folder: &Folder<'_>) -> Result<Vec<Case>, LoadError> {
     let ((_, input), expected) = (folder.input()?, folder.expected()?);
+    let input = input.ok_or_else(|| folder.checkout.error(&folder.path, "`input.json` is not strict JSON"))?;
     let findings = expected["disclosure_findings"].as_array().into_iter().flatten();
     let mut expect = pick(&expected, &["ok", "disclosures_checked", "disclosures_matched"]);
     expect["disclosure_findings"] = findings.map(|finding| pick(finding, &["member", "code"])).collect();

@@ -167,7 +167,7 @@ impl<'a> Members<'a> {
         TEXTS.into_iter().try_for_each(|name| self.read(name, "a string", Value::as_str).map(drop))?;
         LISTS.into_iter().try_for_each(|name| self.read(name, "an array", Value::as_array).map(drop))?;
         OBJECTS.into_iter().try_for_each(|name| self.object(name).map(drop))?;
-        let content = without_empty_members(self.line).into_object().unwrap_or_default();
+        let content = without_empty_members(self.line).into_object().ok_or(LineError::IdMismatch)?;
         if Digest::of(content.canonical_without(&OUTSIDE_ID)?) != id {
             return Err(LineError::IdMismatch);
         }

@@ -20,7 +20,7 @@ pub(super) fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
         for case in
             corpus["cases"].as_array().ok_or_else(|| checkout.error(corpus_path, "it has no list of `cases`"))?
         {
-            let name = case["name"].as_str().unwrap_or_default();
+            let name = case["name"].as_str().ok_or_else(|| checkout.error(corpus_path, "a case has no `name`"))?;
             let steps = answers["answers"].get(name);
             let steps = steps.ok_or_else(|| checkout.error(answers_path, format!("it has no answer for {name:?}")))?;
             let input = ["settings", "cited", "host", "steps"].map(|member| (member, case[member].clone()));
