@@ -1,13 +1,13 @@
 //! Making capsules.
 
-mod blocks;
+mod sections;
 mod duties;
 mod seal;
 
 use hindlog_wire::json::{NotCanonical, Object, Text, Value};
 use hindlog_wire::{Digest, SigningKey, Timestamp, object};
 
-pub use self::blocks::*;
+pub use self::sections::*;
 pub use self::seal::Sealed;
 use crate::class1::Class1Finding;
 use crate::id::{CANONICALIZATION_ID, FORMAT_VERSION};
