@@ -1,16 +1,17 @@
 //! CBOR (RFC 8949) for bytes that are hashed or signed.
 //!
-//! `ciborium` holds the values and encodes them. Its decoder takes long heads, indefinite lengths, repeated keys and
-//! trailing bytes, so reading walks the heads here instead.
+//! `ciborium` provides the value type and the encoder. Its decoder accepts over-long heads, indefinite lengths,
+//! repeated keys and trailing bytes, so this module has a strict decoder of its own.
 
 use ciborium::value::Integer;
 pub use ciborium::value::Value;
 use ciborium_ll::{Decoder, Encoder, Header, simple};
 
-/// A count is only a claim, so room is made ahead for no more than this.
+/// The most items to preallocate for. An array or map's declared length is untrusted input.
 const RESERVED_ITEMS: usize = 64;
 
-/// What a format allows beyond shortest heads, definite lengths, valid UTF-8 and distinct keys, which always hold.
+/// The decoding rules that vary between formats. Shortest heads, definite lengths, valid UTF-8 and distinct map keys
+/// are always required.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
     /// Map keys must ascend by their encoded bytes (§4.2.1).
@@ -36,7 +37,7 @@ impl Rules {
 /// The ways in which bytes break the [`Rules`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CborError {
-    /// Cut short, or not CBOR at all.
+    /// The input is truncated, or is not CBOR.
     #[error("not well-formed CBOR")]
     Malformed,
     /// A head or float is longer than it need be, or a length is indefinite.
@@ -48,10 +49,10 @@ pub enum CborError {
     /// A map's keys do not ascend.
     #[error("a CBOR map's keys are out of order")]
     Unsorted,
-    /// A tag, float or simple value where the format has none.
+    /// The input has a tag, float or simple value that the rules forbid.
     #[error("a CBOR {0} is not allowed here")]
     Forbidden(&'static str),
-    /// Nested past the limit.
+    /// The nesting is deeper than [`Rules::max_depth`].
     #[error("the CBOR is nested too deeply")]
     TooDeep,
     /// Bytes follow the item.
@@ -59,14 +60,22 @@ pub enum CborError {
     Trailing,
 }
 
-/// Reads exactly one item. Maps keep the order in which they were written.
+/// Decodes exactly one item under `rules`. Maps keep the order in which their entries were written.
+///
+/// ```
+/// use hindlog_wire::cbor::{self, CborError, Rules};
+///
+/// assert_eq!(cbor::decode(&[0x05], Rules::DETERMINISTIC), Ok(5.into()));
+/// // This is also the number 5, but not in its shortest form.
+/// assert_eq!(cbor::decode(&[0x18, 0x05], Rules::DETERMINISTIC), Err(CborError::NotShortest));
+/// ```
 pub fn decode(bytes: &[u8], rules: Rules) -> Result<Value, CborError> {
     let mut reader = Reader { rest: bytes, rules };
     let value = reader.item(0)?;
     if reader.rest.is_empty() { Ok(value) } else { Err(CborError::Trailing) }
 }
 
-/// Writes shortest heads and definite lengths, with each map in the order given.
+/// Encodes `value` with shortest heads and definite lengths, keeping each map in the order given.
 pub fn encode(value: &Value) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(256);
     // Every `Value` has an encoding, and writing to memory cannot fail.
@@ -74,19 +83,19 @@ pub fn encode(value: &Value) -> Vec<u8> {
     bytes
 }
 
-/// Writes the core deterministic encoding: as [`encode`], with every map sorted.
+/// Encodes `value` in the core deterministic encoding (§4.2.1): like [`encode`], but with every map sorted.
 pub fn encode_deterministic(mut value: Value) -> Vec<u8> {
     sort_maps(&mut value);
     encode(&value)
 }
 
-/// The value under `key` in a map's entries.
+/// Returns the value under `key` in a map's entries.
 pub fn lookup(entries: &[(Value, Value)], key: impl Into<Value>) -> Option<&Value> {
     let key = key.into();
     entries.iter().find(|(candidate, _)| *candidate == key).map(|(_, value)| value)
 }
 
-/// The value, if it is an unsigned integer.
+/// Returns the number if `value` is an unsigned integer.
 pub fn as_u64(value: &Value) -> Option<u64> {
     value.as_integer()?.try_into().ok()
 }
@@ -96,7 +105,10 @@ fn sort_maps(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(sort_maps),
         Value::Tag(_, item) => sort_maps(item),
         Value::Map(entries) => {
-            entries.iter_mut().flat_map(|(key, value)| [key, value]).for_each(sort_maps);
+            for (key, value) in entries.iter_mut() {
+                sort_maps(key);
+                sort_maps(value);
+            }
             entries.sort_by_cached_key(|(key, _)| encode(key));
         }
         _ => {}
@@ -148,15 +160,16 @@ impl<'a> Reader<'a> {
     }
 
     fn entries(&mut self, count: usize, depth: usize) -> Result<Vec<(Value, Value)>, CborError> {
-        let (mut entries, mut spellings) =
-            (Vec::with_capacity(count.min(RESERVED_ITEMS)), Vec::with_capacity(count.min(RESERVED_ITEMS)));
+        let mut entries = Vec::with_capacity(count.min(RESERVED_ITEMS));
+        let mut encoded_keys = Vec::with_capacity(count.min(RESERVED_ITEMS));
         for _ in 0..count {
             let before = self.rest;
             let key = self.item(depth)?;
             let written = &before[..before.len() - self.rest.len()];
-            // With free order, two keys that hold the same map may be written differently.
+            // When key order is free, two equal keys that contain a map can have different bytes. Such keys are
+            // compared by their deterministic encoding.
             let nested = matches!(key, Value::Map(_) | Value::Array(_) | Value::Tag(..));
-            spellings.push(if nested && !self.rules.sorted_keys {
+            encoded_keys.push(if nested && !self.rules.sorted_keys {
                 std::borrow::Cow::Owned(encode_deterministic(key.clone()))
             } else {
                 written.into()
@@ -164,9 +177,9 @@ impl<'a> Reader<'a> {
             entries.push((key, self.item(depth)?));
         }
         if !self.rules.sorted_keys {
-            spellings.sort_unstable();
+            encoded_keys.sort_unstable();
         }
-        match spellings.windows(2).find(|pair| pair[0] >= pair[1]) {
+        match encoded_keys.windows(2).find(|pair| pair[0] >= pair[1]) {
             None => Ok(entries),
             Some(pair) if pair[0] == pair[1] => Err(CborError::DuplicateKey),
             Some(_) => Err(CborError::Unsorted),
@@ -180,8 +193,9 @@ impl<'a> Reader<'a> {
         let is_shortest = match header {
             Header::Float(number) if number.is_nan() => written.len() == 3,
             _ if written.len() == 1 => true,
-            // The usual head of a digest or a key.
+            // Fast path for the head of a digest or a key, which needs its one length byte.
             Header::Bytes(Some(24..)) if written.len() == 2 => true,
+            // The head is shortest if its encoding does not fit in one byte less.
             _ => Encoder::from(&mut [0; 9][..written.len() - 1]).push(header).is_err(),
         };
         if is_shortest { Ok(header) } else { Err(CborError::NotShortest) }

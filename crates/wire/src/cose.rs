@@ -20,39 +20,51 @@ pub const EDDSA: i64 = -8;
 /// Algorithm: Ed25519, fully specified.
 pub const ED25519: i64 = -19;
 
-/// Tag 18, in its only shortest form.
+/// The shortest encoding of tag 18, which marks a COSE_Sign1.
 const TAG: u8 = 0xd2;
 const ARRAY_OF_FOUR: u8 = 0x84;
 const EMPTY_MAP: u8 = 0xa0;
 
-/// Bytes that are not a COSE_Sign1.
+/// Why bytes are not a COSE_Sign1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CoseError {
     /// The message or its protected header breaks the encoding rules.
     #[error(transparent)]
     Encoding(#[from] CborError),
-    /// It is CBOR of another shape.
+    /// The input is CBOR, but does not have the structure of a tagged COSE_Sign1.
     #[error("not a tagged COSE_Sign1 with a protected header")]
     Shape,
 }
 
-/// A parsed message. Its signature has not been checked.
+/// A parsed COSE_Sign1 message. Parsing does not check the signature; call [`Sign1::verify`] for that.
+///
+/// ```
+/// use hindlog_wire::cbor::{self, Rules, Value};
+/// use hindlog_wire::{SigningKey, cose};
+///
+/// let key = SigningKey::from_seed([7; 32]);
+/// let protected = cbor::encode(&Value::Map(vec![(cose::ALG.into(), cose::EDDSA.into())]));
+/// let message = cose::Sign1::parse(&cose::sign(&key, &protected, b"hello"), Rules::DETERMINISTIC)?;
+/// assert!(message.verify(&key.public(), b"hello").is_ok());
+/// assert!(message.verify(&key.public(), b"goodbye").is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Sign1 {
-    /// Kept as received, because the signature covers these bytes and not their meaning.
+    /// The protected header as received. The signature covers these exact bytes, so they are never re-encoded.
     protected_bytes: Vec<u8>,
     /// The protected header's entries, in the order written.
     pub protected: Vec<(Value, Value)>,
     /// The unprotected header's entries.
     pub unprotected: Vec<(Value, Value)>,
-    /// `None` if the payload is detached.
+    /// The payload, or `None` if it is detached.
     pub payload: Option<Vec<u8>>,
     /// The signature, of whatever length was sent.
     pub signature: Vec<u8>,
 }
 
 impl Sign1 {
-    /// Reads tag 18 and its four items. `rules` hold inside the tag, and inside the protected header.
+    /// Parses tag 18 and its array of four items. `rules` apply to the array and to the protected header.
     pub fn parse(bytes: &[u8], rules: Rules) -> Result<Self, CoseError> {
         let items = cbor::decode(bytes.strip_prefix(&[TAG]).ok_or(CoseError::Shape)?, rules)?;
         let items = items.into_array().ok().and_then(|items| <[Value; 4]>::try_from(items).ok());
@@ -69,19 +81,20 @@ impl Sign1 {
         Ok(Self { protected_bytes, protected, unprotected, payload, signature })
     }
 
-    /// A protected header's value.
+    /// Returns the value of the protected header parameter `label`.
     pub fn header(&self, label: i64) -> Option<&Value> {
         cbor::lookup(&self.protected, label)
     }
 
-    /// Checks the signature over `payload`: the attached one, or one that the caller rebuilt.
+    /// Verifies the signature over `payload`, which is the attached payload or a detached one that the caller supplies.
     pub fn verify(&self, key: &PublicKey, payload: &[u8]) -> Result<(), BadSignature> {
         let signature = Signature::from_slice(&self.signature).ok_or(BadSignature)?;
         key.verify(&signing_input(&self.protected_bytes, payload), &signature)
     }
 }
 
-/// A whole message with an attached payload and an empty unprotected header.
+/// Signs and encodes a message with an attached payload and an empty unprotected header. `protected` is the encoded
+/// header map.
 pub fn sign(key: &SigningKey, protected: &[u8], payload: &[u8]) -> Vec<u8> {
     let signature = key.sign(&signing_input(protected, payload));
     let mut message = Vec::with_capacity(protected.len() + payload.len() + 96);
@@ -93,7 +106,7 @@ pub fn sign(key: &SigningKey, protected: &[u8], payload: &[u8]) -> Vec<u8> {
     message
 }
 
-/// The `Sig_structure` of §4.4, with no external data.
+/// Returns the bytes that are signed: the `Sig_structure` of §4.4, with no external data.
 pub fn signing_input(protected: &[u8], payload: &[u8]) -> Vec<u8> {
     let mut input = Vec::with_capacity(protected.len() + payload.len() + 32);
     input.extend(b"\x84\x6aSignature1");

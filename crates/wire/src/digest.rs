@@ -5,6 +5,15 @@ use sha2::{Digest as _, Sha256};
 use crate::hex::hex_bytes;
 
 /// A SHA-256 digest. Its text form is 64 lowercase hex digits, and no other spelling parses.
+///
+/// ```
+/// use hindlog_wire::Digest;
+///
+/// let digest = Digest::of("abc");
+/// assert!(digest.to_string().starts_with("ba7816bf"));
+/// assert_eq!(digest.to_string().parse(), Ok(digest));
+/// assert!(digest.to_string().to_uppercase().parse::<Digest>().is_err());
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 32]);
 
@@ -16,7 +25,7 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
-    /// Hashes the parts joined with nothing between them.
+    /// Hashes the concatenation of `parts`, with no separator.
     #[inline]
     pub fn of_parts(parts: &[&[u8]]) -> Self {
         Self(parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())

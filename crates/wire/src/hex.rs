@@ -1,24 +1,24 @@
-//! Hex, as the drafts write it.
+//! Hex encoding and strict decoding. The drafts write hex in lowercase, with no prefix.
 
-/// Text that is not the hex that was wanted.
+/// Why text could not be decoded as hex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum HexError {
-    /// A value of fixed size.
+    /// The text is not exactly this many lowercase hex digits.
     #[error("not {0} lowercase hex digits")]
     Fixed(usize),
-    /// A value of any size.
+    /// The text is not an even number of hex digits.
     #[error("not an even number of hex digits")]
     Bytes,
 }
 
-/// Lowercase hex.
+/// Encodes `bytes` as lowercase hex.
 pub fn encode(bytes: impl AsRef<[u8]>) -> String {
     const_hex::encode(bytes)
 }
 
-/// Reads hex of either case.
+/// Decodes hex of either case.
 pub fn decode(text: &str) -> Result<Vec<u8>, HexError> {
-    // The length check refuses the `0x` prefix that the library would skip.
+    // The length check rejects a `0x` prefix, which `const_hex` would skip.
     const_hex::decode(text).ok().filter(|bytes| bytes.len() * 2 == text.len()).ok_or(HexError::Bytes)
 }
 
@@ -37,12 +37,12 @@ macro_rules! hex_bytes {
                 Self(bytes)
             }
 
-            /// Wraps a slice, if it has the right length.
+            /// Copies the bytes of a slice. Returns `None` if the slice has the wrong length.
             pub fn from_slice(bytes: &[u8]) -> Option<Self> {
                 bytes.try_into().ok().map(Self)
             }
 
-            /// The raw bytes.
+            /// Returns the raw bytes.
             pub const fn as_bytes(&self) -> &[u8; $length] {
                 &self.0
             }

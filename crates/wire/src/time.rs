@@ -4,22 +4,31 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::SystemTime;
 
-/// Text or a number that names no instant we can write.
+/// Why text or a number could not be converted to a [`Timestamp`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TimeError {
-    /// Refused by [`Timestamp::from_str`].
+    /// The text given to [`Timestamp::from_str`] is not an RFC 3339 time with a zone.
     #[error("not an RFC 3339 time with a zone, such as 2027-01-04T12:00:00Z")]
     NotRfc3339,
-    /// Refused by [`Timestamp::parse_utc`] or [`Timestamp::parse_utc_seconds`].
+    /// The text is not in the form that [`Timestamp::parse_utc`] or [`Timestamp::parse_utc_seconds`] requires.
     #[error("not a UTC time of the form 2027-01-04T12:00:00Z")]
     NotUtcForm,
-    /// RFC 3339 has four digits for the year.
+    /// The year does not fit in RFC 3339's four digits.
     #[error("outside the years 0000 to 9999")]
     OutOfRange,
 }
 
 /// An instant. It displays in UTC with a `Z`, and with a fraction only if it has one (no trailing zeros).
 /// A precision, as in `{:.6}`, fixes the number of fraction digits.
+///
+/// ```
+/// use hindlog_wire::Timestamp;
+///
+/// let time: Timestamp = "2027-01-04T13:00:30.5+01:00".parse()?;
+/// assert_eq!(time.to_string(), "2027-01-04T12:00:30.5Z");
+/// assert_eq!(time.floor_minute(), Timestamp::parse_utc("2027-01-04T12:00:00Z")?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timestamp(jiff::Timestamp);
 
@@ -27,10 +36,10 @@ const YEAR_ZERO: jiff::Timestamp = jiff::Timestamp::constant(-62_167_219_200, 0)
 const DATE_AND_TIME: &[u8] = b"0000-00-00T00:00:00";
 
 impl Timestamp {
-    /// The start of 1970.
+    /// The Unix epoch, 1970-01-01T00:00:00Z.
     pub const EPOCH: Self = Self(jiff::Timestamp::UNIX_EPOCH);
 
-    /// The instant that many seconds after 1970 began.
+    /// Returns the instant `seconds` after the Unix epoch.
     pub fn from_unix(seconds: i64) -> Result<Self, TimeError> {
         Self::in_range(jiff::Timestamp::from_second(seconds))
     }
@@ -46,30 +55,30 @@ impl Timestamp {
         if text.len() == 20 { Self::parse_utc(text) } else { Err(TimeError::NotUtcForm) }
     }
 
-    /// Whole seconds since 1970 began, rounded down.
+    /// Returns the seconds since the Unix epoch, rounded down.
     pub fn unix(self) -> i64 {
         self.0.as_second() - i64::from(self.0.subsec_nanosecond() < 0)
     }
 
-    /// Cut down to a whole microsecond.
+    /// Rounds down to a whole microsecond.
     #[must_use]
     pub fn floor_microsecond(self) -> Self {
         self.floor(1_000)
     }
 
-    /// Cut down to a whole second.
+    /// Rounds down to a whole second.
     #[must_use]
     pub fn floor_second(self) -> Self {
         self.floor(1_000_000_000)
     }
 
-    /// Cut down to a whole minute.
+    /// Rounds down to a whole minute.
     #[must_use]
     pub fn floor_minute(self) -> Self {
         self.floor(60_000_000_000)
     }
 
-    /// That many seconds later (earlier if negative), stopping at the ends of the range.
+    /// Adds `seconds`, which may be negative, and saturates at the earliest or latest supported instant.
     #[must_use]
     pub fn saturating_add_seconds(self, seconds: i64) -> Self {
         let end = if seconds < 0 { YEAR_ZERO } else { jiff::Timestamp::MAX };
@@ -86,13 +95,13 @@ impl Timestamp {
     }
 }
 
-/// Any spelling that RFC 3339 §5.6 allows: an offset, lower case, a space for the `T`, a fraction of any length
-/// (cut to nanoseconds), a leap second (read as 59).
+/// Accepts every form that RFC 3339 §5.6 allows: an offset, lower case, a space for the `T`, a fraction of any length
+/// (truncated to nanoseconds), and a leap second (read as 59).
 impl FromStr for Timestamp {
     type Err = TimeError;
 
     fn from_str(text: &str) -> Result<Self, TimeError> {
-        // The library also reads ISO 8601 and RFC 9557 forms, so the shape is checked here.
+        // `jiff` also accepts ISO 8601 and RFC 9557 forms, so the RFC 3339 shape is checked first.
         let (clock, rest) = text.split_at_checked(DATE_AND_TIME.len()).ok_or(TimeError::NotRfc3339)?;
         let digits = rest.strip_prefix('.').map(|rest| rest.bytes().take_while(u8::is_ascii_digit).count());
         let (fraction, zone) = rest.split_at(digits.map_or(0, |digits| digits + 1));

@@ -1,4 +1,4 @@
-//! The strict reader and canonical writer, held against independent implementations.
+//! Compares the strict reader and the canonical writer with independent implementations.
 
 use hindlog_wire::json::{self, MAX_SAFE_INTEGER, NumberKind, Problem};
 use hindlog_wire::object;
@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
-/// Leans on the characters where escaping and UTF-16 order go wrong.
+/// Generates mostly the characters on which escaping and UTF-16 ordering are easy to get wrong.
 fn text() -> impl Strategy<Value = String> {
     "[\\x00-\\x22a-c\\\\/\u{7f}\u{e9}\u{2028}\u{d7ff}\u{e000}\u{ff5e}\u{10000}\u{1f600}]{0,20}|[a\u{ffff}\u{10000}]{0,2}"
 }

@@ -13,7 +13,7 @@ use ed25519_dalek::pkcs8::{
 
 use crate::hex::hex_bytes;
 
-/// The 32 bytes of a public key. Whether they are a usable key is decided by [`PublicKey::verify`].
+/// An Ed25519 public key. Any 32 bytes are accepted here; [`PublicKey::verify`] rejects those that are not a valid key.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PublicKey([u8; 32]);
 
@@ -25,7 +25,16 @@ pub struct Signature([u8; 64]);
 
 hex_bytes!(Signature, 64);
 
-/// A private key. It is wiped on drop, and `Debug` shows only its public half.
+/// An Ed25519 private key. It is wiped on drop, and `Debug` shows only the public key.
+///
+/// ```
+/// use hindlog_wire::SigningKey;
+///
+/// let key = SigningKey::from_seed([7; 32]);
+/// let restored = SigningKey::from_pem(&key.to_pem()?)?;
+/// key.public().verify(b"hello", &restored.sign(b"hello"))?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct SigningKey {
     key: ed25519_dalek::SigningKey,
@@ -33,7 +42,7 @@ pub struct SigningKey {
     faster: Option<std::sync::Arc<aws_lc_rs::signature::Ed25519KeyPair>>,
 }
 
-/// The signature is not the key holder's over this message.
+/// The signature was not made over this message with this key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the signature does not verify")]
 pub struct BadSignature;
@@ -41,39 +50,42 @@ pub struct BadSignature;
 /// A key could not be read from, or written as, PEM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum KeyError {
-    /// Wanted: unencrypted PKCS#8.
+    /// The text is not an unencrypted PKCS#8 private key.
     #[error("not an unencrypted Ed25519 private key in PEM form (BEGIN PRIVATE KEY)")]
     Private,
-    /// Wanted: SPKI.
+    /// The text is not an SPKI public key.
     #[error("not an Ed25519 public key in PEM form (BEGIN PUBLIC KEY)")]
     Public,
 }
 
 impl PublicKey {
-    /// Cofactorless verification that also refuses a key or R that is non-canonical or of small order, and an
-    /// unreduced S. Each thread keeps tables for the few keys that it meets most, which changes no verdict.
+    /// Verifies `signature` over `message` with the cofactorless equation. It also rejects a key or R that is
+    /// non-canonical or of small order, and an unreduced S.
+    ///
+    /// Each thread caches precomputed tables for the few keys that it uses most. They change the speed, never the
+    /// result.
     pub fn verify(&self, message: &[u8], signature: &Signature) -> Result<(), BadSignature> {
         if verify::accepts(self, message, signature) { Ok(()) } else { Err(BadSignature) }
     }
 
-    /// Whether any signature could verify under these bytes.
+    /// Returns whether these bytes are a key under which some signature could verify.
     pub fn is_usable(&self) -> bool {
         verify::usable_key(self).is_some()
     }
 
-    /// Reads SPKI in PEM.
+    /// Parses a public key in SPKI PEM form.
     pub fn from_pem(pem: &str) -> Result<Self, KeyError> {
         PublicKeyBytes::from_public_key_pem(pem).map(|key| Self(key.0)).map_err(|_| KeyError::Public)
     }
 
-    /// SPKI in PEM, with LF line ends.
+    /// Returns the key in SPKI PEM form, with LF line ends.
     pub fn to_pem(&self) -> Result<String, KeyError> {
         PublicKeyBytes(self.0).to_public_key_pem(LineEnding::LF).map_err(|_| KeyError::Public)
     }
 }
 
 impl SigningKey {
-    /// The key whose 32 secret bytes are `seed`.
+    /// Creates the key whose 32 secret bytes are `seed`.
     pub fn from_seed(seed: [u8; 32]) -> Self {
         Self {
             key: ed25519_dalek::SigningKey::from_bytes(&seed),
@@ -82,19 +94,19 @@ impl SigningKey {
         }
     }
 
-    /// Reads PKCS#8, version 1 or 2, in PEM.
+    /// Parses a private key in PKCS#8 PEM form, version 1 or 2.
     pub fn from_pem(pem: &str) -> Result<Self, KeyError> {
         let key = ed25519_dalek::SigningKey::from_pkcs8_pem(pem).map_err(|_| KeyError::Private)?;
         Ok(Self::from_seed(key.to_bytes()))
     }
 
-    /// PKCS#8 version 1 in PEM. Some OpenSSL builds refuse version 2.
+    /// Returns the key in PKCS#8 PEM form. It writes version 1, because some OpenSSL builds reject version 2.
     pub fn to_pem(&self) -> Result<String, KeyError> {
         let pair = KeypairBytes { secret_key: self.key.to_bytes(), public_key: None };
         pair.to_pkcs8_pem(LineEnding::LF).map(|pem| pem.to_string()).map_err(|_| KeyError::Private)
     }
 
-    /// The public half.
+    /// Returns the matching public key.
     pub fn public(&self) -> PublicKey {
         PublicKey(self.key.verifying_key().to_bytes())
     }

@@ -1,4 +1,5 @@
-//! Strict verification under one key by table lookups alone. Variable time, so never for secrets.
+//! Strict verification with precomputed multiples of one public key. It runs in variable time, so it must never handle
+//! secrets.
 
 use std::sync::LazyLock;
 
@@ -10,20 +11,23 @@ use sha2::{Digest, Sha512};
 static BASEPOINT: LazyLock<Multiples> = LazyLock::new(|| Multiples::of(ED25519_BASEPOINT_POINT));
 static SMALL_ORDER: LazyLock<[[u8; 32]; 8]> = LazyLock::new(|| EIGHT_TORSION.map(|point| point.compress().0));
 
-/// 640 kB, built in the time of about twenty verifications, that make each later one over twice as fast.
+/// Precomputed multiples of one key. A table takes 640 kB and costs about twenty verifications to build. It makes each
+/// later verification more than twice as fast.
 pub(super) struct KeyTable {
     key: [u8; 32],
-    /// Of -A. Negating the scalar instead would change verdicts for keys of mixed order.
+    /// The multiples of -A, where A is the key's point. Negating the scalar instead would change the result for keys of
+    /// mixed order.
     negated: Multiples,
 }
 
 impl KeyTable {
-    /// `key` must not be of small order.
+    /// Builds the table. `key` must not be of small order.
     pub fn new(key: &VerifyingKey) -> Self {
         Self { key: key.to_bytes(), negated: Multiples::of(-key.to_edwards()) }
     }
 
-    /// Whether R is the encoding of [S]B - [k]A (RFC 8032 §5.1.7), which also makes it canonical.
+    /// Returns whether R is the encoding of [S]B - [k]A (RFC 8032 §5.1.7). Comparing encodings also rejects a
+    /// non-canonical R.
     pub fn accepts(&self, message: &[u8], signature: &Signature) -> bool {
         let r = signature.r_bytes();
         let Some(s) = Scalar::from_canonical_bytes(*signature.s_bytes()).into_option() else { return false };
@@ -34,7 +38,7 @@ impl KeyTable {
     }
 }
 
-/// `j * 256^i * P` for `i` in `0..32` and `j` in `1..=128`.
+/// The multiples `j * 256^i * P` of a point P, for `i` in `0..32` and `j` in `1..=128`.
 struct Multiples(Vec<EdwardsPoint>);
 
 const ROW: usize = 128;
@@ -53,7 +57,8 @@ impl Multiples {
         Self(points)
     }
 
-    /// Adds one entry per signed base-256 digit. A reduced scalar's top byte is small, so no carry is left over.
+    /// Returns `sum + scalar * P`, by adding one table entry per signed base-256 digit of `scalar`. A reduced scalar's
+    /// top byte is small, so no carry is left over.
     fn add_multiple(&self, mut sum: EdwardsPoint, scalar: &Scalar) -> EdwardsPoint {
         let mut carry = false;
         for (row, &byte) in self.0.chunks_exact(ROW).zip(scalar.as_bytes()) {
@@ -78,7 +83,7 @@ mod tests {
     use crate::ed25519::verify::{accepts, usable_key};
     use crate::ed25519::{self, PublicKey};
 
-    /// A signature by the secret `a` and nonce `r`, with any points standing as key and R.
+    /// Builds a signature from the secret `a` and the nonce `r`, with arbitrary bytes as the key and as R.
     fn forge(key: [u8; 32], big_r: [u8; 32], a: Scalar, r: Scalar, message: &[u8]) -> [u8; 64] {
         let hash = Sha512::new().chain_update(big_r).chain_update(key).chain_update(message).finalize();
         let s = r + Scalar::from_bytes_mod_order_wide(&hash.into()) * a;
@@ -118,7 +123,8 @@ mod tests {
 
         #[test]
         fn the_table_accepts_what_strict_verification_accepts(a: [u8; 32], r: [u8; 32], message: Vec<u8>) {
-            let (a, r) = (Scalar::from_bytes_mod_order(a), Scalar::from_bytes_mod_order(r));
+            let a = Scalar::from_bytes_mod_order(a);
+            let r = Scalar::from_bytes_mod_order(r);
             let with_torsion = |s: Scalar| EIGHT_TORSION.map(|t| (EdwardsPoint::mul_base(&s) + t).compress().0);
             let mut nonces: Vec<_> = with_torsion(r).map(|point| (point, r)).into();
             nonces.extend(odd_encodings().into_iter().map(|point| (point, Scalar::ZERO)));

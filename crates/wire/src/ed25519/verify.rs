@@ -1,4 +1,4 @@
-//! Chooses, per key, between the library's strict verification and a table that accepts the same signatures.
+//! Chooses, per key, between `ed25519-dalek`'s strict verification and a faster table that accepts the same signatures.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -8,11 +8,11 @@ use ed25519_dalek::VerifyingKey;
 use super::table::KeyTable;
 use super::{PublicKey, Signature};
 
-/// By then a table would have paid for itself, so building one never costs much.
+/// A key gets a table after this many uses. They cost more than building the table does, which bounds the wasted work.
 const USES_BEFORE_TABLE: u32 = 64;
 /// Bounds a thread's tables to about 5 MB.
 const MAX_TABLES: usize = 8;
-/// Everything is forgotten after this many verifications without a table, so that tables follow the keys in use.
+/// The cache is cleared after this many verifications without a table, so that it adapts when the keys in use change.
 const MAX_MISSES: u32 = 8192;
 
 #[derive(Default)]
@@ -38,7 +38,8 @@ pub(super) fn accepts(key: &PublicKey, message: &[u8], signature: &Signature) ->
     })
 }
 
-/// The key as a point, unless it is none, is of small order, or spells y as 2^255 - 19 or more.
+/// Decodes the key. Returns `None` if it is not a curve point, is of small order, or has a non-canonical y (2^255 - 19
+/// or more).
 pub(super) fn usable_key(key: &PublicKey) -> Option<VerifyingKey> {
     let [low, middle @ .., high] = key.as_bytes();
     let beyond_p = *low >= 0xed && *middle == [0xff; 30] && high & 0x7f == 0x7f;

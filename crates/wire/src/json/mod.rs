@@ -1,7 +1,7 @@
 //! JSON for bytes that are hashed or signed: a strict reader (RFC 8259) and the canonical writer (RFC 8785).
 //!
-//! `serde_json` cannot be the reader: it keeps the last of two equal names, rounds large integers, and changes
-//! behaviour with features that any crate in a build can turn on.
+//! `serde_json` is not suitable as the reader. It keeps the last of two members with one name, rounds large integers,
+//! and changes behaviour with features that any crate in a build can turn on.
 
 mod object;
 mod read;

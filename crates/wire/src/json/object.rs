@@ -10,17 +10,25 @@ use super::{Text, Value};
 /// Up to this size, comparing names for equality (lengths first) beats a binary search.
 const LINEAR_SEARCH_LIMIT: usize = 32;
 
-/// Members with distinct names, sorted as RFC 8785 §3.2.3 asks. Indexing gives `Null` for a missing name.
+/// A JSON object whose members have distinct names and are sorted as RFC 8785 §3.2.3 requires. Indexing gives `Null`
+/// for a missing name.
+///
+/// ```
+/// let mut object = hindlog_wire::object! { "b" => 2, "a" => "one" };
+/// object.insert_some("c", None::<u64>);
+/// assert_eq!(object.to_string(), r#"{"a":"one","b":2}"#);
+/// assert!(object["c"].is_null());
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Object(Vec<(Text, Value)>);
 
 impl Object {
-    /// An object with no members.
+    /// Creates an object with no members.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sorts `members`, or returns a name that occurs twice.
+    /// Builds an object from `members` in any order. The error is a name that occurs twice.
     pub(super) fn from_distinct(mut members: Vec<(Text, Value)>) -> Result<Self, Text> {
         if !members.is_sorted_by(|a, b| utf16_order(&a.0, &b.0).is_lt()) {
             members.sort_unstable_by(|a, b| utf16_order(&a.0, &b.0));
@@ -31,17 +39,17 @@ impl Object {
         Ok(Self(members))
     }
 
-    /// The member's value.
+    /// Returns the value of the member `name`, if it is present.
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.position(name).map(|at| &self.0[at].1)
     }
 
-    /// The member's value.
+    /// Returns a mutable reference to the value of the member `name`, if it is present.
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Value> {
         self.position(name).map(|at| &mut self.0[at].1)
     }
 
-    /// Whether the member is present, even as `null`.
+    /// Returns whether the member `name` is present, even with the value `null`.
     pub fn contains(&self, name: &str) -> bool {
         self.position(name).is_some()
     }
@@ -55,29 +63,30 @@ impl Object {
         }
     }
 
-    /// Adds a member if there is a value. Absent and `null` hash differently.
+    /// Adds or replaces a member if `value` is `Some`. `None` writes nothing, because an absent member and a `null` one
+    /// hash differently.
     pub fn insert_some(&mut self, name: impl Into<Text>, value: Option<impl Into<Value>>) {
         if let Some(value) = value {
             self.insert(name, value);
         }
     }
 
-    /// Takes a member out.
+    /// Removes the member `name` and returns its value.
     pub fn remove(&mut self, name: &str) -> Option<Value> {
         self.position(name).map(|at| self.0.remove(at).1)
     }
 
-    /// The members, in canonical order.
+    /// Iterates over the members in canonical order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value))
     }
 
-    /// The names, in canonical order.
+    /// Iterates over the member names in canonical order.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.iter().map(|(name, _)| name)
     }
 
-    /// The values, in canonical order.
+    /// Iterates mutably over the member values in canonical order.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         self.0.iter_mut().map(|(_, value)| value)
     }
@@ -123,7 +132,7 @@ impl Index<&str> for Object {
     }
 }
 
-/// Of two members with one name, the later is kept.
+/// If two members have the same name, the later one is kept.
 impl<N: Into<Text>, V: Into<Value>> FromIterator<(N, V)> for Object {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(members: I) -> Self {
         let mut members: Vec<(Text, Value)> = members.into_iter().map(|(n, v)| (n.into(), v.into())).collect();

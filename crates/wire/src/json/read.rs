@@ -1,4 +1,4 @@
-//! The strict reader: UTF-8, one value, distinct names, bounded depth.
+//! The strict JSON reader. It requires UTF-8, exactly one value, distinct member names and a bounded depth.
 
 use super::write::plain_prefix;
 use super::{MAX_SAFE_INTEGER, Object, Text, Value};
@@ -10,9 +10,9 @@ pub const MAX_DEPTH: usize = 128;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem} at byte {}", offset + 1)]
 pub struct ParseError {
-    /// What is wrong.
+    /// The kind of error.
     pub problem: Problem,
-    /// How many bytes come before the fault.
+    /// The byte offset of the error, counted from 0. The message counts from 1.
     pub offset: usize,
 }
 
@@ -25,16 +25,17 @@ pub enum Problem {
     /// The text stops inside a value, or holds none.
     #[error("the JSON ends early")]
     Truncated,
-    /// The grammar wants something else here.
+    /// The grammar requires something else at this offset. The field says what.
     #[error("not JSON: expected {0}")]
     Expected(&'static str),
-    /// Half of a surrogate pair is no character.
+    /// A string escapes only one half of a UTF-16 surrogate pair.
     #[error("an unpaired surrogate escape")]
     UnpairedSurrogate,
-    /// Two readers could see different values under one digest.
+    /// An object has two members with this name. Parsers that resolve it differently would see different values under
+    /// one digest.
     #[error("the member {0:?} appears twice in the object")]
     DuplicateName(Text),
-    /// More than [`MAX_DEPTH`] levels.
+    /// The nesting is deeper than [`MAX_DEPTH`].
     #[error("nested more than {MAX_DEPTH} levels deep")]
     TooDeep,
 }
@@ -50,12 +51,13 @@ pub fn parse(bytes: &[u8]) -> Result<Value, ParseError> {
     }
 }
 
-/// Boxed, so that the result of each step stays small.
+/// The error is boxed so that the result of each parsing step stays small.
 type Read<T> = Result<T, Box<ParseError>>;
 
 struct Reader<'a> {
     text: &'a str,
-    /// Always on a character boundary: it only moves over ASCII, or up to it.
+    /// The byte offset of the next unread character. It stays on a character boundary, because the reader stops only
+    /// next to an ASCII byte or at the end.
     at: usize,
 }
 
@@ -79,7 +81,7 @@ impl<'a> Reader<'a> {
         if self.opens_empty(b'}') {
             return Ok(Object::new());
         }
-        // A record's top level is wide, and what it nests is narrow.
+        // A record has many top-level members, and its nested objects have few.
         let mut members = Vec::with_capacity(if depth == 1 { 20 } else { 4 });
         loop {
             if self.next_token() != Some(b'"') {
@@ -227,7 +229,9 @@ impl<'a> Reader<'a> {
 
     fn eat(&mut self, word: &str) -> bool {
         let found = self.text[self.at..].starts_with(word);
-        self.at += if found { word.len() } else { 0 };
+        if found {
+            self.at += word.len();
+        }
         found
     }
 

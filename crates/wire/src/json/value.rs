@@ -1,4 +1,4 @@
-//! A JSON value that loses nothing its canonical form depends on.
+//! The JSON value type. It keeps everything on which the canonical form depends.
 
 use std::ops::Index;
 
@@ -15,6 +15,15 @@ pub type Text = compact_str::CompactString;
 pub const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
 
 /// A JSON value. Indexing by name gives `Null` for whatever is missing; use [`Value::get`] to tell the two apart.
+///
+/// ```
+/// let value = hindlog_wire::json::parse(br#"{"effect": {"status": "planned"}, "price": 1.5}"#)?;
+/// assert_eq!(value["effect"]["status"], "planned");
+/// assert!(value["no"]["such"]["member"].is_null());
+/// // A float has no canonical form, so the value cannot be hashed.
+/// assert_eq!(value.digest().unwrap_err().path, ".price");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Value {
     /// `null`.
@@ -37,7 +46,7 @@ pub enum Value {
 }
 
 impl Value {
-    /// The member, if this is an object that has it.
+    /// Returns the member `name` if this value is an object that has it.
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.as_object()?.get(name)
     }
@@ -47,62 +56,62 @@ impl Value {
         matches!(self, Self::Null)
     }
 
-    /// The boolean, if this is one.
+    /// Returns the boolean if this value is one.
     pub fn as_bool(&self) -> Option<bool> {
         if let Self::Bool(value) = self { Some(*value) } else { None }
     }
 
-    /// The safe integer, if this is one.
+    /// Returns the number if this value is a safe integer.
     pub fn as_i64(&self) -> Option<i64> {
         if let Self::Int(value) = self { Some(*value) } else { None }
     }
 
-    /// The safe integer, if this is one and not negative.
+    /// Returns the number if this value is a safe integer that is not negative.
     pub fn as_u64(&self) -> Option<u64> {
         self.as_i64()?.try_into().ok()
     }
 
-    /// The string, if this is one.
+    /// Returns the text if this value is a string.
     pub fn as_str(&self) -> Option<&str> {
         if let Self::String(text) = self { Some(text) } else { None }
     }
 
-    /// What the string spells, if this is one and it spells a `T`.
+    /// Parses a string value as a `T`. Returns `None` if this value is not a string, or if parsing fails.
     pub fn parsed<T: std::str::FromStr>(&self) -> Option<T> {
         self.as_str()?.parse().ok()
     }
 
-    /// The digest, if this is a string of 64 lowercase hex digits.
+    /// Returns the digest if this value is a string of 64 lowercase hex digits.
     pub fn as_digest(&self) -> Option<Digest> {
         self.parsed()
     }
 
-    /// The items, if this is an array.
+    /// Returns the items if this value is an array.
     pub fn as_array(&self) -> Option<&[Value]> {
         if let Self::Array(items) = self { Some(items) } else { None }
     }
 
-    /// The object, if this is one.
+    /// Returns the members if this value is an object.
     pub fn as_object(&self) -> Option<&Object> {
         if let Self::Object(object) = self { Some(object) } else { None }
     }
 
-    /// The object, if this is one.
+    /// Returns the members, mutably, if this value is an object.
     pub fn as_object_mut(&mut self) -> Option<&mut Object> {
         if let Self::Object(object) = self { Some(object) } else { None }
     }
 
-    /// The object, if this is one.
+    /// Consumes this value, and returns its members if it is an object.
     pub fn into_object(self) -> Option<Object> {
         if let Self::Object(object) = self { Some(object) } else { None }
     }
 
-    /// The JSON that `typed` serializes to. It goes through text, so keep it off hot paths.
+    /// Converts any serializable value. The conversion goes through JSON text, so keep it off hot paths.
     pub fn from_typed(typed: &impl Serialize) -> Result<Self, serde_json::Error> {
         parse(&serde_json::to_vec(typed)?).map_err(serde::ser::Error::custom)
     }
 
-    /// Reads this value as a `T`. It goes through text, so keep it off hot paths.
+    /// Deserializes this value as a `T`. The conversion goes through JSON text, so keep it off hot paths.
     pub fn to_typed<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
         serde_json::from_str(&self.to_string())
     }
@@ -165,7 +174,7 @@ impl<T: Into<Value>> FromIterator<T> for Value {
     }
 }
 
-/// For showing a value inside other output. Bytes to hash come from [`Value::canonical`].
+/// Embeds a value in other serde output. The result is not canonical: take bytes to hash from [`Value::canonical`].
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
@@ -183,7 +192,7 @@ impl Serialize for Value {
     }
 }
 
-/// For a value inside a file that serde reads. Bytes to hash go through [`parse`], which is stricter.
+/// Reads a value embedded in other serde input. Read bytes that will be hashed with [`parse`], which is stricter.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::from_typed(&serde_json::Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)

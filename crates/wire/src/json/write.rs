@@ -5,15 +5,15 @@ use std::fmt;
 use super::{MAX_SAFE_INTEGER, Object, Value};
 use crate::Digest;
 
-/// Enough for a typical record, so that writing one allocates once.
+/// The initial capacity of the output. It fits a typical record, so that writing one allocates once.
 const TYPICAL_LENGTH: usize = 2048;
 
 /// The numbers that have no canonical form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NumberKind {
-    /// It has a fraction or an exponent.
+    /// The number has a fraction or an exponent.
     Float,
-    /// Its magnitude is over [`MAX_SAFE_INTEGER`].
+    /// The integer's magnitude exceeds [`MAX_SAFE_INTEGER`].
     UnsafeInteger,
 }
 
@@ -24,19 +24,19 @@ pub enum NumberKind {
     NumberKind::UnsafeInteger => "an integer beyond 2^53 - 1",
 })]
 pub struct NotCanonical {
-    /// What the first such number is.
+    /// The kind of the first such number.
     pub kind: NumberKind,
-    /// Where it is below the top, as in `.a.b[0]`.
+    /// The path from the root of the value to that number, such as `.a.b[0]`.
     pub path: String,
 }
 
 impl Value {
-    /// The canonical text.
+    /// Returns the RFC 8785 canonical text. Fails on a float or an unsafe integer.
     pub fn canonical(&self) -> Result<String, NotCanonical> {
         canonical(|writer| writer.value(self))
     }
 
-    /// Appends the canonical text to `out`. After an error, `out` holds a part of it.
+    /// Appends the canonical text to `out`. After an error, `out` ends with incomplete text.
     pub fn write_canonical(&self, out: &mut String) -> Result<(), NotCanonical> {
         let mut writer = Writer { out: std::mem::take(out), strict: true };
         let written = writer.value(self);
@@ -44,37 +44,37 @@ impl Value {
         written.map_err(|error| *error)
     }
 
-    /// SHA-256 of the canonical text: the drafts' JSON-DIGEST.
+    /// Returns the SHA-256 of the canonical text, which the drafts call JSON-DIGEST.
     pub fn digest(&self) -> Result<Digest, NotCanonical> {
         self.canonical().map(Digest::of)
     }
 }
 
 impl Object {
-    /// The canonical text.
+    /// Returns the RFC 8785 canonical text. Fails on a float or an unsafe integer.
     pub fn canonical(&self) -> Result<String, NotCanonical> {
         self.canonical_without(&[])
     }
 
-    /// The canonical text without these top-level members.
+    /// Returns the canonical text, leaving out the top-level members named in `omitted`.
     pub fn canonical_without(&self, omitted: &[&str]) -> Result<String, NotCanonical> {
         canonical(|writer| writer.object(self, omitted))
     }
 
-    /// SHA-256 of the canonical text: the drafts' JSON-DIGEST.
+    /// Returns the SHA-256 of the canonical text, which the drafts call JSON-DIGEST.
     pub fn digest(&self) -> Result<Digest, NotCanonical> {
         self.canonical().map(Digest::of)
     }
 }
 
-/// The canonical text, except that numbers without a canonical form stand as they were read.
+/// Writes the canonical text, except that floats and unsafe integers are written as they were read.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         display(f, |writer| writer.value(self))
     }
 }
 
-/// As for [`Value`].
+/// Writes the same text as [`Value`]'s `Display`.
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         display(f, |writer| writer.object(self, &[]))
@@ -104,11 +104,12 @@ pub fn write_string(out: &mut String, mut text: &str) {
     out.push('"');
 }
 
-/// How many leading bytes stand for themselves inside a JSON string. It tests eight at a time.
+/// Returns the number of leading bytes that need no escape in a JSON string. It tests eight bytes at a time.
 #[inline]
 pub(super) fn plain_prefix(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
-    // The lowest set high bit marks the first byte under `limit`; borrows only spoil the bytes after it.
+    // Sets the high bit of the first byte that is under `limit`. A borrow can set the bits of later bytes too, but only
+    // the lowest set bit is used.
     let under = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 0x80);
     let (words, tail) = bytes.as_chunks::<8>();
     for (index, word) in words.iter().enumerate() {
@@ -165,7 +166,7 @@ impl Writer {
             }
             write_string(&mut self.out, name);
             self.out.push(':');
-            self.value(value).map_err(|error| below(error, format_args!(".{}", name.escape_debug())))?;
+            self.value(value).map_err(|error| prepend_path(error, format_args!(".{}", name.escape_debug())))?;
         }
         self.out.push('}');
         Ok(())
@@ -177,7 +178,7 @@ impl Writer {
             if index > 0 {
                 self.out.push(',');
             }
-            self.value(item).map_err(|error| below(error, format_args!("[{index}]")))?;
+            self.value(item).map_err(|error| prepend_path(error, format_args!("[{index}]")))?;
         }
         self.out.push(']');
         Ok(())
@@ -193,7 +194,7 @@ impl Writer {
 }
 
 #[cold]
-fn below(mut error: Box<NotCanonical>, step: fmt::Arguments<'_>) -> Box<NotCanonical> {
+fn prepend_path(mut error: Box<NotCanonical>, step: fmt::Arguments<'_>) -> Box<NotCanonical> {
     error.path = format!("{step}{}", error.path);
     error
 }
