@@ -1,4 +1,5 @@
-//! The assurance that a capsule's own content supports (§5.4). The builder writes it and the verifier rederives it.
+//! The assurance that a capsule's own content supports (§5.4). The builder writes it, and the verifier derives it again
+//! to compare.
 
 use std::str::FromStr;
 
@@ -14,19 +15,19 @@ pub(crate) const ARTIFACT_MEMBERS: [&str; 3] = ["type", "digest_alg", "digest"];
 /// What the evidence in a capsule supports, whatever the capsule claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Derived {
-    /// From `effect`.
+    /// How far the effect got, derived from the `effect` section.
     pub effect_mode: EffectMode,
-    /// Never `anchored`: that takes a receipt, which is no part of a capsule.
+    /// Always `self_attested`. The value `anchored` requires a receipt, which a capsule does not contain.
     pub attestation_mode: AttestationMode,
-    /// From `chain`.
+    /// `chained` if the capsule has a `chain` section, and otherwise `standalone`.
     pub ledger_mode: LedgerMode,
-    /// Only with a `cross_party` block.
+    /// How much of the other party's evidence is present. `None` without a `cross_party` section.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cross_party_rung: Option<CrossPartyRung>,
-    /// Only with a valid `provenance_mode.mode`.
+    /// The value of `provenance_mode.mode`, or `None` if that is absent or invalid.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provenance_mode: Option<ProvenanceMode>,
-    /// Only for a backfilled record.
+    /// Who vouches for the source's time. `None` unless the record is backfilled.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provenance_time_rung: Option<TimeRung>,
 }
@@ -45,7 +46,7 @@ impl Derived {
         }
     }
 
-    /// The `assurance` block that claims exactly this.
+    /// Returns the `assurance` section that claims exactly the derived values.
     pub(crate) fn claim(&self) -> Object {
         let mut claim = object! {
             "attestation_mode" => self.attestation_mode,
@@ -110,10 +111,10 @@ fn effect_mode(effect: &Object) -> EffectMode {
     }
 }
 
-fn cross_party_rung(block: &Object) -> CrossPartyRung {
-    if block["counterparty_ref"].as_digest().is_none() || !is_filled(&block["correlator"]) {
+fn cross_party_rung(section: &Object) -> CrossPartyRung {
+    if section["counterparty_ref"].as_digest().is_none() || !is_filled(&section["correlator"]) {
         CrossPartyRung::UnilateralFallback
-    } else if block["substantive"].as_bool() == Some(true) {
+    } else if section["substantive"].as_bool() == Some(true) {
         CrossPartyRung::FullBilateral
     } else {
         CrossPartyRung::AcknowledgedReceipt

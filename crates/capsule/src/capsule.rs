@@ -6,7 +6,20 @@ use hindlog_wire::{Digest, PublicKey};
 use crate::class1::{self, Class1Finding};
 use crate::{Authorship, InvalidSignature};
 
-/// A capsule that passes Class 1 and whose inline signature, if it has one, holds. Its parent was not looked for.
+/// A capsule that passed Class 1, and whose inline signature, if it has one, was verified. The existence of its chain
+/// parent was not checked.
+///
+/// ```
+/// use hindlog_capsule::{ActionType, Builder, Capsule, Producer};
+///
+/// let producer = Producer { operator: "example-org".into(), developer: "agent@1".into() };
+/// let sealed = Builder::new(&producer, "lookup/1", ActionType::Fyi, "2026-10-01T09:30:00Z".parse()?).seal()?;
+///
+/// // An unsigned capsule is valid, so check the signer if authorship matters.
+/// let capsule = Capsule::parse(sealed.line().as_bytes())?;
+/// assert_eq!(capsule.signer(), None);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Capsule {
     pub(crate) id: Digest,
@@ -17,24 +30,25 @@ pub struct Capsule {
 /// The first reason why something is not a [`Capsule`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Rejected {
-    /// It is not strict JSON.
+    /// The input is not strict JSON.
     #[error(transparent)]
     Json(#[from] ParseError),
-    /// It fails Class 1.
+    /// The capsule fails a Class 1 check.
     #[error("{0}")]
     Check(Class1Finding),
-    /// It claims a signature that does not hold.
+    /// The capsule has an inline signature that does not verify.
     #[error(transparent)]
     Signature(#[from] InvalidSignature),
 }
 
 impl Capsule {
-    /// Reads and checks JSON text.
+    /// Parses JSON text, and verifies it as [`Capsule::check`] does.
     pub fn parse(bytes: &[u8]) -> Result<Self, Rejected> {
         Self::check(json::parse(bytes)?)
     }
 
-    /// Checks a value. For every finding and not just the first error, use [`class1::verify`].
+    /// Runs Class 1 and verifies any inline signature, stopping at the first error. To list every finding, use
+    /// [`class1::verify`].
     pub fn check(value: Value) -> Result<Self, Rejected> {
         let report = class1::verify_in_store(&value, |_| true);
         let authorship = Authorship::with_id(&value, report.recomputed_id);
@@ -51,33 +65,33 @@ impl Capsule {
         Ok(report.recomputed_id.ok_or(InvalidSignature::NoId)?)
     }
 
-    /// The id, which the content gives and the capsule carries.
+    /// Returns the capsule id. The id computed from the content equals the `capsule_id` member.
     pub fn id(&self) -> Digest {
         self.id
     }
 
-    /// The key behind the inline signature, if there is one.
+    /// Returns the key that made the inline signature, or `None` if the capsule is unsigned.
     pub fn signer(&self) -> Option<PublicKey> {
         self.signer
     }
 
-    /// The whole record, with `capsule_id` and any inline signature.
+    /// Returns the whole record, with `capsule_id` and any inline signature.
     pub fn value(&self) -> &Value {
         &self.value
     }
 
-    /// As [`Self::value`].
+    /// Consumes the capsule, and returns the whole record.
     pub fn into_value(self) -> Value {
         self.value
     }
 
-    /// `chain.parent_capsule_id`.
+    /// Returns `chain.parent_capsule_id`, if the capsule has a parent.
     pub fn parent(&self) -> Option<Digest> {
         self.value["chain"]["parent_capsule_id"].as_digest()
     }
 }
 
-/// A record's `model_attestation.compute_attestation`, where extensions live; `Null` if it has none.
+/// Returns a record's `model_attestation.compute_attestation`, which holds extensions, or `Null` if it has none.
 pub fn compute_attestation(record: &Value) -> &Value {
     &record["model_attestation"]["compute_attestation"]
 }

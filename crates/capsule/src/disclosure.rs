@@ -1,4 +1,5 @@
-//! The Disclosure Envelope (draft-mih-agent-disclosure-envelope-00): a capsule, with values that it holds digests of.
+//! The Disclosure Envelope (draft-mih-agent-disclosure-envelope-00): a capsule, together with values whose digests the
+//! capsule holds.
 
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{object, tokens};
@@ -40,18 +41,18 @@ tokens! {
     Code::IneligibleField => "is not a field that can be disclosed",
 })]
 pub struct DisclosureFinding {
-    /// Its name, as given.
+    /// The member's name, as the envelope spells it.
     pub member: String,
-    /// How it compares.
+    /// The result of comparing the value with the capsule's digest.
     pub code: Code,
 }
 
-/// The result for an envelope. What it leaves out is withheld, which is no fault.
+/// The result of verifying an envelope. An envelope may withhold any value, so an absent value is not an error.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DisclosureReport {
-    /// Class 1 on the capsule. Its inline signature is not read.
+    /// The Class 1 report on the capsule. The inline signature is not verified.
     pub capsule: class1::Class1Report,
-    /// One for each disclosed value, in name order.
+    /// One finding for each disclosed value, in name order.
     pub findings: Vec<DisclosureFinding>,
 }
 
@@ -67,21 +68,26 @@ impl DisclosureReport {
     }
 }
 
-/// Wraps `capsule` with `values`. One that would not verify is refused.
+/// Builds an envelope that discloses `values`. Fails on the first value that does not match the capsule's digest.
 pub fn disclose(
     capsule: &Capsule,
     values: impl IntoIterator<Item = (Field, Value)>,
 ) -> Result<Value, DisclosureFinding> {
     let disclosures: Object = values.into_iter().map(|(field, value)| (field.as_str(), value)).collect();
-    let fault = compare(capsule.value(), &disclosures).find(|finding| finding.code != Code::Match);
-    fault.map_or_else(|| Ok(object! { "capsule" => capsule.value().clone(), "disclosures" => disclosures }.into()), Err)
+    if let Some(fault) = compare(capsule.value(), &disclosures).find(|finding| finding.code != Code::Match) {
+        return Err(fault);
+    }
+    Ok(object! { "capsule" => capsule.value().clone(), "disclosures" => disclosures }.into())
 }
 
 /// Checks the capsule, and each disclosed value against it.
 pub fn verify(envelope: &Value) -> DisclosureReport {
     let capsule = &envelope["capsule"];
-    let findings = envelope["disclosures"].as_object().map(|disclosures| compare(capsule, disclosures).collect());
-    DisclosureReport { capsule: class1::verify(capsule), findings: findings.unwrap_or_default() }
+    let findings = match envelope["disclosures"].as_object() {
+        Some(disclosures) => compare(capsule, disclosures).collect(),
+        None => Vec::new(),
+    };
+    DisclosureReport { capsule: class1::verify(capsule), findings }
 }
 
 fn compare<'a>(capsule: &'a Value, disclosures: &'a Object) -> impl Iterator<Item = DisclosureFinding> + 'a {

@@ -6,42 +6,42 @@ use hindlog_wire::{Digest, PublicKey, Signature, SigningKey};
 
 /// The envelope's content type.
 pub const CONTENT_TYPE: &str = "application/agent-action-capsule-id";
-/// A longer envelope is refused unread. One that this crate writes has 181 bytes.
+/// The longest envelope that is parsed. The envelopes that this crate writes have 181 bytes.
 pub const MAX_BYTES: usize = 4096;
 
 const RULES: Rules = Rules { tags: false, ..Rules::ANY_ORDER };
 const PROTECTED_BYTES: usize = 76;
-/// Where the key lies in [`protected`].
+/// The offset of the public key in the header that [`protected`] writes.
 const KEY_AT: usize = 42;
 
-/// The first fault of an envelope, in the order in which they are looked for.
+/// Why an envelope does not verify. The checks run in this order, and the first failure is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, thiserror::Error)]
 pub enum EnvelopeError {
-    /// Over [`MAX_BYTES`].
+    /// The envelope is longer than [`MAX_BYTES`].
     #[error("the envelope is longer than {MAX_BYTES} bytes")]
     #[strum(serialize = "envelope_too_large")]
     TooLarge,
-    /// It breaks the encoding rules, or has another shape.
+    /// The envelope breaks the CBOR encoding rules, or does not have the required structure.
     #[error("the envelope is not a strictly encoded COSE_Sign1 with a payload and no unprotected header")]
     #[strum(serialize = "envelope_malformed")]
     Malformed,
-    /// Label 1.
+    /// The algorithm (header label 1) is not EdDSA.
     #[error("the envelope's algorithm is not EdDSA")]
     #[strum(serialize = "envelope_algorithm_mismatch")]
     Algorithm,
-    /// Label 3.
+    /// The content type (header label 3) is not [`CONTENT_TYPE`].
     #[error("the envelope's content type is not {CONTENT_TYPE}")]
     #[strum(serialize = "envelope_content_type_mismatch")]
     ContentType,
-    /// Label 4.
+    /// The key id (header label 4) is not a 32-byte public key.
     #[error("the envelope's key id is not a 32-byte key")]
     #[strum(serialize = "envelope_kid_invalid")]
     Kid,
-    /// Any other label.
+    /// The protected header has a label other than 1, 3 and 4.
     #[error("the envelope has a protected header that the profile does not allow")]
     #[strum(serialize = "envelope_protected_headers_invalid")]
     ExtraHeader,
-    /// It signs some other id.
+    /// The payload is not the expected capsule id.
     #[error("the envelope is for another record")]
     #[strum(serialize = "envelope_payload_mismatch")]
     Payload,
@@ -52,20 +52,21 @@ pub enum EnvelopeError {
 }
 
 impl EnvelopeError {
-    /// The word that every implementation reports.
+    /// Returns the machine-readable code, which is the same in every implementation.
     pub fn code(self) -> &'static str {
         self.into()
     }
 }
 
-/// The envelope in which `key` signs `id`.
+/// Signs the capsule id `id`, and returns the encoded envelope.
 pub fn sign(key: &SigningKey, id: &Digest) -> Vec<u8> {
     cose::sign(key, &protected(&key.public()), id.as_bytes())
 }
 
-/// The key that signed `id`. Whether that key may speak for the capsule's operator is for the caller to decide.
+/// Verifies that `envelope` signs `id`, and returns the signer's key. The caller must decide whether that key is
+/// authorised to sign for the capsule's operator.
 pub fn verify(envelope: &[u8], id: &Digest) -> Result<PublicKey, EnvelopeError> {
-    if let Some((key, signature)) = as_we_write_it(envelope, id) {
+    if let Some((key, signature)) = match_own_layout(envelope, id) {
         let signed = cose::signing_input(&protected(&key), id.as_bytes());
         return key.verify(&signed, &signature).map(|()| key).map_err(|_| EnvelopeError::Signature);
     }
@@ -85,7 +86,8 @@ pub fn verify(envelope: &[u8], id: &Digest) -> Result<PublicKey, EnvelopeError> 
     message.verify(&key, payload).map(|()| key).map_err(|_| EnvelopeError::Signature)
 }
 
-/// Labels 3, 4, 1. The draft leaves the order free, and this is the one in its test vectors.
+/// Encodes the protected header with its labels in the order 3, 4, 1. The draft allows any order, and its test vectors
+/// use this one.
 fn protected(key: &PublicKey) -> [u8; PROTECTED_BYTES] {
     let mut header = [0; PROTECTED_BYTES];
     let mut at = 0;
@@ -96,8 +98,9 @@ fn protected(key: &PublicKey) -> [u8; PROTECTED_BYTES] {
     header
 }
 
-/// Spares the CBOR reader when every byte but the signature is what [`sign`] would write for `id`.
-fn as_we_write_it(envelope: &[u8], id: &Digest) -> Option<(PublicKey, Signature)> {
+/// A fast path that avoids the CBOR decoder. Returns the key and signature if every other byte is what [`sign`] would
+/// write for `id`.
+fn match_own_layout(envelope: &[u8], id: &Digest) -> Option<(PublicKey, Signature)> {
     let rest = envelope.strip_prefix(b"\xd2\x84\x58\x4c")?;
     let key = PublicKey::from_slice(rest.get(KEY_AT..KEY_AT + 32)?)?;
     let rest = rest.strip_prefix(&protected(&key))?.strip_prefix(b"\xa0\x58\x20")?.strip_prefix(id.as_bytes())?;

@@ -1,4 +1,4 @@
-//! `capsule_id` and the bytes behind it (§5.1).
+//! Computing `capsule_id` and its preimage (§5.1).
 
 use hindlog_wire::Digest;
 use hindlog_wire::json::{NotCanonical, Value};
@@ -11,15 +11,15 @@ pub const OUTSIDE_ID: [&str; 3] = ["capsule_id", "key_id", "signature"];
 /// Why a value has no capsule id.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum IdError {
-    /// It does not declare the one way of hashing that the draft allows.
+    /// The value is not an object that declares format 4 and JCS, the only profile that the draft allows.
     #[error("not an object with `format_version` \"4\" and `canonicalization_id` \"jcs\"")]
     Profile,
-    /// It holds a float or an unsafe integer.
+    /// The value holds a float or an unsafe integer.
     #[error(transparent)]
     Number(#[from] NotCanonical),
 }
 
-/// The text whose SHA-256 is the id: the canonical capsule without `capsule_id`, `signature` and `key_id`.
+/// Returns the text whose SHA-256 is the id: the canonical capsule without `capsule_id`, `signature` and `key_id`.
 pub fn preimage(capsule: &Value) -> Result<String, IdError> {
     let members = capsule.as_object().ok_or(IdError::Profile)?;
     if members["format_version"] != FORMAT_VERSION || members["canonicalization_id"] != CANONICALIZATION_ID {
@@ -28,7 +28,7 @@ pub fn preimage(capsule: &Value) -> Result<String, IdError> {
     Ok(members.canonical_without(&OUTSIDE_ID)?)
 }
 
-/// The id that the content gives. The carried `capsule_id` is not read.
+/// Computes the id from the capsule's content. The `capsule_id` member is ignored.
 pub fn capsule_id(capsule: &Value) -> Result<Digest, IdError> {
     preimage(capsule).map(Digest::of)
 }

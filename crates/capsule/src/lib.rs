@@ -23,5 +23,5 @@ pub use id::{IdError, OUTSIDE_ID, capsule_id, preimage};
 pub use signature::{Authorship, InvalidSignature, short_key_id, sign_inline};
 pub use vocabulary::*;
 
-/// The `spec_version` that is written. A verifier accepts any.
+/// The `spec_version` that the builder writes. The verifier accepts any string there.
 pub const SPEC_VERSION: &str = "draft-mih-scitt-agent-action-capsule-05";

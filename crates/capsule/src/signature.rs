@@ -1,6 +1,7 @@
 //! Inline signatures: a Producer Envelope in a record's `signature` member, and its key in `key_id`, both in hex.
 //!
-//! The draft names no container for an envelope. This is the one that the existing implementations use.
+//! The draft does not say where an envelope is stored. This module uses the same members as the existing
+//! implementations.
 
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, PublicKey, SigningKey, hex};
@@ -9,44 +10,44 @@ use crate::capsule_id;
 use crate::class1::{Class1Finding, Code, Severity};
 use crate::envelope::{self, EnvelopeError};
 
-/// What a record's inline signature shows. Anyone can strip one, or sign an edited record with a key of their own,
-/// so it shows something only to a reader who knows which key to expect.
+/// The result of verifying a record's inline signature. Anyone can remove a signature, or sign an edited record with
+/// their own key, so the caller must compare the signer with a key that it trusts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Authorship {
-    /// The record has neither member. That is no forgery.
+    /// The record has neither `signature` nor `key_id`. An unsigned record is still valid.
     Unclaimed,
     /// This key signed the record's content.
     Authored(PublicKey),
-    /// A signature is claimed and does not hold.
+    /// The record has a signature that does not verify.
     Invalid(InvalidSignature),
 }
 
-/// Why a claimed signature does not hold.
+/// Why an inline signature does not verify.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidSignature {
-    /// One member is missing or is not hex.
+    /// `signature` or `key_id` is missing, or is not hex.
     #[error("`signature` and `key_id` are not both hex")]
     Members,
-    /// There is nothing that it could be a signature of.
-    #[error("the record's content has no id to sign")]
+    /// No id can be computed from the record's content, so there is nothing to verify the signature against.
+    #[error("no id can be computed from the record's content, so its signature cannot be verified")]
     NoId,
-    /// The envelope fails.
+    /// The envelope in `signature` does not verify.
     #[error(transparent)]
     Envelope(#[from] EnvelopeError),
-    /// The envelope holds, under some other key.
+    /// The envelope verifies, but its key is not the one in `key_id`.
     #[error("`key_id` is not the key that signed")]
     OtherKey,
 }
 
 impl Authorship {
-    /// Checks a capsule's signature against the id that its content gives. The carried id is not read.
+    /// Verifies a capsule's signature against the id computed from its content. The `capsule_id` member is ignored.
     pub fn of(capsule: &Value) -> Self {
         Self::with_id(capsule, None)
     }
 
-    /// As [`Self::of`], without hashing again if the id has been `recomputed` from the content already. That also
-    /// serves records that are not capsules, such as padding.
+    /// Like [`Self::of`], but uses `recomputed` if the caller has already computed the id from the content. Passing an
+    /// id also allows records that are not capsules, such as padding, to be verified.
     pub fn with_id(record: &Value, recomputed: Option<Digest>) -> Self {
         if record.as_object().is_some_and(|members| !members.contains("signature") && !members.contains("key_id")) {
             return Self::Unclaimed;
@@ -54,17 +55,18 @@ impl Authorship {
         signer(record, recomputed).map_or_else(Self::Invalid, Self::Authored)
     }
 
-    /// The key that signed, if one did.
+    /// Returns the signer's key if the signature verified.
     pub fn signer(&self) -> Option<PublicKey> {
         if let Self::Authored(key) = self { Some(*key) } else { None }
     }
 
-    /// `unclaimed`, `authored` or `invalid`.
+    /// Returns `unclaimed`, `authored` or `invalid`.
     pub fn as_str(&self) -> &'static str {
         self.into()
     }
 
-    /// The finding to list beside those of Class 1: an error if invalid, a warning if unclaimed.
+    /// Returns the finding to report with the Class 1 findings: an error for an invalid signature, or a warning for a
+    /// missing one.
     pub fn finding(&self) -> Option<Class1Finding> {
         Some(match self {
             Self::Authored(_) => return None,
@@ -84,14 +86,16 @@ pub fn sign_inline(record: &mut Object, id: &Digest, key: &SigningKey) {
     record.insert("signature", hex::encode(envelope::sign(key, id)));
 }
 
-/// The 16 hex digits by which capsule-emit's key archives name a key. A record's `key_id` is the whole key.
+/// Returns the 16 hex digits by which capsule-emit's key archives name a key. A record's `key_id` holds the whole key
+/// instead.
 pub fn short_key_id(key: &PublicKey) -> String {
     hex::encode(&Digest::of(key.as_bytes()).as_bytes()[..8])
 }
 
 fn signer(record: &Value, recomputed: Option<Digest>) -> Result<PublicKey, InvalidSignature> {
     let bytes = |name| record[name].as_str().and_then(|text| hex::decode(text).ok()).ok_or(InvalidSignature::Members);
-    let (signature, named_key) = (bytes("signature")?, bytes("key_id")?);
+    let signature = bytes("signature")?;
+    let named_key = bytes("key_id")?;
     let id = recomputed.or_else(|| capsule_id(record).ok()).ok_or(InvalidSignature::NoId)?;
     let key = envelope::verify(&signature, &id)?;
     if named_key == key.as_bytes() { Ok(key) } else { Err(InvalidSignature::OtherKey) }

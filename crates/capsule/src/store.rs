@@ -1,8 +1,8 @@
-//! The checks that need a whole store (§6, checks 6 and 9), in a stream.
+//! The checks that need a whole store (§6, checks 6 and 9), in a form that can be streamed.
 //!
-//! [`check_record`] does all that one record allows, so records can be checked in parallel. Their [`Summary`]s then
-//! go to a [`StoreCheck`] in ledger order. It keeps 34 bytes a record, and 48 more for one whose parent is not the
-//! record just before it.
+//! [`check_record`] runs every check that needs only one record, so records can be checked in parallel. Their
+//! [`Summary`]s then go to a [`StoreCheck`] in ledger order. That keeps 34 bytes per record, and 48 more for a record
+//! whose parent is not the record just before it.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,7 @@ use hindlog_wire::json::Value;
 use crate::class1::{self, Class1Finding, Class1Report, Code};
 use crate::{Capsule, ProvenanceMode, Relation, VerdictClass};
 
-/// What the checks across records need to know of one.
+/// The facts about one record that [`StoreCheck`] needs: its id, and its link to its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Summary {
     carried: Option<Carried>,
@@ -25,7 +25,7 @@ struct Carried {
     backfilled: bool,
 }
 
-/// Ids are compared as the text that was carried, whether or not it is well formed.
+/// An id as a record spells it. Malformed ids are compared too, by the hash of their text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Id {
     WellFormed(Digest),
@@ -46,8 +46,8 @@ impl Id {
     }
 }
 
-/// Class 1 on one item of a store, taking its parent as present until [`StoreCheck::finish`] says otherwise.
-/// An item that is a bare string fails, but stands for a record with that id.
+/// Runs Class 1 on one item of a store. The parent is assumed to exist; [`StoreCheck::finish`] reports it if it does
+/// not. An item that is a bare string fails, but counts as a record with that id when parents are looked up.
 pub fn check_record(item: &Value) -> (Class1Report, Summary) {
     let report = class1::verify_in_store(item, |_| true);
     let backfilled = report.derived.is_some_and(|derived| derived.provenance_mode == Some(ProvenanceMode::Backfilled));
@@ -61,7 +61,7 @@ pub fn check_record(item: &Value) -> (Class1Report, Summary) {
     (report, Summary { carried, parent: Id::of(&chain["parent_capsule_id"]).map(|id| (id, tie)) })
 }
 
-/// Every check on a store that fits in memory: one report for each item.
+/// Runs every check on a store that fits in memory, and returns one report per item.
 pub fn verify_all(items: &[Value]) -> Vec<Class1Report> {
     let mut store = StoreCheck::default();
     let mut reports = Vec::with_capacity(items.len());
@@ -72,17 +72,21 @@ pub fn verify_all(items: &[Value]) -> Vec<Class1Report> {
     }
     for (position, finding) in store.finish() {
         let findings = &mut reports[position as usize].findings;
-        // A missing parent has its place among the findings of check 6. The others come last.
+        // A missing parent is inserted among the findings of check 6. The other store findings are appended.
         let is_later =
             |other: &Class1Finding| other.check > Some(6) || other.code == Code::ReferenceDuplicatesChainParent;
-        let place = findings.iter().position(is_later).filter(|_| finding.code == Code::ChainParentMissing);
-        findings.insert(place.unwrap_or(findings.len()), finding);
+        match findings.iter().position(is_later) {
+            Some(place) if finding.code == Code::ChainParentMissing => findings.insert(place, finding),
+            _ => findings.push(finding),
+        }
     }
     reports
 }
 
-/// Gathers summaries. A parent counts as present if any item carries its id, wherever that is and even if it fails:
-/// an edited record fails on its own line, and its child does not.
+/// Checks the links between records, from their summaries.
+///
+/// A parent counts as present if any item has its id, at any position, and even if that item fails. An edited record
+/// therefore fails by itself, and does not also fail its child.
 #[derive(Debug, Default)]
 pub struct StoreCheck {
     carried: Vec<Carried>,
@@ -94,12 +98,13 @@ struct Child {
     parent: Id,
     position: u64,
     tie: Tie,
-    /// Whether the parent is backfilled, once it is found. Kept on the first child of each parent.
+    /// Whether the parent is backfilled, or `None` while it has not been found. Set only on the first child of each
+    /// parent.
     parent_backfilled: Option<bool>,
 }
 
 impl StoreCheck {
-    /// Takes the next record. `position` labels its findings, and must rise from call to call.
+    /// Adds the next record. `position` labels the record's findings, and must increase from call to call.
     pub fn push(&mut self, position: u64, summary: Summary) {
         if let Some((parent, tie)) = summary.parent {
             let settled = tie == Tie::Other && self.carried.last().is_some_and(|previous| previous.id == parent);
@@ -110,7 +115,7 @@ impl StoreCheck {
         self.carried.extend(summary.carried);
     }
 
-    /// The findings that only the whole store shows, by position.
+    /// Returns the findings that need the whole store, each with its record's position, sorted by position.
     pub fn finish(self) -> Vec<(u64, Class1Finding)> {
         let Self { carried, mut children } = self;
         children.sort_unstable_by_key(|child| (child.parent, child.position));
@@ -161,8 +166,8 @@ fn judge_siblings(siblings: &[Child], findings: &mut Vec<(u64, Class1Finding)>) 
     }
 }
 
-/// Finds the items that still wait for a decision (§5.5.4). It takes checked capsules only, so that a record that
-/// fails can neither open an item nor close one.
+/// Finds the capsules that still wait for a decision (§5.5.4). It accepts only verified capsules, so that an invalid
+/// record can neither open an item nor close one.
 #[derive(Debug, Default)]
 pub struct OpenItems {
     opened: Vec<Digest>,
@@ -170,7 +175,7 @@ pub struct OpenItems {
 }
 
 impl OpenItems {
-    /// Takes the next capsule.
+    /// Adds the next capsule, in ledger order.
     pub fn push(&mut self, capsule: &Capsule) {
         if VerdictClass::stays_open(&capsule.value()["disposition"]["verdict_class"]) {
             self.opened.push(capsule.id());
@@ -180,8 +185,9 @@ impl OpenItems {
         }
     }
 
-    /// The ids of the open items, each once, in ledger order.
+    /// Returns the ids of the open items in ledger order, without duplicates.
     pub fn finish(mut self) -> Vec<Digest> {
+        // Inserting each id also drops its later duplicates.
         self.opened.retain(|id| self.superseded.insert(*id));
         self.opened
     }

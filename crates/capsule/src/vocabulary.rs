@@ -1,4 +1,5 @@
-//! The draft's words: closed sets as enums, and registries (§12) as text with a constant per registered value.
+//! The draft's vocabulary. Closed sets are enums. Open registries (§12) are string types with a constant per registered
+//! value.
 
 use hindlog_wire::json::{Text, Value};
 use hindlog_wire::tokens;
@@ -18,7 +19,7 @@ macro_rules! registry {
                 matches!(word, $($word)|+)
             }
 
-            /// The word, as it is written.
+            /// Returns the value as a capsule spells it.
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -50,7 +51,7 @@ tokens! {
 }
 
 tokens! {
-    /// Who stands behind a disposition (§5.5).
+    /// Who has the authority to approve an action (§5.5).
     Approver { Human = "human", Policy = "policy", Counterparty = "counterparty" }
 }
 
@@ -93,7 +94,7 @@ tokens! {
 }
 
 registry! {
-    /// `disposition.verdict_class`.
+    /// How an action ended: the value of `disposition.verdict_class`.
     VerdictClass {
         EXECUTED = "executed",
         TIMEOUT = "timeout",
@@ -123,17 +124,17 @@ impl VerdictClass {
 }
 
 registry! {
-    /// `disposition.decision`.
+    /// What was decided about an action: the value of `disposition.decision`.
     Decision { ACCEPT = "accept", REJECT = "reject", NEEDS_INPUT = "needs_input", DEFERRED = "deferred" }
 }
 
 registry! {
-    /// `effect.type`.
+    /// What kind of effect an action had: the value of `effect.type`.
     EffectType { WRITE_ORDER = "write_order", SEND_PAYMENT = "send_payment", INFERENCE_COMPLETION = "inference_completion" }
 }
 
 registry! {
-    /// `effect.irreversibility_class`.
+    /// How hard an effect is to undo: the value of `effect.irreversibility_class`.
     Irreversibility {
         TWO_WAY = "two_way",
         ONE_WAY_RECOVERABLE = "one_way_recoverable",
@@ -163,7 +164,7 @@ registry! {
 }
 
 registry! {
-    /// `references[].citation_purpose`.
+    /// Why an artifact is cited: the value of `references[].citation_purpose`.
     CitationPurpose {
         ACTED_ON = "acted_on",
         RESPONDS_TO = "responds_to",

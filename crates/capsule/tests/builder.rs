@@ -28,7 +28,8 @@ fn ended(class: VerdictClass) -> Builder {
 }
 
 fn constraint(id: &str) -> Constraint {
-    let (result, severity) = (ConstraintResult::Pass, "high".into());
+    let result = ConstraintResult::Pass;
+    let severity = "high".into();
     Constraint {
         id: id.into(),
         result,
@@ -177,7 +178,7 @@ fn only_supersedes_closes_an_open_item() {
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
-    /// The names crowd around those that are put in after hashing.
+    /// The generated names sort next to the members that are inserted after hashing.
     #[test]
     fn the_line_is_the_canonical_text_of_a_capsule_that_passes(
         members in prop::collection::vec(("(capsule_id|key_id|signature|)\\PC{1,3}", any::<String>()), 0..6),

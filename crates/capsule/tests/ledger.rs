@@ -34,7 +34,8 @@ fn with(mut line: Value, name: &str, value: impl Into<Value>) -> Value {
 #[test]
 fn both_peer_ledgers_give_their_expected_results() {
     for (ledger, expected) in [(PYTHON, "expected.json"), ("rust-ledger/capsules.jsonl", "rust-expected.json")] {
-        let (lines, expected) = (lines(ledger), parse(&read(expected)));
+        let lines = lines(ledger);
+        let expected = parse(&read(expected));
         let capsules: Vec<_> = lines.iter().filter(|l| LineKind::of(l) == Ok(LineKind::Capsule)).cloned().collect();
         assert_eq!(Value::from(capsules.len()), expected["capsules"]);
         let mut reports = store::verify_all(&capsules).into_iter();
@@ -85,7 +86,9 @@ fn an_edited_disclosure_line_fails() {
 
 #[test]
 fn stamps_and_backfills_are_held_to_their_members() {
-    let (id, stamp, witness) = (Digest::of("id"), Digest::of("stamp"), Value::from(object! { "ts_url" => "w" }));
+    let id = Digest::of("id");
+    let stamp = Digest::of("stamp");
+    let witness = Value::from(object! { "ts_url" => "w" });
     let backfill = Value::from(object! {
         "kind" => "checkpoint_witness_backfill", "v" => 1, "capsule_id" => id,
         "checkpoint_entry_digest" => stamp, "witness" => witness.clone(),
@@ -119,7 +122,8 @@ fn a_manifest_names_only_files_in_its_folder() {
 
 #[test]
 fn the_peers_payloads_can_be_disclosed_and_no_others() {
-    let (lines, payloads) = (lines(PYTHON), parse(&read("payloads.json")));
+    let lines = lines(PYTHON);
+    let payloads = parse(&read("payloads.json"));
     assert_eq!(payloads.as_object().unwrap().len(), 29);
     for (id, values) in payloads.as_object().unwrap().iter() {
         let capsule = Capsule::check(lines.iter().find(|line| line["capsule_id"] == id).unwrap().clone()).unwrap();

@@ -1,4 +1,4 @@
-//! What the draft asks of a producer that neither the types nor Class 1 cover.
+//! The draft's requirements on producers that neither the builder's types nor Class 1 enforce.
 
 use hindlog_wire::json::{Object, Value};
 
@@ -8,6 +8,7 @@ use crate::{ActionType, Decision, Derived, EffectMode, Relation, VerdictClass};
 /// The only constraint that the draft itself names, and so the only one that needs no prefix (§9.1).
 const SEEDED_CONSTRAINT: &str = "value_grounded";
 
+/// Returns the description of the first requirement that `capsule` violates.
 pub(super) fn first_broken(capsule: &Object, derived: &Derived) -> Option<&'static str> {
     let disposition = &capsule["disposition"];
     let class = &disposition["verdict_class"];
@@ -25,18 +26,18 @@ pub(super) fn first_broken(capsule: &Object, derived: &Derived) -> Option<&'stat
         ),
         (
             *class == VerdictClass::EPOCH_BOUNDARY && !(is_fyi && derived.effect_mode == EffectMode::NotApplicable),
-            "a capsule of the class `epoch_boundary` is `fyi` and dispatches no effect",
+            "a capsule of the class `epoch_boundary` must be `fyi` and dispatch no effect",
         ),
         (
             capsule["chain"]["relation"] == Relation::EPOCH_OPENS && !(is_fyi && is_filled(&capsule["epoch_id"])),
-            "a capsule that opens an epoch is `fyi` and has the new `epoch_id`",
+            "a capsule that opens an epoch must be `fyi` and have the new `epoch_id`",
         ),
-        (!disposition["expiry_policy"].is_null() && !defers, "only a deferral has an `expiry_policy`"),
+        (!disposition["expiry_policy"].is_null() && !defers, "only a deferral can have an `expiry_policy`"),
         (capsule["cross_party"]["correlator"] == "", "a counterparty's half needs a correlator"),
         (any("constraints", has_bare_name), "a constraint's `id` and `check_type` need a reverse-DNS or URI prefix"),
         (any("references", proves_another_leaf), "`log_coordinates.leaf_index` differs from that of its proof"),
     ];
-    duties.into_iter().find_map(|(broken, duty)| broken.then_some(duty))
+    duties.into_iter().find(|(broken, _)| *broken).map(|(_, duty)| duty)
 }
 
 fn has_bare_name(constraint: &Value) -> bool {

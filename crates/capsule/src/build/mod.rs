@@ -1,14 +1,14 @@
-//! Making capsules.
+//! Building and sealing capsules.
 
-mod sections;
 mod duties;
 mod seal;
+mod sections;
 
 use hindlog_wire::json::{NotCanonical, Object, Text, Value};
 use hindlog_wire::{Digest, SigningKey, Timestamp, object};
 
-pub use self::sections::*;
 pub use self::seal::Sealed;
+pub use self::sections::*;
 use crate::class1::Class1Finding;
 use crate::id::{CANONICALIZATION_ID, FORMAT_VERSION};
 use crate::{ActionType, Derived, ProvenanceMode, Relation, SPEC_VERSION};
@@ -21,10 +21,10 @@ const RESERVED: [&str; 25] = [
     "key_id", "model_attestation", "operator", "provenance", "provenance_mode", "references", "signature",
     "spec_version", "timestamp",
 ];
-/// A ledger line with one of these is read as something other than a capsule.
+/// A ledger line with one of these members is not read as a capsule, so they are reserved too.
 const LINE_MARKERS: [&str; 2] = ["kind", "record_type"];
 
-/// Who answers for a capsule.
+/// The parties that are accountable for a capsule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Producer {
     /// The accountable tenant.
@@ -36,24 +36,37 @@ pub struct Producer {
 /// Why a capsule was not sealed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BuildError {
-    /// It holds a float or an unsafe integer.
+    /// The capsule holds a float or an unsafe integer.
     #[error(transparent)]
     Number(#[from] NotCanonical),
-    /// An extension takes a name that has a meaning already.
+    /// [`Builder::member`] was given a reserved name.
     #[error("`{0}` is reserved, and cannot be the name of an extension")]
     Reserved(Text),
-    /// It breaks a rule that the draft puts on producers.
+    /// The capsule violates one of the draft's requirements on producers.
     #[error("{0}")]
     ProducerRule(&'static str),
-    /// It would fail Class 1.
+    /// The capsule would fail Class 1 verification.
     #[error("{0}")]
     Check(Class1Finding),
 }
 
-/// An unfinished capsule. Anything can still be set, in any order; setting it again replaces it.
+/// A capsule under construction. Members can be set in any order, and setting one again replaces its value.
 ///
-/// Sealing derives `assurance`, and refuses whatever would fail Class 1 or break a producer's duties. Two duties
-/// stay with the caller: an `action_id` is unique in its ledger, and no user's identity or secret enters, even hashed.
+/// Sealing derives `assurance`, and fails if the capsule would fail Class 1 or violate a requirement on producers. The
+/// caller must meet two requirements itself: an `action_id` is unique in its ledger, and the capsule holds no user's
+/// identity or secret, even hashed.
+///
+/// ```
+/// use hindlog_capsule::{ActionType, Builder, Producer};
+///
+/// let producer = Producer { operator: "example-org".into(), developer: "agent@1".into() };
+/// let now = "2026-10-01T09:30:00Z".parse()?;
+/// let first = Builder::new(&producer, "lookup/1", ActionType::Fyi, now).seal()?;
+/// let second = Builder::new(&producer, "lookup/2", ActionType::Fyi, now).follows(Some(first.id())).seal()?;
+/// assert_eq!(second.parent(), Some(first.id()));
+/// assert_eq!(second.value()["assurance"]["ledger_mode"], "chained");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Builder {
@@ -64,7 +77,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// A capsule with only the required members.
+    /// Starts a capsule with only the required members.
     pub fn new(producer: &Producer, action_id: &str, action_type: ActionType, timestamp: Timestamp) -> Self {
         let members = object! {
             "action_id" => action_id,
@@ -79,7 +92,8 @@ impl Builder {
         Self { members, model_attestation: Object::new(), compute_attestation: Object::new(), misuse: None }
     }
 
-    /// Writes `timestamp` exactly so, as with trailing zeros. It must be RFC 3339 in UTC, ending in `Z`.
+    /// Sets `timestamp` to exactly `text`, for example to keep trailing zeros. Sealing fails unless `text` is RFC 3339
+    /// in UTC, ending in `Z`.
     pub fn timestamp_text(self, text: &str) -> Self {
         match Timestamp::parse_utc(text) {
             Ok(_) => self.set("timestamp", text),
@@ -87,17 +101,17 @@ impl Builder {
         }
     }
 
-    /// Names the agent's configuration (§5.2).
+    /// Sets `epoch_id`, which identifies the agent's configuration (§5.2).
     pub fn epoch(self, epoch_id: &str) -> Self {
         self.set("epoch_id", epoch_id)
     }
 
-    /// `action`, `memory`, `reasoning`, or a private value that starts with `x-`.
+    /// Sets `domain`: `action`, `memory`, `reasoning`, or a private value that starts with `x-`.
     pub fn domain(self, domain: &str) -> Self {
         self.set("domain", domain)
     }
 
-    /// What made the record: `gate`, `runtime`, `collector`, or a private value.
+    /// Sets `provenance`, the component that made the record: `gate`, `runtime`, `collector`, or a private value.
     pub fn provenance(self, provenance: &str) -> Self {
         self.set("provenance", provenance)
     }
@@ -112,12 +126,13 @@ impl Builder {
         self.set("effect", effect)
     }
 
-    /// Ties the capsule to an earlier one of the same producer (§5.5.4).
+    /// Sets `chain`, which links the capsule to an earlier one of the same producer (§5.5.4).
     pub fn chain(self, parent: Digest, relation: Relation) -> Self {
         self.set("chain", object! { "parent_capsule_id" => parent, "relation" => relation })
     }
 
-    /// Chains it to a log's last capsule, for order only. The first in a log has none, and is left as it is.
+    /// Chains the capsule to the previous one in its log, with the relation `follows`, which states only their order.
+    /// Does nothing if `previous` is `None`.
     pub fn follows(self, previous: Option<Digest>) -> Self {
         match previous {
             Some(parent) => self.chain(parent, Relation::FOLLOWS),
@@ -130,7 +145,7 @@ impl Builder {
         self.set("cross_party", parties)
     }
 
-    /// States that the record was made at the time, which is also what saying nothing means.
+    /// States that the record was made when the action happened. A capsule without `provenance_mode` means the same.
     pub fn contemporaneous(self) -> Self {
         self.set("provenance_mode", object! { "mode" => ProvenanceMode::Contemporaneous })
     }
@@ -170,7 +185,8 @@ impl Builder {
         self.set(name, value)
     }
 
-    /// A top-level member as it has been set so far, or `Null`. `assurance` and `model_attestation` are not there yet.
+    /// Returns the current value of a top-level member, or `Null`. `assurance` and `model_attestation` are added only
+    /// when the capsule is sealed.
     pub fn get(&self, name: &str) -> &Value {
         &self.members[name]
     }
@@ -194,9 +210,12 @@ impl Builder {
         if let Some(rule) = duties::first_broken(&members, &derived) {
             return Err(BuildError::ProducerRule(rule));
         }
-        let filled = |block: Object| Some(block).filter(|block| !block.is_empty());
-        model_attestation.insert_some("compute_attestation", filled(compute_attestation));
-        members.insert_some("model_attestation", filled(model_attestation));
+        if !compute_attestation.is_empty() {
+            model_attestation.insert("compute_attestation", compute_attestation);
+        }
+        if !model_attestation.is_empty() {
+            members.insert("model_attestation", model_attestation);
+        }
         members.insert("assurance", derived.claim());
         Ok(members)
     }

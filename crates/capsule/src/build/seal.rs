@@ -1,4 +1,4 @@
-//! From finished members to an id, a signature and a line, writing the canonical text once.
+//! Sealing: computes a capsule's id, signature and JSON line, and serializes its members only once.
 
 use std::ops::Deref;
 
@@ -9,10 +9,10 @@ use super::BuildError;
 use crate::id::OUTSIDE_ID;
 use crate::{Capsule, class1, sign_inline};
 
-/// What the id, the key and the signature add to a line, with a line end to spare.
+/// The bytes that the id, key and signature add to the preimage, plus room for a line end.
 const SEAL_BYTES: usize = 540;
 
-/// A [`Capsule`] that was just made, with its canonical text.
+/// A newly built [`Capsule`], together with its canonical text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sealed {
     capsule: Capsule,
@@ -20,12 +20,12 @@ pub struct Sealed {
 }
 
 impl Sealed {
-    /// The canonical text of the whole record, with no line end.
+    /// Returns the canonical text of the whole record, with no line end.
     pub fn line(&self) -> &str {
         &self.line
     }
 
-    /// The capsule and its line.
+    /// Splits this value into the capsule and its canonical text.
     pub fn into_parts(self) -> (Capsule, String) {
         (self.capsule, self.line)
     }
@@ -55,7 +55,7 @@ pub(super) fn seal(mut members: Object, key: Option<&SigningKey>) -> Result<Seal
     let mut copied = 0;
     for (name, gap) in OUTSIDE_ID.into_iter().zip(gaps) {
         let Some(hex) = value[name].as_str() else { continue };
-        // `action_id` sorts before all three, so each follows some member.
+        // `action_id` sorts before all three of these members, so each of them needs a leading comma.
         line.extend([&preimage[copied..gap], ",\"", name, "\":\"", hex, "\""]);
         copied = gap;
     }
@@ -63,7 +63,8 @@ pub(super) fn seal(mut members: Object, key: Option<&SigningKey>) -> Result<Seal
     Ok(Sealed { capsule: Capsule { id, value, signer: key.map(SigningKey::public) }, line })
 }
 
-/// The preimage, and the places in it where the members of [`OUTSIDE_ID`] belong.
+/// Returns the preimage of the id, and the offsets at which the members of [`OUTSIDE_ID`] must be inserted to get the
+/// whole record.
 fn write_preimage(members: &Object) -> Result<(String, [usize; 3]), NotCanonical> {
     let mut text = String::with_capacity(2048);
     let mut gaps = [0; 3];
@@ -74,7 +75,7 @@ fn write_preimage(members: &Object) -> Result<(String, [usize; 3]), NotCanonical
         value
             .write_canonical(&mut text)
             .map_err(|error| NotCanonical { path: format!(".{}{}", name.escape_debug(), error.path), ..error })?;
-        // Against an ASCII name, byte order is the canonical order.
+        // The names in `OUTSIDE_ID` are ASCII, so comparing bytes with them gives the canonical UTF-16 order.
         for (gap, _) in gaps.iter_mut().zip(OUTSIDE_ID).filter(|(_, outside)| name < *outside) {
             *gap = text.len();
         }

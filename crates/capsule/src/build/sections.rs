@@ -1,33 +1,33 @@
-//! The typed blocks of a capsule. Where the draft ties members together, the types do.
+//! Typed sections of a capsule. Where the draft makes one member depend on another, the types enforce the dependency.
 
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp, object, tokens};
 
 use crate::vocabulary::*;
 
-/// How an action was disposed of (§5.5).
+/// The decision on an action, and who made it (§5.5).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Disposition {
     /// What was decided.
     pub decision: Decision,
-    /// Gives `approver` and `human_disposed`.
+    /// Who decided. This determines the members `approver` and `human_disposed`.
     pub by: DisposedBy,
     /// How the action ended.
     pub verdict_class: Option<VerdictClass>,
-    /// An opaque name for the authority under which it was decided.
+    /// An opaque name for the authority under which the decision was made.
     pub authority: Option<String>,
     /// The digest of a private reason.
     pub reason_digest: Option<Digest>,
-    /// What becomes of a deferral that nobody takes up.
+    /// What happens if a deferred decision is not made in time.
     pub expiry_policy: Option<ExpiryPolicy>,
 }
 
-/// Who disposed of an action. `human_disposed` can be true only with a human approver.
+/// Who decided on an action. `human_disposed` can be true only with a human approver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DisposedBy {
-    /// A person really acted.
+    /// A person made the decision.
     Human,
-    /// The decision is a person's to make, and none has acted.
+    /// A person is the approver, but has not acted yet.
     AwaitedHuman,
     /// A rule decided.
     Policy,
@@ -35,27 +35,27 @@ pub enum DisposedBy {
     Counterparty,
 }
 
-/// The life of a deferral.
+/// When a deferred decision expires, and what happens then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ExpiryPolicy {
-    /// Counted from the capsule's `timestamp`.
+    /// The seconds until expiry, counted from the capsule's `timestamp`.
     pub ttl_seconds: u64,
-    /// What follows.
+    /// What happens at expiry.
     pub on_expiry: OnExpiry,
 }
 
 tokens! {
-    /// What follows when a deferral runs out.
+    /// What happens when a deferred decision expires.
     OnExpiry { Expired = "expired", Escalated = "escalated" }
 }
 
 impl Disposition {
-    /// A disposition with none of the optional members.
+    /// Creates a disposition with none of the optional members.
     pub fn new(decision: Decision, by: DisposedBy) -> Self {
         Self { decision, by, verdict_class: None, authority: None, reason_digest: None, expiry_policy: None }
     }
 
-    /// Accepted by policy, and ended as `class` says.
+    /// Creates the disposition of an action that a policy accepted, with the verdict class `class`.
     pub fn accepted(class: VerdictClass) -> Self {
         Self { verdict_class: Some(class), ..Self::new(Decision::ACCEPT, DisposedBy::Policy) }
     }
@@ -68,46 +68,50 @@ impl From<Disposition> for Value {
             DisposedBy::Policy => Approver::Policy,
             DisposedBy::Counterparty => Approver::Counterparty,
         };
-        let mut block = object! {
+        let mut section = object! {
             "approver" => approver,
             "decision" => disposition.decision,
             "human_disposed" => disposition.by == DisposedBy::Human,
         };
-        block.insert_some("verdict_class", disposition.verdict_class);
-        block.insert_some("authority", disposition.authority);
-        block.insert_some("reason_digest", disposition.reason_digest);
+        section.insert_some("verdict_class", disposition.verdict_class);
+        section.insert_some("authority", disposition.authority);
+        section.insert_some("reason_digest", disposition.reason_digest);
         let expiry = |p: ExpiryPolicy| object! { "on_expiry" => p.on_expiry, "ttl_seconds" => p.ttl_seconds };
-        block.insert_some("expiry_policy", disposition.expiry_policy.map(expiry));
-        block.into()
+        section.insert_some("expiry_policy", disposition.expiry_policy.map(expiry));
+        section.into()
     }
 }
 
-/// What an action did outside the agent (§5.3). Each status has a constructor that takes what it needs and allows.
+/// What an action did outside the agent (§5.3). Each status has a constructor that takes only the members which that
+/// status allows.
+///
+/// In the constructors, `seen` says who observed the effect, and `request` and `response` are the digests of the
+/// messages.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Effect(Object);
 
 impl Effect {
-    /// Intended, and not sent.
+    /// An effect that is intended, but has not been dispatched.
     pub fn planned() -> Self {
         Self(object! { "status" => "planned" })
     }
 
-    /// Sent, with no result seen.
+    /// An effect that was dispatched, and whose result has not been observed.
     pub fn dispatched(seen: EffectAttestation, request: Option<Digest>) -> Self {
         Self::sent("dispatched", seen, request, None)
     }
 
-    /// Sent, and this response was seen.
+    /// An effect that was dispatched, and confirmed by `response`.
     pub fn confirmed(seen: EffectAttestation, request: Option<Digest>, response: Digest) -> Self {
         Self::sent("confirmed", seen, request, Some(response))
     }
 
-    /// Sent, and it failed.
+    /// An effect that was dispatched and failed.
     pub fn failed(seen: EffectAttestation, request: Option<Digest>, response: Option<Digest>) -> Self {
         Self::sent("failed", seen, request, response)
     }
 
-    /// It took effect, and was undone.
+    /// An effect that happened and was then undone.
     pub fn reverted(seen: EffectAttestation, request: Option<Digest>, response: Option<Digest>) -> Self {
         Self::sent("reverted", seen, request, response)
     }
@@ -134,10 +138,10 @@ impl Effect {
     }
 
     fn sent(status: &str, seen: EffectAttestation, request: Option<Digest>, response: Option<Digest>) -> Self {
-        let mut block = object! { "effect_attestation" => seen, "status" => status };
-        block.insert_some("request_digest", request);
-        block.insert_some("response_digest", response);
-        Self(block)
+        let mut section = object! { "effect_attestation" => seen, "status" => status };
+        section.insert_some("request_digest", request);
+        section.insert_some("response_digest", response);
+        Self(section)
     }
 }
 
@@ -147,44 +151,46 @@ impl From<Effect> for Value {
     }
 }
 
-/// The two halves of an exchange (§5.4.1).
+/// The two parties' signed records of one exchange, which the draft calls halves (§5.4.1).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CrossParty {
     /// The digest of the initiator's signed half.
     pub initiator_ref: Digest,
-    /// The other half, if there is one.
+    /// The counterparty's half, if the producer has received it.
     pub counterparty: Option<Counterparty>,
 }
 
 /// The other party's half of an exchange.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Counterparty {
-    /// Its digest.
+    /// The digest of the counterparty's half.
     pub reference: Digest,
-    /// Ties the halves together. Not empty.
+    /// The correlation id that both halves carry. It must not be empty.
     pub correlator: String,
-    /// Whether it signs a result, and not just a receipt.
+    /// Whether the counterparty signed a result, and not just an acknowledgement of receipt.
     pub substantive: bool,
 }
 
 impl From<CrossParty> for Value {
     fn from(parties: CrossParty) -> Self {
-        let mut block = parties.counterparty.map_or_else(Object::new, |half| {
-            object! { "correlator" => half.correlator, "counterparty_ref" => half.reference, "substantive" => half.substantive }
-        });
-        block.insert("initiator_ref", parties.initiator_ref);
-        block.into()
+        let mut section = object! { "initiator_ref" => parties.initiator_ref };
+        if let Some(half) = parties.counterparty {
+            section.insert("correlator", half.correlator);
+            section.insert("counterparty_ref", half.reference);
+            section.insert("substantive", half.substantive);
+        }
+        section.into()
     }
 }
 
 /// Something outside the capsule, named by its digest.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Artifact {
-    /// What it is, which also says which bytes were hashed.
+    /// The artifact's type, which also determines which bytes were hashed.
     pub artifact_type: String,
-    /// The hash function.
+    /// The name of the hash function, such as `SHA-256`.
     pub digest_alg: String,
-    /// The digest, as that type writes it.
+    /// The digest, in the text form that the artifact's type uses.
     pub digest: String,
 }
 
@@ -194,7 +200,7 @@ impl Artifact {
         Self { artifact_type: artifact_type.into(), digest_alg: SHA_256.into(), digest: digest.to_string() }
     }
 
-    /// The capsule with this id.
+    /// The artifact that is the capsule with the id `id`.
     pub fn capsule(id: Digest) -> Self {
         Self::sha256(CAPSULE_REFERENCE, id)
     }
@@ -208,14 +214,14 @@ impl Artifact {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reference(Object);
 
-/// How long a declarant says that a cited artifact is kept (§5.5.6). It needs at least one bound.
+/// A declaration of how long a cited artifact is kept (§5.5.6). At least one of the two bounds must be set.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Retention {
-    /// Who says so.
+    /// The party that makes the declaration.
     pub declarant: String,
-    /// It is kept at least until then.
+    /// The artifact is kept at least until this time.
     pub retained_until: Option<Timestamp>,
-    /// It is gone after then.
+    /// The artifact is not kept after this time.
     pub not_retained_after: Option<Timestamp>,
 }
 
@@ -225,28 +231,29 @@ impl Reference {
         Self(artifact.into_object())
     }
 
-    /// Says why.
+    /// Sets `citation_purpose`: why the artifact is cited.
     #[must_use]
     pub fn purpose(mut self, purpose: CitationPurpose) -> Self {
         self.0.insert("citation_purpose", purpose);
         self
     }
 
-    /// Says how long the artifact is kept.
+    /// Sets `retention`: how long the artifact is kept.
     #[must_use]
     pub fn retention(mut self, retention: Retention) -> Self {
-        let mut block = object! { "declarant" => retention.declarant };
-        block.insert_some("retained_until", retention.retained_until);
-        block.insert_some("not_retained_after", retention.not_retained_after);
-        self.0.insert("retention", block);
+        let mut section = object! { "declarant" => retention.declarant };
+        section.insert_some("retained_until", retention.retained_until);
+        section.insert_some("not_retained_after", retention.not_retained_after);
+        self.0.insert("retention", section);
         self
     }
 
-    /// Says where the artifact lies in a log, counting leaves from zero. Class 1 does not check the proof.
+    /// Sets `log_coordinates`: where the artifact is in a log, counting leaves from zero. Class 1 does not verify the
+    /// proof.
     #[must_use]
     pub fn log_coordinates(mut self, log_id: &str, leaf_index: u64, inclusion_proof: Value) -> Self {
-        let block = object! { "inclusion_proof" => inclusion_proof, "leaf_index" => leaf_index, "log_id" => log_id };
-        self.0.insert("log_coordinates", block);
+        let section = object! { "inclusion_proof" => inclusion_proof, "leaf_index" => leaf_index, "log_id" => log_id };
+        self.0.insert("log_coordinates", section);
         self
     }
 }
@@ -264,63 +271,63 @@ pub struct Backfill {
     pub source: Artifact,
     /// When the source says that the action happened.
     pub source_asserted_at: Timestamp,
-    /// Names the import run.
+    /// An identifier of the import run.
     pub import_batch: String,
-    /// When it was imported, which may not equal `source_asserted_at`.
+    /// When the record was imported. This must differ from `source_asserted_at`.
     pub imported_at: Timestamp,
-    /// `witnessed` needs a reference that corroborates the source's time.
+    /// Who vouches for the source's time. `witnessed` requires a reference that corroborates that time.
     pub time_rung: Option<TimeRung>,
 }
 
 impl From<Backfill> for Value {
     fn from(backfill: Backfill) -> Self {
-        let mut block = object! {
+        let mut section = object! {
             "import_batch" => backfill.import_batch,
             "imported_at" => backfill.imported_at,
             "mode" => ProvenanceMode::Backfilled,
             "source_asserted_at" => backfill.source_asserted_at,
             "source_ref" => backfill.source.into_object(),
         };
-        block.insert_some("time_rung", backfill.time_rung);
-        block.into()
+        section.insert_some("time_rung", backfill.time_rung);
+        section.into()
     }
 }
 
 /// The public record of one deterministic check (§8.1).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Constraint {
-    /// The check's name. A new one takes a reverse-DNS or URI prefix.
+    /// The check's name. A name that the draft does not define needs a reverse-DNS or URI prefix.
     pub id: String,
-    /// How it came out.
+    /// The result of the check.
     pub result: ConstraintResult,
-    /// How much it matters, in the producer's words.
+    /// How serious a failure of the check is, in the producer's own terms.
     pub severity: String,
-    /// Whether it gated the action.
+    /// Whether the action could proceed only if the check passed.
     pub blocking: bool,
     /// The kind of check.
     pub check_type: Option<String>,
-    /// How it was made.
+    /// The method by which the check was evaluated.
     pub method: Option<String>,
     /// The digest of the private evidence.
     pub evidence_digest: Option<Digest>,
 }
 
 tokens! {
-    /// How a constraint came out.
+    /// The result of evaluating a constraint.
     ConstraintResult { Pass = "pass", Fail = "fail", NotApplicable = "n/a" }
 }
 
 impl From<Constraint> for Value {
     fn from(constraint: Constraint) -> Self {
-        let mut block = object! {
+        let mut section = object! {
             "blocking" => constraint.blocking,
             "id" => constraint.id,
             "result" => constraint.result,
             "severity" => constraint.severity,
         };
-        block.insert_some("check_type", constraint.check_type);
-        block.insert_some("method", constraint.method);
-        block.insert_some("evidence_digest", constraint.evidence_digest);
-        block.into()
+        section.insert_some("check_type", constraint.check_type);
+        section.insert_some("method", constraint.method);
+        section.insert_some("evidence_digest", constraint.evidence_digest);
+        section.into()
     }
 }

@@ -7,7 +7,7 @@ use hindlog_wire::tokens;
 use serde::Serialize;
 
 tokens! {
-    /// How much a finding weighs. Only an error fails a capsule.
+    /// How serious a finding is. Only an error fails a capsule.
     Severity { Info = "info", Warning = "warning", Error = "error" }
 }
 
@@ -16,11 +16,11 @@ tokens! {
 pub struct Class1Finding {
     /// The number of the check in §6, if one covers it.
     pub check: Option<u8>,
-    /// Its weight.
+    /// How serious the finding is.
     pub severity: Severity,
-    /// The same word in every implementation.
+    /// The machine-readable code, which is the same in every implementation.
     pub code: Code,
-    /// For people: the member, and what is wrong with it. Text from the capsule is escaped.
+    /// A message that names the member and says what is wrong with it. Text from the capsule is escaped.
     pub detail: Cow<'static, str>,
 }
 
@@ -37,7 +37,7 @@ impl Class1Finding {
         Self { check: None, severity, code, detail: detail.into() }
     }
 
-    /// Whether it fails the capsule.
+    /// Returns whether this finding fails the capsule.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

@@ -17,7 +17,7 @@ pub(crate) fn parent_missing() -> Class1Finding {
 }
 
 impl Checks<'_> {
-    /// Checks 3 to 5.
+    /// Checks 3 to 5: the effect's status agrees with its response digest, the verdict class and its attestation.
     pub(super) fn effect_binding(&mut self) {
         let mode = self.derived.effect_mode;
         let dispatched = mode != EffectMode::NotApplicable;
@@ -25,16 +25,22 @@ impl Checks<'_> {
             self.error(3, Code::ConfirmedWithoutResponse, "a confirmed effect needs a digest in `response_digest`");
         }
         if dispatched && VerdictClass::never_dispatches(&self.disposition["verdict_class"]) {
-            self.error(4, Code::VerdictEffectConflict, "this `verdict_class` never dispatches, but an effect was");
+            self.error(
+                4,
+                Code::VerdictEffectConflict,
+                "an effect was dispatched, but this `verdict_class` allows none",
+            );
         }
         match (dispatched, self.effect["effect_attestation"].is_null()) {
             (true, true) => self.error(5, Code::EffectAttestationMissing, "`effect.effect_attestation` is missing"),
-            (false, false) => self.error(5, Code::EffectAttestationPresent, "a planned effect has no attestation"),
+            (false, false) => {
+                self.error(5, Code::EffectAttestationPresent, "a planned effect must have no attestation")
+            }
             _ => {}
         }
     }
 
-    /// Check 6.
+    /// Check 6: the chain is well formed, its parent exists, and no reference repeats the parent.
     pub(super) fn chain(&mut self, store: Store<'_>) {
         let Some(chain) = self.chain.as_object() else { return };
         let parent = &chain["parent_capsule_id"];
@@ -45,7 +51,11 @@ impl Checks<'_> {
             self.error(6, Code::MissingRequiredField, "`chain.relation` is missing");
         }
         match store {
-            None => self.info(6, Code::ChainCheckStoreLevel, "with no store, the parent was not looked for"),
+            None => self.info(
+                6,
+                Code::ChainCheckStoreLevel,
+                "the parent's existence was not checked, because no store was given",
+            ),
             Some(holds) if parent.as_str().is_some_and(|id| !holds(id)) => self.findings.push(parent_missing()),
             Some(_) => {}
         }
@@ -57,9 +67,11 @@ impl Checks<'_> {
         }
     }
 
-    /// Check 7. Only the effect mode can be refuted from the bytes; a receipt or log could still bear out the others.
+    /// Check 7: `assurance` claims no more than the content supports. Only an overclaimed effect mode is an error,
+    /// because a receipt or a log outside the capsule could still support the other claims.
     pub(super) fn assurance_claims(&mut self) {
-        let (claims, derived) = (self.assurance, self.derived);
+        let claims = self.assurance;
+        let derived = self.derived;
         let detail = |name: &str| format!("`assurance.{name}` claims more than the capsule shows");
         let confirmed = Some(EffectMode::Confirmed);
         if claims["effect_mode"].parsed::<EffectMode>() == confirmed && Some(derived.effect_mode) != confirmed {
@@ -77,9 +89,11 @@ impl Checks<'_> {
         }
     }
 
-    /// Check 8.
+    /// Check 8: reports values that are not in their registry. These findings never fail a capsule.
     pub(super) fn registry_values(&mut self) {
-        let (disposition, effect, chain) = (self.disposition, self.effect, self.chain);
+        let disposition = self.disposition;
+        let effect = self.effect;
+        let chain = self.chain;
         self.unregistered("disposition", disposition, "verdict_class", VerdictClass::is_registered);
         self.unregistered("disposition", disposition, "decision", Decision::is_registered);
         self.unregistered("effect", effect, "type", EffectType::is_registered);
@@ -96,36 +110,37 @@ impl Checks<'_> {
         }
     }
 
-    fn unregistered(&mut self, path: impl Display, block: &Value, name: &str, known: fn(&str) -> bool) -> bool {
-        let unknown = block[name].as_str().is_some_and(|word| !known(word));
+    fn unregistered(&mut self, path: impl Display, section: &Value, name: &str, known: fn(&str) -> bool) -> bool {
+        let unknown = section[name].as_str().is_some_and(|word| !known(word));
         if unknown {
             self.info(8, Code::UnknownRegistryValue, format!("`{path}.{name}` is not a registered value"));
         }
         unknown
     }
 
-    /// Check 9.
+    /// Check 9: `provenance_mode` has exactly the members that its mode requires.
     pub(super) fn provenance_mode(&mut self) {
-        let block = &self.capsule["provenance_mode"];
-        let has_backfill_members = || BACKFILL_MEMBERS.iter().chain(&["time_rung"]).any(|name| !block[name].is_null());
+        let section = &self.capsule["provenance_mode"];
+        let has_backfill_members =
+            || BACKFILL_MEMBERS.iter().chain(&["time_rung"]).any(|name| !section[name].is_null());
         match self.derived.provenance_mode {
-            Some(ProvenanceMode::Backfilled) => self.backfill(block),
+            Some(ProvenanceMode::Backfilled) => self.backfill(section),
             Some(ProvenanceMode::Contemporaneous) if has_backfill_members() => {
                 self.error(9, Code::ProvenanceModeInvalid, "a contemporaneous record has members of a backfilled one");
             }
-            None if block.as_object().is_some() => {
+            None if section.as_object().is_some() => {
                 self.error(9, Code::ProvenanceModeInvalid, "the mode is neither `contemporaneous` nor `backfilled`");
             }
             _ => {}
         }
     }
 
-    fn backfill(&mut self, block: &Value) {
-        for name in BACKFILL_MEMBERS.into_iter().filter(|name| block[name].is_null() || block[name] == "") {
+    fn backfill(&mut self, section: &Value) {
+        for name in BACKFILL_MEMBERS.into_iter().filter(|name| section[name].is_null() || section[name] == "") {
             self.error(9, Code::ProvenanceModeMissingRequiredField, format!("`provenance_mode.{name}` is missing"));
         }
         let malformed = Code::ProvenanceModeSourceRefMalformed;
-        match block.get("source_ref") {
+        match section.get("source_ref") {
             Some(Value::Object(source)) => {
                 for name in ARTIFACT_MEMBERS.into_iter().filter(|name| !is_filled(&source[name])) {
                     self.error(9, malformed, format!("`provenance_mode.source_ref.{name}` is not a non-empty string"));
@@ -134,11 +149,11 @@ impl Checks<'_> {
             Some(_) => self.error(9, malformed, "`provenance_mode.source_ref` is not an object"),
             None => {}
         }
-        if block["imported_at"].as_str().is_some_and(|imported| block["source_asserted_at"] == imported) {
+        if section["imported_at"].as_str().is_some_and(|imported| section["source_asserted_at"] == imported) {
             self.error(9, Code::ProvenanceTimeLaunderingShape, "`imported_at` equals `source_asserted_at`");
         }
-        let claimed = block["time_rung"].parsed::<TimeRung>();
-        if claimed.is_none() && !block["time_rung"].is_null() {
+        let claimed = section["time_rung"].parsed::<TimeRung>();
+        if claimed.is_none() && !section["time_rung"].is_null() {
             self.error(9, Code::ProvenanceModeInvalid, "`time_rung` is neither `self_attested` nor `witnessed`");
         }
         if claimed == Some(TimeRung::Witnessed) && self.derived.provenance_time_rung != claimed {

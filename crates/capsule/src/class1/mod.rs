@@ -1,7 +1,7 @@
-//! The Class 1 checks (§6): all that can be said from a capsule's bytes, with no clock, model or network.
+//! The Class 1 checks (§6): everything that can be verified from a capsule's bytes, with no clock, model or network.
 //!
-//! Every check runs, whatever an earlier one found. A member that is `null` is present. The inline signature is
-//! not read here; see [`Authorship`](crate::Authorship).
+//! Every check runs, even after an earlier one fails. A member whose value is `null` counts as present. These checks do
+//! not verify the inline signature; [`Authorship`](crate::Authorship) does.
 
 mod finding;
 mod meaning;
@@ -20,11 +20,12 @@ use crate::{Derived, capsule_id};
 /// The result of the checks on one capsule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Class1Report {
-    /// In the order of the checks.
+    /// The findings, in the order of the checks.
     pub findings: Vec<Class1Finding>,
-    /// `None` if the input is no object.
+    /// The assurance that the content supports. `None` if the input is not an object, or is nested too deeply.
     pub derived: Option<Derived>,
-    /// The id that the content gives, if it has one and carries a well-formed one to compare it with.
+    /// The id computed from the content. `None` if the content cannot be hashed, or if `capsule_id` is missing or
+    /// malformed.
     pub recomputed_id: Option<Digest>,
 }
 
@@ -44,7 +45,7 @@ impl Class1Report {
     }
 }
 
-/// `{ok, capsule_id_recomputed, derived, findings}`, as the draft's test vectors have it.
+/// Serializes as `{ok, capsule_id_recomputed, derived, findings}`, the form that the draft's test vectors use.
 impl Serialize for Class1Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut report = serializer.serialize_struct("Class1Report", 4)?;
@@ -59,17 +60,28 @@ impl Serialize for Class1Report {
     }
 }
 
-/// Checks a capsule alone. If it has a `chain`, a finding says that its parent was not looked for.
+/// Runs the checks on one capsule. If it has a `chain`, a finding notes that the parent's existence was not checked.
+///
+/// ```
+/// use hindlog_capsule::class1::{self, Code};
+///
+/// let report = class1::verify(&hindlog_capsule::wire::json::parse(b"{}")?);
+/// assert!(!report.ok());
+/// assert_eq!(report.findings[0].code, Code::MissingRequiredField);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn verify(capsule: &Value) -> Class1Report {
     run(capsule, None, None)
 }
 
-/// Checks a capsule against a store. `holds` says whether some item there carries that `capsule_id`.
+/// Runs the checks, including that the chain parent exists. `holds` returns whether the store has a record with the
+/// given `capsule_id`.
 pub fn verify_in_store(capsule: &Value, holds: impl Fn(&str) -> bool) -> Class1Report {
     run(capsule, Some(&holds), None)
 }
 
-/// Checks what the builder made, without hashing it again. Its parent is the caller's word.
+/// Runs the checks on a newly built capsule whose id is known, without hashing it again. The parent is assumed to
+/// exist.
 pub(crate) fn verify_built(capsule: &Value, id: Digest) -> Class1Report {
     run(capsule, Some(&|_| true), Some(id))
 }
@@ -99,14 +111,14 @@ fn run(value: &Value, store: Store<'_>, known_id: Option<Digest>) -> Class1Repor
     Class1Report { findings: checks.findings, derived: Some(checks.derived), recomputed_id }
 }
 
-/// The blocks that several checks read, looked up once.
+/// The state of one run: the sections that several checks read, and the findings so far.
 struct Checks<'a> {
     capsule: &'a Object,
     assurance: &'a Value,
     chain: &'a Value,
     disposition: &'a Value,
     effect: &'a Value,
-    /// Empty unless the format is the one that defines references.
+    /// The items of `references`. Empty unless `format_version` is 4, because other formats do not define that member.
     references: &'a [Value],
     derived: Derived,
     findings: Vec<Class1Finding>,

@@ -6,14 +6,14 @@ use hindlog_wire::json::{MAX_DEPTH, MAX_SAFE_INTEGER, Value};
 
 use super::{Class1Finding, Code};
 
-/// Findings of one code stop here, so that a report stays small.
+/// The most findings that are listed per code, so that a report stays small.
 const MAX_LISTED: usize = 64;
-/// A path is cut here, for the same reason.
+/// The most bytes of each member name that a path shows.
 const MAX_NAME_SHOWN: usize = 64;
 
 pub(super) struct TooDeep;
 
-/// A finding for each float, then for each unsafe integer.
+/// Returns a finding for each float, followed by one for each unsafe integer.
 pub(super) fn without_canonical_form(capsule: &Value) -> Result<Vec<Class1Finding>, TooDeep> {
     let mut found = Found::default();
     found.walk(capsule, &Path::Top, 0)?;
@@ -59,7 +59,7 @@ fn note(findings: &mut Vec<Class1Finding>, code: Code, path: &Path<'_>, what: &s
     }
 }
 
-/// Lives on the stack, so that a capsule with nothing to report allocates nothing.
+/// A JSON path as a linked list on the stack, so that walking a capsule without findings allocates nothing.
 enum Path<'a> {
     Top,
     Member(&'a Path<'a>, &'a str),

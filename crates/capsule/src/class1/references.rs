@@ -9,7 +9,7 @@ use super::{Checks, Code};
 use crate::assurance::{ARTIFACT_MEMBERS, is_filled};
 use crate::{CAPSULE_REFERENCE, SHA_256};
 
-/// The digest text of a reference to a capsule, unless it is empty.
+/// Returns the `digest` text if `reference` cites a capsule and that text is not empty.
 pub(super) fn cited_capsule(reference: &Value) -> Option<&str> {
     let cites_capsule = reference["type"] == CAPSULE_REFERENCE && reference["digest_alg"] == SHA_256;
     reference["digest"].as_str().filter(|digest| cites_capsule && !digest.is_empty())

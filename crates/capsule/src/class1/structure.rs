@@ -10,9 +10,9 @@ use crate::{ActionType, Approver};
 
 const REQUIRED: [&str; 8] =
     ["spec_version", "format_version", "capsule_id", "action_id", "action_type", "operator", "developer", "timestamp"];
-const BLOCKS: [&str; 7] =
+const SECTIONS: [&str; 7] =
     ["effect", "assurance", "disposition", "chain", "cross_party", "self_reported_reasoning", "provenance_mode"];
-const STRINGS_IN_BLOCKS: [(&str, &[&str]); 6] = [
+const STRINGS_IN_SECTIONS: [(&str, &[&str]); 6] = [
     ("disposition", &["decision", "verdict_class"]),
     ("effect", &["status", "type", "irreversibility_class", "effect_attestation", "external_ref"]),
     ("chain", &["relation"]),
@@ -46,10 +46,10 @@ impl Checks<'_> {
         self.findings.extend(numbers);
         self.disposition_members();
         self.optional_string(capsule.get("epoch_id"), "epoch_id");
-        for (block, names) in STRINGS_IN_BLOCKS {
-            let Some(members) = capsule[block].as_object() else { continue };
+        for (section, names) in STRINGS_IN_SECTIONS {
+            let Some(members) = capsule[section].as_object() else { continue };
             for name in names {
-                self.optional_string(members.get(name), format_args!("{block}.{name}"));
+                self.optional_string(members.get(name), format_args!("{section}.{name}"));
             }
         }
         self.reference_members();
@@ -83,8 +83,8 @@ impl Checks<'_> {
 
     fn top_level_types(&mut self) {
         let capsule = self.capsule;
-        for name in BLOCKS {
-            if capsule.get(name).is_some_and(|block| block.as_object().is_none()) {
+        for name in SECTIONS {
+            if capsule.get(name).is_some_and(|section| section.as_object().is_none()) {
                 self.error(1, Code::BlockNotObject, format!("`{name}` is not an object"));
             }
         }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::class1::{self, Class1Report, Code};
 use crate::{Authorship, IdError, SPEC_VERSION, disclosure, envelope, preimage, short_key_id, store};
 
-/// The suite, for a runner.
+/// The suite's entry point for a conformance runner.
 pub const SUITE: Suite = Suite {
     name: "capsule",
     specification: SPEC_VERSION,
@@ -87,12 +87,12 @@ fn verify_store(ledger: Vec<&str>) -> Result<Value, CaseError> {
     Ok(json!({ "results": store::verify_all(&items).iter().map(result).collect::<Vec<_>>() }))
 }
 
-/// A report as the cases state it: without the findings' wording.
+/// Returns a report in the form that the cases expect, which leaves out the findings' messages.
 pub fn result(report: &Class1Report) -> Value {
     comparable(&json!(report))
 }
 
-/// Only those members of a result, ours or upstream's, that all implementations share.
+/// Keeps only the members of a result that all implementations share.
 fn comparable(result: &Value) -> Value {
     let findings = result["findings"].as_array().into_iter().flatten();
     let findings: Vec<_> = findings.map(|finding| pick(finding, &["check", "severity", "code"])).collect();

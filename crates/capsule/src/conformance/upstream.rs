@@ -31,7 +31,8 @@ pub(super) fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
         let name = format!("vectors/json-nesting/{id}");
         let accepted = entry["accept"] == true;
         let expect = if accepted { json!({ "sha256": entry["jcs_sha256"] }) } else { json!({ "error": "malformed" }) };
-        // Revision -05 sets no limit; the one in these cases comes from the text after it.
+        // Revision -05 sets no nesting limit. These cases take theirs from later text, so they are not draft
+        // requirements.
         cases.push(Case::new("canonical-json", name, pick(&entry, &["json"]), expect).with_scope(Scope::Peers));
     }
     Ok(cases)
@@ -88,7 +89,8 @@ fn later_revision_code(expect: &Value) -> Option<&str> {
 }
 
 fn capsule(folder: &Folder<'_>) -> Result<Vec<Case>, LoadError> {
-    let ((text, input), expected) = (folder.input()?, folder.expected()?);
+    let (text, input) = folder.input()?;
+    let expected = folder.expected()?;
     let ledger = input.as_ref().and_then(|input| input["ledger"].as_array());
     let mut cases = vec![if expected["kind"] == "canonical" {
         folder.case("capsule-id", json!({ "json": text }), json!({ "capsule_id": expected["capsule_id_recomputed"] }))
@@ -107,7 +109,7 @@ fn capsule(folder: &Folder<'_>) -> Result<Vec<Case>, LoadError> {
     Ok(cases)
 }
 
-/// The capsule that `capsule_id` or `ledger[N].capsule_id` names.
+/// Returns the JSON of the capsule that `subject` refers to: `capsule_id` or `ledger[N].capsule_id`.
 fn preimage_subject(subject: &str, text: &str, ledger: Option<&[strict::Value]>) -> Option<String> {
     if subject == "capsule_id" {
         return Some(text.into());
@@ -126,7 +128,8 @@ fn producer_envelope(folder: &Folder<'_>) -> Result<Vec<Case>, LoadError> {
 }
 
 fn disclosure_envelope(folder: &Folder<'_>) -> Result<Vec<Case>, LoadError> {
-    let ((_, input), expected) = (folder.input()?, folder.expected()?);
+    let (_, input) = folder.input()?;
+    let expected = folder.expected()?;
     let input = input.ok_or_else(|| folder.checkout.error(&folder.path, "`input.json` is not strict JSON"))?;
     let findings = expected["disclosure_findings"].as_array().into_iter().flatten();
     let mut expect = pick(&expected, &["ok", "disclosures_checked", "disclosures_matched"]);

@@ -10,12 +10,12 @@ pub struct Manifest {
     segments: Vec<Segment>,
 }
 
-/// One file of lines.
+/// One JSON Lines file of a ledger.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Segment {
     /// A plain file name, inside [`Manifest::SEGMENT_FOLDER`].
     pub name: String,
-    /// False if the file has been moved away. The ledger then cannot be checked whole.
+    /// Whether the file is in the folder. If it has been moved away, the ledger cannot be verified completely.
     #[serde(default = "mounted_unless_stated")]
     pub mounted: bool,
 }
@@ -23,13 +23,13 @@ pub struct Segment {
 /// Why bytes are not a manifest.
 #[derive(Debug, thiserror::Error)]
 pub enum ManifestError {
-    /// They are not JSON of its shape.
+    /// The bytes are not JSON with a manifest's members.
     #[error("not a ledger manifest: {0}")]
     Shape(#[from] serde_json::Error),
-    /// A name could lead out of the folder.
+    /// A segment's name could refer to a file outside the segment folder.
     #[error("the segment name {0:?} is not a plain file name")]
     Name(String),
-    /// Its lines would be read twice.
+    /// A segment is listed twice, so its lines would be read twice.
     #[error("the segment {0:?} is listed twice")]
     Repeated(String),
     /// The list does not end with the segment that is being written.
@@ -50,10 +50,10 @@ fn mounted_unless_stated() -> bool {
 impl Manifest {
     /// The manifest's name in a ledger folder.
     pub const FILE: &str = "manifest.json";
-    /// The folder beside it that holds the segments.
+    /// The name of the folder, next to the manifest, that holds the segments.
     pub const SEGMENT_FOLDER: &str = "segments";
 
-    /// Reads a manifest. Nothing signs it: only a checkpoint shows that no segment was left out.
+    /// Parses a manifest. A manifest is unsigned, so only a checkpoint can show that no segment was left out.
     pub fn parse(bytes: &[u8]) -> Result<Self, ManifestError> {
         let File { active_segment, segments } = serde_json::from_slice(bytes)?;
         let mut seen = HashSet::new();
@@ -70,7 +70,7 @@ impl Manifest {
         if ends_with_active { Ok(Self { segments }) } else { Err(ManifestError::Active) }
     }
 
-    /// The segments, of which there is at least one.
+    /// Returns the segments in log order. There is always at least one.
     pub fn segments(&self) -> &[Segment] {
         &self.segments
     }

@@ -1,7 +1,7 @@
 //! The ledgers that capsule-emit writes: JSON Lines in which not every line is a capsule, and their manifest.
 //!
-//! Each line is one leaf of a log. A line that is no capsule is held to its exact members, because it is left out of
-//! Class 1 and of every count, and a bad capsule could otherwise hide behind a `kind`.
+//! Each line is one leaf of a log. A line that is not a capsule skips Class 1 and is never counted, so it must have
+//! exactly the members of its kind. Otherwise a bad capsule could avoid verification by adding a `kind`.
 
 mod manifest;
 
@@ -15,7 +15,7 @@ use crate::store::{self, Summary};
 use crate::{Authorship, Capsule, InvalidSignature, Rejected};
 
 tokens! {
-    /// What a line says that it is.
+    /// The kind that a ledger line declares.
     LineKind {
         Capsule = "capsule",
         Stamp = "checkpoint_stamp",
@@ -25,76 +25,76 @@ tokens! {
     }
 }
 
-/// A line, checked as far as this crate can.
+/// A ledger line after the checks that this crate can run. Some variants leave checks to the log or evidence layer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Line<'a> {
     /// A capsule, which may or may not pass.
     Capsule(CapsuleCheck),
     /// A checkpoint of the lines before it. The log layer must check it, and that `id` is its entry digest.
     Stamp {
-        /// The carried id.
+        /// The line's `capsule_id` member, which has not been verified.
         id: Digest,
         /// The checkpoint, as JSON.
         checkpoint: &'a Value,
         /// The same checkpoint as a COSE_Sign1.
         cose: Option<Vec<u8>>,
     },
-    /// A receipt that came after its stamp. The log layer must check it, and `id`.
+    /// A witness receipt that arrived after its checkpoint was written. The log layer must verify the receipt and `id`.
     WitnessBackfill {
-        /// The carried id.
+        /// The line's `capsule_id` member, which has not been verified.
         id: Digest,
-        /// The id of the stamp.
+        /// The id of the checkpoint line that the receipt belongs to.
         checkpoint_entry_digest: Digest,
         /// The witness's record.
         witness: &'a Value,
     },
-    /// A note that payloads were disclosed. Its id is the digest of its content, and any signature holds.
+    /// A record that payloads were disclosed. Its id and any signature have been verified.
     Disclosure {
-        /// Its id.
+        /// The digest of the line's content.
         id: Digest,
-        /// Authored or unclaimed.
+        /// Who signed the line, if anyone did. This is never [`Authorship::Invalid`].
         authorship: Authorship,
     },
-    /// Padding, of which nothing has been checked. The evidence layer has its rules.
+    /// A padding record. Nothing has been checked, because the evidence layer defines the rules for padding.
     Padding,
 }
 
-/// All that one capsule shows by itself.
+/// The results of all checks that need only one capsule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CapsuleCheck {
-    /// Class 1, with the parent taken as present.
+    /// The Class 1 report, which assumes that the chain parent exists.
     pub report: Class1Report,
-    /// The inline signature.
+    /// The result of verifying the inline signature.
     pub authorship: Authorship,
-    /// For [`store::StoreCheck`], which looks for the parent.
+    /// The input for [`store::StoreCheck`], which checks that the parent exists.
     pub summary: Summary,
 }
 
-/// Why a line is not what it says that it is.
+/// Why a line is not a valid line of its declared kind.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LineError {
-    /// Its `kind` is none that is known.
+    /// The line's `kind` is unknown.
     #[error("the line's `kind` is not one that a ledger holds")]
     UnknownKind,
-    /// It has a member that its kind does not.
+    /// The line has a member that its kind does not allow.
     #[error("a {0} line cannot have the member {1:?}")]
     ExtraMember(LineKind, Text),
     /// A member is missing or of the wrong form.
     #[error("a {0} line needs `{1}` as {2}")]
     Member(LineKind, &'static str, &'static str),
-    /// Its id is not the digest of its content.
+    /// The line's id is not the digest of its content.
     #[error("the line's `capsule_id` is not the digest of its content")]
     IdMismatch,
-    /// Its content has no digest.
+    /// The line holds a number that has no canonical form, so it cannot be hashed.
     #[error(transparent)]
     Number(#[from] NotCanonical),
-    /// It claims a signature that does not hold.
+    /// The line has an inline signature that does not verify.
     #[error(transparent)]
     Signature(#[from] InvalidSignature),
 }
 
 impl LineKind {
-    /// Classifies a line. Whatever has neither a `kind` nor the `record_type` of padding is taken for a capsule.
+    /// Classifies a line. A line with neither a `kind` nor the `record_type` of padding is treated as a capsule.
     pub fn of(line: &Value) -> Result<Self, LineError> {
         match line.get("kind").map(Value::parsed) {
             None if line["record_type"] == Self::Padding.as_str() => Ok(Self::Padding),
@@ -127,12 +127,12 @@ impl CapsuleCheck {
         Self { authorship: Authorship::with_id(capsule, report.recomputed_id), report, summary }
     }
 
-    /// The findings of Class 1, then any on the signature.
+    /// Returns the Class 1 findings, followed by any finding on the signature.
     pub fn findings(&self) -> impl Iterator<Item = Class1Finding> {
         self.report.findings.iter().cloned().chain(self.authorship.finding())
     }
 
-    /// The capsule's id, or the reason why it would not be a [`Capsule`].
+    /// Returns the capsule's id if it passed, and otherwise the error that [`Capsule::check`] would give.
     pub fn passed(&self) -> Result<Digest, Rejected> {
         Capsule::id_if_sound(&self.report, self.authorship)
     }
@@ -146,9 +146,12 @@ struct Members<'a> {
 impl<'a> Members<'a> {
     fn stamp(&self) -> Result<Line<'a>, LineError> {
         let id = self.id_if_only(&["checkpoint", "checkpoint_cose"])?;
-        let cose = self.line.get("checkpoint_cose");
-        let cose = cose.map(|_| self.read("checkpoint_cose", "hex", |text| hex::decode(text.as_str()?).ok()));
-        Ok(Line::Stamp { id, checkpoint: self.object("checkpoint")?, cose: cose.transpose()? })
+        let checkpoint = self.object("checkpoint")?;
+        let cose = match self.line.get("checkpoint_cose") {
+            Some(_) => Some(self.read("checkpoint_cose", "hex", |text| hex::decode(text.as_str()?).ok())?),
+            None => None,
+        };
+        Ok(Line::Stamp { id, checkpoint, cose })
     }
 
     fn witness_backfill(&self) -> Result<Line<'a>, LineError> {
@@ -164,9 +167,15 @@ impl<'a> Members<'a> {
         const LISTS: [&str; 2] = ["disclosed_capsule_ids", "suppressed_fields"];
         const OBJECTS: [&str; 2] = ["completeness", "disclosed_fields"];
         let id = self.id_if_only(&[&TEXTS[..], &LISTS, &OBJECTS, &OUTSIDE_ID].concat())?;
-        TEXTS.into_iter().try_for_each(|name| self.read(name, "a string", Value::as_str).map(drop))?;
-        LISTS.into_iter().try_for_each(|name| self.read(name, "an array", Value::as_array).map(drop))?;
-        OBJECTS.into_iter().try_for_each(|name| self.object(name).map(drop))?;
+        for name in TEXTS {
+            self.read(name, "a string", Value::as_str)?;
+        }
+        for name in LISTS {
+            self.read(name, "an array", Value::as_array)?;
+        }
+        for name in OBJECTS {
+            self.object(name)?;
+        }
         let content = without_empty_members(self.line).into_object().ok_or(LineError::IdMismatch)?;
         if Digest::of(content.canonical_without(&OUTSIDE_ID)?) != id {
             return Err(LineError::IdMismatch);
@@ -177,7 +186,8 @@ impl<'a> Members<'a> {
         }
     }
 
-    /// The carried id, if the line has no members but `own` and those of every kind.
+    /// Returns the line's `capsule_id`, after checking that `v` is 1 and that the line has no members other than `own`,
+    /// `capsule_id`, `kind` and `v`.
     fn id_if_only(&self, own: &[&str]) -> Result<Digest, LineError> {
         let mut names = self.line.as_object().into_iter().flat_map(Object::names);
         if let Some(name) = names.find(|name| !own.contains(name) && !["capsule_id", "kind", "v"].contains(name)) {
@@ -201,7 +211,8 @@ impl<'a> Members<'a> {
     }
 }
 
-/// The withdrawn `jcs-n` form: from the bottom up, members that are `null`, `[]` or `{}` go. Array items stay.
+/// Applies the withdrawn `jcs-n` normalisation, under which disclosure lines are hashed. From the bottom up, it removes
+/// members that are `null`, `[]` or `{}`. It keeps all array items.
 fn without_empty_members(value: &Value) -> Value {
     let is_empty = |value: &Value| {
         value.is_null()
