@@ -1,4 +1,4 @@
-//! The rule applied to one peer, with the reason for each contradiction that it does not use.
+//! Applies the stop-routing rule to one peer, and explains each contradiction that does not count.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -12,7 +12,7 @@ use crate::rule::add_days;
 use crate::{Entry, Index, Rule};
 
 tokens! {
-    /// Why the rule does not use a contradiction that is not yet spent.
+    /// Why an unspent contradiction does not count toward the threshold.
     SetAside {
         RefereeNotTrusted = "referee_not_trusted",
         NoTime = "no_time",
@@ -22,44 +22,46 @@ tokens! {
     }
 }
 
-/// Why the rule does or does not fire for a peer. `Display` says it in one line.
+/// Whether the rule fires for a peer, and why. `Display` gives the explanation in one line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Assessment {
-    /// The peer.
+    /// The name of the peer that was assessed.
     pub peer: String,
     /// Whether the rule fires.
     pub fires: bool,
     /// Whether the operator has exempted the peer.
     pub exempt: bool,
-    /// The threshold.
+    /// The number of contradictions that the rule requires.
     pub after: NonZeroU32,
-    /// The window.
+    /// How many days back the rule looks.
     pub window_days: NonZeroU32,
-    /// The cap per referee key.
+    /// The most contradictions that count from one referee key.
     pub per_referee: u32,
-    /// An earlier firing spent the contradictions up to this position, and they were not read. Zero if none did.
+    /// Contradictions up to this log position were spent by an earlier firing, and were not read. Zero if the rule
+    /// never fired for this peer.
     pub spent_through: u64,
     /// The contradictions that count toward the threshold, in log order.
     pub counted: Vec<Digest>,
-    /// The others, by reason.
+    /// The verdict ids of the contradictions that do not count, grouped by reason.
     pub set_aside: BTreeMap<SetAside, Vec<Digest>>,
-    /// Contradictions timed before one that is earlier in the log. The clock stepped back, so the window may mislead.
+    /// The contradictions whose time is earlier than that of the previous one in the log. The node's clock stepped back
+    /// there, so the window may include or exclude the wrong verdicts.
     pub clock_stepped_back: Vec<Digest>,
     #[serde(skip)]
     last_position: u64,
 }
 
-/// The grounds of a firing.
+/// The settings and verdicts that made the rule fire.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Firing {
-    /// The threshold at the time.
+    /// The rule's threshold when it fired.
     pub after: NonZeroU32,
-    /// The window at the time.
+    /// The rule's window, in days, when it fired.
     pub window_days: NonZeroU32,
-    /// Every contradiction that counted, which can be more than the threshold.
+    /// The verdict id of every contradiction that counted. There can be more than the threshold.
     pub verdicts: Vec<Digest>,
-    /// All of the peer's contradictions up to this position are spent, cited or not, so that none of them can
-    /// overturn an undo. Mesh-LLM's records lack it.
+    /// All of the peer's contradictions up to this log position are spent, whether or not they are in `verdicts`. None
+    /// of them can then block the peer again after an unblock. `None` in Mesh-LLM's records.
     pub through: Option<u64>,
 }
 
@@ -145,20 +147,25 @@ impl Rule {
 }
 
 impl Assessment {
-    /// The grounds, if the rule fires.
+    /// Returns the grounds for blocking, or `None` if the rule does not fire.
     pub fn into_firing(self) -> Option<Firing> {
         let Self { fires, after, window_days, counted: verdicts, last_position, .. } = self;
-        fires.then_some(Firing { after, window_days, verdicts, through: Some(last_position) })
+        if !fires {
+            return None;
+        }
+        Some(Firing { after, window_days, verdicts, through: Some(last_position) })
     }
 }
 
 impl fmt::Display for Assessment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { after, window_days, per_referee, .. } = self;
-        let verdict = match (self.fires, self.exempt) {
-            (true, _) => "fires",
-            (_, true) => "does not fire, as the peer is exempt",
-            _ => "does not fire",
+        let verdict = if self.fires {
+            "fires"
+        } else if self.exempt {
+            "does not fire, as the peer is exempt"
+        } else {
+            "does not fire"
         };
         write!(f, "{verdict}: {} contradiction(s) count, and it takes {after}", self.counted.len())?;
         for (reason, verdicts) in &self.set_aside {

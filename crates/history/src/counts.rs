@@ -1,4 +1,5 @@
-//! The four counts. They stay in their own units, and each opens down to its verdicts.
+//! Counts of each peer's verdicts in four buckets. The buckets are never combined, and each lists the ids of its
+//! verdicts.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops;
@@ -14,12 +15,12 @@ use crate::{Bucket, Entry, Exclusion, Index, Source};
 /// Mesh-LLM's name for the model of a verdict that names none.
 const NO_MODEL: &str = "null";
 
-/// A range of the times at which verdicts were issued or received. Both ends are inside.
+/// An inclusive range of the times at which verdicts were issued or received.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Period {
-    /// The start. Verdicts are timed to the minute, so the whole of this minute is inside.
+    /// The start, or `None` for no bound. Verdicts are timed to the minute, so the start is rounded down to the minute.
     pub from: Option<Timestamp>,
-    /// The end.
+    /// The end, or `None` for no bound.
     pub to: Option<Timestamp>,
 }
 
@@ -31,46 +32,58 @@ pub struct Count(pub Vec<Digest>);
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Buckets([Count; 4]);
 
-/// A verdict that was left out.
+/// A verdict that is in the log but is not counted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct NotCounted {
-    /// Where the node's record of it is.
+    /// The log position of the node's record of the verdict.
     pub position: u64,
-    /// Its id.
+    /// The verdict's capsule id.
     pub verdict_capsule_id: Digest,
     /// The referee's name.
     pub referee: String,
-    /// Those of the peers read that it is about.
+    /// The requested peers that the verdict is about.
     pub peers: Vec<String>,
-    /// Why.
+    /// Why the verdict is not counted.
     pub reason: Exclusion,
 }
 
-/// What referees said of some peers. A count is not a rate, and includes verdicts that the rule has spent.
+/// The verdicts on a set of peers, counted by bucket. A count is not a rate, and it includes verdicts that the rule has
+/// spent.
+///
+/// ```
+/// use hindlog_history::memory::Memory;
+/// use hindlog_history::{Bucket, Counts, Period};
+///
+/// let index = Memory::new([3; 32]);
+/// let counts = Counts::read(&index, ["provider-b"], Period::default(), index.log_size())?;
+/// assert!(counts.peers["provider-b"][Bucket::Contradicted].0.is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Counts {
     /// Always `derived_metric`.
     pub epistemic_type: EpistemicType,
     /// How many leaves the log had when it was read.
     pub log_size: u64,
-    /// The times that were read.
+    /// The period that the counts cover.
     pub period: Period,
-    /// For each peer read, the verdicts that this node asked for: `received` and `issued` together.
+    /// For each requested peer, the verdicts that this node asked for: `received` and `issued` together.
     pub peers: BTreeMap<String, Buckets>,
-    /// The same verdicts by peer and model. Those that name no model are under `null`.
+    /// The verdicts of `peers`, by peer and then by model. Verdicts that name no model are under `null`.
     pub by_model: BTreeMap<String, BTreeMap<String, Buckets>>,
-    /// Those of them that a referee delivered.
+    /// The verdicts of `peers` that a referee delivered.
     pub received: BTreeMap<String, Buckets>,
-    /// Those of them that this node judged itself.
+    /// The verdicts of `peers` for which this node was the referee.
     pub issued: BTreeMap<String, Buckets>,
-    /// Verdicts that this node issued on someone else's ask. They are in none of the above.
+    /// The verdicts that this node issued on another node's ask. They appear in none of the fields above.
     pub issued_for_others: BTreeMap<String, Buckets>,
-    /// In log order.
+    /// The verdicts that are not counted, in log order.
     pub not_counted: Vec<NotCounted>,
 }
 
 impl Counts {
-    /// Reads the entries of `peers`, and no others.
+    /// Counts the verdicts on `peers` within `period`. It reads only those peers' index entries. `log_size` is copied
+    /// to the result.
     pub fn read<I: Index>(
         index: &I,
         peers: impl IntoIterator<Item = impl Into<String>>,
@@ -88,13 +101,16 @@ impl Counts {
             issued_for_others: BTreeMap::new(),
             not_counted: Vec::new(),
         };
-        let (mut trust, mut left_out) = (TrustNow::new(index), BTreeMap::new());
+        let mut trust = TrustNow::new(index);
+        let mut left_out = BTreeMap::new();
         for peer in peers.into_iter().map(Into::into).collect::<BTreeSet<String>>() {
             counts.peers.insert(peer.clone(), Buckets::default());
             for entry in index.entries(&peer) {
                 let entry = entry?;
+                if !period.contains(entry.time) {
+                    continue;
+                }
                 match entry.outcome {
-                    _ if !period.contains(entry.time) => {}
                     Ok(bucket) if trust.holds(entry.referee_key)? => counts.add(&peer, bucket, &entry),
                     outcome => {
                         let reason = outcome.err().unwrap_or(Exclusion::RefereeNotTrusted);
@@ -124,7 +140,7 @@ impl Counts {
 }
 
 impl Period {
-    /// Whether `time` lies in it. An unknown time lies only in a period with no bounds.
+    /// Returns whether `time` is in the period. An unknown time is only in a period that has no bounds.
     pub fn contains(&self, time: Option<Timestamp>) -> bool {
         let from = self.from.is_none_or(|from| time.is_some_and(|time| time >= from.floor_minute()));
         from && self.to.is_none_or(|to| time.is_some_and(|time| time <= to))

@@ -1,4 +1,5 @@
-//! The three gates: a verdict counts if it is verified, was asked for, and only once.
+//! The three gates that decide whether a verdict counts: it must be verified, the node must have asked for it, and it
+//! must not repeat an earlier verdict.
 
 use hindlog_wire::{Digest, PublicKey};
 
@@ -7,9 +8,9 @@ use crate::{Asked, Citation, Entry, Exclusion, Index, Side, Source, Verdict};
 /// The rows that one record of a verdict adds to the index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Admission {
-    /// The key that it takes, for [`Index::taken`].
+    /// The idempotency key that the record uses up, for [`Index::taken`]. `None` if a gate excluded the verdict.
     pub takes: Option<Digest>,
-    /// An entry for each peer that it is about, counted or not.
+    /// One entry for each peer that the verdict is about, whether or not the verdict counts.
     pub entries: Vec<(String, Entry)>,
 }
 
@@ -74,7 +75,8 @@ fn run_gates<I: Index>(index: &I, position: u64, citation: &Citation, basis: Bas
     let referee_key = referee_key(citation);
     let mut once_key = facts.subjects.once_key(&referee_key);
     if source == Source::IssuedForOthers {
-        // Kept apart, or a stranger's ask could use up the node's own verdict on a record.
+        // Verdicts issued for others use a separate key. Otherwise another node's ask could use up the key of this
+        // node's own verdict on the same records.
         once_key = Digest::of(once_key.as_bytes());
     }
     let ask = index.asked(&once_key)?.filter(|ask| ask.position < position);
@@ -91,6 +93,10 @@ fn run_gates<I: Index>(index: &I, position: u64, citation: &Citation, basis: Bas
     };
 
     let model = ask.and_then(|ask| ask.model).or_else(|| facts.model.clone());
+    let outcome = |peer: &str| match exclusion {
+        Some(exclusion) => Err(exclusion),
+        None => facts.ruling.bucket(peer, &facts.subjects).ok_or(Exclusion::UnknownRuling),
+    };
     let entry = |peer: &str| Entry {
         position,
         verdict_id: facts.verdict_id,
@@ -99,14 +105,14 @@ fn run_gates<I: Index>(index: &I, position: u64, citation: &Citation, basis: Bas
         model: model.clone(),
         time: citation.time,
         source,
-        outcome: exclusion
-            .map_or_else(|| facts.ruling.bucket(peer, &facts.subjects).ok_or(Exclusion::UnknownRuling), Err),
+        outcome: outcome(peer),
     };
     let entries = facts.subjects.peers().map(|peer| (peer.into(), entry(peer))).collect();
-    Ok(Admission { takes: exclusion.is_none().then_some(once_key), entries })
+    let takes = if exclusion.is_none() { Some(once_key) } else { None };
+    Ok(Admission { takes, entries })
 }
 
-/// Asks the index about each key once in a reading.
+/// Caches [`Index::trusts`] for one read of the counts or the rule, so that each key is looked up once.
 pub(crate) struct TrustNow<'a, I> {
     index: &'a I,
     known: std::collections::HashMap<PublicKey, bool>,

@@ -1,4 +1,5 @@
-//! What the engine reads. A node keeps these rows beside its log, and can rebuild them from it.
+//! The index that the gates, the counts and the rule read. A node stores it beside its log, and can rebuild it from the
+//! log.
 
 use std::collections::HashMap;
 
@@ -7,34 +8,34 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Bucket, Subjects};
 
-/// Lookups over the node's own records. None needs the whole log.
+/// Lookups over the node's own records. None of them needs to scan the whole log.
 ///
-/// With each record that the node seals, in the same commit, it writes the rows for that record's
-/// [`Fact`](crate::Fact). [`Memory::note`](crate::memory::Memory::note) does so, and is the model to follow.
+/// When a node seals a record, it must write the rows for that record's [`Fact`](crate::Fact) in the same commit.
+/// [`Memory::note`](crate::memory::Memory::note) is the reference for which rows to write.
 pub trait Index {
     /// The storage's own error.
     type Error;
 
-    /// The key now on file under a name. The node's own name gives its own key.
+    /// Returns the key that is currently trusted under `name`. For the node's own name, returns the node's key.
     fn key_of(&self, name: &str) -> Result<Option<PublicKey>, Self::Error>;
 
-    /// Whether a key is now on file under any name, or is the node's own.
+    /// Returns whether `key` is currently trusted under any name, or is the node's own key.
     fn trusts(&self, key: &PublicKey) -> Result<bool, Self::Error>;
 
-    /// The latest ask under an [`Ask::once_key`](crate::Ask::once_key).
+    /// Returns the latest ask with this idempotency key. See [`Ask::once_key`](crate::Ask::once_key).
     fn asked(&self, once_key: &Digest) -> Result<Option<Asked>, Self::Error>;
 
-    /// The position of the record whose [`Admission`](crate::Admission) took a key.
+    /// Returns the position of the record whose [`Admission`](crate::Admission) used up this idempotency key.
     fn taken(&self, once_key: &Digest) -> Result<Option<u64>, Self::Error>;
 
-    /// The position of the first record that cites a verdict.
+    /// Returns the position of the first record that cites this verdict.
     fn cited_at(&self, verdict_id: &Digest) -> Result<Option<u64>, Self::Error>;
 
-    /// Every entry for a peer, in log order.
+    /// Returns every entry for `peer`, in log order.
     fn entries(&self, peer: &str) -> impl Iterator<Item = Result<Entry, Self::Error>>;
 
-    /// A peer's entries for which [`Entry::feeds_rule`] holds, past the position `after`, in log order. They deserve
-    /// rows of their own: the rule runs after every verdict, and should not wade through a peer's corroborations.
+    /// Returns the entries for `peer` for which [`Entry::feeds_rule`] holds and whose position is greater than `after`,
+    /// in log order. Index these separately, so that the rule does not have to read past a peer's other verdicts.
     fn contradictions(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Entry, Self::Error>>;
 
     /// Returns a bounded part of [`Index::contradictions`]: for each referee key, the `per_referee` entries with the
@@ -67,59 +68,62 @@ pub trait Index {
         Ok(earliest)
     }
 
-    /// The peer's [`Standing::spent_through`](crate::Standing::spent_through).
+    /// Returns the peer's [`Standing::spent_through`](crate::Standing::spent_through).
     fn spent_through(&self, peer: &str) -> Result<u64, Self::Error>;
 }
 
-/// The row of an ask. Mesh-LLM does not seal its asks, and notes no more of one than the referee and the records.
+/// The index row of an ask. `id` and `subjects` are optional because Mesh-LLM does not seal its asks, and keeps only
+/// the referee and the record ids.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Asked {
-    /// Where its record is.
+    /// The log position of the ask's record.
     pub position: u64,
-    /// That record's id.
+    /// The capsule id of the ask's record.
     pub id: Option<Digest>,
-    /// Which peer it puts to which record.
+    /// The records to be judged, each with the peer that the ask attributes it to.
     pub subjects: Option<Subjects>,
-    /// The model that it names.
+    /// The model that the ask names, if any.
     pub model: Option<String>,
 }
 
-/// The row of one verdict for one peer.
+/// The index row of one verdict, for one of the peers that the verdict is about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Where the node's record of the verdict is.
+    /// The log position of the node's record of the verdict.
     pub position: u64,
     /// The verdict's id.
     pub verdict_id: Digest,
     /// The referee's name.
     pub referee: String,
-    /// The referee's key, which is what tells referees apart.
+    /// The referee's key. Referees are identified by key, so one key under two names is one referee.
     pub referee_key: PublicKey,
-    /// The model that the ask named, or else the verdict.
+    /// The model that the ask names or, failing that, the model that the verdict names.
     pub model: Option<String>,
-    /// When the node issued or received it, to the minute.
+    /// When the node issued or received the verdict, to the minute.
     pub time: Option<Timestamp>,
-    /// How the node came by it.
+    /// Whether the node received the verdict or issued it.
     pub source: Source,
-    /// What the gates decided. Whether the referee is still trusted is asked at each reading.
+    /// The verdict's bucket for this peer, or why the gates excluded it. Trust in the referee is checked separately, on
+    /// every read.
     pub outcome: Result<Bucket, Exclusion>,
 }
 
 impl Entry {
-    /// Whether it is a contradiction that the node asked for.
+    /// Returns whether this entry is input to the rule: a contradiction that the node itself asked for.
     pub fn feeds_rule(&self) -> bool {
         self.outcome == Ok(Bucket::Contradicted) && self.source != Source::IssuedForOthers
     }
 }
 
 tokens! {
-    /// How a node came by a verdict.
+    /// How a verdict reached a node's log.
     Source {
-        /// A referee delivered it.
+        /// A referee delivered the verdict.
         Received = "received",
-        /// The node was its own judge.
+        /// The node was the referee for its own ask.
         Issued = "issued",
-        /// The node judged for someone who chose the records and the names. It never feeds the rule.
+        /// The node was the referee for another node, which chose the records and the peers' names. The rule ignores
+        /// such a verdict.
         IssuedForOthers = "issued_for_others",
     }
 }
@@ -137,14 +141,14 @@ tokens! {
 }
 
 impl Exclusion {
-    /// The reason, for people.
+    /// Returns the reason as a phrase to show to a user.
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Unverified => "the referee's signed verdict is missing, or is not what the record says",
             Self::NotAsked => "no earlier record asks this referee about these records",
-            Self::Misattributed => "it puts other peers to the records than the ask does",
+            Self::Misattributed => "it attributes the records to different peers than the ask does",
             Self::Repeated => "this referee's key has ruled on these records already",
-            Self::UnknownRuling => "its ruling falls in no bucket",
+            Self::UnknownRuling => "its ruling is not one of the four that are counted",
             Self::RefereeNotTrusted => "the referee's key is no longer on file",
         }
     }

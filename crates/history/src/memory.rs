@@ -1,4 +1,5 @@
-//! The traits in memory: for tests and examples, and as the model for a node that keeps them in a database.
+//! In-memory implementations of this crate's traits. They serve tests and examples, and are the reference for a node
+//! that uses a database.
 
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
@@ -11,7 +12,7 @@ use crate::{
     Standing, TrustChange, Verdict, admit,
 };
 
-/// An [`Index`] and a [`Journal`] that last as long as the value does. It counts positions, and keeps no log.
+/// An in-memory [`Index`] and [`Journal`]. It assigns log positions, but does not store the records.
 #[derive(Clone, Debug)]
 pub struct Memory {
     seed: Salt,
@@ -30,7 +31,8 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// An empty one. Its salts are derived from `seed`, which must be fresh and secret if they are to hide anything.
+    /// Creates an empty index. Salts are derived from `seed`, so commitments hide their values only if `seed` is fresh
+    /// and secret.
     pub fn new(seed: [u8; 32]) -> Self {
         Self {
             seed: Salt::new(seed),
@@ -185,7 +187,7 @@ impl Journal for Memory {
     }
 
     fn peers_in_hand(&mut self) -> Result<Vec<String>, Infallible> {
-        let blocked = self.standings.iter().filter_map(|(peer, standing)| standing.block.and(Some(peer)));
+        let blocked = self.standings.iter().filter(|(_, standing)| standing.block.is_some()).map(|(peer, _)| peer);
         Ok(blocked.chain(self.intents.keys()).cloned().collect())
     }
 
@@ -208,11 +210,12 @@ impl Journal for Memory {
         let position = self.advance();
         self.standings.entry(choice.peer.clone()).or_default().apply(position, &choice.sealed());
         self.choices.push(choice.clone());
-        self.abandon(&choice.peer).map(|()| position)
+        self.intents.remove(&choice.peer);
+        Ok(position)
     }
 }
 
-/// A [`Host`] that is only a list.
+/// A [`Host`] that keeps its blocks in a map, by peer name, and routes nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BlockList(pub BTreeMap<String, Block>);
 

@@ -1,4 +1,4 @@
-//! What this layer's records have in common: how one is begun, and how one is recognised.
+//! The parts that all of this crate's records share: drafting a record, and reading one back.
 
 use hindlog_capsule::{
     ActionType, BuildError, Builder, Disposition, Producer, Sealed, VerdictClass, compute_attestation,
@@ -9,16 +9,17 @@ use hindlog_wire::{Digest, SigningKey, Timestamp, hex};
 
 use crate::{Citation, HostChange, Rule, SealedAsk, SealedChoice, TrustChange, routing, rule, trust, verdict};
 
-/// Who makes a record, when, and where in the log.
+/// The context in which a record is made: its producer, its time and its log position.
 #[derive(Clone, Copy, Debug)]
 pub struct Occasion<'a> {
     /// The capsule's `operator` and `developer`.
     pub producer: &'a Producer,
     /// The capsule's `model_attestation.provider`.
     pub provider: &'a str,
-    /// The maker's clock. Every sealed time is cut to the minute.
+    /// The current time. Every sealed time is rounded down to the minute.
     pub now: Timestamp,
-    /// The position that the record will take. It keeps `action_id` unique where nothing else does.
+    /// The log position that the record will get. It makes `action_id` unique for records that have no other
+    /// identifier.
     pub position: u64,
 }
 
@@ -27,42 +28,45 @@ pub struct Occasion<'a> {
 pub struct Draft {
     /// The unfinished capsule.
     pub capsule: Builder,
-    /// What its header says.
+    /// The record type, epistemic type and links for the record's header.
     pub about: Description,
 }
 
-/// Mesh-LLM's records keep the `action_id` that it gives them.
+/// The `action_id` prefix of the record layouts that Mesh-LLM defines.
 pub(crate) const MESH: &str = "mesh-poc";
+/// The `action_id` prefix of the record layouts that this crate defines.
 pub(crate) const OURS: &str = "hindlog";
 
 impl Occasion<'_> {
-    /// A capsule that holds `block` in `compute_attestation`, under `name`. Its `action_id` is `owner/kind/instance`.
+    /// Starts a capsule that holds `section` as the member `name` of `compute_attestation`. Its `action_id` is
+    /// `owner/kind/instance`, where `kind` is `name` with hyphens for underscores.
     pub(crate) fn capsule(
         &self,
         owner: &str,
         name: &str,
         instance: &str,
         action: ActionType,
-        block: Object,
+        section: Object,
     ) -> Builder {
         let kind = name.replace('_', "-");
         Builder::new(self.producer, &format!("{owner}/{kind}/{instance}"), action, self.now.floor_minute())
             .domain("action")
             .provenance("collector")
             .model(&format!("n/a-{kind}"), self.provider)
-            // Even a manual act is disposed by policy: a local call is no proof of a person.
+            // The approver is a policy even for a manual action, because a local call does not prove that a person
+            // acted.
             .disposition(Disposition::accepted(VerdictClass::EXECUTED))
-            .attest(name, block)
+            .attest(name, section)
     }
 
-    /// As [`Self::capsule`], for a kind of our own that has nothing but its position to tell it apart.
-    pub(crate) fn numbered(&self, name: &str, action: ActionType, block: Object) -> Builder {
-        self.capsule(OURS, name, &self.position.to_string(), action, block)
+    /// Like [`Self::capsule`], for one of this crate's own record types, with the log position as the instance.
+    pub(crate) fn numbered(&self, name: &str, action: ActionType, section: Object) -> Builder {
+        self.capsule(OURS, name, &self.position.to_string(), action, section)
     }
 }
 
 impl Draft {
-    /// Seals it as Mesh-LLM does: after `head`, with a fresh `nonce`, and with no header.
+    /// Seals the draft as Mesh-LLM does: chained to `head`, and with no evidence header. `nonce` must be fresh.
     pub fn seal_without_header(
         self,
         key: &SigningKey,
@@ -73,12 +77,12 @@ impl Draft {
     }
 }
 
-/// What one of this layer's records says.
+/// The parsed content of one of this crate's records.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fact {
     /// The node asked a referee.
     Ask(SealedAsk),
-    /// It issued or received a verdict.
+    /// The node issued or received a verdict.
     Citation(Citation),
     /// A peer was blocked or unblocked, or its contradictions were spent.
     Choice(SealedChoice),
@@ -86,27 +90,38 @@ pub enum Fact {
     Rule(Option<Rule>),
     /// A referee was added or removed.
     Trust(TrustChange),
-    /// Blocks take effect on another host from here on.
+    /// The node switched to another host for its blocks.
     Host(HostChange),
 }
 
-/// A block of this layer lacks a member, or has it in the wrong form.
+/// A member of one of this crate's records is missing or has the wrong form. The field is the member's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{0}` is missing or malformed")]
 pub struct Malformed(pub &'static str);
 
 impl Fact {
-    /// Reads a record; `None` if it is not of this layer. Nothing is verified here, and anyone can write such a
-    /// block: act only on records that the node itself sealed.
+    /// Parses a record. Returns `None` if it is not one of this crate's records.
+    ///
+    /// Nothing is verified here, and any capsule can hold the same JSON members. Act only on records that the node
+    /// itself sealed.
     pub fn read(record: &Value) -> Result<Option<Self>, Malformed> {
-        let blocks = compute_attestation(record);
-        let citation = || Citation::read(blocks).map(|read| read.map(Self::Citation));
-        let choice = || SealedChoice::read(blocks).map(|read| read.map(Self::Choice));
-        let ask = || blocks.get(verdict::ASK).map(|_| SealedAsk::read(record).map(Self::Ask));
-        let rule = || blocks.get(rule::BLOCK).map(|block| Rule::read(block).map(Self::Rule));
-        let trust = || blocks.get(trust::BLOCK).map(|block| TrustChange::read(block).map(Self::Trust));
-        let host = || blocks.get(routing::HOST).map(|block| HostChange::read(block).map(Self::Host));
-        citation().or_else(choice).or_else(ask).or_else(rule).or_else(trust).or_else(host).transpose()
+        let sections = compute_attestation(record);
+        let fact = if let Some(citation) = Citation::read(sections) {
+            Self::Citation(citation?)
+        } else if let Some(choice) = SealedChoice::read(sections) {
+            Self::Choice(choice?)
+        } else if sections.get(verdict::ASK).is_some() {
+            Self::Ask(SealedAsk::read(record)?)
+        } else if let Some(section) = sections.get(rule::BLOCK) {
+            Self::Rule(Rule::read(section)?)
+        } else if let Some(section) = sections.get(trust::BLOCK) {
+            Self::Trust(TrustChange::read(section)?)
+        } else if let Some(section) = sections.get(routing::HOST) {
+            Self::Host(HostChange::read(section)?)
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(fact))
     }
 }
 
@@ -120,30 +135,30 @@ pub fn is_private(record: &Value) -> bool {
     names.any(|name| NAMES.contains(&name) || FAMILIES.iter().any(|family| name.starts_with(family)))
 }
 
-/// A member that must be there.
+/// Reads a required member with `read`.
 pub(crate) fn required<'a, T>(
-    block: &'a Value,
+    section: &'a Value,
     name: &'static str,
     read: impl FnOnce(&'a Value) -> Option<T>,
 ) -> Result<T, Malformed> {
-    read(&block[name]).ok_or(Malformed(name))
+    read(&section[name]).ok_or(Malformed(name))
 }
 
-/// A member that may be absent or null, but is not of another form.
+/// Reads an optional member with `read`. An absent or null member gives `None`, and one of the wrong form is an error.
 pub(crate) fn optional<'a, T>(
-    block: &'a Value,
+    section: &'a Value,
     name: &'static str,
     read: impl FnOnce(&'a Value) -> Option<T>,
 ) -> Result<Option<T>, Malformed> {
-    (!block[name].is_null()).then(|| required(block, name, read)).transpose()
+    if section[name].is_null() { Ok(None) } else { required(section, name, read).map(Some) }
 }
 
-/// A string that is not empty.
+/// Reads a string that is not empty.
 pub(crate) fn text(value: &Value) -> Option<String> {
     value.as_str().filter(|text| !text.is_empty()).map(Into::into)
 }
 
-/// An array of which every item can be read.
+/// Reads each item of an array with `read`. Returns `None` if any item fails.
 pub(crate) fn list<T, C: FromIterator<T>>(value: &Value, read: impl Fn(&Value) -> Option<T>) -> Option<C> {
     value.as_array()?.iter().map(read).collect()
 }

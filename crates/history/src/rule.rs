@@ -12,27 +12,43 @@ use serde::{Deserialize, Serialize};
 use crate::record::{list, optional, required, text};
 use crate::{Draft, Malformed, Occasion};
 
+/// The `compute_attestation` member that records a change of the rule.
 pub(crate) const BLOCK: &str = "stop_routing_rule";
 /// The rule's name, in records and to hosts.
 pub(crate) const NAME: &str = "stop_routing_after_contradictions";
 const DEFAULT_WINDOW_DAYS: NonZeroU32 = NonZeroU32::MIN.saturating_add(29);
 
-/// Block a peer once referees have contradicted it `after` times within `window_days`.
+/// The stop-routing rule: block a peer once referees have contradicted it `after` times within `window_days`.
+///
+/// ```
+/// use hindlog_history::Rule;
+/// use hindlog_history::memory::Memory;
+///
+/// // By default, one referee alone cannot reach the threshold.
+/// let rule = Rule::new(Rule::parse_setting("3")?);
+/// assert_eq!(rule.cap(), 2);
+///
+/// let index = Memory::new([3; 32]);
+/// let now = "2027-01-04T12:00:00Z".parse()?;
+/// assert!(!rule.fires(&index, "provider-b", now)?);
+/// assert!(rule.assess(&index, "provider-b", now)?.counted.is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rule {
-    /// How many contradictions it takes.
+    /// The threshold: how many contradictions make the rule fire.
     pub after: NonZeroU32,
-    /// How recent they must be.
+    /// The window: only contradictions from this many days before now count.
     pub window_days: NonZeroU32,
-    /// The most that count from one referee's key. See [`Rule::cap`].
+    /// The most contradictions that count from one referee's key. See [`Rule::cap`] for the default.
     pub per_referee: Option<NonZeroU32>,
-    /// When a block lapses. Without it, a block holds until it is undone.
+    /// How many days a block lasts. With `None`, a block lasts until it is undone.
     pub block_days: Option<NonZeroU32>,
-    /// Peers that the rule leaves alone.
+    /// The names of the peers for which the rule never fires.
     pub never_block: BTreeSet<String>,
 }
 
-/// Why a rule is not set.
+/// Why a rule's settings are rejected.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RuleError {
     /// A setting is not a number in range.
@@ -47,19 +63,19 @@ pub enum RuleError {
          trusted key(s); add a referee, or raise the cap per referee to {needed}"
     )]
     OutOfReach {
-        /// The threshold.
+        /// The rule's threshold.
         after: u32,
-        /// The cap per key.
+        /// The most contradictions that count from one key.
         cap: u32,
-        /// The number of different keys.
+        /// The number of distinct trusted keys.
         referees: u32,
-        /// The least cap that would do.
+        /// The smallest cap with which these referees could reach the threshold.
         needed: u32,
     },
 }
 
 impl Rule {
-    /// The rule with a window of 30 days, and nothing else set.
+    /// Creates a rule with the threshold `after`, a window of 30 days, and no other settings.
     pub fn new(after: NonZeroU32) -> Self {
         Self {
             after,
@@ -87,15 +103,16 @@ impl Rule {
         Ok(Some(Self { window_days, ..Self::new(Self::parse_setting(after)?) }))
     }
 
-    /// The most contradictions that count from one key. Unless it is set, one referee is never enough for a
-    /// threshold of two or more.
+    /// Returns the most contradictions that count from one key. The default is one less than the threshold, but at
+    /// least 1, so that one referee alone cannot reach a threshold of two or more.
     pub fn cap(&self) -> u32 {
         self.per_referee.map_or((self.after.get() - 1).max(1), NonZeroU32::get)
     }
 
-    /// Fails if these referees could never meet the rule. The node's own key is one of them.
+    /// Fails if the referees with the keys `trusted` could never make the rule fire. Include the node's own key.
     pub fn check_within_reach(&self, trusted: impl IntoIterator<Item = PublicKey>) -> Result<(), RuleError> {
-        let (after, cap) = (self.after.get(), self.cap());
+        let after = self.after.get();
+        let cap = self.cap();
         match u32::try_from(BTreeSet::from_iter(trusted).len()).unwrap_or(u32::MAX) {
             0 => Err(RuleError::NoReferee),
             referees if cap.saturating_mul(referees) >= after => Ok(()),
@@ -103,7 +120,7 @@ impl Rule {
         }
     }
 
-    /// The record that sets the rule, or with `None` turns it off.
+    /// Drafts the record that sets `rule` or, with `None`, turns the rule off.
     pub fn draft(rule: Option<&Self>, occasion: &Occasion<'_>) -> Draft {
         let settings = rule.map(|rule| {
             object! {
@@ -118,8 +135,8 @@ impl Rule {
         Draft { capsule, about: Description::new(BLOCK, EpistemicType::ProducerClaim) }
     }
 
-    pub(crate) fn read(block: &Value) -> Result<Option<Self>, Malformed> {
-        let settings = block.get("settings").ok_or(Malformed("settings"))?;
+    pub(crate) fn read(section: &Value) -> Result<Option<Self>, Malformed> {
+        let settings = section.get("settings").ok_or(Malformed("settings"))?;
         if settings.is_null() {
             return Ok(None);
         }
@@ -137,7 +154,7 @@ pub(crate) fn setting(value: &Value) -> Option<NonZeroU32> {
     NonZeroU32::new(value.as_u64()?.try_into().ok()?)
 }
 
-/// That many days after `time`, or before it, stopping at the ends of the calendar.
+/// Adds `days`, which may be negative, and saturates at the earliest or latest supported time.
 pub(crate) fn add_days(time: Timestamp, days: i64) -> Timestamp {
     time.saturating_add_seconds(days.saturating_mul(86_400))
 }

@@ -1,4 +1,4 @@
-//! The record of a change in whose verdicts count.
+//! The record of adding or removing a trusted key. Only verdicts signed with a trusted key count.
 
 use hindlog_capsule::ActionType;
 use hindlog_evidence_layer::{Description, EpistemicType};
@@ -8,36 +8,37 @@ use hindlog_wire::{PublicKey, object};
 use crate::record::{optional, required, text};
 use crate::{Draft, Malformed, Occasion};
 
+/// The `compute_attestation` member that records a change of trust.
 pub(crate) const BLOCK: &str = "peer_trust";
 
-/// A key was put on file under a name, or taken off it.
+/// A peer's key was added to the node's trusted keys under a name, or was removed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TrustChange {
     /// The peer's name.
     pub name: String,
-    /// Its key.
+    /// The peer's public key.
     pub key: PublicKey,
-    /// Whether the key is now on file under that name.
+    /// `true` if the key was added, and `false` if it was removed.
     pub trusted: bool,
     /// Where the peer answers requests for evidence.
     pub url: Option<String>,
 }
 
 impl TrustChange {
-    /// The record of the change.
+    /// Drafts the record of this change.
     pub fn draft(&self, occasion: &Occasion<'_>) -> Draft {
-        let mut block = object! { "key_id" => self.key, "name" => &self.name, "trusted" => self.trusted };
-        block.insert_some("url", self.url.as_ref());
+        let mut section = object! { "key_id" => self.key, "name" => &self.name, "trusted" => self.trusted };
+        section.insert_some("url", self.url.as_ref());
         let about = Description::new(BLOCK, EpistemicType::ProducerClaim);
-        Draft { capsule: occasion.numbered(BLOCK, ActionType::Decide, block), about }
+        Draft { capsule: occasion.numbered(BLOCK, ActionType::Decide, section), about }
     }
 
-    pub(crate) fn read(block: &Value) -> Result<Self, Malformed> {
+    pub(crate) fn read(section: &Value) -> Result<Self, Malformed> {
         Ok(Self {
-            name: required(block, "name", text)?,
-            key: required(block, "key_id", Value::parsed)?,
-            trusted: required(block, "trusted", Value::as_bool)?,
-            url: optional(block, "url", text)?,
+            name: required(section, "name", text)?,
+            key: required(section, "key_id", Value::parsed)?,
+            trusted: required(section, "trusted", Value::as_bool)?,
+            url: optional(section, "url", text)?,
         })
     }
 }

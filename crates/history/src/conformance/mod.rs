@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{Choice, ChoiceError, Draft, Fact, Firing, NameError, Occasion, Rule, Salt, Verdict};
 
-/// The suite, for a runner.
+/// The suite's entry point for a conformance runner.
 pub const SUITE: Suite = Suite {
     name: "history",
     specification: "the verdicts and routing choices of the Mesh-LLM `capsules` plugin",
@@ -22,8 +22,9 @@ pub const SUITE: Suite = Suite {
 };
 
 fn run(kind: &str, input: &Value) -> Result<Value, CaseError> {
-    let with_salt = |answer: &dyn Fn(Salt) -> Result<Value, CaseError>| {
-        input.field::<&str>("salt")?.parse().map_or(Ok(json!({ "error": "bad_salt" })), answer)
+    let with_salt = |answer: &dyn Fn(Salt) -> Result<Value, CaseError>| match input.field::<&str>("salt")?.parse() {
+        Ok(salt) => answer(salt),
+        Err(_) => Ok(json!({ "error": "bad_salt" })),
     };
     match kind {
         "commitments" => with_salt(&|salt| Ok(json!({ "digest": salt.commit(input.field("id")?) }))),
@@ -36,7 +37,7 @@ fn run(kind: &str, input: &Value) -> Result<Value, CaseError> {
     }
 }
 
-/// A setting that is refused leaves the rule off.
+/// Reads the rule's settings. As in Mesh-LLM, an invalid setting turns the rule off.
 fn rule_of(settings: &Value) -> Result<Option<Rule>, CaseError> {
     let after = settings.field("stop_routing_after_contradictions")?;
     Ok(Rule::from_settings(after, settings.field("stop_routing_window_days")?).unwrap_or(None))
@@ -57,16 +58,16 @@ fn checked_facts(capsule: strict::Value, peer_keys: &Value) -> Option<Value> {
         "halves": facts.subjects.records().collect::<Vec<_>>(),
         "half_node_ids": facts.subjects.peers().collect::<Vec<_>>(),
         "twin_bracket_id": facts.twin_bracket_id,
-        "selection_tier": verdict.block()["selection_tier"].as_u64(),
+        "selection_tier": verdict.section()["selection_tier"].as_u64(),
         "model_hash": facts.model,
     }))
 }
 
-/// The case gives the facts under the names that a record has for them, so the record's reader types them.
+/// The case's facts have the member names of a citation record, so they are parsed by wrapping them in such a record.
 fn citation_record(input: &Value) -> Result<Value, CaseError> {
     let name = format!("adjudication_{}", input.field::<&str>("side")?);
-    let blocks = object! { name => input.field::<strict::Value>("facts")? };
-    let stub = object! { "model_attestation" => object! { "compute_attestation" => blocks } };
+    let sections = object! { name => input.field::<strict::Value>("facts")? };
+    let stub = object! { "model_attestation" => object! { "compute_attestation" => sections } };
     let Some(Fact::Citation(mut citation)) = Fact::read(&stub.into())? else {
         return Err(CaseError::failed("input.side is neither `issued` nor `received`"));
     };
@@ -76,7 +77,8 @@ fn citation_record(input: &Value) -> Result<Value, CaseError> {
 
 fn choice_record(input: &Value, salt: Salt) -> Result<Value, CaseError> {
     let firing = |rule: &Value| -> Result<_, CaseError> {
-        let (after, window_days) = (rule.field("after")?, rule.field("window_days")?);
+        let after = rule.field("after")?;
+        let window_days = rule.field("window_days")?;
         Ok(Firing { after, window_days, verdicts: rule.field("verdict_capsule_ids")?, through: None })
     };
     let firing = input.field::<Option<Value>>("rule")?.as_ref().map(firing).transpose()?;

@@ -74,7 +74,8 @@ impl Node {
         )
     }
 
-    /// Mesh-LLM passes over a malformed block, and never stops trusting a referee whose verdict it once took.
+    /// Indexes a record as Mesh-LLM does: it skips a malformed citation, and trusts every referee whose verdict it has
+    /// recorded.
     fn add_record(&mut self, record: &Value) -> Result<(), CaseError> {
         if let Ok(Some(Fact::Citation(citation))) = Fact::read(&strict::Value::from_typed(record)?) {
             let name = citation.facts.referee.clone();
@@ -85,7 +86,7 @@ impl Node {
         Ok(())
     }
 
-    /// An outcome as Mesh-LLM reports it, if it does.
+    /// Returns the outcome in Mesh-LLM's form, or `None` for an outcome that Mesh-LLM does not report.
     fn stated(&mut self, Outcome { peer, step }: Outcome) -> Option<Value> {
         Some(match step {
             Step::Blocked { verdict_capsule_ids, .. } => {
@@ -103,7 +104,7 @@ impl Node {
     }
 }
 
-/// `None` for a malformed ask.
+/// Returns the ask's idempotency key, or `None` if the ask is malformed.
 fn once_key(ask: &Value) -> Option<Digest> {
     let halves = ask.field::<[Digest; 2]>("halves").ok()?.map(|record| Subject { peer: String::new(), record });
     Some(Subjects::Pair(halves).once_key(&key_for_name(ask["referee"].as_str()?)))

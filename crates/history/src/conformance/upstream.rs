@@ -47,11 +47,11 @@ pub(super) fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
 }
 
 fn stated_facts(capsule: &Value) -> Value {
-    let block = &capsule["model_attestation"]["compute_attestation"]["adjudication"];
+    let section = &capsule["model_attestation"]["compute_attestation"]["adjudication"];
     let same_name = ["verdict", "referee_node_id", "twin_bracket_id", "selection_tier", "model_hash"];
-    let mut facts = Value::from_iter(same_name.map(|member| (member, block[member].clone())));
+    let mut facts = Value::from_iter(same_name.map(|member| (member, section[member].clone())));
     facts["verdict_capsule_id"] = capsule["capsule_id"].clone();
-    facts["halves"] = json!([block["half_a_capsule_id"], block["half_b_capsule_id"]]);
-    facts["half_node_ids"] = json!([block["half_a_node_id"], block["half_b_node_id"]]);
+    facts["halves"] = json!([section["half_a_capsule_id"], section["half_b_capsule_id"]]);
+    facts["half_node_ids"] = json!([section["half_a_node_id"], section["half_b_node_id"]]);
     facts
 }

@@ -1,5 +1,6 @@
-//! The order of work that keeps the host and the log in step through a crash: a durable intent,
-//! then the host, then one commit. A record never claims a change that the host did not confirm.
+//! Changes routing so that the host and the log stay consistent across a crash. Each change first writes a durable
+//! intent, then calls the host, and then seals its record in one commit. A record never claims a change that the host
+//! did not confirm.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::num::NonZeroU32;
@@ -12,69 +13,71 @@ use crate::{Act, Applied, Block, Change, Choice, Firing, Host, HostError, Journa
 
 const REFUSAL_WAIT_SECONDS: i64 = 3600;
 
-/// What became of one peer. It serializes as `{"peer_id", "outcome", ...}`.
+/// Something that happened to one peer during a run. It serializes as `{"peer_id", "outcome", ...}`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Outcome {
-    /// The peer.
+    /// The peer's name.
     #[serde(rename = "peer_id")]
     pub peer: String,
-    /// What happened.
+    /// What happened to the peer.
     #[serde(flatten)]
     pub step: Step,
 }
 
-/// One thing that happened. Where there is a `position`, a record was sealed there.
+/// One result of a run. A `position` is the log position of the record that was sealed for it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "outcome", rename_all = "snake_case")]
 #[expect(missing_docs, reason = "the variants' documentation covers their fields")]
 pub enum Step {
-    /// The host blocked it. The verdicts are those that the rule cited.
+    /// The host blocked the peer. The verdicts are those that made the rule fire, and are empty for a manual block.
     Blocked {
         position: u64,
         verdict_capsule_ids: Vec<Digest>,
         #[serde(flatten)]
         applied: Applied,
     },
-    /// The host unblocked it.
+    /// The host unblocked the peer. `not_saved` is as in [`Applied`].
     Unblocked { position: u64, not_saved: Option<String> },
-    /// The host had it blocked, and that block stands. If the rule fired, its verdicts are spent.
+    /// The host had already blocked the peer, and that block is unchanged. If the rule fired, its verdicts are now
+    /// spent.
     AlreadyBlocked { until: Option<Timestamp>, position: Option<u64>, verdict_capsule_ids: Vec<Digest> },
     /// There was no block to undo.
     NotBlocked,
-    /// An earlier run's change had taken effect, and is sealed now.
+    /// An interrupted run's change had taken effect on the host, and has now been sealed.
     Recovered { position: u64, change: Change },
-    /// An earlier run's change is not on the host. Its intent is closed, with nothing sealed or spent.
+    /// An interrupted run's change is not on the host. Its intent was removed, and nothing was sealed or spent.
     Unconfirmed { change: Change },
-    /// Someone else had made this change on the host.
+    /// Someone else made this change on the host, and the node has now recorded it.
     Observed { position: u64, change: Change },
-    /// The host changed nothing, or could not be asked, or the name is not acceptable. Nothing is sealed or spent.
+    /// The host refused or could not be reached, or the peer's name is invalid. Nothing was sealed or spent.
     Refused { reason: String },
-    /// The host may have made the change. The intent stays open for the next run, with nothing sealed or spent.
+    /// The host gave no clear answer, and may have made the change. The intent stays for the next run to resolve.
+    /// Nothing was sealed or spent.
     Unanswered { reason: String },
-    /// The host refused this peer a short while ago, and is not asked again before then.
+    /// The host recently refused to block this peer, and will not be asked again before `until`.
     Waiting { until: Timestamp },
-    /// The host still held a block that had reached its end, and lifted it. A lapse has no record.
+    /// The host still listed an expired block, and has now removed it. No record is sealed for an expiry.
     Lapsed,
-    /// A block in force was put on a new host. Its record stands, so nothing is sealed.
+    /// An active block was copied to a new host. Its original record still applies, so nothing was sealed.
     CarriedOver,
     /// The host cannot block peers.
     NoHostHook,
 }
 
-/// Keeps a long-lived process from asking a host that refused a peer again within the hour. A new one knows of no
-/// refusal, so a run that an operator starts always asks.
+/// A one-hour backoff for each peer that the host refused to block. It is kept only in memory, so a long-running
+/// process backs off, while a run that an operator starts always asks the host.
 #[derive(Clone, Debug, Default)]
 pub struct RefusalWait(HashMap<String, Timestamp>);
 
 impl RefusalWait {
-    /// When the host will be asked about `peer` again, if that is after `now`.
+    /// Returns when the backoff for `peer` ends, or `None` if there is no backoff at `now`.
     pub fn until(&self, peer: &str, now: Timestamp) -> Option<Timestamp> {
         self.0.get(peer).copied().filter(|until| now < *until)
     }
 }
 
 impl Step {
-    /// Where the record that it sealed is.
+    /// Returns the log position of the record that this step sealed, if it sealed one.
     pub fn position(&self) -> Option<u64> {
         match *self {
             Self::Blocked { position, .. }
@@ -87,15 +90,30 @@ impl Step {
     }
 }
 
-/// One run of acts, at one time.
+/// One run of routing changes against a journal and a host. The whole run uses one value of the current time.
+///
+/// ```
+/// use hindlog_history::memory::{BlockList, Memory};
+/// use hindlog_history::{Actor, Step};
+///
+/// let mut journal = Memory::new([3; 32]);
+/// let mut host = BlockList::default();
+/// let mut actor = Actor::new(&mut journal, &mut host, "2027-01-04T12:00:00Z".parse()?);
+/// actor.block("provider-b", None)?;
+///
+/// assert!(matches!(actor.finish()[0].step, Step::Blocked { position: 1, .. }));
+/// assert!(host.0.contains_key("provider-b"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Actor<'a, J, H: ?Sized> {
     journal: &'a mut J,
     host: &'a mut H,
     now: Timestamp,
-    /// Why the host gave no list. It is not asked again in this run, so one that hangs costs one wait.
-    silence: Option<HostError>,
-    /// The blocks in the host's last list that are over.
+    /// The error from listing the host's blocks. After one failure the host is not listed again in this run, so a host
+    /// that hangs costs only one timeout.
+    list_error: Option<HostError>,
+    /// The expired blocks in the host's latest list.
     lapsed: BTreeMap<String, Block>,
     outcomes: Vec<Outcome>,
 }
@@ -103,16 +121,18 @@ pub struct Actor<'a, J, H: ?Sized> {
 impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     /// Begins a run.
     pub fn new(journal: &'a mut J, host: &'a mut H, now: Timestamp) -> Self {
-        Self { journal, host, now, silence: None, lapsed: BTreeMap::new(), outcomes: Vec::new() }
+        Self { journal, host, now, list_error: None, lapsed: BTreeMap::new(), outcomes: Vec::new() }
     }
 
-    /// All that happened, in order.
+    /// Ends the run, and returns its outcomes in order.
     pub fn finish(self) -> Vec<Outcome> {
         self.outcomes
     }
 
-    /// For every peer, finishes what an earlier run left open, and seals changes that others made on the host. The
-    /// acts below do the same for their own peer first. The inner error is that of a host that gave no list.
+    /// For every peer, resolves the intent that an interrupted run left, and records changes that others made on the
+    /// host. [`Actor::run_rule`], [`Actor::block`] and [`Actor::unblock`] do the same for their own peer first.
+    ///
+    /// The inner error means that the host's blocks could not be listed.
     pub fn catch_up(&mut self) -> Result<Result<(), HostError>, J::Error> {
         let blocks = match self.live_blocks(None) {
             Ok(blocks) => blocks,
@@ -127,21 +147,23 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
         Ok(Ok(()))
     }
 
-    /// Lifts the blocks that were over but still there when the host last gave its list, for a host that keeps a
-    /// block's end and has no clock of its own.
+    /// Removes the expired blocks that the host's latest list still held. This serves a host that stores a block's
+    /// expiry time but does not enforce it.
     pub fn lift_lapsed(&mut self) {
         for peer in std::mem::take(&mut self.lapsed).into_keys() {
-            let lifted = self.host.unblock(&peer, self.now);
-            self.report(
-                &peer,
-                lifted.map_or_else(|error| Step::Refused { reason: error.to_string() }, |_| Step::Lapsed),
-            );
+            let step = match self.host.unblock(&peer, self.now) {
+                Ok(_) => Step::Lapsed,
+                Err(error) => Step::Refused { reason: error.to_string() },
+            };
+            self.report(&peer, step);
         }
     }
 
-    /// For a host that is about to replace another: puts each block that the log has in force on it, so that the next
-    /// [`Actor::catch_up`] finds none missing. Intents were meant for the old host, and are closed as unconfirmed.
-    /// After the inner error, the old host must stay.
+    /// Prepares this run's host to replace another, by copying to it every block that is active in the log. The next
+    /// [`Actor::catch_up`] then finds no block missing. Pending intents were meant for the old host, so they are
+    /// removed and reported as unconfirmed.
+    ///
+    /// After an inner error, the caller must keep using the old host.
     pub fn take_over(&mut self) -> Result<Result<(), HostError>, J::Error> {
         let peers = BTreeSet::from_iter(self.journal.peers_in_hand()?);
         let listed = self.live_blocks(None);
@@ -167,8 +189,8 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
         Ok(Ok(()))
     }
 
-    /// Applies the rule to `peers`, in byte order. The host is asked only about those for which it fires. It never
-    /// unblocks, and it is safe to run again.
+    /// Applies the rule to `peers`, in the byte order of their names. The host is contacted only for peers for which
+    /// the rule fires. This never unblocks a peer, and is safe to repeat.
     pub fn run_rule(
         &mut self,
         rule: &Rule,
@@ -181,8 +203,8 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
             if !self.journal.assess(rule, peer, now)?.fires {
                 continue;
             }
-            let step = self.in_step(peer, |actor, on_host| {
-                // The recovery just now may have spent these verdicts since the first look.
+            let step = self.reconcile_then(peer, |actor, on_host| {
+                // Assess again, because recovering an interrupted block may just have spent these verdicts.
                 let Some(firing) = actor.journal.assess(rule, peer, now)?.into_firing() else { return Ok(None) };
                 Ok(Some(match (on_host, refusals.0.get(peer)) {
                     (Some(block), _) => actor.spend(peer, block, firing)?,
@@ -201,7 +223,8 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
         Ok(())
     }
 
-    /// Blocks a peer by hand, for that many days or until it is undone. A block that is there is never replaced.
+    /// Blocks a peer manually, for `days` days or, with `None`, until it is unblocked. An existing block is never
+    /// replaced.
     pub fn block(&mut self, peer: &str, days: Option<NonZeroU32>) -> Result<(), J::Error> {
         let peer = match clean_name(peer) {
             Ok(name) => name,
@@ -216,20 +239,21 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
             }
             None => actor.make_block(peer, days, None).map(Some),
         };
-        self.in_step(peer, act).map(drop)
+        self.reconcile_then(peer, act).map(drop)
     }
 
     /// Undoes a block, whoever made it. Spent verdicts stay spent.
     pub fn unblock(&mut self, peer: &str) -> Result<(), J::Error> {
         let peer = peer.trim();
-        let act = |actor: &mut Self, on_host: Option<Block>| {
-            on_host.map_or(Ok(Step::NotBlocked), |_| actor.make_unblock(peer)).map(Some)
+        let act = |actor: &mut Self, on_host: Option<Block>| match on_host {
+            Some(_) => actor.make_unblock(peer).map(Some),
+            None => Ok(Some(Step::NotBlocked)),
         };
-        self.in_step(peer, act).map(drop)
+        self.reconcile_then(peer, act).map(drop)
     }
 
-    /// Brings the log in step with the host, and then runs `act` with the peer's block there.
-    fn in_step(
+    /// Reconciles the log with the host for `peer`, and then calls `act` with the host's active block of that peer.
+    fn reconcile_then(
         &mut self,
         peer: &str,
         act: impl FnOnce(&mut Self, Option<Block>) -> Result<Option<Step>, J::Error>,
@@ -243,7 +267,7 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
                 self.observe(peer, on_host)?;
                 let step = act(self, on_host)?;
                 if matches!(step, Some(Step::Blocked { .. } | Step::Unanswered { .. })) {
-                    // The new block took the place of the one that was over.
+                    // The new block replaced the expired one, so `lift_lapsed` must not remove it.
                     self.lapsed.remove(peer);
                 }
                 step
@@ -252,10 +276,11 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
         Ok(step.and_then(|step| self.report(peer, step)))
     }
 
-    /// An intent is written only while the host is the other way, so a host that matches it has changed since.
+    /// Resolves the intent that an interrupted run left for `peer`. An intent is written only when the host is in the
+    /// opposite state, so a host that now matches the intent has applied the change.
     fn recover(&mut self, peer: &str, on_host: Option<Block>) -> Result<(), J::Error> {
         let Some(mut intent) = self.journal.intent(peer)? else { return Ok(()) };
-        // A block that took effect may have reached its end before anyone came back to seal it.
+        // The intended block may have taken effect and then expired before this run.
         let intended = |block: &Block| matches!(intent.act, Act::Block { until, .. } if until == block.until);
         let on_host = on_host.or(self.lapsed.get(peer).copied().filter(intended));
         let change = if let Act::Block { until, .. } = &mut intent.act {
@@ -290,7 +315,8 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     }
 
     fn make_block(&mut self, peer: &str, days: Option<NonZeroU32>, firing: Option<Firing>) -> Result<Step, J::Error> {
-        let (block, reason) = (Block::lasting(days, self.now), firing.as_ref().map_or(Value::Null, Firing::reason));
+        let block = Block::lasting(days, self.now);
+        let reason = firing.as_ref().map_or(Value::Null, Firing::reason);
         let intent = self.choice(peer, Act::Block { until: block.until, firing: firing.clone() })?;
         self.journal.open(&intent)?;
         match self.host.block(peer, block, &reason, self.now) {
@@ -318,18 +344,24 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
         let reason = error.to_string();
         match error {
             HostError::Unclear(_) => Ok(Step::Unanswered { reason }),
-            HostError::Refused(_) => self.journal.abandon(peer).map(|()| Step::Refused { reason }),
-            HostError::Unsupported => self.journal.abandon(peer).map(|()| Step::NoHostHook),
+            HostError::Refused(_) => {
+                self.journal.abandon(peer)?;
+                Ok(Step::Refused { reason })
+            }
+            HostError::Unsupported => {
+                self.journal.abandon(peer)?;
+                Ok(Step::NoHostHook)
+            }
         }
     }
 
     fn live_blocks(&mut self, peer: Option<&str>) -> Result<BTreeMap<String, Block>, HostError> {
-        let listed = match (&self.silence, peer) {
+        let listed = match (&self.list_error, peer) {
             (Some(error), _) => Err(error.clone()),
             (None, Some(peer)) => self.host.list_for(peer, self.now),
             (None, None) => self.host.list(self.now),
         };
-        self.silence = listed.as_ref().err().cloned();
+        self.list_error = listed.as_ref().err().cloned();
         self.lapsed.clear();
         let mut blocks = listed?;
         self.lapsed.extend(blocks.extract_if(.., |_, block| !block.holds_at(self.now)));
@@ -346,13 +378,18 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     }
 }
 
-/// What someone else must have done, if the host is not as the log has it. A lapse is no one's doing.
+/// Returns the change that someone else must have made, if the host differs from the log. An expiry is not such a
+/// change.
 fn difference(standing: Standing, on_host: Option<Block>, now: Timestamp) -> Option<Act> {
     match on_host {
-        None => standing.is_blocked(now).then_some(Act::ObservedUnblock),
+        None if standing.is_blocked(now) => Some(Act::ObservedUnblock),
+        None => None,
         Some(Block { until }) => {
             let as_sealed = Block { until: until.map(Timestamp::floor_minute) };
-            standing.block.is_none_or(|(sealed, _)| sealed != as_sealed).then_some(Act::ObservedBlock { until })
+            match standing.block {
+                Some((sealed, _)) if sealed == as_sealed => None,
+                _ => Some(Act::ObservedBlock { until }),
+            }
         }
     }
 }

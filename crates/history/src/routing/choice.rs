@@ -14,26 +14,28 @@ use super::{CHOICE, SPENT};
 use crate::record::{MESH, OURS, list, optional, required};
 use crate::{Draft, Firing, Malformed, Occasion, Opening, rule};
 
-/// Mesh-LLM's word for a change that the node asked of its host, whatever the host is.
+/// The value of `requested_via` for a change that the node requested. It is Mesh-LLM's value, and is used for every
+/// kind of host.
 const REQUESTED: &str = "host_local_api";
 const OBSERVED: &str = "observed_on_host";
 
-/// The 32 secret bytes behind one record's commitments. `Display` writes them in hex, and `Debug` does not.
+/// The 32 secret bytes that salt one record's commitments. `Display` writes them in hex; `Debug` hides them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Salt([u8; 32]);
 
-/// Text that is no salt.
+/// The error from parsing text that is not 64 hex digits as a [`Salt`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a salt is 64 hex digits")]
 pub struct SaltError;
 
 impl Salt {
-    /// `bytes` must be fresh from a secure source.
+    /// Wraps `bytes`, which must be fresh output of a secure random source.
     pub fn new(bytes: [u8; 32]) -> Self {
         Self(bytes)
     }
 
-    /// SHA-256 of the salt, then the text. An id in hex is hashed as text too.
+    /// Returns the commitment to `text`: the SHA-256 of the salt followed by the text. A verdict id is committed to as
+    /// its hex text.
     pub fn commit(&self, text: &str) -> Digest {
         Digest::of_parts(&[&self.0, text.as_bytes()])
     }
@@ -71,13 +73,13 @@ tokens! {
 }
 
 tokens! {
-    /// What a record of routing records.
+    /// The three kinds of routing record.
     ChoiceKind {
         /// The node asked for a change, and the host confirmed it.
         Made = "made",
         /// Someone else made a change on the host, and the node noticed.
         Observed = "observed",
-        /// The rule fired for a peer that was blocked already. Nothing changed but that its verdicts are spent.
+        /// The rule fired for a peer that was already blocked. Routing did not change, but the verdicts are now spent.
         Spent = "spent",
     }
 }
@@ -86,34 +88,35 @@ tokens! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Act {
-    /// The node blocked it.
+    /// The node blocked the peer.
     Block {
-        /// When the block lapses.
+        /// When the block expires, or `None` if it lasts until it is undone.
         until: Option<Timestamp>,
-        /// The rule's grounds; `None` for a block by hand.
+        /// Why the rule fired, or `None` for a manual block.
         firing: Option<Firing>,
     },
-    /// The node unblocked it.
+    /// The node unblocked the peer.
     Unblock,
-    /// The node found it blocked.
+    /// The node found that someone else had blocked the peer on the host.
     ObservedBlock {
-        /// When that block lapses.
+        /// When that block expires, or `None` if it has no expiry.
         until: Option<Timestamp>,
     },
-    /// The node found its block gone before its end.
+    /// The node found that a block had been removed from the host before its expiry.
     ObservedUnblock,
-    /// The rule fired while it was blocked.
+    /// The rule fired while the peer was already blocked.
     Spend(Firing),
 }
 
-/// An act with all that opens its record. As an intent it is also what is written down before the host is called.
+/// A routing change, with the private values that open its record's commitments. The same value is stored as the intent
+/// before the host is called.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choice {
-    /// The peer.
+    /// The peer's name.
     pub peer: String,
-    /// Fresh for each record.
+    /// The salt of the record's commitments. Each record needs a fresh one.
     pub salt: Salt,
-    /// What happened.
+    /// The change that was made or observed.
     pub act: Act,
 }
 
@@ -124,41 +127,41 @@ pub enum ChoiceError {
     /// The peer's name is not acceptable.
     #[error(transparent)]
     Name(#[from] crate::NameError),
-    /// Only a block has an end, or grounds in the rule.
-    #[error("an unblock has no end and cites no verdict")]
+    /// An unblock was given an expiry or a firing, which only a block can have.
+    #[error("an unblock cannot have an expiry or cite verdicts")]
     UnblockWithTerms,
 }
 
-/// A choice as its record shows it to someone without the salt.
+/// The public content of a routing record, which is all that a reader without the salt can see.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SealedChoice {
-    /// What is recorded.
+    /// Whether the change was made or observed, or verdicts were only spent.
     pub kind: ChoiceKind,
-    /// `None` when verdicts were only spent.
+    /// The direction of the change, or `None` if verdicts were only spent.
     pub change: Option<Change>,
-    /// Commits to the peer's name.
+    /// The salted commitment to the peer's name.
     pub peer_commitment: Digest,
-    /// When the block lapses, cut to the minute.
+    /// When the block expires, rounded down to the minute.
     pub until: Option<Timestamp>,
-    /// The rule's grounds.
+    /// Why the rule fired, or `None` if the rule had no part in the change.
     pub firing: Option<SealedFiring>,
 }
 
 /// A [`Firing`] as its record shows it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SealedFiring {
-    /// The threshold.
+    /// The rule's threshold when it fired.
     pub after: NonZeroU32,
-    /// The window.
+    /// The rule's window, in days, when it fired.
     pub window_days: NonZeroU32,
-    /// One for each verdict, in order.
+    /// The salted commitment to each verdict id, in order.
     pub verdict_commitments: Vec<Digest>,
     /// The position through which the peer's contradictions are spent.
     pub through: Option<u64>,
 }
 
 impl Choice {
-    /// A block or an unblock, from its parts as a caller gives them.
+    /// Builds a block or an unblock from the separate arguments that Mesh-LLM's interface takes.
     #[cfg(feature = "conformance")]
     pub fn new(
         change: Change,
@@ -175,13 +178,16 @@ impl Choice {
         Ok(Self { peer: crate::clean_name(peer)?.into(), salt, act })
     }
 
-    /// What the node must keep to open the record later.
+    /// Returns the private values that the node must keep to open the record's commitments later.
     pub fn opening(&self) -> Opening {
-        let verdicts = self.act.firing().map(|firing| firing.verdicts.clone()).unwrap_or_default();
+        let verdicts = match self.act.firing() {
+            Some(firing) => firing.verdicts.clone(),
+            None => Vec::new(),
+        };
         Opening { salt: self.salt, peer: self.peer.clone(), verdicts }
     }
 
-    /// What the record will show.
+    /// Returns the public content that the record will have.
     pub fn sealed(&self) -> SealedChoice {
         let (kind, change, until) = match self.act {
             Act::Block { until, .. } => (ChoiceKind::Made, Some(Change::Block), until),
@@ -200,10 +206,11 @@ impl Choice {
         SealedChoice { kind, change, peer_commitment: self.salt.commit(&self.peer), until, firing }
     }
 
-    /// The record.
+    /// Drafts the record of this choice.
     pub fn draft(&self, occasion: &Occasion<'_>) -> Draft {
         let SealedChoice { kind, change, peer_commitment, until, firing } = self.sealed();
-        let mut block = object! { "peer_commitment" => commitment(peer_commitment), "rule" => firing.map(SealedFiring::into_block) };
+        let grounds = firing.map(SealedFiring::into_section);
+        let mut section = object! { "peer_commitment" => commitment(peer_commitment), "rule" => grounds };
         let (action, epistemic_type, via) = match kind {
             ChoiceKind::Observed => (ActionType::Fyi, EpistemicType::ObservedEvent, OBSERVED),
             ChoiceKind::Made | ChoiceKind::Spent => (ActionType::Decide, EpistemicType::ProducerClaim, REQUESTED),
@@ -211,22 +218,22 @@ impl Choice {
         let (owner, name, instance) = match change {
             None => (OURS, SPENT, peer_commitment.to_string()),
             Some(change) => {
-                block.insert("change", change);
-                block.insert("requested_via", via);
-                block.insert("scope", "this_node_only");
-                block.insert("until", until);
+                section.insert("change", change);
+                section.insert("requested_via", via);
+                section.insert("scope", "this_node_only");
+                section.insert("until", until);
                 (MESH, CHOICE, format!("{change}/{peer_commitment}"))
             }
         };
         Draft {
-            capsule: occasion.capsule(owner, name, &instance, action, block),
+            capsule: occasion.capsule(owner, name, &instance, action, section),
             about: Description::new(name, epistemic_type),
         }
     }
 }
 
 impl Act {
-    /// The rule's grounds, if it had a part.
+    /// Returns why the rule fired, or `None` if the rule had no part in this change.
     pub fn firing(&self) -> Option<&Firing> {
         match self {
             Self::Block { firing, .. } => firing.as_ref(),
@@ -237,47 +244,47 @@ impl Act {
 }
 
 impl SealedChoice {
-    pub(crate) fn read(blocks: &Value) -> Option<Result<Self, Malformed>> {
-        let changed = blocks.get(CHOICE);
-        Some(Self::read_block(changed.or(blocks.get(SPENT))?, changed.is_some()))
+    pub(crate) fn read(sections: &Value) -> Option<Result<Self, Malformed>> {
+        let changed = sections.get(CHOICE);
+        Some(Self::read_section(changed.or(sections.get(SPENT))?, changed.is_some()))
     }
 
-    fn read_block(block: &Value, changed: bool) -> Result<Self, Malformed> {
-        let kind = match block["requested_via"].as_str() {
+    fn read_section(section: &Value, changed: bool) -> Result<Self, Malformed> {
+        let kind = match section["requested_via"].as_str() {
             _ if !changed => ChoiceKind::Spent,
             Some(OBSERVED) => ChoiceKind::Observed,
             _ => ChoiceKind::Made,
         };
         Ok(Self {
             kind,
-            change: changed.then(|| required(block, "change", Value::parsed)).transpose()?,
-            peer_commitment: required(block, "peer_commitment", committed)?,
-            until: optional(block, "until", Value::parsed)?,
-            firing: optional(block, "rule", Some)?.map(SealedFiring::read).transpose()?,
+            change: if changed { Some(required(section, "change", Value::parsed)?) } else { None },
+            peer_commitment: required(section, "peer_commitment", committed)?,
+            until: optional(section, "until", Value::parsed)?,
+            firing: optional(section, "rule", Some)?.map(SealedFiring::read).transpose()?,
         })
     }
 }
 
 impl SealedFiring {
-    fn into_block(self) -> Object {
-        let mut block = grounds(self.after, self.window_days);
-        block.insert("verdict_commitments", self.verdict_commitments.into_iter().map(commitment).collect::<Value>());
-        block.insert_some("spent_through", self.through);
-        block
+    fn into_section(self) -> Object {
+        let mut section = grounds(self.after, self.window_days);
+        section.insert("verdict_commitments", self.verdict_commitments.into_iter().map(commitment).collect::<Value>());
+        section.insert_some("spent_through", self.through);
+        section
     }
 
-    fn read(block: &Value) -> Result<Self, Malformed> {
+    fn read(section: &Value) -> Result<Self, Malformed> {
         Ok(Self {
-            after: required(block, "after", rule::setting)?,
-            window_days: required(block, "window_days", rule::setting)?,
-            verdict_commitments: required(block, "verdict_commitments", |all| list(all, committed))?,
-            through: optional(block, "spent_through", Value::as_u64)?,
+            after: required(section, "after", rule::setting)?,
+            window_days: required(section, "window_days", rule::setting)?,
+            verdict_commitments: required(section, "verdict_commitments", |all| list(all, committed))?,
+            through: optional(section, "spent_through", Value::as_u64)?,
         })
     }
 }
 
 impl Firing {
-    /// What a host is told. It holds no verdict's id.
+    /// Returns the reason that is sent to the host with a block. It holds the number of verdicts, but not their ids.
     pub(super) fn reason(&self) -> Value {
         let mut reason = grounds(self.after, self.window_days);
         reason.insert("contradictions", self.verdicts.len());

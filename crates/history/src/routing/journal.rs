@@ -1,34 +1,35 @@
-//! What acting needs of a node's storage.
+//! The storage that an [`Actor`](crate::Actor) needs from a node.
 
 use hindlog_wire::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{Assessment, Block, Change, Choice, Rule, Salt, SealedChoice};
 
-/// Durable state around a call to the host. Each method is a transaction of its own, and none is open during that call.
+/// The durable state that makes calls to the host recoverable after a crash. Each method is its own transaction, so no
+/// transaction is open while the host is called.
 ///
-/// One [`Actor`](crate::Actor) works on a log at a time. Where several processes share the log, the journal holds a
-/// lease for as long as it lives.
+/// Only one [`Actor`](crate::Actor) may work on a log at a time. If several processes share the log, the journal must
+/// hold a lease until it is dropped.
 pub trait Journal {
     /// The storage's own error.
     type Error;
 
-    /// [`Rule::assess`] on the log as it is now.
+    /// Runs [`Rule::assess`] on the current state of the log.
     fn assess(&mut self, rule: &Rule, peer: &str, now: Timestamp) -> Result<Assessment, Self::Error>;
 
-    /// What the log says of a peer.
+    /// Returns the routing state of `peer` according to the log.
     fn standing(&mut self, peer: &str) -> Result<Standing, Self::Error>;
 
-    /// The peer's open intent.
+    /// Returns the pending intent for `peer`, if there is one.
     fn intent(&mut self, peer: &str) -> Result<Option<Choice>, Self::Error>;
 
-    /// The peers that have an open intent, or a [`Standing::block`].
+    /// Returns the peers that have a pending intent or a [`Standing::block`].
     fn peers_in_hand(&mut self) -> Result<Vec<String>, Self::Error>;
 
-    /// A fresh salt.
+    /// Returns a fresh, secret salt.
     fn salt(&mut self) -> Result<Salt, Self::Error>;
 
-    /// Writes an intent down durably.
+    /// Stores `intent` durably as its peer's pending intent.
     fn open(&mut self, intent: &Choice) -> Result<(), Self::Error>;
 
     /// Removes the peer's intent, and seals nothing.
@@ -39,17 +40,19 @@ pub trait Journal {
     fn seal(&mut self, choice: &Choice, now: Timestamp) -> Result<u64, Self::Error>;
 }
 
-/// The sum of a peer's routing records. It is rebuilt from them and their openings.
+/// A peer's routing state, which is the result of applying its routing records in order. It can be rebuilt from those
+/// records and their openings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
-    /// The last block, unless it was undone, with its record's position. It may have lapsed, which has no record.
+    /// The peer's latest block and the position of its record, or `None` if it was undone. The block may have expired,
+    /// because no record marks an expiry.
     pub block: Option<(Block, u64)>,
     /// The rule has spent the peer's contradictions up to this position. Zero if it has not fired.
     pub spent_through: u64,
 }
 
 impl Standing {
-    /// Takes in the peer's next routing record, which is at `position`.
+    /// Updates the state with the peer's next routing record, which is at `position`.
     pub fn apply(&mut self, position: u64, choice: &SealedChoice) {
         match choice.change {
             Some(Change::Block) => self.block = Some((Block { until: choice.until }, position)),
@@ -61,7 +64,7 @@ impl Standing {
         }
     }
 
-    /// Whether the log has the peer blocked at `now`.
+    /// Returns whether the peer is blocked at `now`, according to the log.
     pub fn is_blocked(&self, now: Timestamp) -> bool {
         self.block.is_some_and(|(block, _)| block.holds_at(now))
     }

@@ -1,4 +1,4 @@
-//! Acting on a History: blocks, undos, and their records.
+//! Blocking and unblocking peers, and the records of those changes.
 
 mod acting;
 mod choice;
@@ -14,9 +14,9 @@ pub use self::host::{Applied, Block, Host, HostChange, HostError};
 pub use self::journal::{Journal, Standing};
 pub use self::opening::{Opening, OpeningError};
 
-/// The block of a change of routing.
+/// The `compute_attestation` member that records a block or an unblock.
 pub(crate) const CHOICE: &str = "local_routing_choice";
-/// The block of a firing that found the peer blocked already.
+/// The `compute_attestation` member that records a firing for a peer that was already blocked.
 pub(crate) const SPENT: &str = "stop_routing_spent";
-/// The block of a change of host.
+/// The `compute_attestation` member that records a change of host.
 pub(crate) const HOST: &str = "routing_host";

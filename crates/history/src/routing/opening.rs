@@ -1,4 +1,4 @@
-//! Opening a routing choice, for the operator or for a third party.
+//! Opening the commitments of a routing record, for the operator or for a third party.
 
 use hindlog_capsule::{Capsule, Rejected, compute_attestation};
 use hindlog_wire::json::Value;
@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::record::{list, required, text};
 use crate::{Malformed, Salt, SealedChoice};
 
-/// What a routing choice commits to. One salt covers it all, so it cannot be shown in part.
+/// The private values that a routing record commits to. One salt covers them all, so they cannot be disclosed in part.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Opening {
-    /// The salt.
+    /// The salt of all the record's commitments.
     pub salt: Salt,
     /// The peer's name.
     pub peer: String,
@@ -19,19 +19,19 @@ pub struct Opening {
     pub verdicts: Vec<Digest>,
 }
 
-/// Why an opening does not hold.
+/// Why an opening does not verify.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum OpeningError {
-    /// The record fails.
+    /// The record is not a valid capsule.
     #[error(transparent)]
     Record(#[from] Rejected),
-    /// The record is of something else.
+    /// The record is not a routing record.
     #[error("the record is not a routing choice")]
     NotAChoice,
-    /// A member of the record or of the opening is wrong.
+    /// A member of the record or of the opening is missing or malformed.
     #[error(transparent)]
     Member(#[from] Malformed),
-    /// The peer or the salt is another.
+    /// The peer's name and the salt do not match the record's commitment.
     #[error("the record does not commit to this peer under this salt")]
     Peer,
     /// A verdict is missing, added, changed or out of order.
@@ -40,7 +40,7 @@ pub enum OpeningError {
 }
 
 impl Opening {
-    /// Checks that this is what `choice` commits to.
+    /// Verifies that `choice` commits to exactly this peer and these verdicts.
     pub fn opens(&self, choice: &SealedChoice) -> Result<(), OpeningError> {
         if self.salt.commit(&self.peer) != choice.peer_commitment {
             return Err(OpeningError::Peer);
@@ -49,17 +49,17 @@ impl Opening {
         if self.salt.commit_all(&self.verdicts) == committed { Ok(()) } else { Err(OpeningError::Verdicts) }
     }
 
-    /// What a third party is handed: `{"record": {...}, "opening": {"salt", "peer", "verdicts"}}`.
+    /// Returns the document to give to a third party: `{"record": {...}, "opening": {"salt", "peer", "verdicts"}}`.
     pub fn document(&self, record: Value) -> Value {
         object! { "opening" => self.members(), "record" => record }.into()
     }
 
-    /// `{"salt", "peer", "verdicts"}`.
+    /// Returns the opening as the JSON object `{"salt", "peer", "verdicts"}`.
     pub fn members(&self) -> Value {
         object! { "peer" => &self.peer, "salt" => self.salt.to_string(), "verdicts" => self.verdicts.clone() }.into()
     }
 
-    /// Reads [`Opening::members`].
+    /// Parses the object that [`Opening::members`] writes.
     pub fn read(members: &Value) -> Result<Self, Malformed> {
         Ok(Self {
             salt: required(members, "salt", Value::parsed)?,
@@ -68,8 +68,10 @@ impl Opening {
         })
     }
 
-    /// Checks such a document, and returns its record, what that says, and the opening. It shows what the record's
-    /// signer sealed, if the caller trusts that key. It does not show that the verdicts exist, or what they say.
+    /// Verifies a document from [`Opening::document`], and returns its record, the record's content and the opening.
+    ///
+    /// The caller must decide whether it trusts the record's signer. The document does not show that the verdicts
+    /// exist, or what they say.
     pub fn check_document(document: &Value) -> Result<(Capsule, SealedChoice, Self), OpeningError> {
         let record = Capsule::check(document["record"].clone())?;
         let choice = SealedChoice::read(compute_attestation(record.value())).ok_or(OpeningError::NotAChoice)??;

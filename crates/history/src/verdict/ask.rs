@@ -1,4 +1,4 @@
-//! An ask: sealed in the asker's log first, then handed to the referee.
+//! An ask is a request for a verdict. The asker seals it in its own log, and then sends it to the referee.
 
 use hindlog_capsule::{ActionType, BuildError, Capsule, Rejected, compute_attestation, disclosure};
 use hindlog_evidence_layer::{Description, EpistemicType, Link};
@@ -13,6 +13,17 @@ use crate::{
 };
 
 /// A request that one referee judge one or two records.
+///
+/// ```
+/// use hindlog_history::wire::{Digest, SigningKey};
+/// use hindlog_history::{Ask, AskError, Subject};
+///
+/// let key = SigningKey::from_seed([2; 32]).public();
+/// let subjects = [Subject { peer: "provider-b".into(), record: Digest::of("a record") }];
+/// assert!(Ask::new("evals", key, &subjects, None).is_ok());
+/// // A peer cannot judge its own work.
+/// assert_eq!(Ask::new("provider-b", key, &subjects, None), Err(AskError::Parties));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ask {
     referee: String,
@@ -27,34 +38,34 @@ pub enum AskError {
     /// There are no subjects, or more than two.
     #[error("a verdict is about one record or two, not {0}")]
     Count(usize),
-    /// A name is not acceptable.
+    /// The name of the referee, a peer or the model is invalid.
     #[error(transparent)]
     Name(#[from] NameError),
-    /// The parties are not apart.
+    /// The referee is one of the peers, or the two peers are the same.
     #[error("the referee and the peers that it judges must all be different")]
     Parties,
     /// One record is named twice.
     #[error("the two records must be different")]
     SameRecord,
-    /// The document has another shape.
+    /// The document does not have the members of an [`AskDocument`].
     #[error("not an ask: expected `verdict_ask` 1, `ask_capsule` and `records`")]
     Shape,
-    /// A capsule in it fails.
-    #[error("a capsule in the ask fails: {0}")]
+    /// A capsule in the document does not verify.
+    #[error("a capsule in the ask does not verify: {0}")]
     Capsule(#[from] Rejected),
-    /// The ask's record lacks a member, or its signature.
+    /// The ask's record has a missing or malformed member, or is unsigned.
     #[error("the ask's {0}")]
     Member(#[from] Malformed),
-    /// It carries a record that it does not ask about.
+    /// The document includes a record that the ask is not about.
     #[error("the ask carries the record {0}, which it is not about")]
     Unrelated(Digest),
-    /// It carries a payload that its record does not commit to.
+    /// The document discloses a payload that does not match its record's digest.
     #[error("in the ask, {0}")]
     Payload(#[from] disclosure::DisclosureFinding),
-    /// It is meant for someone else.
+    /// The ask is addressed to a referee with another key.
     #[error("the ask is for the referee whose key is {0}")]
     OtherReferee(PublicKey),
-    /// The ruling does not fit.
+    /// The ruling is not valid for the ask's subjects.
     #[error(transparent)]
     Ruling(#[from] RulingError),
     /// The verdict could not be sealed.
@@ -66,8 +77,11 @@ pub enum AskError {
 }
 
 impl Ask {
-    /// An ask to the holder of `referee_key`, whom the asker calls `referee`. To be its own judge, a node gives its
-    /// own name and key. Where a record commits to a peer, the caller must have checked that it is the one named.
+    /// Creates an ask to the holder of `referee_key`, whom the asker knows as `referee`. A node that is its own referee
+    /// passes its own name and key.
+    ///
+    /// If a judged record commits to a peer, the caller must have checked that it commits to the peer named in
+    /// `subjects`.
     pub fn new(
         referee: &str,
         referee_key: PublicKey,
@@ -91,7 +105,7 @@ impl Ask {
         Ok(Self { referee: referee.into(), referee_key, subjects, model })
     }
 
-    /// The referee, as the asker calls it. The verdict names it the same way.
+    /// Returns the asker's name for the referee. The verdict must use the same name.
     pub fn referee(&self) -> &str {
         &self.referee
     }
@@ -101,7 +115,7 @@ impl Ask {
         self.referee_key
     }
 
-    /// What is to be judged.
+    /// Returns the records to be judged, with their peers.
     pub fn subjects(&self) -> &Subjects {
         &self.subjects
     }
@@ -111,24 +125,26 @@ impl Ask {
         self.model.as_deref()
     }
 
-    /// The key under which the ask is indexed. Once a verdict has taken it, asking again changes nothing.
+    /// Returns the ask's idempotency key, under which it is indexed. Only the first verdict for each key counts, so
+    /// asking again changes nothing.
     pub fn once_key(&self) -> Digest {
         self.subjects.once_key(&self.referee_key)
     }
 
-    /// Whether the referee's key is on file under the name of a peer that it would judge. Its verdict would be refused.
+    /// Returns whether the referee's key is trusted under the name of a peer that it would judge.
+    /// [`receive`](crate::receive) refuses a verdict from such a referee.
     pub fn referee_is_a_party<I: Index>(&self, index: &I) -> Result<bool, I::Error> {
         super::delivery::is_a_party(index, &self.referee_key, &self.subjects)
     }
 
-    /// The record of the ask.
+    /// Drafts the record of this ask.
     pub fn draft(&self, occasion: &Occasion<'_>) -> Draft {
-        let mut block = object! { "referee_key_id" => self.referee_key, "referee_node_id" => &self.referee };
-        block.insert_some("model_hash", self.model());
-        self.subjects.write(&mut block);
+        let mut section = object! { "referee_key_id" => self.referee_key, "referee_node_id" => &self.referee };
+        section.insert_some("model_hash", self.model());
+        self.subjects.write(&mut section);
         let about =
             Description::new(ASK, EpistemicType::ProducerClaim).with_links(self.subjects.records().map(Link::cites));
-        Draft { capsule: occasion.numbered(ASK, ActionType::Fyi, block), about }
+        Draft { capsule: occasion.numbered(ASK, ActionType::Fyi, section), about }
     }
 }
 
@@ -143,22 +159,23 @@ pub struct SealedAsk {
     pub ask: Ask,
 }
 
-/// A verdict that was just signed, and the referee's own record of it, which is sealed before the verdict leaves.
+/// A newly signed verdict, and the referee's own record of it. The referee must seal the citation before it sends the
+/// verdict.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Issued {
-    /// The verdict.
+    /// The signed verdict, to deliver to the asker.
     pub verdict: Verdict,
-    /// What goes in the referee's log.
+    /// The record to seal in the referee's log.
     pub citation: Citation,
 }
 
 impl SealedAsk {
-    /// The index row for an ask that the node sealed at `position`. It goes under [`Ask::once_key`].
+    /// Returns the index row for an ask that the node sealed at `position`. Store it under [`Ask::once_key`].
     pub fn row(&self, position: u64) -> Asked {
         Asked { position, id: Some(self.id), subjects: Some(self.ask.subjects.clone()), model: self.ask.model.clone() }
     }
 
-    /// As the referee, signs `ruling`. `nonce` must be fresh.
+    /// Signs `ruling` as the verdict on this ask. `key` must be the referee's key, and `nonce` must be fresh.
     pub fn issue(
         &self,
         ruling: &Ruling,
@@ -176,17 +193,21 @@ impl SealedAsk {
     }
 
     pub(crate) fn read(record: &Value) -> Result<Self, Malformed> {
-        let block = &compute_attestation(record)[ASK];
-        let subjects =
-            if block.get("halves").is_some() { Subjects::read_pair(block) } else { Subjects::read_single(block) }?;
-        let (referee, model) = (required(block, "referee_node_id", text)?, optional(block, "model_hash", text)?);
+        let section = &compute_attestation(record)[ASK];
+        let subjects = if section.get("halves").is_some() {
+            Subjects::read_pair(section)
+        } else {
+            Subjects::read_single(section)
+        }?;
+        let referee = required(section, "referee_node_id", text)?;
+        let model = optional(section, "model_hash", text)?;
         let ask = Ask::new(
             &referee,
-            required(block, "referee_key_id", Value::parsed)?,
+            required(section, "referee_key_id", Value::parsed)?,
             subjects.as_slice(),
             model.as_deref(),
         );
-        // A verdict must repeat the names exactly, so they cannot be tidied here.
+        // A verdict must repeat the names exactly, so a name that `Ask::new` had to trim makes the record malformed.
         let ask = ask.ok().filter(|ask| ask.referee == referee && ask.subjects == subjects).ok_or(Malformed(ASK))?;
         Ok(Self {
             id: required(record, "capsule_id", Value::as_digest)?,
@@ -196,7 +217,7 @@ impl SealedAsk {
     }
 }
 
-/// What a referee is handed: `{"verdict_ask": 1, "ask_capsule": {...}, "records": [...]}`.
+/// The document that is sent to a referee: `{"verdict_ask": 1, "ask_capsule": {...}, "records": [...]}`.
 ///
 /// `ask_capsule` is the asker's signed record. `records` holds a Disclosure Envelope for each judged record that the
 /// asker shows, with whichever payloads it chooses.
@@ -207,13 +228,13 @@ pub struct AskDocument {
 }
 
 impl AskDocument {
-    /// Puts the document together, and checks it as the referee will.
+    /// Builds the document, and runs [`AskDocument::check`] on it.
     pub fn new(ask_record: Value, envelopes: Vec<Value>) -> Result<Self, AskError> {
         Self::check(object! { ASK => 1, "ask_capsule" => ask_record, "records" => envelopes }.into())
     }
 
-    /// Checks the asker's signature, and that each record and payload shown is one that the ask is about. Anyone can
-    /// ask: whether to answer [`SealedAsk::asker`] is the referee's choice.
+    /// Verifies the asker's signature, that each included record is one that the ask is about, and that each payload
+    /// matches its record. Anyone can sign an ask, so the referee must decide whether to answer [`SealedAsk::asker`].
     pub fn check(value: Value) -> Result<Self, AskError> {
         let envelopes = value["records"].as_array().filter(|_| value[ASK] == Value::Int(1)).ok_or(AskError::Shape)?;
         let ask = SealedAsk::read(Capsule::check(value["ask_capsule"].clone())?.value())?;
@@ -223,17 +244,19 @@ impl AskDocument {
             let place = unseen.iter().position(|record| *record == id).ok_or(AskError::Unrelated(id))?;
             unseen.swap_remove(place);
             let mut findings = disclosure::verify(envelope).findings.into_iter();
-            findings.find(|finding| finding.code != disclosure::Code::Match).map_or(Ok(()), Err)?;
+            if let Some(fault) = findings.find(|finding| finding.code != disclosure::Code::Match) {
+                return Err(fault.into());
+            }
         }
         Ok(Self { ask, value })
     }
 
-    /// The ask.
+    /// Returns the verified ask.
     pub fn ask(&self) -> &SealedAsk {
         &self.ask
     }
 
-    /// The document.
+    /// Returns the document as JSON.
     pub fn value(&self) -> &Value {
         &self.value
     }

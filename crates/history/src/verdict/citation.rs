@@ -1,6 +1,6 @@
 //! A node's own record of a verdict that it issued or received.
 
-use hindlog_capsule::{ActionType, Artifact, Builder, Reference};
+use hindlog_capsule::{ActionType, Artifact, Reference};
 use hindlog_evidence_layer::{Description, EpistemicType, Link, LinkType};
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, PublicKey, Timestamp, object};
@@ -10,50 +10,53 @@ use crate::{Draft, Facts, Malformed, Occasion, Subjects, Verdict};
 
 type ReadSubjects = fn(&Value) -> Result<Subjects, Malformed>;
 
-/// Each block's name, whether it is of a received verdict, and how it names its subjects. The first one found is read.
-const BLOCKS: [(&str, bool, ReadSubjects); 4] = [
+/// For each kind of citation: its member in `compute_attestation`, whether the verdict was received, and the reader of
+/// its subjects. If a record has several, the first in this list is read.
+const SECTIONS: [(&str, bool, ReadSubjects); 4] = [
     ("adjudication_received", true, Subjects::read_pair),
     ("adjudication_issued", false, Subjects::read_pair),
     ("record_verdict_received", true, Subjects::read_single),
     ("record_verdict_issued", false, Subjects::read_single),
 ];
 
-/// What a node seals about a verdict. The optional members that Mesh-LLM lacks are written only when they are set.
+/// A node's own record of a verdict that it issued or received. The members that Mesh-LLM's layout lacks are written
+/// only when they are set.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Citation {
     /// What the verdict says.
     pub facts: Facts,
-    /// How the node came by it.
+    /// Whether the node issued or received the verdict.
     pub side: Side,
-    /// When, by the node's own clock. `None` if a record has no time that can be read.
+    /// When the node issued or received the verdict, by its own clock. `None` if the record has no valid time.
     pub time: Option<Timestamp>,
-    /// The key that signed it, which the verdict's id does not cover. Mesh-LLM lacks it.
+    /// The key that signed the verdict, which the verdict's id does not cover. `None` in Mesh-LLM's records.
     pub referee_key: Option<PublicKey>,
-    /// The id of the ask that it answers. Mesh-LLM lacks it.
+    /// The id of the ask that the verdict answers. `None` in Mesh-LLM's records, and for a verdict that was not asked
+    /// for.
     pub ask: Option<Digest>,
 }
 
-/// How a node came by a verdict.
+/// Whether a node issued or received a verdict.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Side {
-    /// It was the referee.
+    /// The node was the referee.
     Issued {
-        /// Who asked. Mesh-LLM lacks it.
+        /// The key of the node that asked. `None` in Mesh-LLM's records.
         asker: Option<PublicKey>,
-        /// The record of the referee's own answer to the request, if that was consulted.
+        /// The id of the record of the referee's own answer to the judged request, if the referee compared against one.
         answer: Option<Digest>,
     },
-    /// It was delivered.
+    /// A referee's verdict was delivered to the node.
     Received {
-        /// The judged record that this node holds.
+        /// The id of the judged record that this node holds.
         held: Option<Digest>,
-        /// Who delivered it.
+        /// The name of the node that delivered the verdict.
         from: Option<String>,
     },
 }
 
 impl Citation {
-    /// The record.
+    /// Drafts the record of this citation.
     pub fn draft(&self, occasion: &Occasion<'_>) -> Draft {
         let Facts { verdict_id, subjects, .. } = &self.facts;
         let mut cited = vec![(*verdict_id, "adjudication_verdict")];
@@ -61,83 +64,88 @@ impl Citation {
         let (side, epistemic_type) = match &self.side {
             Side::Received { .. } => ("received", EpistemicType::ObservedEvent),
             Side::Issued { answer, .. } => {
-                cited.extend(answer.map(|id| (id, "referee_answer")));
+                if let Some(answer) = answer {
+                    cited.push((*answer, "referee_answer"));
+                }
                 cited.extend(subjects.records().map(|id| (id, "adjudicated_half")));
                 links.extend(subjects.records().map(|id| Link::new(LinkType::Adjudicates, id)));
                 ("issued", EpistemicType::Adjudication)
             }
         };
         let name = format!("{}_{side}", subjects.family());
-        // Mesh-LLM's purposes are not registered, so only its own layout has them. Ours makes do with the links.
-        let (owner, cited) = if matches!(subjects, Subjects::Pair(_)) { (MESH, cited) } else { (OURS, Vec::new()) };
-        let capsule = occasion.capsule(owner, &name, &verdict_id.to_string(), ActionType::Fyi, self.block());
-        let references =
-            cited.into_iter().map(|(id, why)| Reference::to(Artifact::sha256("capsule", id)).purpose(why.into()));
-        Draft {
-            capsule: references.fold(capsule, Builder::reference),
-            about: Description::new(name, epistemic_type).with_links(links),
+        // Mesh-LLM's citation purposes are not registered, so the references are written only in its two-record layout.
+        // The one-record layout has just the header's links.
+        let is_mesh_layout = matches!(subjects, Subjects::Pair(_));
+        let owner = if is_mesh_layout { MESH } else { OURS };
+        let mut capsule = occasion.capsule(owner, &name, &verdict_id.to_string(), ActionType::Fyi, self.section());
+        if is_mesh_layout {
+            for (id, purpose) in cited {
+                capsule = capsule.reference(Reference::to(Artifact::sha256("capsule", id)).purpose(purpose.into()));
+            }
         }
+        Draft { capsule, about: Description::new(name, epistemic_type).with_links(links) }
     }
 
-    /// Whether `verdict` says what this does, and is signed with the key that this names.
+    /// Returns whether `verdict` has this citation's facts, and is signed with this citation's referee key.
     pub fn is_of(&self, verdict: &Verdict) -> bool {
         *verdict.facts() == self.facts && Some(verdict.signer()) == self.referee_key
     }
 
     pub(super) fn of(verdict: &Verdict, side: Side, ask: Option<Digest>, now: Timestamp) -> Self {
-        let (facts, referee_key) = (verdict.facts().clone(), Some(verdict.signer()));
+        let facts = verdict.facts().clone();
+        let referee_key = Some(verdict.signer());
         Self { facts, side, time: Some(now.floor_minute()), referee_key, ask }
     }
 
-    pub(crate) fn read(blocks: &Value) -> Option<Result<Self, Malformed>> {
-        let found = |(name, received, subjects)| Some(Self::read_block(blocks.get(name)?, received, subjects));
-        BLOCKS.into_iter().find_map(found)
+    pub(crate) fn read(sections: &Value) -> Option<Result<Self, Malformed>> {
+        let found = |(name, received, subjects)| Some(Self::read_section(sections.get(name)?, received, subjects));
+        SECTIONS.into_iter().find_map(found)
     }
 
-    fn read_block(block: &Value, received: bool, subjects: ReadSubjects) -> Result<Self, Malformed> {
-        let subjects = subjects(block)?;
+    fn read_section(section: &Value, received: bool, subjects: ReadSubjects) -> Result<Self, Malformed> {
+        let subjects = subjects(section)?;
         if subjects.repeats_a_record() {
             return Err(Malformed("halves"));
         }
         let side = if received {
-            Side::Received { held: block["held_half_capsule_id"].as_digest(), from: text(&block["received_from"]) }
+            Side::Received { held: section["held_half_capsule_id"].as_digest(), from: text(&section["received_from"]) }
         } else {
-            let asker = optional(block, "asker_key_id", Value::parsed)?;
-            Side::Issued { asker, answer: block["referee_capsule_id"].as_digest() }
+            let asker = optional(section, "asker_key_id", Value::parsed)?;
+            Side::Issued { asker, answer: section["referee_capsule_id"].as_digest() }
         };
         Ok(Self {
-            facts: Facts::read(block, required(block, "verdict_capsule_id", Value::as_digest)?, subjects)?,
-            time: block[side.time_member()].parsed(),
-            referee_key: optional(block, "referee_key_id", Value::parsed)?,
-            ask: optional(block, "ask_capsule_id", Value::as_digest)?,
+            facts: Facts::read(section, required(section, "verdict_capsule_id", Value::as_digest)?, subjects)?,
+            time: section[side.time_member()].parsed(),
+            referee_key: optional(section, "referee_key_id", Value::parsed)?,
+            ask: optional(section, "ask_capsule_id", Value::as_digest)?,
             side,
         })
     }
 
-    fn block(&self) -> Object {
+    fn section(&self) -> Object {
         let facts = &self.facts;
-        let mut block = object! {
+        let mut section = object! {
             "referee_node_id" => &facts.referee,
             "verdict" => facts.ruling.as_str(),
             "verdict_capsule_id" => facts.verdict_id,
         };
-        facts.subjects.write(&mut block);
-        block.insert_some("model_hash", facts.model.as_ref());
-        block.insert_some("twin_bracket_id", facts.twin_bracket_id.as_ref());
-        block.insert_some("referee_key_id", self.referee_key);
-        block.insert_some("ask_capsule_id", self.ask);
-        block.insert_some(self.side.time_member(), self.time.map(Timestamp::floor_minute));
+        facts.subjects.write(&mut section);
+        section.insert_some("model_hash", facts.model.as_ref());
+        section.insert_some("twin_bracket_id", facts.twin_bracket_id.as_ref());
+        section.insert_some("referee_key_id", self.referee_key);
+        section.insert_some("ask_capsule_id", self.ask);
+        section.insert_some(self.side.time_member(), self.time.map(Timestamp::floor_minute));
         match &self.side {
             Side::Issued { asker, answer } => {
-                block.insert_some("asker_key_id", *asker);
-                block.insert_some("referee_capsule_id", *answer);
+                section.insert_some("asker_key_id", *asker);
+                section.insert_some("referee_capsule_id", *answer);
             }
             Side::Received { held, from } => {
-                block.insert_some("held_half_capsule_id", *held);
-                block.insert_some("received_from", from.as_ref());
+                section.insert_some("held_half_capsule_id", *held);
+                section.insert_some("received_from", from.as_ref());
             }
         }
-        block
+        section
     }
 }
 

@@ -1,4 +1,4 @@
-//! Handing a verdict over: `{"adjudication_delivery": 1, "verdict_capsule": {...}}`.
+//! Delivering and receiving a verdict, as the document `{"adjudication_delivery": 1, "verdict_capsule": {...}}`.
 
 use hindlog_wire::json::Value;
 use hindlog_wire::{PublicKey, Timestamp, object};
@@ -6,28 +6,29 @@ use hindlog_wire::{PublicKey, Timestamp, object};
 use crate::{Citation, Index, NameError, Side, Subjects, Verdict, VerdictError, clean_name};
 
 const DELIVERY: &str = "adjudication_delivery";
-/// A node keeps every verdict that it takes, so it takes none longer than this. An ordinary one has 2 KB.
+/// The longest verdict that a node accepts. The limit exists because a node stores every accepted verdict. A typical
+/// verdict has 2 KB.
 pub const MAX_VERDICT_BYTES: usize = 64 * 1024;
 
-/// Why a delivery is not taken. Nothing is stored or sealed for it.
+/// Why a delivery is refused. Nothing is stored or sealed for a refused delivery.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    /// It has another shape.
+    /// The document does not have exactly the members of a delivery.
     #[error("not a delivery: expected exactly `{DELIVERY}` 1 and `verdict_capsule`")]
     Shape,
-    /// It is over [`MAX_VERDICT_BYTES`].
+    /// The verdict is longer than [`MAX_VERDICT_BYTES`].
     #[error("the verdict is longer than {MAX_VERDICT_BYTES} bytes")]
     TooLong,
-    /// It is no verdict, or not a trusted referee's.
+    /// The capsule is not a valid verdict, or is not signed by a trusted referee.
     #[error(transparent)]
     Unverified(#[from] VerdictError),
-    /// It names a peer or model as no ask could.
+    /// The verdict has an invalid peer or model name.
     #[error("in the verdict, {0}")]
     Name(#[from] NameError),
-    /// It compares a record with itself.
+    /// The verdict compares a record with itself.
     #[error("the verdict names one record twice")]
     SameRecord,
-    /// The referee judges itself under another name.
+    /// The referee's key is also trusted under the name of a peer that the verdict judges.
     #[error("the referee's key is on file for a peer that it judges")]
     RefereeIsAParty,
 }
@@ -35,21 +36,22 @@ pub enum Refusal {
 /// What to do with a verdict that was delivered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Received {
-    /// Keep the verdict and seal this, in one commit. The gates then decide whether it counts.
+    /// The verdict is new. Store it and seal this citation in one commit. The gates then decide whether it counts.
     New(Box<Citation>),
-    /// Nothing: the record at this position cites it already.
+    /// The record at this position already cites the verdict, so there is nothing to do.
     Held(u64),
-    /// Refuse it.
+    /// The verdict must be refused.
     Refused(Refusal),
 }
 
 impl Verdict {
-    /// The document in which a referee hands this verdict over.
+    /// Returns the document in which a referee delivers this verdict.
     pub fn delivery(&self) -> Value {
         object! { DELIVERY => 1, "verdict_capsule" => self.capsule().value().clone() }.into()
     }
 
-    /// The verdict in a delivery, with every check that needs nothing of the node. [`receive`] has the rest.
+    /// Extracts the verdict from a delivery, and runs every check that does not need the node's index. [`receive`] runs
+    /// the rest.
     pub fn from_delivery(delivery: Value) -> Result<Self, Refusal> {
         let members = delivery.into_object().filter(|members| members.len() == 2 && members[DELIVERY] == Value::Int(1));
         let capsule = members.and_then(|mut members| members.remove("verdict_capsule")).ok_or(Refusal::Shape)?;
@@ -58,15 +60,20 @@ impl Verdict {
         }
         let verdict = Self::check(capsule)?;
         let facts = verdict.facts();
-        facts.subjects.peers().chain(facts.model.as_deref()).try_for_each(|name| clean_name(name).map(drop))?;
+        for name in facts.subjects.peers().chain(facts.model.as_deref()) {
+            clean_name(name)?;
+        }
         if facts.subjects.repeats_a_record() { Err(Refusal::SameRecord) } else { Ok(verdict) }
     }
 }
 
-/// Decides on a verdict from [`Verdict::from_delivery`]. One that a trusted referee signed is taken even if it was
-/// not asked for or repeats another, so that the log shows it and the counts can say why it is left out.
+/// Decides what to do with a verdict from [`Verdict::from_delivery`].
+///
+/// A verdict that a trusted referee signed is accepted even if it was not asked for or repeats another. The log then
+/// shows it, and the counts can say why it is excluded.
 pub fn receive<I: Index>(index: &I, verdict: &Verdict, now: Timestamp) -> Result<Received, I::Error> {
-    let (facts, key) = (verdict.facts(), verdict.signer());
+    let facts = verdict.facts();
+    let key = verdict.signer();
     if let Err(error) = verdict.check_signer(index.key_of(&facts.referee)?) {
         return Ok(Received::Refused(error.into()));
     }
@@ -77,11 +84,16 @@ pub fn receive<I: Index>(index: &I, verdict: &Verdict, now: Timestamp) -> Result
         return Ok(Received::Refused(Refusal::RefereeIsAParty));
     }
     let ask = index.asked(&facts.subjects.once_key(&key))?;
-    let side =
-        Side::Received { held: ask.as_ref().and(facts.subjects.records().next()), from: Some(facts.referee.clone()) };
+    let held = if ask.is_some() { facts.subjects.records().next() } else { None };
+    let side = Side::Received { held, from: Some(facts.referee.clone()) };
     Ok(Received::New(Citation::of(verdict, side, ask.and_then(|ask| ask.id), now).into()))
 }
 
 pub(super) fn is_a_party<I: Index>(index: &I, referee: &PublicKey, subjects: &Subjects) -> Result<bool, I::Error> {
-    subjects.peers().try_fold(false, |found, peer| Ok(found || index.key_of(peer)?.as_ref() == Some(referee)))
+    for peer in subjects.peers() {
+        if index.key_of(peer)?.as_ref() == Some(referee) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -1,4 +1,4 @@
-//! From an ask to a verdict, and to the node's own record of it.
+//! The life of a verdict: the ask that requests it, the signed verdict, its delivery, and the node's own record of it.
 
 mod ask;
 mod citation;
@@ -12,9 +12,9 @@ pub use self::delivery::{MAX_VERDICT_BYTES, Received, Refusal, receive};
 pub use self::ruling::{Bucket, Ruling, RulingError, Subject, Subjects};
 pub use self::signed::{Facts, Verdict, VerdictError};
 
-/// The block of Mesh-LLM's verdict on two records.
+/// The `compute_attestation` member that holds Mesh-LLM's verdict on two records.
 pub(crate) const PAIR: &str = "adjudication";
-/// The block of a verdict on one record.
+/// The `compute_attestation` member that holds a verdict on one record.
 pub(crate) const SINGLE: &str = "record_verdict";
-/// The block of an ask.
+/// The `compute_attestation` member that holds an ask.
 pub(crate) const ASK: &str = "verdict_ask";

@@ -11,7 +11,8 @@ use crate::Malformed;
 use crate::record::{list, required, text};
 
 tokens! {
-    /// Where a verdict falls for one peer. The four are never added up or set against each other.
+    /// The category in which a verdict is counted for one peer. The four counts are never summed or offset against each
+    /// other.
     Bucket {
         Corroborated = "corroborated",
         Contradicted = "contradicted",
@@ -29,7 +30,7 @@ pub struct Subject {
     pub record: Digest,
 }
 
-/// What is judged.
+/// The one or two records that a verdict judges.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Subjects {
@@ -58,16 +59,18 @@ impl Subjects {
         self.as_slice().iter().map(|subject| subject.record)
     }
 
-    /// What is asked and counted once: a referee's key with these records, in either order.
+    /// Returns the idempotency key of a verdict by `referee` on these records. The order of the records does not affect
+    /// it.
     pub fn once_key(&self, referee: &PublicKey) -> Digest {
         let mut records: Vec<[u8; 32]> = self.records().map(|id| *id.as_bytes()).collect();
         records.sort_unstable();
         Digest::of_parts(&[referee.as_bytes(), records.as_flattened()])
     }
 
-    /// Whether both put the same peers to the same records, in either order.
+    /// Returns whether both attribute the same records to the same peers, in either order.
     pub(crate) fn same_as(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.as_slice(), other.as_slice());
+        let ours = self.as_slice();
+        let theirs = other.as_slice();
         ours.iter().eq(theirs) || ours.iter().eq(theirs.iter().rev())
     }
 
@@ -80,49 +83,50 @@ impl Subjects {
         matches!(self, Self::Pair([a, b]) if a.record == b.record)
     }
 
-    /// The name of the block that holds a verdict on these.
+    /// Returns the `compute_attestation` member that holds a verdict on these subjects.
     pub(crate) fn family(&self) -> &'static str {
         if matches!(self, Self::Pair(_)) { PAIR } else { SINGLE }
     }
 
-    /// Writes the members by which a node's own records name them.
-    pub(crate) fn write(&self, block: &mut Object) {
+    /// Writes the subjects to `section`, with the member names that asks and citations use.
+    pub(crate) fn write(&self, section: &mut Object) {
         match self {
             Self::Pair(_) => {
-                block.insert("halves", self.records().collect::<Value>());
-                block.insert("half_node_ids", self.peers().collect::<Value>());
+                section.insert("halves", self.records().collect::<Value>());
+                section.insert("half_node_ids", self.peers().collect::<Value>());
             }
             Self::Single(Subject { peer, record }) => {
-                block.insert("peer", peer);
-                block.insert("record_id", *record);
+                section.insert("peer", peer);
+                section.insert("record_id", *record);
             }
         }
     }
 
-    pub(crate) fn read_pair(block: &Value) -> Result<Self, Malformed> {
-        let [a, b] = required(block, "halves", |halves| list::<_, Vec<_>>(halves, Value::as_digest)?.try_into().ok())?;
-        let [x, y] = required(block, "half_node_ids", |peers| list::<_, Vec<_>>(peers, text)?.try_into().ok())?;
+    pub(crate) fn read_pair(section: &Value) -> Result<Self, Malformed> {
+        let [a, b] =
+            required(section, "halves", |halves| list::<_, Vec<_>>(halves, Value::as_digest)?.try_into().ok())?;
+        let [x, y] = required(section, "half_node_ids", |peers| list::<_, Vec<_>>(peers, text)?.try_into().ok())?;
         Ok(Self::Pair([Subject { peer: x, record: a }, Subject { peer: y, record: b }]))
     }
 
-    pub(crate) fn read_single(block: &Value) -> Result<Self, Malformed> {
-        Subject::read(block, "peer", "record_id").map(Self::Single)
+    pub(crate) fn read_single(section: &Value) -> Result<Self, Malformed> {
+        Subject::read(section, "peer", "record_id").map(Self::Single)
     }
 }
 
 impl Subject {
-    pub(crate) fn read(block: &Value, peer: &'static str, record: &'static str) -> Result<Self, Malformed> {
-        Ok(Self { peer: required(block, peer, text)?, record: required(block, record, Value::as_digest)? })
+    pub(crate) fn read(section: &Value, peer: &'static str, record: &'static str) -> Result<Self, Malformed> {
+        Ok(Self { peer: required(section, peer, text)?, record: required(section, record, Value::as_digest)? })
     }
 }
 
 /// What a referee found: `corroborated`, `inconclusive`, `not_comparable`, or `contradicted:` and a peer.
 ///
-/// One that was read from a record may say anything; it then falls in no bucket.
+/// A ruling that was read from a citation may hold any text. Text other than these forms has no [`Bucket`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Ruling(pub(crate) String);
 
-/// Text that is no ruling on these subjects.
+/// The error for text that is not a valid ruling on the given subjects.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not `corroborated`, `inconclusive`, `not_comparable`, or `contradicted:` and a peer that is judged")]
 pub struct RulingError(String);
@@ -130,28 +134,35 @@ pub struct RulingError(String);
 const CONTRADICTED: &str = "contradicted:";
 
 impl Ruling {
-    /// Reads what a user typed, with the word in either case. With one subject, a bare `contradicted` can mean only that peer.
+    /// Parses a ruling that a user typed. The word before any colon may be in either case. With one subject, a bare
+    /// `contradicted` refers to that subject's peer.
     pub fn parse(text: &str, subjects: &Subjects) -> Result<Self, RulingError> {
-        let (word, peer) = text.split_once(':').map_or((text, None), |(word, peer)| (word, Some(peer.trim())));
+        let (word, peer) = match text.split_once(':') {
+            Some((word, peer)) => (word, Some(peer.trim())),
+            None => (text, None),
+        };
         let word = word.trim().to_ascii_lowercase();
         let ruling = Self(match (peer, subjects) {
             (Some(peer), _) => format!("{word}:{peer}"),
             (None, Subjects::Single(only)) if word == Bucket::Contradicted.as_str() => format!("{word}:{}", only.peer),
             (None, _) => word,
         });
-        ruling.check(subjects).map(|()| ruling)
+        ruling.check(subjects)?;
+        Ok(ruling)
     }
 
-    /// Where it falls for `peer`, one of `subjects`. When one of two is contradicted, the other is corroborated.
+    /// Returns the ruling's bucket for `peer`, which is one of `subjects`. If one of two peers is contradicted, the
+    /// other is corroborated.
     pub fn bucket(&self, peer: &str, subjects: &Subjects) -> Option<Bucket> {
         match self.0.strip_prefix(CONTRADICTED) {
             Some(named) if named == peer => Some(Bucket::Contradicted),
-            Some(named) => subjects.peers().any(|other| other == named).then_some(Bucket::Corroborated),
+            Some(named) if subjects.peers().any(|other| other == named) => Some(Bucket::Corroborated),
+            Some(_) => None,
             None => self.0.parse().ok().filter(|bucket| *bucket != Bucket::Contradicted),
         }
     }
 
-    /// The text that is signed.
+    /// Returns the ruling as the verdict spells it.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -161,7 +172,7 @@ impl Ruling {
         if fits { Ok(()) } else { Err(RulingError(self.0.clone())) }
     }
 
-    /// Mesh-LLM's `status`.
+    /// Returns the value of the `status` member in Mesh-LLM's layout.
     pub(crate) fn status(&self) -> &'static str {
         match self.as_str() {
             "corroborated" => "SATISFIED",

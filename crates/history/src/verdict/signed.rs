@@ -1,4 +1,4 @@
-//! The verdict itself: a capsule that only the referee signs. It is entered in no log; logs cite its id.
+//! The verdict: a capsule that the referee signs. It is not appended to any log; logs hold citations of its id.
 
 use hindlog_capsule::{
     ActionType, Artifact, BuildError, Builder, Capsule, CitationPurpose, Disposition, Reference, Rejected,
@@ -15,16 +15,16 @@ use crate::{Ask, Malformed, Occasion, Ruling, RulingError, Subject, Subjects};
 const PAIR_SCHEMA: &str = "capsule-emit-mesh/adjudication/v1";
 const SINGLE_SCHEMA: &str = "hindlog/record-verdict/v1";
 
-/// What a verdict says. A node's own record of the verdict repeats it.
+/// The content of a verdict. A [`Citation`](crate::Citation) of the verdict repeats these facts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Facts {
     /// The verdict's capsule id.
     pub verdict_id: Digest,
     /// The referee's name.
     pub referee: String,
-    /// What it found.
+    /// The referee's finding.
     pub ruling: Ruling,
-    /// What it judged.
+    /// The judged records, with their peers.
     pub subjects: Subjects,
     /// The model that the peers served.
     pub model: Option<String>,
@@ -33,21 +33,22 @@ pub struct Facts {
 }
 
 impl Facts {
-    /// Reads the members that a verdict and a citation spell alike.
-    pub(crate) fn read(block: &Value, verdict_id: Digest, subjects: Subjects) -> Result<Self, Malformed> {
+    /// Reads the members that have the same names in a verdict and in a citation.
+    pub(crate) fn read(section: &Value, verdict_id: Digest, subjects: Subjects) -> Result<Self, Malformed> {
         let apart = |name: &Value| text(name).filter(|referee| subjects.apart_from(referee));
         Ok(Self {
             verdict_id,
-            referee: required(block, "referee_node_id", apart)?,
-            ruling: Ruling(required(block, "verdict", text)?),
-            model: text(&block["model_hash"]),
-            twin_bracket_id: text(&block["twin_bracket_id"]),
+            referee: required(section, "referee_node_id", apart)?,
+            ruling: Ruling(required(section, "verdict", text)?),
+            model: text(&section["model_hash"]),
+            twin_bracket_id: text(&section["twin_bracket_id"]),
             subjects,
         })
     }
 }
 
-/// A verdict that is well formed and signed. Whether its key is the named referee's is a separate question.
+/// A verdict that is well formed and validly signed. [`Verdict::check_signer`] checks that the signer is the named
+/// referee.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Verdict {
     capsule: Capsule,
@@ -58,36 +59,37 @@ pub struct Verdict {
 /// Why something is not a verdict, or not this referee's.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum VerdictError {
-    /// The capsule fails.
+    /// The capsule does not verify.
     #[error(transparent)]
     Capsule(#[from] Rejected),
-    /// It has no signature.
+    /// The capsule has no signature.
     #[error("the verdict is not signed")]
     Unsigned,
-    /// It holds no verdict of a known schema, or two.
-    #[error("the capsule does not hold exactly one `{PAIR}` or `{SINGLE}` block of a known schema")]
+    /// The capsule holds no verdict of a known schema, or holds two verdicts.
+    #[error("the capsule does not hold exactly one `{PAIR}` or `{SINGLE}` member of a known schema")]
     NoVerdict,
-    /// A member is wrong. A referee that is one of the peers, or one peer named twice, is reported so too.
+    /// A member is missing or malformed. This also covers a referee that is one of the peers, and a peer that is named
+    /// twice.
     #[error("the verdict's {0}")]
     Member(#[from] Malformed),
-    /// The ruling does not fit.
+    /// The ruling is not valid for the verdict's subjects.
     #[error(transparent)]
     Ruling(#[from] RulingError),
-    /// No key is on file for the referee.
+    /// The node has no trusted key under the referee's name.
     #[error("no key is on file for the referee {0:?}")]
     UnknownReferee(String),
-    /// Some other key signed.
+    /// The verdict is signed with a key other than the one trusted under the referee's name.
     #[error("the verdict is not signed with the key on file for {0:?}")]
     WrongKey(String),
 }
 
 impl Verdict {
-    /// Checks a capsule as a verdict of either schema.
+    /// Verifies a capsule as a signed verdict on one record or on two.
     pub fn check(capsule: Value) -> Result<Self, VerdictError> {
         Self::of(Capsule::check(capsule)?)
     }
 
-    /// Checks that it was signed with `on_file`, the key that is held for the referee that it names.
+    /// Checks that the verdict was signed with `on_file`, the key that the node trusts under the referee's name.
     pub fn check_signer(&self, on_file: Option<PublicKey>) -> Result<(), VerdictError> {
         match on_file {
             Some(key) if key == self.signer => Ok(()),
@@ -96,12 +98,12 @@ impl Verdict {
         }
     }
 
-    /// What it says.
+    /// Returns the content of the verdict.
     pub fn facts(&self) -> &Facts {
         &self.facts
     }
 
-    /// The key that signed.
+    /// Returns the key that signed the verdict.
     pub fn signer(&self) -> PublicKey {
         self.signer
     }
@@ -111,30 +113,33 @@ impl Verdict {
         &self.capsule
     }
 
-    /// The whole block, with the members that are not interpreted here.
-    pub fn block(&self) -> &Value {
+    /// Returns the verdict's whole JSON section, including the members that this crate does not interpret.
+    #[cfg(feature = "conformance")]
+    pub(crate) fn section(&self) -> &Value {
         &compute_attestation(self.capsule.value())[self.facts.subjects.family()]
     }
 
     pub(super) fn of(capsule: Capsule) -> Result<Self, VerdictError> {
-        let blocks = compute_attestation(capsule.value());
-        let (block, subjects) = match (blocks.get(PAIR), blocks.get(SINGLE)) {
-            // Mesh-LLM does not read `schema`, and has signed more than one.
-            (Some(block), None) => {
-                let a = Subject::read(block, "half_a_node_id", "half_a_capsule_id")?;
-                (block, Subjects::Pair([a, Subject::read(block, "half_b_node_id", "half_b_capsule_id")?]))
+        let sections = compute_attestation(capsule.value());
+        let (section, subjects) = match (sections.get(PAIR), sections.get(SINGLE)) {
+            // `schema` is not checked here, because Mesh-LLM ignores it and has signed verdicts with several values.
+            (Some(section), None) => {
+                let a = Subject::read(section, "half_a_node_id", "half_a_capsule_id")?;
+                (section, Subjects::Pair([a, Subject::read(section, "half_b_node_id", "half_b_capsule_id")?]))
             }
-            (None, Some(block)) if block["schema"] == SINGLE_SCHEMA => (block, Subjects::read_single(block)?),
+            (None, Some(section)) if section["schema"] == SINGLE_SCHEMA => (section, Subjects::read_single(section)?),
             _ => return Err(VerdictError::NoVerdict),
         };
-        let facts = Facts::read(block, capsule.id(), subjects)?;
+        let facts = Facts::read(section, capsule.id(), subjects)?;
         facts.ruling.check(&facts.subjects)?;
         Ok(Self { signer: capsule.signer().ok_or(VerdictError::Unsigned)?, facts, capsule })
     }
 }
 
-/// Signs `ruling` on what `ask` names. Mesh-LLM's members on how answers were compared are left out, as this crate
-/// compares none. The judged records are another producer's, so they are references and not a chain parent.
+/// Builds and signs the verdict capsule for `ask`.
+///
+/// Mesh-LLM's members on how answers were compared are left out, because this crate compares no answers. The judged
+/// records belong to another producer, so the capsule cites them as references instead of chaining to one.
 pub(super) fn sign(
     ask: &Ask,
     ruling: &Ruling,
@@ -142,33 +147,34 @@ pub(super) fn sign(
     key: &SigningKey,
     nonce: [u8; 32],
 ) -> Result<Capsule, BuildError> {
-    let mut block = object! { "referee_node_id" => ask.referee(), "verdict" => ruling.as_str() };
-    block.insert_some("model_hash", ask.model());
+    let mut section = object! { "referee_node_id" => ask.referee(), "verdict" => ruling.as_str() };
+    section.insert_some("model_hash", ask.model());
     let action_id = match ask.subjects() {
         Subjects::Pair([a, b]) => {
-            block.insert("schema", PAIR_SCHEMA);
-            block.insert("status", ruling.status());
+            section.insert("schema", PAIR_SCHEMA);
+            section.insert("status", ruling.status());
             for (half, subject) in [("a", a), ("b", b)] {
-                block.insert(format!("half_{half}_capsule_id"), subject.record);
-                block.insert(format!("half_{half}_node_id"), &subject.peer);
+                section.insert(format!("half_{half}_capsule_id"), subject.record);
+                section.insert(format!("half_{half}_node_id"), &subject.peer);
             }
             format!("{MESH}/adjudicate/{}", a.record)
         }
         single @ Subjects::Single(subject) => {
-            block.insert("schema", SINGLE_SCHEMA);
-            single.write(&mut block);
+            section.insert("schema", SINGLE_SCHEMA);
+            single.write(&mut section);
             format!("{OURS}/adjudicate/{}", subject.record)
         }
     };
-    let capsule = Builder::new(occasion.producer, &action_id, ActionType::Decide, occasion.now.floor_minute())
+    let mut capsule = Builder::new(occasion.producer, &action_id, ActionType::Decide, occasion.now.floor_minute())
         .domain("action")
         .provenance("referee")
         .model("n/a-adjudication", occasion.provider)
         .disposition(Disposition::accepted("assessed".into()))
         .attest("epistemic_type", EpistemicType::Adjudication)
         .attest("store_nonce", hex::encode(nonce))
-        .attest(ask.subjects().family(), block);
-    let judged =
-        ask.subjects().records().map(|id| Reference::to(Artifact::capsule(id)).purpose(CitationPurpose::ACTED_ON));
-    Ok(judged.fold(capsule, Builder::reference).sign(key)?.into_parts().0)
+        .attest(ask.subjects().family(), section);
+    for id in ask.subjects().records() {
+        capsule = capsule.reference(Reference::to(Artifact::capsule(id)).purpose(CitationPurpose::ACTED_ON));
+    }
+    Ok(capsule.sign(key)?.into_parts().0)
 }

@@ -6,7 +6,7 @@ use hindlog_history::wire::json::Value;
 
 use super::*;
 
-/// A node for which the rule with a threshold of 2 is due against `a`.
+/// Returns a node on which a rule with a threshold of 2 fires for the peer `a`.
 fn due() -> Node {
     let mut node = Node::new("me");
     node.judged("r1", "a", "contradicted");
@@ -36,7 +36,7 @@ impl Node {
 const BLOCKED: (ChoiceKind, Option<Change>) = (ChoiceKind::Made, Some(Change::Block));
 const UNBLOCKED: (ChoiceKind, Option<Change>) = (ChoiceKind::Made, Some(Change::Unblock));
 
-/// Dies just before, or just after, one of its writes.
+/// A journal that simulates a crash just before, or just after, one of its writes.
 struct Frail<'a> {
     memory: &'a mut Memory,
     moments_left: Cell<u32>,
@@ -80,7 +80,7 @@ impl Journal for Frail<'_> {
     }
 }
 
-/// Answers every change with an error, having perhaps made it.
+/// A host that answers every change with an error, whether or not it made the change.
 struct Failing<'a>(&'a mut BlockList, HostError, bool);
 
 impl Host for Failing<'_> {
@@ -106,7 +106,8 @@ impl Host for Failing<'_> {
 fn after_a_crash_at_any_step_the_log_and_the_host_agree() {
     // Each of the two acts makes two writes, and the host is called between them.
     for (moments, took_effect) in [0, 0, 1, 1, 1, 1, 2, 2].into_iter().enumerate() {
-        let (mut node, mut host) = (due(), BlockList::default());
+        let mut node = due();
+        let mut host = BlockList::default();
         let mut journal = Frail { memory: &mut node.memory, moments_left: Cell::new(moments as u32) };
         let mut actor = Actor::new(&mut journal, &mut host, node.now);
         assert_eq!(
@@ -127,7 +128,8 @@ fn after_a_crash_at_any_step_the_log_and_the_host_agree() {
 
 #[test]
 fn a_host_that_refuses_or_hangs_spends_nothing_and_seals_nothing() {
-    let (mut node, mut host) = (due(), BlockList::default());
+    let mut node = due();
+    let mut host = BlockList::default();
     let steps = node.run(&mut Failing(&mut host, HostError::Refused("no".into()), false), &rule(2));
     assert!(matches!(steps[..], [Step::Refused { .. }]));
     let steps = node.run(&mut Failing(&mut host, HostError::Unclear("timed out".into()), false), &rule(2));
@@ -138,7 +140,8 @@ fn a_host_that_refuses_or_hangs_spends_nothing_and_seals_nothing() {
 
 #[test]
 fn a_block_whose_answer_was_lost_is_sealed_once_by_the_next_run() {
-    let (mut node, mut host) = (due(), BlockList::default());
+    let mut node = due();
+    let mut host = BlockList::default();
     node.run(&mut Failing(&mut host, HostError::Unclear("timed out".into()), true), &rule(2));
     assert!(node.acts().is_empty());
     let steps = node.act(&mut host, |actor| actor.run_rule(&rule(2), ["a"], &mut RefusalWait::default()).unwrap());
@@ -148,7 +151,8 @@ fn a_block_whose_answer_was_lost_is_sealed_once_by_the_next_run() {
 
 #[test]
 fn a_block_that_lapsed_before_the_next_run_is_still_sealed() {
-    let (mut node, mut host) = (due(), BlockList::default());
+    let mut node = due();
+    let mut host = BlockList::default();
     let rule = Rule { block_days: 1.try_into().ok(), ..rule(2) };
     node.run(&mut Failing(&mut host, HostError::Unclear("timed out".into()), true), &rule);
     node.wait(2 * DAY);
@@ -158,7 +162,8 @@ fn a_block_that_lapsed_before_the_next_run_is_still_sealed() {
 
 #[test]
 fn an_undo_holds_until_new_verdicts_meet_the_rule() {
-    let (mut node, mut host) = (due(), BlockList::default());
+    let mut node = due();
+    let mut host = BlockList::default();
     node.judged("r1", "a", "contradicted");
     node.judged("r2", "a", "contradicted");
     node.run(&mut host, &rule(2));
@@ -173,7 +178,8 @@ fn an_undo_holds_until_new_verdicts_meet_the_rule() {
 
 #[test]
 fn a_timed_block_lapses_with_no_record() {
-    let (mut node, mut host) = (due(), BlockList::default());
+    let mut node = due();
+    let mut host = BlockList::default();
     let rule = Rule { block_days: 7.try_into().ok(), ..rule(2) };
     node.run(&mut host, &rule);
     assert_eq!(host.0["a"].until, "2027-01-11T12:00:00Z".parse().ok());
@@ -191,7 +197,8 @@ fn a_timed_block_lapses_with_no_record() {
 
 #[test]
 fn changes_by_others_are_sealed_once_and_never_replaced() {
-    let (mut node, mut host) = (due(), BlockList::default());
+    let mut node = due();
+    let mut host = BlockList::default();
     let theirs = Block { until: Some(node.now.saturating_add_seconds(DAY)) };
     host.0.insert("a".into(), theirs);
     assert!(matches!(node.run(&mut host, &rule(2))[..], [Step::Observed { .. }, Step::AlreadyBlocked { .. }]));

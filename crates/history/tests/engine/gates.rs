@@ -9,7 +9,8 @@ fn left_out(node: &Node) -> Vec<(Digest, Exclusion)> {
 #[test]
 fn a_verdict_on_a_pair_counts_for_both_peers_and_only_once() {
     let mut node = Node::new("me");
-    let (a, b) = (about("a", "1"), about("b", "2"));
+    let a = about("a", "1");
+    let b = about("b", "2");
     let ask = node.ask("r1", &[a.clone(), b.clone()]);
     let verdict = node.signed_by("r1", &ask, "contradicted:b").verdict;
     let first = node.take(&verdict);
@@ -30,7 +31,8 @@ fn a_verdict_on_a_pair_counts_for_both_peers_and_only_once() {
 
 #[test]
 fn a_verdict_needs_an_earlier_ask_about_the_same_peers() {
-    let (mut node, mut other) = (Node::new("me"), Node::new("other"));
+    let mut node = Node::new("me");
+    let mut other = Node::new("other");
     let theirs = other.ask("r1", &[about("a", "1")]);
     let unasked = node.take(&other.signed_by("r1", &theirs, "contradicted").verdict);
     let ours = node.ask("r1", &[about("b", "1")]);
@@ -60,7 +62,8 @@ fn a_record_counts_only_with_the_signed_verdict_that_it_describes() {
 
 #[test]
 fn judging_for_others_is_shown_apart_and_never_feeds_the_rule() {
-    let (mut node, mut other) = (Node::new("r1"), Node::new("other"));
+    let mut node = Node::new("r1");
+    let mut other = Node::new("other");
     let ours = node.ask("r1", &[about("a", "1")]);
     let theirs = other.ask("r1", &[about("a", "1")]);
     let issued = node.signed_by("r1", &theirs, "contradicted");

@@ -1,4 +1,4 @@
-//! The engine under the strict policy, with every record really sealed and read back.
+//! Tests of the gates, counts, rule and routing changes, with every record really sealed and read back.
 
 mod acting;
 mod fires;
@@ -38,7 +38,7 @@ struct Node {
 }
 
 impl Node {
-    /// It trusts itself, `r1` and `r2`.
+    /// Creates a node that trusts itself, `r1` and `r2`.
     fn new(name: &str) -> Self {
         let now = "2027-01-04T12:00:30Z".parse().unwrap();
         let mut node = Self { key: key(name), memory: Memory::new([9; 32]), now, nonces: 0 };

@@ -19,7 +19,8 @@ fn replaced(value: &Value, old: &str, new: &str) -> Value {
 
 #[test]
 fn a_rule_block_has_the_published_commitments_and_names_nobody() {
-    let (mut node, choice) = (Node::new("me"), published_example());
+    let mut node = Node::new("me");
+    let choice = published_example();
     let draft = choice.draft(&node.occasion());
     assert!(draft.about.links.is_empty() && draft.about.statement.is_null());
     let (record, _) = node.seal(draft, NO_VERDICT);
@@ -36,8 +37,10 @@ fn a_rule_block_has_the_published_commitments_and_names_nobody() {
 
 #[test]
 fn every_act_reads_back_and_opens() {
-    let (mut node, example) = (Node::new("me"), published_example());
-    let (until, firing) = (Some(node.now), example.act.firing().unwrap().clone());
+    let mut node = Node::new("me");
+    let example = published_example();
+    let until = Some(node.now);
+    let firing = example.act.firing().unwrap().clone();
     let blocks = [example.act.clone(), Act::Block { until, firing: None }, Act::ObservedBlock { until }];
     for act in blocks.into_iter().chain([Act::Unblock, Act::ObservedUnblock, Act::Spend(firing)]) {
         let choice = Choice { act, ..example.clone() };
@@ -52,7 +55,8 @@ fn every_act_reads_back_and_opens() {
 
 #[test]
 fn a_false_opening_fails() {
-    let (mut node, choice) = (Node::new("me"), published_example());
+    let mut node = Node::new("me");
+    let choice = published_example();
     let (record, _) = node.seal(choice.draft(&node.occasion()), NO_VERDICT);
     let document = choice.opening().document(record.value().clone());
     let error = |old: &str, new: &str| Opening::check_document(&replaced(&document, old, new)).unwrap_err();
@@ -69,7 +73,8 @@ fn an_ask_carries_only_its_records_and_their_true_payloads() {
         let builder = Builder::new(&PRODUCER, name, ActionType::Fyi, node.now);
         builder.attest("agent_output_digest", Value::from("four").digest().unwrap()).sign(&node.key).unwrap()
     };
-    let (judged, other) = (action("judged"), action("other"));
+    let judged = action("judged");
+    let other = action("other");
     assert!(!is_private(judged.value()) && Fact::read(judged.value()) == Ok(None));
     let ask = Ask::new("r1", key("r1").public(), &[Subject { peer: "a".into(), record: judged.id() }], None).unwrap();
     let (record, _) = node.seal(ask.draft(&node.occasion()), NO_VERDICT);

@@ -56,7 +56,8 @@ fn a_rule_that_could_never_fire_is_refused_with_the_remedy() {
 #[test]
 fn a_change_of_rule_reads_back_from_its_record() {
     let mut node = Node::new("me");
-    let (per_referee, block_days) = (2.try_into().ok(), 7.try_into().ok());
+    let per_referee = 2.try_into().ok();
+    let block_days = 7.try_into().ok();
     for rule in
         [None, Some(rule(3)), Some(Rule { per_referee, block_days, never_block: ["é b".into()].into(), ..rule(2) })]
     {
