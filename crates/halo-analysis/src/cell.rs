@@ -25,7 +25,7 @@ pub enum Channel {
 }
 
 impl Channel {
-    /// In report order.
+    /// Every value, in the order of the report's rows.
     pub const ALL: [Self; 6] = [
         Self::SensingToAction,
         Self::SensingToMemory,
@@ -35,7 +35,8 @@ impl Channel {
         Self::ActionToMemory,
     ];
 
-    /// The channel of a link, if it has one. A recall stores nothing, so what it uses is on no channel.
+    /// Returns the channel of a link from an event of kind `used` to one of kind `user`, if it has one. A recall stores
+    /// nothing, so a link into a recall has no channel.
     pub fn between(used: Kind, user: Kind) -> Option<Self> {
         use Kind::{Act, Observe, Outcome, Recall, Remember};
         match (used, user) {
@@ -49,7 +50,7 @@ impl Channel {
         }
     }
 
-    /// The letters of the two modules.
+    /// Returns the initials of the source and destination modules.
     pub(crate) fn ends(self) -> [char; 2] {
         match self {
             Self::SensingToAction => ['S', 'A'],
@@ -62,7 +63,7 @@ impl Channel {
     }
 }
 
-/// As `S→A`.
+/// Displays as `S→A`.
 impl fmt::Display for Channel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [from, to] = self.ends();
@@ -70,7 +71,7 @@ impl fmt::Display for Channel {
     }
 }
 
-/// A step of the evidence that an agent changes itself. Each is judged alone.
+/// One step of the evidence that an agent changes itself. Each step is evaluated independently of the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Step {
@@ -82,17 +83,18 @@ pub enum Step {
     Attribution,
     /// The agent made a revision.
     Revision,
-    /// Such a revision reaches an act.
+    /// A revision that the agent made reaches an act.
     #[strum(serialize = "later use")]
     LaterUse,
 }
 
 impl Step {
-    /// In report order.
+    /// Every value, in the order of the report's rows.
     pub const ALL: [Self; 5] = [Self::Record, Self::Outcome, Self::Attribution, Self::Revision, Self::LaterUse];
 }
 
-/// A level, or that level's own condition. It serializes as its number.
+/// A HALO level. As a [`Cell`], it stands for that level's own condition, without those of lower levels. It serializes
+/// as its number.
 // The discriminants are the numbers that proofs and replies hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
@@ -100,7 +102,7 @@ pub enum Level {
     L0 = 0,
     /// A memory reaches an event under another session label.
     L1 = 1,
-    /// That event is an act, observation or outcome.
+    /// A memory reaches an act, observation or outcome under another session label.
     L2 = 2,
     /// The agent chose to act.
     L3 = 3,
@@ -111,15 +113,15 @@ pub enum Level {
 }
 
 impl Level {
-    /// Lowest first, so that a level's number is its index.
+    /// Every level, lowest first, so that a level's number is its index.
     pub const ALL: [Self; 6] = [Self::L0, Self::L1, Self::L2, Self::L3, Self::L4, Self::L5];
 
-    /// From 0 to 5.
+    /// Returns the level's number, from 0 to 5.
     pub fn number(self) -> u8 {
         self as u8
     }
 
-    /// HALO's name for it.
+    /// Returns HALO's name for the level, such as `Retained state`.
     pub fn name(self) -> &'static str {
         match self {
             Self::L0 => "Session local",
@@ -137,7 +139,7 @@ impl Level {
     }
 }
 
-/// As `L3`.
+/// Displays as `L3`.
 impl fmt::Display for Level {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "L{}", self.number())
@@ -153,9 +155,9 @@ impl Serialize for Level {
 /// Any one condition of a report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cell {
-    /// A channel.
+    /// The condition that some link is on this channel.
     Channel(Channel),
-    /// A step.
+    /// The condition of one step of self-evolution.
     Step(Step),
     /// One path through all the steps: an act, its outcome, a revision by the agent, and a later act.
     Chain,
@@ -171,18 +173,19 @@ pub struct UnknownCell(String);
 impl Cell {
     pub(crate) const COUNT: usize = Channel::ALL.len() + Step::ALL.len() + 1 + Level::ALL.len();
 
-    /// In report order.
+    /// Every value, in the order of the report's rows.
     pub fn all() -> impl Iterator<Item = Self> {
-        let (channels, steps) = (Channel::ALL.map(Self::Channel), Step::ALL.map(Self::Step));
+        let channels = Channel::ALL.map(Self::Channel);
+        let steps = Step::ALL.map(Self::Step);
         channels.into_iter().chain(steps).chain([Self::Chain]).chain(Level::ALL.map(Self::Level))
     }
 
-    /// Its name in JSON: `S->A`, `later_use`, `chain`, `L3`.
+    /// Returns the cell's name in JSON, such as `S->A`, `later_use`, `chain` or `L3`.
     pub fn key(self) -> String {
         self.to_string().replace('→', "->").replace(' ', "_")
     }
 
-    /// Its place in [`Cell::all`].
+    /// Returns the cell's position in [`Cell::all`].
     pub(crate) fn index(self) -> usize {
         let chain = Channel::ALL.len() + Step::ALL.len();
         match self {
@@ -234,7 +237,8 @@ impl fmt::Display for Cell {
     }
 }
 
-/// Ignores case and punctuation, so `S→A`, `s->a` and `SA` are one cell, and the last needs no quotes in a shell.
+/// Parsing ignores case and punctuation, so `S→A`, `s->a` and `SA` name the same cell. The last form needs no quotes in
+/// a shell.
 impl FromStr for Cell {
     type Err = UnknownCell;
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::sealed::{ProofFile, Statement};
 use crate::{Event, Scope, Trace};
 
-/// The suite, for a runner.
+/// The suite's entry point for a conformance runner.
 pub const SUITE: Suite = Suite {
     name: "halo",
     specification: "HALO 0.1.0 (Always-On-Intelligence/HALO at 1084ed39)",

@@ -6,7 +6,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 use crate::text::joined;
 use crate::{BadId, EventId, Outline, TraceError, escape_terminal};
 
-/// Text that is none of a member's values.
+/// The error from parsing text that is not one of an enum's words.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{found:?} is not one of: {}", expected.join(", "))]
 pub struct UnknownWord {
@@ -46,17 +46,17 @@ macro_rules! words {
 words! {
     /// Which step of its loop an agent took.
     Kind {
-        /// It took something in.
+        /// The agent took in information.
         Observe = "observe",
-        /// It stored something.
+        /// The agent stored something in its memory.
         Remember = "remember",
-        /// It looked something up.
+        /// The agent looked something up in its memory.
         Recall = "recall",
-        /// It did something, or chose not to.
+        /// The agent did something, or chose not to.
         Act = "act",
-        /// It saw what came of an act.
+        /// The agent saw the result of an act.
         Outcome = "outcome",
-        /// The way it works was changed.
+        /// The way in which the agent works was changed.
         Revise = "revise",
     }
 }
@@ -64,7 +64,7 @@ words! {
 words! {
     /// Why an act happened.
     Trigger {
-        /// The user asked for it or scheduled it.
+        /// The user requested or scheduled the act.
         Request = "request",
         /// The agent chose whether to act.
         SelfInitiated = "self",
@@ -72,13 +72,13 @@ words! {
 }
 
 words! {
-    /// What an act was.
+    /// What sort of act the agent took.
     Form {
         /// A choice to do nothing.
         Silence = "silence",
         /// A message.
         Communication = "communication",
-        /// Work ahead of need.
+        /// Work done before it is needed.
         Preparation = "preparation",
         /// A change in the world.
         Execution = "execution",
@@ -90,7 +90,7 @@ words! {
     MadeBy {
         /// The agent itself.
         Agent = "agent",
-        /// Its user.
+        /// The agent's user.
         User = "user",
     }
 }
@@ -98,11 +98,11 @@ words! {
 words! {
     /// What oversight a revision had.
     Governance {
-        /// The user approved it.
+        /// The user approved the revision.
         Approved = "approved",
-        /// It stayed inside limits that the user set.
+        /// The revision stayed within limits that the user set.
         Bounded = "bounded",
-        /// Neither.
+        /// The revision was neither approved nor bounded.
         Ungoverned = "none",
     }
 }
@@ -116,7 +116,7 @@ impl TryFrom<String> for About {
     type Error = BadId;
 
     fn try_from(text: String) -> Result<Self, BadId> {
-        (!text.is_empty()).then(|| text.parse()).transpose().map(Self)
+        if text.is_empty() { Ok(Self(None)) } else { Ok(Self(Some(text.parse()?))) }
     }
 }
 
@@ -126,56 +126,65 @@ impl From<About> for String {
     }
 }
 
-/// One logged step. Only `id` and `kind` must be present in JSON, and unknown members are ignored.
+/// One logged step of an agent's loop. Only `id` and `kind` must be present in JSON, and unknown members are ignored.
+///
+/// ```
+/// use hindlog_halo_analysis::{Event, serde_json};
+///
+/// let json = r#"{"id": "e2", "session": "monday", "kind": "remember", "summary": "likes tea", "uses": ["e1"]}"#;
+/// let event: Event = serde_json::from_str(json)?;
+/// assert_eq!(event.trace_line(), "e2 [monday] remember: likes tea (uses e1)");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
-    /// One sequence serves a whole ledger, so an agent's ids have gaps.
+    /// The event's id. All agents of a ledger share one sequence, so one agent's ids can have gaps.
     pub id: EventId,
-    /// When it was logged, as written; see [`format_ts`].
+    /// When the event was logged, as the ledger spells it. See [`format_ts`].
     #[serde(default, deserialize_with = "or_empty")]
     pub ts: String,
-    /// Whose step it was.
+    /// The name of the agent that took the step.
     #[serde(default, deserialize_with = "or_empty")]
     pub agent: String,
     /// A free label for one conversation or wake-up; may be empty.
     #[serde(default, deserialize_with = "or_empty")]
     pub session: String,
-    /// Which step it was.
+    /// Which step of the loop the event records.
     pub kind: Kind,
     /// What happened, in the agent's words.
     #[serde(default, deserialize_with = "or_empty")]
     pub summary: String,
-    /// The earlier events that it drew on.
+    /// The earlier events that this event drew on.
     #[serde(default, deserialize_with = "or_empty")]
     pub uses: Vec<EventId>,
-    /// On an act.
+    /// For an act, why it happened.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trigger: Option<Trigger>,
-    /// On an act.
+    /// For an act, what sort of act it was.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub form: Option<Form>,
-    /// On an outcome: the act that it came of. This is not a link.
+    /// For an outcome, the act that it resulted from. The analysis does not treat this as a link.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub about: Option<About>,
-    /// On a revision: what was changed.
+    /// For a revision, what was changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
-    /// On a revision.
+    /// For a revision, who made it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub made_by: Option<MadeBy>,
-    /// On a revision.
+    /// For a revision, what oversight it had.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub governance: Option<Governance>,
-    /// The program that logged it. HALO stores this, and leaves it out of its own JSON.
+    /// The program that logged the event. HALO stores this, but leaves it out of its own JSON.
     #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "String::is_empty")]
     pub client: String,
-    /// It was withdrawn, so no analysis counts it. HALO has no such member.
+    /// Whether the event was withdrawn, so that no analysis counts it. HALO has no such member.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub retracted: bool,
 }
 
 impl Event {
-    /// An event with no text, links or further members.
+    /// Creates an event with no text, links or optional members.
     pub fn new(id: EventId, kind: Kind) -> Self {
         Self {
             id,
@@ -196,12 +205,12 @@ impl Event {
         }
     }
 
-    /// What the analysis reads. It fails if `ts` is neither empty nor a time with a zone.
+    /// Returns the members that the analysis reads. Fails if `ts` is neither empty nor a time with a zone.
     pub fn outline(&self) -> Result<Outline<'_>, TraceError> {
-        let time = (!self.ts.is_empty()).then(|| parse_ts(&self.ts).ok_or(TraceError::Time(self.id)));
+        let time = if self.ts.is_empty() { None } else { Some(parse_ts(&self.ts).ok_or(TraceError::Time(self.id))?) };
         Ok(Outline {
             id: self.id,
-            time: time.transpose()?,
+            time,
             session: &self.session,
             kind: self.kind,
             uses: &self.uses,
@@ -213,7 +222,8 @@ impl Event {
         })
     }
 
-    /// The line of `halo_trace`: `e3 [day1] act: summary (uses e2, e1) {trigger=self, form=communication}`.
+    /// Formats the event as the `halo_trace` tool lists it:
+    /// `e3 [day1] act: summary (uses e2, e1) {trigger=self, form=communication}`.
     pub fn trace_line(&self) -> String {
         let members = [
             self.trigger.map(|trigger| format!("trigger={trigger}")),
@@ -229,7 +239,8 @@ impl Event {
         escape_terminal(&format!("{} [{}] {}: {}{uses}{members}", self.id, self.label(), self.kind, self.summary))
     }
 
-    /// The line of HALO's `trace list`: `e3 day1 act summary uses e2, e1`. Without links it ends in a space.
+    /// Formats the event as HALO's `trace list` command does: `e3 day1 act summary uses e2, e1`. Without links, the
+    /// line ends in a space.
     pub fn list_line(&self) -> String {
         let uses = wrapped("uses ", joined(&self.uses, ", "), "");
         let mark = if self.retracted { " (retracted)" } else { "" };
@@ -241,7 +252,7 @@ impl Event {
     }
 }
 
-/// Tables write null for what is empty.
+/// Reads null as an empty value, because exports from database tables write null for empty columns.
 fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(member: D) -> Result<T, D::Error> {
     Option::deserialize(member).map(Option::unwrap_or_default)
 }
@@ -250,12 +261,12 @@ fn wrapped(before: &str, text: String, after: &str) -> String {
     if text.is_empty() { text } else { [before, &text, after].concat() }
 }
 
-/// A `ts` in Unix seconds; `None` unless it is a time with a zone.
+/// Parses a `ts` into Unix seconds. Returns `None` unless the text is a time with a zone.
 pub fn parse_ts(ts: &str) -> Option<i64> {
     ts.parse().ok().map(jiff::Timestamp::as_second)
 }
 
-/// Unix seconds as HALO writes `ts`: `2026-11-01T07:15:02+00:00`. Times beyond the year ±9999 stop there.
+/// Formats Unix seconds as HALO writes `ts`: `2026-11-01T07:15:02+00:00`. Times beyond the years ±9999 are clamped.
 pub fn format_ts(unix_seconds: i64) -> String {
     let end = if unix_seconds < 0 { jiff::Timestamp::MIN } else { jiff::Timestamp::MAX };
     format!(

@@ -7,22 +7,23 @@ use std::str::FromStr;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// `e` and a row number from 1, with no leading zeros. Ids compare as numbers.
+/// An event id: `e` followed by a number from 1, with no leading zeros. Ids compare as numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EventId(NonZeroU64);
 
-/// Text that is not exactly an id.
+/// The error from parsing text that is not an [`EventId`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not an event id such as e12")]
 pub struct BadId(String);
 
 impl EventId {
-    /// `None` for 0, and for a number too large for an SQL row.
+    /// Creates the id with this number. Returns `None` for 0, and for a number above `i64::MAX`, the largest SQL row
+    /// id.
     pub fn new(number: u64) -> Option<Self> {
         NonZeroU64::new(number).filter(|_| i64::try_from(number).is_ok()).map(Self)
     }
 
-    /// The row number.
+    /// Returns the number after the `e`.
     pub fn number(self) -> u64 {
         self.0.get()
     }
@@ -55,7 +56,7 @@ impl<'de> Deserialize<'de> for EventId {
     }
 }
 
-/// Parses in place, since a long trace holds millions of ids.
+/// Parses an id without allocating, because a long trace holds millions of ids.
 struct IdVisitor;
 
 impl Visitor<'_> for IdVisitor {

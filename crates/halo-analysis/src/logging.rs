@@ -5,30 +5,42 @@ use std::collections::{BTreeSet, HashSet};
 use crate::text::{collapse_spaces, joined};
 use crate::{About, Channel, Event, EventId, Form, Governance, Kind, MadeBy, Trigger, format_ts, trim};
 
-/// An event as a caller offers it.
+/// An event as a caller submits it, before validation.
+///
+/// ```
+/// use hindlog_halo_analysis::{Kind, Submission};
+///
+/// let submission = Submission { uses: vec!["e1".into()], ..Submission::new(Kind::Remember, "likes tea") };
+/// let accepted = submission.check("e2".parse()?, 1_800_000_000, "assistant", |_| Some(Kind::Observe))?;
+/// assert_eq!(accepted.note(), "Logged e2 (Memory, remember). Channels: S→M.");
+///
+/// // The same submission is refused if the agent has no event e1.
+/// assert!(submission.check("e2".parse()?, 1_800_000_000, "assistant", |_| None).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Submission {
-    /// Which step it is.
+    /// Which step of the loop the event records.
     pub kind: Kind,
-    /// What happened.
+    /// What happened, in the agent's words. It must not be blank.
     pub summary: String,
-    /// Ids, as the caller spelled them.
+    /// The ids of the earlier events that this event drew on, as the caller spelled them.
     pub uses: Vec<String>,
     /// The session label; may be blank.
     pub session: String,
     /// The agent; may be blank. See [`agent_name`].
     pub agent: String,
-    /// Required on an act.
+    /// Why an act happened. Required for an act.
     pub trigger: Option<Trigger>,
-    /// On an act; `communication` if absent.
+    /// What sort of act it was. An act without a form gets `communication`.
     pub form: Option<Form>,
-    /// Required on an outcome.
+    /// The id of the act that an outcome resulted from. Required for an outcome.
     pub about: Option<String>,
-    /// Required on a revision.
+    /// What a revision changed. Required for a revision.
     pub target: Option<String>,
-    /// Required on a revision.
+    /// Who made a revision. Required for a revision.
     pub made_by: Option<MadeBy>,
-    /// Required on a revision.
+    /// What oversight a revision had. Required for a revision.
     pub governance: Option<Governance>,
     /// The names of any other members that were given.
     pub unknown: Vec<String>,
@@ -61,7 +73,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// A stable word for the reason.
+    /// Returns a stable, machine-readable code for the reason.
     pub fn code(&self) -> &'static str {
         self.into()
     }
@@ -71,21 +83,22 @@ impl Refusal {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Accepted {
-    /// What to store.
+    /// The normalised event, ready to be stored.
     pub event: Event,
-    /// The channels of its links, each once, in alphabetical order.
+    /// The distinct channels of the event's links, in alphabetical order.
     pub channels: Vec<Channel>,
     /// Members that were given and are not stored: unknown ones, and those of another kind.
     pub ignored: Vec<String>,
 }
 
-/// The first name that is not blank, trimmed, or else `agent`. HALO's order is the call's, the server's, the client's.
+/// Returns the first candidate that is not blank, trimmed, or `agent` if all are blank. HALO tries the name in the
+/// call, then the server's default, then the client's name.
 pub fn agent_name<'a>(candidates: impl IntoIterator<Item = &'a str>) -> &'a str {
     candidates.into_iter().map(trim).find(|name| !name.is_empty()).unwrap_or("agent")
 }
 
 impl Submission {
-    /// With no links, labels or further members.
+    /// Creates a submission with no links, labels or optional members.
     pub fn new(kind: Kind, summary: impl Into<String>) -> Self {
         Self {
             kind,
@@ -103,13 +116,14 @@ impl Submission {
         }
     }
 
-    /// The only events that [`Submission::check`] asks about, so that a store can look them up in one query.
+    /// Returns the ids that [`Submission::check`] may pass to `kind_of`, so that a store can fetch those events in one
+    /// query.
     pub fn cited(&self) -> BTreeSet<EventId> {
         self.uses.iter().chain(&self.about).filter_map(|id| id.parse().ok()).collect()
     }
 
-    /// Makes the event that `agent` would log as `id`. `kind_of` gives the kind of one of that agent's stored events,
-    /// and `None` for any other id.
+    /// Validates the submission, and builds the event that `agent` logs as `id`. `kind_of` must return the kind of each
+    /// stored event of that agent, and `None` for any other id.
     pub fn check(
         &self,
         id: EventId,
@@ -124,7 +138,9 @@ impl Submission {
         }
 
         let find = |text: &str| text.parse().ok().and_then(|id| Some((id, kind_of(id)?)));
-        let (mut seen, mut unknown, mut channels) = (HashSet::new(), Vec::new(), Vec::new());
+        let mut seen = HashSet::new();
+        let mut unknown = Vec::new();
+        let mut channels = Vec::new();
         for text in self.uses.iter().filter(|text| seen.insert(*text)) {
             match find(text) {
                 Some((used, kind)) => {
@@ -146,12 +162,13 @@ impl Submission {
             let Some((act, Kind::Act)) = find(about) else { return Err(Refusal::AboutNotAnAct(about.clone())) };
             event.about = Some(About(Some(act)));
         }
-        let (agent, session) = (trim(agent).into(), trim(&self.session).into());
+        let agent = trim(agent).into();
+        let session = trim(&self.session).into();
         let event = Event { ts: format_ts(unix_seconds), agent, session, ..event };
         Ok(Accepted { event, channels, ignored: self.ignored() })
     }
 
-    /// An event with the members that belong to its kind, but for `about`.
+    /// Starts the event with the members that its kind requires. `check` adds `about` later, after looking it up.
     fn kind_members(&self, id: EventId) -> Result<Event, Refusal> {
         let missing = |member| Refusal::Missing { kind: self.kind, member };
         let mut event = Event::new(id, self.kind);
@@ -187,7 +204,7 @@ impl Submission {
 }
 
 impl Accepted {
-    /// The `note` of HALO's logging reply: `Logged e5 (Action, act). Channels: M→A, S→A.`
+    /// Returns the `note` of HALO's logging reply, such as `Logged e5 (Action, act). Channels: M→A, S→A.`
     pub fn note(&self) -> String {
         let Event { id, kind, .. } = self.event;
         let module = match kind {
@@ -200,11 +217,16 @@ impl Accepted {
         if self.channels.is_empty() { logged } else { format!("{logged} Channels: {}.", joined(&self.channels, ", ")) }
     }
 
-    /// What the caller may not have meant, one sentence each.
+    /// Returns one sentence for each likely mistake: an ignored member, or a missing session label.
     pub fn warnings(&self) -> Vec<String> {
-        let unlabelled = "No session label was given, so this event cannot show memory carried between sessions.";
-        let ignored =
-            self.ignored.iter().map(|name| format!("{name:?} was ignored: this kind of event has no such member."));
-        ignored.chain(self.event.session.is_empty().then(|| unlabelled.into())).collect()
+        let mut warnings = Vec::new();
+        for name in &self.ignored {
+            warnings.push(format!("{name:?} was ignored: this kind of event has no such member."));
+        }
+        if self.event.session.is_empty() {
+            warnings
+                .push("No session label was given, so this event cannot show memory carried between sessions.".into());
+        }
+        warnings
     }
 }

@@ -4,7 +4,15 @@ use serde::{Serialize, Serializer};
 
 use crate::{escape_markdown, format_ts, trim};
 
-/// A part of a trace. The default is all of it.
+/// Selects the part of a trace to analyse. The default scope is the whole trace.
+///
+/// ```
+/// use hindlog_halo_analysis::Scope;
+///
+/// let scope = Scope::default().session("tuesday").window(Some(100), Some(200)).with_context(true);
+/// assert!(scope.admits_time(Some(100)));
+/// assert!(!scope.admits_time(Some(200)));
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Scope {
     #[serde(skip)]
@@ -18,28 +26,29 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// Only this session. A blank name narrows nothing, as in HALO.
+    /// Restricts the scope to one session. As in HALO, a blank name selects every session.
     #[must_use]
     pub fn session(self, name: &str) -> Self {
         self.session_labelled(name, trim(name))
     }
 
-    /// As [`Scope::session`], in a trace whose events carry `label`, such as a commitment, in place of the name.
+    /// Like [`Scope::session`], for a trace whose events carry `label` instead of the session's name, such as a
+    /// commitment to it. The report shows `name`.
     #[must_use]
     pub fn session_labelled(self, name: &str, label: &str) -> Self {
         let session = Some(trim(name)).filter(|name| !name.is_empty());
         Self { label: session.map(|_| label.into()), session: session.map(String::from), ..self }
     }
 
-    /// Only events logged at or after `since` and before `until`, in Unix seconds. An event with no time is outside
-    /// every bound.
+    /// Restricts the scope to events logged at or after `since` and before `until`, in Unix seconds. If either bound is
+    /// set, events without a time are excluded.
     #[must_use]
     pub fn window(self, since: Option<i64>, until: Option<i64>) -> Self {
         Self { since, until, ..self }
     }
 
-    /// Without context, the other events are dropped with their links. With it they stay, and a finding counts if its
-    /// last event is in the scope.
+    /// Sets whether events outside the scope are kept as context. Without context, they are dropped with their links.
+    /// With context, a path may pass through them, and counts if its last event is in the scope.
     #[must_use]
     pub fn with_context(self, context: bool) -> Self {
         Self { context, ..self }
@@ -51,7 +60,7 @@ impl Scope {
             && self.until.is_none_or(|until| time.is_some_and(|time| time < until))
     }
 
-    /// In Markdown; `None` for a whole trace.
+    /// Describes the scope in Markdown. Returns `None` if the scope is the whole trace.
     pub(crate) fn describe(&self) -> Option<String> {
         let parts = [
             self.session.as_deref().map(|name| format!("session {}", escape_markdown(name))),

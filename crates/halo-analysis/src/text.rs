@@ -1,13 +1,13 @@
-//! Users' text: HALO's white space, and safe display.
+//! Handling of user-supplied text: trimming white space as HALO does, and escaping text for display.
 
 use std::fmt::Display;
 
-/// HALO's white space is Python's, which adds four separators to Unicode's.
+/// HALO uses Python's definition of white space, which adds four separator controls to Unicode's.
 fn is_space(c: char) -> bool {
     c.is_whitespace() || ('\u{1c}'..='\u{1f}').contains(&c)
 }
 
-/// Trims as HALO does. Use it on an agent or session name before filtering or committing to it.
+/// Trims white space as HALO does. Apply this to an agent or session name before filtering by it or committing to it.
 pub fn trim(text: &str) -> &str {
     text.trim_matches(is_space)
 }
@@ -25,7 +25,7 @@ pub fn acts_on_display(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Spells out each character that [`acts_on_display`].
+/// Replaces each character for which [`acts_on_display`] holds with its Rust escape sequence.
 pub fn escape_terminal(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
@@ -38,21 +38,25 @@ pub fn escape_terminal(text: &str) -> String {
     shown
 }
 
-/// As [`escape_terminal`], and inert within a line or table cell of Markdown.
+/// Like [`escape_terminal`], but also escapes Markdown syntax, so that the text is literal within a line or a table
+/// cell.
 pub fn escape_markdown(text: &str) -> String {
     let text = escape_terminal(text);
     let mut shown = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
         let (before, rest) = text.split_at(at);
         let is_markup = match c {
-            // Inside a word it cannot open emphasis, and names are full of it.
+            // An underscore inside a word cannot start emphasis, and is common in names, so it is left as it is.
             '_' => !(before.ends_with(char::is_alphanumeric) && rest[1..].starts_with(char::is_alphanumeric)),
-            // These two would start a bare link.
+            // `://` and `www.` would turn the text into an automatic link.
             ':' => rest.starts_with("://"),
             '.' => before.ends_with("www"),
             _ => "\\`*[]<>|#&~$".contains(c),
         };
-        shown.extend(is_markup.then_some('\\').into_iter().chain([c]));
+        if is_markup {
+            shown.push('\\');
+        }
+        shown.push(c);
     }
     shown
 }

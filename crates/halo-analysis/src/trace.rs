@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::{Event, EventId, Governance, Kind, MadeBy, Trigger};
 
-/// An event's place in its trace. Links point backwards, so this order is a topological one.
+/// An event's index in its trace. Links point backwards, so this order is topological.
 pub(crate) type Position = u32;
 
 /// The label of events without a session.
@@ -16,33 +16,35 @@ pub(crate) const UNLABELLED: u32 = 0;
 pub struct Outline<'a> {
     /// The event's id.
     pub id: EventId,
-    /// When it was logged, in Unix seconds.
+    /// When the event was logged, in Unix seconds.
     pub time: Option<i64>,
-    /// Any text that is equal for equal sessions; empty for none.
+    /// The session label, or any text that identifies the session, such as a commitment. Empty if the event has no
+    /// session.
     pub session: &'a str,
-    /// Which step it was.
+    /// Which step of the loop the event records.
     pub kind: Kind,
-    /// Its links. An earlier id that is not in the trace is ignored, and so is a repeat.
+    /// The earlier events that this event drew on. Repeated ids, and earlier ids that are not in the trace, are
+    /// ignored.
     pub uses: &'a [EventId],
-    /// On an act.
+    /// For an act, why it happened.
     pub trigger: Option<Trigger>,
-    /// On an outcome.
+    /// For an outcome, the act that it resulted from.
     pub about: Option<EventId>,
-    /// On a revision.
+    /// For a revision, who made it.
     pub made_by: Option<MadeBy>,
-    /// On a revision.
+    /// For a revision, what oversight it had.
     pub governance: Option<Governance>,
-    /// It was withdrawn: every analysis leaves it out, with its links.
+    /// Whether the event was withdrawn. Every analysis leaves out such an event and its links.
     pub retracted: bool,
 }
 
-/// An event that no ledger could have held at this point. The trace is left as it was.
+/// Why an event cannot be appended to a trace. The trace is unchanged after an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TraceError {
-    /// The id is taken.
+    /// The trace already has an event with this id.
     #[error("{0} appears twice")]
     Duplicate(EventId),
-    /// The id is below that of the event before.
+    /// The id is lower than that of the previous event.
     #[error("{id} comes after {previous}, but events must be in the order in which they were logged")]
     OutOfOrder {
         /// The refused event.
@@ -55,18 +57,30 @@ pub enum TraceError {
     ForwardLink {
         /// The refused event.
         id: EventId,
-        /// What it names.
+        /// The id that the refused event cites.
         cited: EventId,
     },
-    /// `ts` cannot be read.
+    /// The event's `ts` is not a time with a zone.
     #[error("the ts of {0} is not a time with a zone, such as 2026-11-01T07:15:02+00:00")]
     Time(EventId),
-    /// Events and links are counted in 32 bits.
+    /// The number of events or links would no longer fit in 32 bits.
     #[error("a trace holds fewer than 2^32 events and 2^32 links")]
     TooLarge,
 }
 
-/// One agent's events in ledger order, at about 56 bytes each and 4 a link. It keeps no text but each session label.
+/// One agent's events in ledger order. It uses about 56 bytes per event and 4 per link, and keeps no text except the
+/// session labels.
+///
+/// ```
+/// use hindlog_halo_analysis::{Event, Kind, Level, Scope, Trace, TraceError};
+///
+/// let event = Event::new("e1".parse()?, Kind::Observe);
+/// let mut trace = Trace::default();
+/// trace.push(&event)?;
+/// assert_eq!(trace.push(&event), Err(TraceError::Duplicate(event.id)));
+/// assert_eq!(trace.analyse(&Scope::default()).level(), Some(Level::L0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
     ids: Vec<EventId>,
@@ -81,30 +95,33 @@ pub(crate) struct Node {
     pub label: u32,
     pub kind: Kind,
     pub is_retracted: bool,
-    /// An act that the agent chose.
+    /// Whether this is an act with the trigger `self`.
     pub is_unrequested: bool,
-    /// A revision that the agent made.
+    /// Whether this is a revision that the agent made.
     pub is_own_revision: bool,
-    /// Such a revision, approved or bounded.
+    /// Whether this is a revision that the agent made, and that was approved or bounded.
     pub is_governed: bool,
-    /// An outcome whose `about` names something, and that event if it is an act in the trace.
+    /// Whether this is an outcome whose `about` holds an id.
     pub has_about: bool,
+    /// The position of the event that `about` names, if that event is an act in the trace.
     pub about_act: Option<Position>,
     links: Range<u32>,
-    /// The newest event that uses this one, or its own position. It finds a repeated link without a search.
+    /// The position of the newest event that uses this one, or this event's own position. It detects a repeated link
+    /// without a search.
     last_user: Position,
 }
 
 impl Trace {
-    /// Adds the next event. The caller selects one agent's events.
+    /// Appends an event. The caller must pass only one agent's events, in the order of their ids.
     pub fn push(&mut self, event: &Event) -> Result<(), TraceError> {
         self.push_outline(&event.outline()?)
     }
 
-    /// As [`Trace::push`].
+    /// Like [`Trace::push`], for a caller that has only the event's [`Outline`].
     pub fn push_outline(&mut self, event: &Outline<'_>) -> Result<(), TraceError> {
         self.admit(event)?;
-        let (position, first_link) = (self.nodes.len() as Position, self.links.len() as u32);
+        let position = self.nodes.len() as Position;
+        let first_link = self.links.len() as u32;
         for &id in event.uses {
             if let Some(used) = self.position(id)
                 && std::mem::replace(&mut self.nodes[used as usize].last_user, position) != position
@@ -155,14 +172,16 @@ impl Trace {
         self.nodes.len()
     }
 
-    /// Whether it has no events.
+    /// Returns whether the trace has no events.
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()
     }
 
     fn position(&self, id: EventId) -> Option<Position> {
-        // Ids rise by at least one a position, which bounds the search from both ends. Without gaps it takes one step.
-        let (first, last) = (self.ids.first()?.number(), self.ids.last()?.number());
+        // Ids increase by at least one per position, which bounds the search from both ends. If the ids have no gaps,
+        // the range has one element.
+        let first = self.ids.first()?.number();
+        let last = self.ids.last()?.number();
         let steps = |difference: u64| difference.min(self.ids.len() as u64 - 1) as usize;
         let low = self.ids.len() - 1 - steps(last.checked_sub(id.number())?);
         let high = steps(id.number().checked_sub(first)?);

@@ -22,12 +22,15 @@ fn traces() -> impl Strategy<Value = Vec<Event>> {
         prop::option::weighted(0.9, select(&[Governance::Approved, Governance::Bounded, Governance::Ungoverned][..])),
     );
     prop::collection::vec(event, 0..45).prop_map(|events| {
-        let (numbered, mut last_act) = (events.into_iter().zip(1..), None);
+        let numbered = events.into_iter().zip(1..);
+        let mut last_act = None;
         Vec::from_iter(numbered.map(|((kind, session, distances, about, trigger, made_by, governance), index)| {
             let back = |distance| EventId::new((2 * index as u64).saturating_sub(distance));
             let mut seen = BTreeSet::new();
             let uses = distances.into_iter().filter_map(back).filter(|id| seen.insert(*id)).collect();
-            let (ts, session, about) = (format_ts(index), session.into(), Some(About(about.map_or(last_act, back))));
+            let ts = format_ts(index);
+            let session = session.into();
+            let about = Some(About(about.map_or(last_act, back)));
             last_act = back(0).filter(|_| kind == Act).or(last_act);
             Event { ts, session, uses, about, trigger, made_by, governance, ..Event::new(back(0).unwrap(), kind) }
         }))
@@ -36,7 +39,7 @@ fn traces() -> impl Strategy<Value = Vec<Event>> {
 
 struct Literal<'a> {
     events: Vec<&'a Event>,
-    /// For each event, all that reach it.
+    /// For each event, all events that have a path to it.
     behind: Vec<BTreeSet<EventId>>,
     ends_here: &'a dyn Fn(&Event) -> bool,
 }
@@ -48,7 +51,8 @@ impl<'a> Literal<'a> {
     fn new(events: Vec<&'a Event>, ends_here: &'a dyn Fn(&Event) -> bool) -> Self {
         let mut literal = Self { events, behind: Vec::new(), ends_here };
         for event in literal.events.clone() {
-            let (mut seen, mut stack) = (BTreeSet::new(), vec![event]);
+            let mut seen = BTreeSet::new();
+            let mut stack = vec![event];
             while let Some(user) = stack.pop() {
                 stack.extend(literal.used_by(user).filter(|used| seen.insert(used.id)));
             }
@@ -164,7 +168,8 @@ proptest! {
 
         prop_assert_eq!(report.level, literal.level());
         for cell in Cell::all() {
-            let (found, finding) = (literal.find(cell), report.finding(cell));
+            let found = literal.find(cell);
+            let finding = report.finding(cell);
             let items = found.iter().map(|paths| paths[0].0.clone());
             let shown = Vec::from_iter(finding.evidence.iter().map(ToString::to_string));
             match cell {

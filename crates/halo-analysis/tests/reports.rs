@@ -132,11 +132,12 @@ fn level_evidence_takes_the_shortest_paths_not_the_first() {
 
 #[test]
 fn a_very_deep_trace_needs_no_stack() {
-    let (mut trace, depth) = (Trace::default(), 200_000);
+    let mut trace = Trace::default();
+    let depth = 200_000;
     for number in 1..=depth {
         let (kind, session) = if number == 1 { (Kind::Remember, "first") } else { (Kind::Recall, "second") };
-        let (kind, uses) =
-            (if number == depth { Kind::Observe } else { kind }, Vec::from_iter(EventId::new(number - 1)));
+        let kind = if number == depth { Kind::Observe } else { kind };
+        let uses = Vec::from_iter(EventId::new(number - 1));
         trace.push(&Event { session: session.into(), uses, ..Event::new(id(number), kind) }).unwrap();
     }
     assert_eq!(trace.analyse(&Scope::default()).explain(Level::L2)[0].events.len() as u64, depth);
@@ -175,7 +176,8 @@ fn users_text_stays_text() {
 #[test]
 fn slips_that_the_reference_server_lets_through_are_refused_or_named() {
     let check = |offered: Submission| offered.check(id(1), 0, "a", |_| None);
-    let (refusal, bare) = (|offered| check(offered).unwrap_err(), |kind| Submission::new(kind, "x"));
+    let refusal = |offered| check(offered).unwrap_err();
+    let bare = |kind| Submission::new(kind, "x");
     assert_eq!(
         refusal(Submission { about: Some("".into()), ..bare(Kind::Outcome) }),
         Refusal::AboutNotAnAct("".into())

@@ -6,17 +6,17 @@ use super::view::{Prefer, View};
 use crate::trace::{Node, Position, UNLABELLED};
 use crate::{Cell, Channel, Kind, Level, Step};
 
-/// One piece of evidence: a path through `stops`, each reaching the next.
+/// One piece of evidence: a path that passes through `stops` in order, perhaps with other events between them.
 #[derive(Clone, Debug)]
 pub(super) struct Item {
-    /// The act that the first stop, an outcome, is about.
+    /// If the first stop is an outcome, the act that the outcome is about.
     pub about: Option<Position>,
     pub stops: Vec<Position>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tally {
-    /// How many examples are kept.
+    /// The most examples to keep.
     room: usize,
     pub examples: Vec<Item>,
     pub count: u64,
@@ -52,7 +52,8 @@ impl<C: Into<Cell>> IndexMut<C> for Tallies {
 }
 
 impl Tallies {
-    /// Keeps up to `examples` for each channel and step. Levels keep as many as HALO shows.
+    /// Evaluates every condition. Keeps up to `examples` for each channel and step, and for each level as many as
+    /// HALO's report shows.
     pub fn of(view: &View<'_>, examples: usize) -> Self {
         let mut tallies = Self(Default::default());
         for cell in Cell::all() {
@@ -78,13 +79,13 @@ impl Tallies {
         Level::highest(|level| self.holds(level.into()))
     }
 
-    /// The first link out of an act, which L4 needs besides attribution.
+    /// Returns the first link on A→S or A→M. L4 requires one in addition to attribution.
     pub fn feedback(&self) -> Option<&Item> {
         let firsts = [Channel::ActionToSensing, Channel::ActionToMemory].map(|channel| self[channel].examples.first());
         firsts.into_iter().flatten().min_by_key(|item| item.stops.last())
     }
 
-    /// What an event and its own links show.
+    /// Tallies the conditions that depend only on an event and its direct links.
     fn add_direct(&mut self, view: &View<'_>) {
         let kind = |position| view.trace.node(position).kind;
         for (position, node) in view.in_scope() {
@@ -110,10 +111,14 @@ impl Tallies {
         }
     }
 
-    /// L1 and L2. An unlabelled event is never an end, since nothing shows that it is of another session.
+    /// Tallies L1 and L2: a memory that reaches an event of another session. An event without a session label cannot
+    /// start or end such a path, because nothing shows which session it belongs to.
     fn add_carried_memory(&mut self, view: &View<'_>) {
         view.trace_origins(Prefer::Earliest, Node::is_labelled_memory, |position, node, memories| {
-            let Some(memory) = memories.best_not_under(node.label).filter(|_| node.label != UNLABELLED) else { return };
+            if node.label == UNLABELLED {
+                return;
+            }
+            let Some(memory) = memories.best_not_under(node.label) else { return };
             self[Level::L1].add(None, &[memory.position, position]);
             if node.is_decision() {
                 self[Level::L2].add(None, &[memory.position, position]);
@@ -121,7 +126,7 @@ impl Tallies {
         });
     }
 
-    /// What outcomes and revisions lead to.
+    /// Tallies the paths that start at an outcome or a revision: attribution, later use, the chain, L4 and L5.
     fn add_consequences(&mut self, view: &View<'_>) {
         let act = view.first_reached(|position, node| node.is_act() && view.is_in_scope(position));
         let response = view.first_reached(|position, node| node.is_response() && view.is_in_scope(position));
@@ -140,7 +145,9 @@ impl Tallies {
                     self[Cell::Chain].add(about, &[position, revision, act]);
                 }
             }
-            if let Some(act) = act[at].filter(|_| node.is_own_revision) {
+            if node.is_own_revision
+                && let Some(act) = act[at]
+            {
                 self[Step::LaterUse].add(None, &[position, act]);
                 if node.is_governed {
                     self[Level::L5].add(None, &[position, act]);
@@ -149,9 +156,11 @@ impl Tallies {
         }
     }
 
-    /// An item ends at the first event that its outcome or revision reaches. A sighting is any such event, so that an
-    /// old revision that still guides acts is seen as lately as they are.
+    /// Sets `last` for the conditions of `add_consequences`. Their evidence ends at the first event that an outcome or
+    /// revision reaches, but `last` is the newest such event. An old revision that still guides acts is therefore
+    /// reported as recently seen.
     fn add_last_sightings(&mut self, view: &View<'_>) {
+        /// Which kinds of event have a path to a given event.
         #[derive(Clone, Copy, Default)]
         struct Behind {
             outcome: bool,
@@ -163,7 +172,8 @@ impl Tallies {
         for (position, node) in view.kept() {
             let mut here = Behind::default();
             for used in view.uses(position) {
-                let (there, node) = (behind[used as usize], view.trace.node(used));
+                let there = behind[used as usize];
+                let node = view.trace.node(used);
                 here.outcome |= there.outcome || view.about(node).is_some();
                 here.revision |= there.revision || node.is_own_revision;
                 here.governed |= there.governed || node.is_governed;
@@ -187,9 +197,11 @@ impl Tallies {
         }
     }
 
-    /// The level if the empty label counted as a session of its own, as it does in HALO's reference implementation.
+    /// Returns the level that would result if unlabelled events formed a session of their own, as they do in HALO's
+    /// reference implementation.
     pub fn level_counting_unlabelled(&self, view: &View<'_>) -> Option<Level> {
-        let (mut is_retained, mut is_guiding) = (false, false);
+        let mut is_retained = false;
+        let mut is_guiding = false;
         let is_memory = |node: &Node| node.kind == Kind::Remember;
         view.trace_origins(Prefer::Earliest, is_memory, |_, node, memories| {
             let is_reached = memories.best_not_under(node.label).is_some();

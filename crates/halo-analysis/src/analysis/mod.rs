@@ -1,4 +1,4 @@
-//! The analysis: time linear in events and links, and the same findings for the same trace.
+//! The analysis. It is deterministic, and takes time linear in the number of events and links.
 
 mod conditions;
 mod paths;
@@ -11,7 +11,8 @@ use view::View;
 use crate::trace::{Node, Position, UNLABELLED};
 use crate::{Cell, CellFinding, Evidence, Hint, Kind, Level, Note, Report, Scope, Sighting, Step, Trace};
 
-/// What one scope of a trace shows. It borrows the trace, so that it can still find paths.
+/// The result of analysing one scope of a trace. It borrows the trace, so that [`Analysis::explain`] can find paths
+/// later.
 #[derive(Clone, Debug)]
 pub struct Analysis<'a> {
     view: View<'a>,
@@ -39,15 +40,18 @@ impl<'a> Analysis<'a> {
         Self { tallies: Tallies::of(&view, examples), view, scope: scope.clone() }
     }
 
-    /// The highest level whose condition holds together with all below it; `None` if the scope has no events.
+    /// Returns the highest level whose condition holds together with the conditions of all lower levels, or `None` if
+    /// the scope has no events.
     pub fn level(&self) -> Option<Level> {
         self.tallies.level()
     }
 
-    /// The findings, under the name by which readers know the agent.
+    /// Builds the report. `agent` is only the name to display.
     pub fn report(&self, agent: &str) -> Report {
         let mut has_label = vec![false; self.view.trace.label_count()];
-        self.view.in_scope().for_each(|(_, node)| has_label[node.label as usize] = true);
+        for (_, node) in self.view.in_scope() {
+            has_label[node.label as usize] = true;
+        }
         has_label[UNLABELLED as usize] = false;
         let labels = has_label.into_iter().filter(|seen| *seen).count() as u64;
         let events = self.tallies[Level::L0].count;
@@ -69,20 +73,23 @@ impl<'a> Analysis<'a> {
     }
 
     fn finding(&self, cell: Cell) -> CellFinding {
-        let (tally, trace, observed) = (&self.tallies[cell], self.view.trace, self.tallies.holds(cell));
+        let tally = &self.tallies[cell];
+        let trace = self.view.trace;
+        let observed = self.tallies.holds(cell);
         let sighting = |position: Position| Sighting { id: trace.id(position), time: trace.node(position).time };
         CellFinding {
             observed,
             evidence: tally.examples.iter().filter_map(|item| self.evidence(cell, item)).collect(),
             hint: if observed { None } else { self.hint(cell) },
             count: if observed { tally.count } else { 0 },
-            last: tally.last.filter(|_| observed).map(sighting),
+            last: if observed { tally.last.map(sighting) } else { None },
         }
     }
 
     fn evidence(&self, cell: Cell, item: &Item) -> Option<Evidence> {
         let id = |position| self.view.trace.id(position);
-        let (from, to) = (id(*item.stops.first()?), id(*item.stops.last()?));
+        let from = id(*item.stops.first()?);
+        let to = id(*item.stops.last()?);
         Some(match item.about {
             Some(act) => Evidence::Attribution { act: id(act), outcome: from, user: to },
             // HALO names only the revision for L5.
@@ -98,31 +105,40 @@ impl<'a> Analysis<'a> {
             Cell::Step(Step::Revision) => (Hint::NotByAgent, |node| node.kind == Kind::Revise),
             _ => return None,
         };
-        self.view.in_scope().any(|(_, node)| applies(node)).then_some(hint)
+        if self.view.in_scope().any(|(_, node)| applies(node)) { Some(hint) } else { None }
     }
 
     fn notes(&self, labels: u64) -> Vec<Note> {
         let view = &self.view;
-        let retracted = (view.retracted > 0).then_some(Note::Retracted { events: view.retracted });
-        let Some(level) = self.level() else { return retracted.into_iter().collect() };
-
-        let has_unlabelled = view.kept().any(|(_, node)| node.label == UNLABELLED);
-        let would_be = (level < Level::L2 && has_unlabelled).then(|| self.tallies.level_counting_unlabelled(view));
-        let cited =
-            view.in_scope().flat_map(|(position, node)| view.trace.uses(position).iter().chain(&node.about_act));
-        let links = cited.filter(|&&cited| !view.keeps(cited) && !view.trace.node(cited).is_retracted).count() as u64;
-        let is_chainless = self.tallies.holds(Level::L5.into()) && !self.tallies.holds(Cell::Chain);
-        let notes = [
-            (labels == 0).then_some(Note::NoLabels),
-            would_be
-                .flatten()
-                .filter(|would_be| *would_be > level)
-                .map(|would_be| Note::UnlabelledCostLevel { would_be }),
-            (self.scope.label.is_some() && !self.scope.context).then_some(Note::OneSession),
-            (links > 0).then_some(Note::DroppedLinks { links }),
-            is_chainless.then_some(Note::L5WithoutChain),
-            retracted,
-        ];
-        notes.into_iter().flatten().collect()
+        let mut notes = Vec::new();
+        if let Some(level) = self.level() {
+            if labels == 0 {
+                notes.push(Note::NoLabels);
+            }
+            if level < Level::L2
+                && view.kept().any(|(_, node)| node.label == UNLABELLED)
+                && let Some(would_be) = self.tallies.level_counting_unlabelled(view)
+                && would_be > level
+            {
+                notes.push(Note::UnlabelledCostLevel { would_be });
+            }
+            if self.scope.label.is_some() && !self.scope.context {
+                notes.push(Note::OneSession);
+            }
+            let cited =
+                view.in_scope().flat_map(|(position, node)| view.trace.uses(position).iter().chain(&node.about_act));
+            let links =
+                cited.filter(|&&cited| !view.keeps(cited) && !view.trace.node(cited).is_retracted).count() as u64;
+            if links > 0 {
+                notes.push(Note::DroppedLinks { links });
+            }
+            if self.tallies.holds(Level::L5.into()) && !self.tallies.holds(Cell::Chain) {
+                notes.push(Note::L5WithoutChain);
+            }
+        }
+        if view.retracted > 0 {
+            notes.push(Note::Retracted { events: view.retracted });
+        }
+        notes
     }
 }

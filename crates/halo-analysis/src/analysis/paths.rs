@@ -1,4 +1,4 @@
-//! The events behind a finding, and the few that show a level.
+//! Finds the paths behind a finding, and a small set of events that proves a level.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -12,12 +12,12 @@ use crate::text::joined;
 use crate::trace::{Node, Position, UNLABELLED};
 use crate::{Cell, EventId, Level};
 
-/// Events of which each directly uses the one before. It displays as `e5⇠e7→e8→e9`.
+/// A sequence of events in which each directly uses the previous one. It displays as `e5⇠e7→e8→e9`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Path {
-    /// The act that the first event, an outcome, is about, where the condition needs one.
+    /// The act that the first event is about, for conditions whose path starts at an outcome.
     pub about: Option<EventId>,
-    /// Oldest first.
+    /// The events on the path, oldest first.
     pub events: Vec<EventId>,
 }
 
@@ -31,11 +31,12 @@ impl fmt::Display for Path {
 }
 
 impl Analysis<'_> {
-    /// A shortest path for each of the cell's examples. For L4, the link out of an act follows them.
+    /// Returns a shortest path for each example of the condition `cell`. For L4, the last path is the link on A→S or
+    /// A→M.
     pub fn explain(&self, cell: impl Into<Cell>) -> Vec<Path> {
         let cell = cell.into();
         let examples = &self.tallies[cell].examples;
-        let feedback = self.tallies.feedback().filter(|_| cell == Level::L4.into() && !examples.is_empty());
+        let feedback = if cell == Level::L4.into() && !examples.is_empty() { self.tallies.feedback() } else { None };
         let id = |position| self.view.trace.id(position);
         let path = |item: &Item| Path { about: item.about.map(id), events: self.walk(item).map(id).collect() };
         examples.iter().chain(feedback).map(path).collect()
@@ -46,10 +47,12 @@ impl Analysis<'_> {
         item.stops.first().copied().into_iter().chain(legs)
     }
 
-    /// A few events, oldest first, that alone give this level: one shortest path for each condition, and the act that
-    /// each outcome among them is about. Retracted events are never chosen, and equal traces give equal choices.
+    /// Returns a small set of events, oldest first, that alone give [`Analysis::level`]: one shortest path for each
+    /// condition, and the act that each chosen outcome is about. Retracted events are never chosen, and equal traces
+    /// give equal results.
     ///
-    /// If the scope has context, some of them may lie in it, and alone they give at least this level.
+    /// If the scope keeps other events as context, the result may include some of those. Analysed alone, it then gives
+    /// at least this level.
     pub fn level_evidence(&self) -> Vec<EventId> {
         let Some(level) = self.level() else { return Vec::new() };
         let view = &self.view;
@@ -83,7 +86,8 @@ impl Analysis<'_> {
         chosen.into_iter().map(|position| view.trace.id(position)).collect()
     }
 
-    /// The path of fewest links from an origin to an event at which `choose` picks one; the earliest of those.
+    /// Returns the shortest path from an event that `is_origin` accepts to an event for which `choose` returns an
+    /// origin. Ties go to the earliest start, and then to the earliest end.
     fn shortest(
         &self,
         is_origin: impl Fn(&Node) -> bool,
@@ -91,7 +95,11 @@ impl Analysis<'_> {
     ) -> Option<Item> {
         let mut best = None;
         self.view.trace_origins(Prefer::Nearest, is_origin, |end, node, origins| {
-            best = best.into_iter().chain(choose(node, origins).map(|origin| (origin, end))).min();
+            if let Some(origin) = choose(node, origins)
+                && best.is_none_or(|best| (origin, end) < best)
+            {
+                best = Some((origin, end));
+            }
         });
         best.map(|(origin, end)| Item { about: None, stops: vec![origin.position, end] })
     }

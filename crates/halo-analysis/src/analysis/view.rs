@@ -1,4 +1,5 @@
-//! A trace as one scope sees it, and the three sweeps over its links. Each is linear, and none recurses.
+//! A trace restricted to one scope, and three graph searches over its links. Each search takes linear time, and none
+//! recurses.
 
 use std::collections::VecDeque;
 
@@ -8,7 +9,7 @@ use crate::{Kind, Scope, Trace};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Role {
     Dropped,
-    /// It may begin or carry a path, but not end one.
+    /// The event is outside the scope. A path may start at it or pass through it, but may not end at it.
     Context,
     InScope,
 }
@@ -17,11 +18,11 @@ enum Role {
 pub(super) struct View<'a> {
     pub trace: &'a Trace,
     roles: Vec<Role>,
-    /// Events that would be in the scope, had they not been retracted.
+    /// The number of retracted events that would otherwise be in the scope.
     pub retracted: u64,
 }
 
-/// An event at which a path begins. The least is the best.
+/// An event at which a path starts. The fields are in comparison order, and a smaller origin is preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Origin {
     pub links: u32,
@@ -29,7 +30,7 @@ pub(super) struct Origin {
     label: u32,
 }
 
-/// Which origin is the best.
+/// Which origin to prefer when several reach an event.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Prefer {
     Earliest,
@@ -37,8 +38,8 @@ pub(super) enum Prefer {
     Nearest,
 }
 
-/// The best origin behind an event, and the best under any other label. Whatever label a later event has, the best
-/// origin from another session is one of these two.
+/// The best origin that reaches an event, and the best one whose session label differs from that origin's. Two are
+/// enough: whatever label a later event has, the best origin from another session is one of them.
 #[derive(Clone, Copy)]
 pub(super) struct Origins([Origin; 2]);
 
@@ -60,12 +61,13 @@ impl Origins {
 
     fn offer(&mut self, origin: Origin) {
         let [best, other] = self.0;
-        self.0 = match (origin < best, origin.label == best.label) {
-            (true, true) => [origin, other],
-            (true, false) => [origin, best],
-            (false, true) => [best, other],
-            (false, false) => [best, other.min(origin)],
-        };
+        if origin.label == best.label {
+            self.0 = [best.min(origin), other];
+        } else if origin < best {
+            self.0 = [origin, best];
+        } else {
+            self.0 = [best, other.min(origin)];
+        }
     }
 }
 
@@ -75,11 +77,15 @@ impl<'a> View<'a> {
         let mut retracted = 0;
         let role = |node: &Node| {
             let is_inside = label.is_none_or(|label| label == Some(node.label)) && scope.admits_time(node.time);
-            retracted += u64::from(is_inside && node.is_retracted);
-            match (node.is_retracted, is_inside) {
-                (false, true) => Role::InScope,
-                (false, false) if scope.context => Role::Context,
-                _ => Role::Dropped,
+            if node.is_retracted {
+                retracted += u64::from(is_inside);
+                Role::Dropped
+            } else if is_inside {
+                Role::InScope
+            } else if scope.context {
+                Role::Context
+            } else {
+                Role::Dropped
             }
         };
         Self { trace, roles: trace.nodes().iter().map(role).collect(), retracted }
@@ -111,13 +117,12 @@ impl<'a> View<'a> {
         node.about_act.filter(|act| self.keeps(*act))
     }
 
-    /// For each event, the first one that it reaches among those that `is_target` accepts.
+    /// Returns, for each position, the earliest later event that it reaches and that `is_target` accepts.
     pub fn first_reached(&self, is_target: impl Fn(Position, &Node) -> bool) -> Vec<Option<Position>> {
         let mut first = vec![None; self.trace.len()];
         for (position, node) in self.kept().rev() {
-            let Some(offer) = is_target(position, node).then_some(position).or(first[position as usize]) else {
-                continue;
-            };
+            let offer = if is_target(position, node) { Some(position) } else { first[position as usize] };
+            let Some(offer) = offer else { continue };
             for used in self.uses(position) {
                 let held = &mut first[used as usize];
                 *held = Some(offer.min(held.unwrap_or(offer)));
@@ -150,11 +155,13 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The events on a path of fewest links, ends included. `from` must reach `to`, or be it.
+    /// Returns the events on a shortest path, including both ends. `from` must reach `to`, or equal it.
     pub fn shortest_path(&self, from: Position, to: Position) -> Vec<Position> {
         let mut next = vec![None; (to - from) as usize + 1];
         let mut queue = VecDeque::from([to]);
-        while let Some(user) = queue.pop_front().filter(|_| next[0].is_none()) {
+        while next[0].is_none()
+            && let Some(user) = queue.pop_front()
+        {
             for used in self.uses(user).filter(|used| *used >= from) {
                 if let unseen @ None = &mut next[(used - from) as usize] {
                     *unseen = Some(user);
@@ -167,12 +174,12 @@ impl<'a> View<'a> {
 }
 
 impl Node {
-    /// A memory at which L1 and L2 evidence may begin.
+    /// Returns whether this is a memory with a session label, at which evidence for L1 and L2 can start.
     pub(super) fn is_labelled_memory(&self) -> bool {
         self.kind == Kind::Remember && self.label != UNLABELLED
     }
 
-    /// Memory that reaches this guided a decision, as L2 asks.
+    /// Returns whether L2 counts this event as a decision that a memory can guide.
     pub(super) fn is_decision(&self) -> bool {
         matches!(self.kind, Kind::Act | Kind::Observe | Kind::Outcome)
     }
@@ -181,7 +188,7 @@ impl Node {
         self.kind == Kind::Act
     }
 
-    /// An outcome that reaches this is attributed.
+    /// Returns whether this is an act or a revision. An outcome that reaches such an event is attributed.
     pub(super) fn is_response(&self) -> bool {
         matches!(self.kind, Kind::Act | Kind::Revise)
     }

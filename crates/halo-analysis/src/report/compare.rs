@@ -8,7 +8,8 @@ use super::markdown::{CAVEAT, counted, label, observation, table};
 use crate::text::joined;
 use crate::{Cell, CellFinding, Report, escape_markdown};
 
-/// Agents or periods, condition by condition, in the order given. Nothing is totalled or ranked.
+/// A comparison of the reports of several agents or periods, condition by condition, in the order given. Nothing is
+/// totalled or ranked.
 ///
 /// It serializes as `reports`, `conditions` (for each cell, whether each report observed it) and `differences`.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +21,7 @@ impl Comparison<'_> {
         Cell::all().filter(|&cell| self.findings(cell).any(|f| f.observed) && self.findings(cell).any(|f| !f.observed))
     }
 
-    /// One table, ending in a line feed.
+    /// Renders the comparison as a Markdown document with one table. The text ends in a line feed.
     pub fn markdown(&self) -> String {
         let row = |name: &str, text: &dyn Fn(&Report) -> String| {
             Vec::from_iter([name.into()].into_iter().chain(self.0.iter().map(text)))

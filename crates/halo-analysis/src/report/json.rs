@@ -22,7 +22,10 @@ impl<T: Serialize> Serialize for ByCell<T> {
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let levels = self.level.iter().flat_map(|_| Level::ALL).map(|level| self.finding(level));
+        let levels = match self.level {
+            Some(_) => Level::ALL.map(|level| self.finding(level)).to_vec(),
+            None => Vec::new(),
+        };
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("agent", &self.agent)?;
         map.serialize_entry("scope", &self.scope)?;
@@ -31,7 +34,7 @@ impl Serialize for Report {
         map.serialize_entry("from", &self.from.map(format_ts))?;
         map.serialize_entry("to", &self.to.map(format_ts))?;
         map.serialize_entry("level", &self.level)?;
-        map.serialize_entry("levels", &Vec::from_iter(levels))?;
+        map.serialize_entry("levels", &levels)?;
         map.serialize_entry("channels", &ByCell::new(Channel::ALL, |cell| self.finding(cell)))?;
         map.serialize_entry("steps", &ByCell::new(Step::ALL, |cell| self.finding(cell)))?;
         map.serialize_entry("chain", &self.chain)?;

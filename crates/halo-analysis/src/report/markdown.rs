@@ -9,7 +9,8 @@ pub(super) const CAVEAT: &str =
     "The agent reported these events itself. Only the links between them are checked, not whether they are true.";
 
 impl Report {
-    /// The report for people, ending in a line feed. It is as safe to print in a terminal as to render.
+    /// Renders the report as Markdown that ends in a line feed. User text is escaped, so the result is safe both to
+    /// render and to print in a terminal.
     pub fn markdown(&self) -> String {
         let agent = escape_markdown(&self.agent);
         let Some(level) = self.level else {
@@ -17,26 +18,27 @@ impl Report {
             let notes: String = self.notes.iter().map(|note| format!(" {note}")).collect();
             return format!("There are no events of {agent}{scope}.{notes} `halo_guide` says what to log.\n");
         };
-        let next = Level::ALL.into_iter().find(|next| *next > level);
-        let parts = [
-            Some(format!("# HALO report: {agent}")),
-            Some(self.extent()),
-            Some(self.verdict(level)),
-            (!self.notes.is_empty()).then(|| joined(self.notes.iter().map(|note| format!("- {note}")), "\n")),
-            Some("## Channels".into()),
-            Some(self.table(["Channel", "In this trace"], &Channel::ALL.map(Cell::from))),
-            Some("## Evidence for self-evolution".into()),
-            Some(self.table(["Step", "In this trace"], &Step::ALL.map(Cell::from))),
-            Some(self.chain_line()),
-            Some("## Levels".into()),
-            Some(self.table(["Level", "Condition in this trace"], &Level::ALL.map(Cell::from))),
-            next.map(|next| format!("{next} needs {}.", self.need(next))),
-            Some(CAVEAT.into()),
-        ];
-        joined(parts.iter().flatten(), "\n\n") + "\n"
+        let mut parts = vec![format!("# HALO report: {agent}"), self.extent(), self.verdict(level)];
+        if !self.notes.is_empty() {
+            parts.push(joined(self.notes.iter().map(|note| format!("- {note}")), "\n"));
+        }
+        parts.extend([
+            "## Channels".into(),
+            self.table(["Channel", "In this trace"], &Channel::ALL.map(Cell::from)),
+            "## Evidence for self-evolution".into(),
+            self.table(["Step", "In this trace"], &Step::ALL.map(Cell::from)),
+            self.chain_line(),
+            "## Levels".into(),
+            self.table(["Level", "Condition in this trace"], &Level::ALL.map(Cell::from)),
+        ]);
+        if let Some(next) = Level::ALL.into_iter().find(|next| *next > level) {
+            parts.push(format!("{next} needs {}.", self.need(next)));
+        }
+        parts.push(CAVEAT.into());
+        parts.join("\n\n") + "\n"
     }
 
-    /// One cell in a few words: how often it was observed and when last, or what is missing.
+    /// Summarises one condition in a few words: how often and when it was last observed, or what is missing.
     pub fn summary_of(&self, cell: Cell) -> String {
         let finding = self.finding(cell);
         match (finding.last, self.evidence(cell)) {
@@ -49,7 +51,8 @@ impl Report {
     fn extent(&self) -> String {
         let span = self.from.zip(self.to).map(|(from, to)| format!(", {} to {} UTC", minute(from), minute(to)));
         let scope = self.scope.describe().map(|scope| format!(" Scope: {scope}."));
-        let (events, sessions) = (counted(self.events, "event"), counted(self.sessions, "session"));
+        let events = counted(self.events, "event");
+        let sessions = counted(self.sessions, "session");
         format!("{events} in {sessions}{}.{}", span.unwrap_or_default(), scope.unwrap_or_default())
     }
 
@@ -134,11 +137,14 @@ fn minute(time: i64) -> String {
     format_ts(time).chars().take(16).collect()
 }
 
-/// As `e9, 2026-11-01T07:15`.
+/// Displays as `e9, 2026-11-01T07:15`.
 impl fmt::Display for Sighting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.id.fmt(f)?;
-        self.time.map_or(Ok(()), |time| write!(f, ", {}", minute(time)))
+        if let Some(time) = self.time {
+            write!(f, ", {}", minute(time))?;
+        }
+        Ok(())
     }
 }
 

@@ -5,15 +5,17 @@ use crate::text::joined;
 use crate::{Cell, Channel, Report, Step};
 
 impl Report {
-    /// The three modules and the five steps, without a code fence. Solid arrows were observed and dotted ones were
-    /// not; the steps are joined solidly only by a connected chain. It holds none of the user's text.
+    /// Renders the three modules and the five steps as a Mermaid flowchart, without a code fence. An observed channel
+    /// has a solid arrow, and any other a dotted one. The arrows between steps are solid only if there is a connected
+    /// chain. The output holds no user text.
     pub fn mermaid(&self) -> String {
         let arrow = |observed| if observed { "-->" } else { "-.->" };
         let title = self.level.map_or("no events".into(), |level| format!("{level} {}", level.name()));
         let mut lines = vec![format!("subgraph modules[\"Loop: {title}\"]")];
         lines.extend(["Sensing", "Memory", "Action"].map(|module| format!("  {}([{module}])", &module[..1])));
         lines.extend(Channel::ALL.map(|channel| {
-            let ([from, to], finding) = (channel.ends(), self.finding(channel));
+            let [from, to] = channel.ends();
+            let finding = self.finding(channel);
             let text = if finding.observed { counted(finding.count, "link") } else { observation(false).into() };
             format!("  {from} {}|\"{text}\"| {to}", arrow(finding.observed))
         }));
@@ -22,7 +24,8 @@ impl Report {
         let has_chain = self.finding(Cell::Chain).observed;
         lines.push(format!("subgraph steps[\"Self-evolution: connected chain {}\"]", observation(has_chain)));
         lines.extend(Step::ALL.map(|step| {
-            let (node, finding) = (Cell::from(step).key(), self.finding(step));
+            let node = Cell::from(step).key();
+            let finding = self.finding(step);
             let text = if finding.observed { finding.count.to_string() } else { observation(false).into() };
             format!("  {node}[\"{step}: {text}\"]")
         }));

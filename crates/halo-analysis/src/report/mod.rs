@@ -1,4 +1,4 @@
-//! Findings as data, and the forms in which people read them.
+//! The report: the findings as data, and their Markdown, Mermaid and JSON forms.
 
 mod compare;
 mod json;
@@ -14,26 +14,26 @@ pub use compare::Comparison;
 use crate::scope::as_ts;
 use crate::{Cell, EventId, Level, Scope};
 
-/// What a scope of one agent's trace shows. Its serde form is the JSON report.
+/// The findings for one scope of one agent's trace. Serializing it gives the JSON report.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
     /// The agent's name.
     pub agent: String,
-    /// What was analysed.
+    /// The part of the trace that was analysed.
     pub scope: Scope,
-    /// The events in scope.
+    /// The number of events in the scope.
     pub events: u64,
-    /// Their distinct labels; at least 1 if there are events.
+    /// The number of distinct session labels in the scope. It is at least 1 if there are events.
     pub sessions: u64,
     /// The first event's time, in Unix seconds.
     pub from: Option<i64>,
-    /// The last event's time.
+    /// The last event's time, in Unix seconds.
     pub to: Option<i64>,
-    /// A lower bound; `None` if there are no events.
+    /// The level that the trace supports, which is a lower bound on the agent's level. `None` if there are no events.
     pub level: Option<Level>,
-    /// An act, its outcome, a revision by the agent and a later act, each leading to the next; or empty.
+    /// The first connected chain: an act, its outcome, a revision by the agent and a later act. Empty if there is none.
     pub chain: Vec<EventId>,
-    /// What a reader should know besides.
+    /// Caveats that affect how the findings should be read.
     pub notes: Vec<Note>,
     pub(crate) findings: Vec<CellFinding>,
 }
@@ -45,14 +45,15 @@ impl Report {
     }
 }
 
-/// One condition in one scope. It serializes as HALO's `{observed, evidence, note}`.
+/// The finding for one condition in one scope. It serializes as HALO's `{observed, evidence, note}`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct CellFinding {
-    /// `false` means not observed, never absent.
+    /// Whether the trace shows the condition. `false` does not mean that the agent lacks the behaviour, only that no
+    /// logged event shows it.
     pub observed: bool,
-    /// The first examples. L4 keeps its attributions even when it lacks a link out of an act.
+    /// The earliest examples. L4 lists its attributions even if it is not observed for lack of a link on A→S or A→M.
     pub evidence: Vec<Evidence>,
-    /// What came close, for a step that is not observed.
+    /// For a step that is not observed, which part of its condition is missing.
     #[serde(rename = "note", skip_serializing_if = "Option::is_none")]
     pub hint: Option<Hint>,
     /// How many items of evidence there are: one per link for a channel, otherwise one per event that qualifies.
@@ -66,22 +67,23 @@ pub struct CellFinding {
 /// One example, which displays and serializes in HALO's notation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Evidence {
-    /// `e9`: the event itself.
+    /// A single event that meets the condition, written `e9`.
     Event(EventId),
-    /// `e3→e5`: directly for a channel, `record` and `outcome`; otherwise perhaps through other events.
+    /// One event drew on another, written `e3→e5`. The link is direct for a channel and for the steps `record` and
+    /// `outcome`. Otherwise the path may pass through other events.
     Link {
         /// The earlier event.
         used: EventId,
-        /// The one that used it.
+        /// The later event, which drew on `used`.
         user: EventId,
     },
-    /// `e5⇠e7→e9`.
+    /// An event drew on the outcome of an act, written `e5⇠e7→e9`.
     Attribution {
-        /// What the outcome is about.
+        /// The act that the outcome is about.
         act: EventId,
         /// The outcome.
         outcome: EventId,
-        /// The event that used it.
+        /// The act or revision that drew on the outcome.
         user: EventId,
     },
 }
@@ -102,13 +104,13 @@ impl Serialize for Evidence {
     }
 }
 
-/// Why a step is not observed although part of it is there.
+/// Why a step is not observed, although the trace meets part of its condition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Hint {
     /// There are outcomes, and no memory uses one.
     OutcomeNotKept,
-    /// An outcome has an `about`, and none is attributed.
+    /// Some outcome has an `about`, but no outcome of an act reaches an act or a revision.
     OutcomeNotUsed,
     /// There are revisions, and the agent made none.
     NotByAgent,
@@ -117,14 +119,14 @@ pub enum Hint {
 /// An event and when it was logged. It serializes as `{id, ts}`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Sighting {
-    /// The event.
+    /// The event's id.
     pub id: EventId,
-    /// In Unix seconds.
+    /// When the event was logged, in Unix seconds.
     #[serde(rename = "ts", serialize_with = "as_ts")]
     pub time: Option<i64>,
 }
 
-/// Something that bears on how a report is read. It displays as a sentence or two.
+/// A caveat on how to read a report. It displays as one or two sentences.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "code", rename_all = "snake_case")]
 pub enum Note {
@@ -132,14 +134,14 @@ pub enum Note {
     NoLabels,
     /// The level would be higher if unlabelled events made a session of their own.
     UnlabelledCostLevel {
-        /// That level.
+        /// The level that the trace would then support.
         would_be: Level,
     },
     /// The scope is one session without context, in which L1 cannot appear.
     OneSession,
     /// Items of `uses` and `about` name events outside the scope.
     DroppedLinks {
-        /// How many.
+        /// The number of links that were left out.
         links: u64,
     },
     /// L5's own condition holds, and there is no connected chain.
@@ -147,7 +149,7 @@ pub enum Note {
     L5WithoutChain,
     /// Retracted events were left out.
     Retracted {
-        /// How many.
+        /// The number of retracted events in the scope.
         events: u64,
     },
 }
