@@ -17,35 +17,35 @@ hindlog_wire::tokens! {
     }
 }
 
-/// An input, and the output that it must give.
+/// A test case: an input, and the output that an implementation must give for that input.
 #[derive(Clone, Debug)]
 pub struct Case {
-    /// Selects the operation under test.
+    /// The operation under test, such as `inclusion-verify`.
     pub kind: String,
-    /// Unique within its kind.
+    /// The case's name, which is unique within its kind.
     pub name: String,
-    /// What passing shows.
+    /// The authority behind the expected result.
     pub scope: Scope,
-    /// All that the implementation sees besides suite and kind.
+    /// The input. Apart from the suite and the kind, this is all that the implementation sees.
     pub input: Value,
     /// Members that the output must have; see [`difference`](crate::difference).
     pub expect: Value,
-    /// Why the case cannot be run, if it cannot.
+    /// The reason to skip the case, or `None` if the case can be run.
     pub skip: Option<String>,
 }
 
 impl Case {
-    /// A runnable case of conformance to the draft.
+    /// Creates a runnable case in [`Scope::Draft`].
     pub fn new(kind: &str, name: impl Into<String>, input: Value, expect: Value) -> Self {
         Self { kind: kind.into(), name: name.into(), scope: Scope::Draft, input, expect, skip: None }
     }
 
-    /// A case that is reported as skipped, with this reason.
+    /// Creates a case that is never run and is reported as skipped for `reason`.
     pub fn skipped(kind: &str, name: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { skip: Some(reason.into()), ..Self::new(kind, name, Value::Null, Value::Null) }
     }
 
-    /// The same case under another scope.
+    /// Returns this case with its scope replaced.
     #[must_use]
     pub fn with_scope(self, scope: Scope) -> Self {
         Self { scope, ..self }
@@ -56,20 +56,20 @@ impl Case {
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
 pub struct LoadError {
-    /// The file.
+    /// The path of the file.
     pub path: PathBuf,
-    /// What is wrong with it.
+    /// A description of what is wrong with the file.
     pub cause: String,
 }
 
 impl LoadError {
-    /// Blames `path` for `cause`.
+    /// Creates an error for the file at `path`.
     pub fn new(path: impl Into<PathBuf>, cause: impl ToString) -> Self {
         Self { path: path.into(), cause: cause.to_string() }
     }
 }
 
-/// `{"suite", "kind", "cases": [{"name", "input", "expect"}]}`.
+/// A case file, which has the form `{"suite", "kind", "cases": [{"name", "input", "expect"}]}`.
 #[derive(Deserialize)]
 pub(crate) struct CaseFile {
     pub suite: String,
@@ -87,7 +87,8 @@ pub(crate) struct StoredCase {
 }
 
 impl CaseFile {
-    /// `None` for JSON of another shape: vector folders also hold manifests and expected results.
+    /// Parses a case file. Returns `None` for JSON of another shape, because vector folders also hold manifests and
+    /// expected results.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Option<Self>, LoadError> {
         let file = parse_json(bytes).map_err(|e| LoadError::new(path, e))?;
         if ["suite", "kind", "cases"].iter().any(|member| file.get(member).is_none()) {
@@ -97,13 +98,14 @@ impl CaseFile {
     }
 }
 
-/// Some editors save a file with a byte order mark.
+/// Parses JSON, skipping the byte order mark that some editors write.
 pub(crate) fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
 }
 
 impl StoredCase {
-    /// The scope that the file itself states, which overrides the one of its kind.
+    /// Returns the scope that the file states for this case, if any. That scope overrides the default of the case's
+    /// kind.
     pub fn stated_scope(&self, path: &Path) -> Option<Scope> {
         let disputed = path.to_string_lossy().ends_with(".disputed.json");
         match self.basis.as_deref() {

@@ -16,12 +16,12 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// Reads below `root`.
+    /// Creates a reader for the files below `root`.
     pub fn new(root: impl Into<PathBuf>) -> Self {
         Self { root: root.into() }
     }
 
-    /// The file's bytes.
+    /// Reads the file at the relative `path` as bytes.
     pub fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>, LoadError> {
         match fs::read(self.root.join(path)) {
             Ok(bytes) => Ok(Some(bytes)),
@@ -30,17 +30,17 @@ impl Checkout {
         }
     }
 
-    /// The file as UTF-8 text.
+    /// Reads the file at the relative `path` as UTF-8 text.
     pub fn text(&self, path: &str) -> Result<Option<String>, LoadError> {
         self.bytes(path)?.map(String::from_utf8).transpose().map_err(|e| self.error(path, e))
     }
 
-    /// The file as JSON.
+    /// Reads the file at the relative `path` as JSON.
     pub fn json(&self, path: &str) -> Result<Option<Value>, LoadError> {
         self.bytes(path)?.map(|bytes| parse_json(&bytes)).transpose().map_err(|e| self.error(path, e))
     }
 
-    /// An error that names the file at `path`.
+    /// Creates an error that names the file at `path`.
     pub fn error(&self, path: &str, cause: impl ToString) -> LoadError {
         LoadError::new(self.root.join(path), cause)
     }

@@ -1,4 +1,4 @@
-//! How an output is held against a case's `expect`.
+//! Compares an implementation's output with a case's `expect`.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -8,12 +8,12 @@ use serde_json::Value;
 /// Top-level members that only help debugging, and are not compared.
 const AIDS: [&str; 7] =
     ["artifact_text", "payload", "peer", "protected", "sig_structure", "signing_body", "signing_input"];
-/// Lists other values that upstream may give, at any depth.
+/// A member, at any depth, that lists other values which upstream implementations may give. It is not compared.
 const ALTERNATIVES: &str = "upstream_any_of";
-/// Characters shown on each side of the place where two texts part.
+/// The number of characters shown on each side of the first difference between two texts.
 const CONTEXT: usize = 60;
 
-/// The first place where an output departs from what was expected.
+/// The first place where an output differs from what was expected.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
     path: String,
@@ -21,8 +21,11 @@ pub struct Difference {
     got: String,
 }
 
-/// Each member of `expect` must equal that member of `output`, which may have more. Below the top level objects
-/// must have the same members, except `properties`, which may have more. Null and absent are the same.
+/// Returns the first difference between `output` and `expect`, or `None` if the output passes.
+///
+/// Each member of `expect` must equal the same member of `output`, and `output` may have extra members. Nested objects
+/// must have exactly the same members, except that `properties` may also have extra ones. A null member equals an
+/// absent one.
 pub fn difference(expect: &Value, output: &Value) -> Option<Difference> {
     let mut expect = expect.clone();
     if let Some(members) = expect.as_object_mut() {

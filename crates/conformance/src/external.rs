@@ -13,14 +13,15 @@ use serde_json::Value;
 
 use crate::{CaseError, protocol};
 
-/// Far more than any case's output.
+/// The limit on one line from the process. It is far larger than any case's output.
 const MAX_REPLY_BYTES: u64 = 64 << 20;
 /// How much of a stray line or a diagnostic is quoted.
 const QUOTED_BYTES: usize = 200;
-/// How long a process that closed its output gets to finish its last words.
+/// How long to wait for the rest of stderr after the process has closed stdout.
 const LAST_WORDS: Duration = Duration::from_millis(200);
 
-/// An implementation under test. One that hangs, dies or talks out of turn fails that case and is started anew.
+/// An implementation under test. If its process hangs, exits or prints something other than a reply, the current case
+/// fails and the process is restarted for the next case.
 #[derive(Debug)]
 pub struct External {
     words: Vec<String>,
@@ -29,21 +30,21 @@ pub struct External {
 }
 
 impl External {
-    /// Starts `command`, which is split into words as a shell would split it but is never given to one.
-    /// It has `patience` for each case.
+    /// Starts `command`. The command is split into words by shell rules, but no shell runs it. `patience` is the
+    /// timeout for each case.
     pub fn start(command: &str, patience: Duration) -> io::Result<Self> {
         let words = shlex::split(command).ok_or_else(|| io::Error::other("a quote is not closed"))?;
         let process = Some(Process::start(&words)?);
         Ok(Self { words, patience, process })
     }
 
-    /// Its output for one case.
+    /// Sends one case to the implementation and returns its output.
     pub fn answer(&mut self, suite: &str, kind: &str, input: &Value) -> Result<Value, CaseError> {
         let process = match self.process.take() {
             Some(process) => process,
             None => Process::start(&self.words)?,
         };
-        // A process that is gone is noticed when no reply comes.
+        // A send error is ignored, because a process that has exited is detected below when no reply arrives.
         let _ = process.questions.send(protocol::question(suite, kind, input));
         let fault = match process.replies.recv_timeout(self.patience) {
             Ok(line) => match protocol::read_reply(&line) {
@@ -73,7 +74,7 @@ impl Process {
     fn start(words: &[String]) -> io::Result<Self> {
         let (program, arguments) = words.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
         let mut command = Command::new(program);
-        // A group of its own, so that what a wrapper script started ends with it.
+        // The child gets its own process group, so that killing the group also ends whatever a wrapper script started.
         command.args(arguments).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn()?;
         let (Some(mut stdin), Some(stdout), Some(stderr)) =
@@ -82,7 +83,7 @@ impl Process {
             return Err(io::Error::other("the process has no pipes"));
         };
 
-        // Each pipe has a thread, because any of them can block for ever.
+        // Each pipe has its own thread, because any of them can stall indefinitely.
         let (questions, to_ask) = mpsc::channel::<String>();
         thread::spawn(move || to_ask.iter().try_for_each(|question| stdin.write_all(question.as_bytes())));
         let (replied, replies) = mpsc::sync_channel(1);
@@ -114,7 +115,7 @@ impl Drop for Process {
     }
 }
 
-/// The lines that are not blank, until the pipe closes or fails.
+/// Returns the lines that are not blank, until the pipe closes or fails.
 fn lines(pipe: impl Read) -> impl Iterator<Item = Vec<u8>> {
     let mut pipe = BufReader::new(pipe);
     let next = move || {

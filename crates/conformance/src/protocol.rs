@@ -37,7 +37,8 @@ pub(crate) fn question(suite: &str, kind: &str, input: &Value) -> String {
     format!("{}\n", json!({ "suite": suite, "kind": kind, "input": input }))
 }
 
-/// `None` if the line is no reply at all, after which the stream cannot be trusted to be in step.
+/// Parses a reply. Returns `None` if the line is not a reply, in which case later lines may no longer match their
+/// questions.
 pub(crate) fn read_reply(line: &[u8]) -> Option<Result<Value, CaseError>> {
     let mut reply: serde_json::Map<String, Value> = serde_json::from_slice(line).ok()?;
     let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);

@@ -7,14 +7,14 @@ use serde::Serialize;
 
 use crate::{Case, Outcome, Scope};
 
-/// How many cases ended each way. A skip is never a pass.
+/// The number of cases with each outcome. A skip never counts as a pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Tally {
-    /// Gave what was expected.
+    /// The number of cases that gave the expected output.
     pub passed: usize,
-    /// Gave something else, or nothing.
+    /// The number of cases that gave another output, or none.
     pub failed: usize,
-    /// Were not run.
+    /// The number of cases that were not run.
     pub skipped: usize,
 }
 
@@ -35,21 +35,21 @@ impl<'a> FromIterator<&'a CaseResult> for Tally {
 /// How one case ended.
 #[derive(Clone, Debug, Serialize)]
 pub struct CaseResult {
-    /// Its suite.
+    /// The name of the case's suite.
     pub suite: &'static str,
-    /// Its kind.
+    /// The case's kind.
     pub kind: String,
-    /// Its name.
+    /// The case's name.
     pub name: String,
-    /// What passing it shows.
+    /// The authority behind the case's expected result.
     pub scope: Scope,
-    /// `outcome`, with `detail` for a failure or a skip.
+    /// The outcome. It serializes as `outcome`, plus `detail` for a failure or a skip.
     #[serde(flatten)]
     pub outcome: Outcome,
 }
 
 impl CaseResult {
-    /// The outcome of `case`.
+    /// Pairs `case` with its outcome.
     pub fn new(suite: &'static str, case: &Case, outcome: Outcome) -> Self {
         Self { suite, kind: case.kind.clone(), name: case.name.clone(), scope: case.scope, outcome }
     }
@@ -58,13 +58,13 @@ impl CaseResult {
 /// The tally of one kind within one scope.
 #[derive(Clone, Debug, Serialize)]
 pub struct KindResult {
-    /// What passing these cases shows.
+    /// The scope of these cases.
     pub scope: Scope,
-    /// Their suite.
+    /// The name of the suite that these cases belong to.
     pub suite: &'static str,
-    /// Their kind.
+    /// The kind of these cases.
     pub kind: String,
-    /// How they ended.
+    /// The number of these cases with each outcome.
     #[serde(flatten)]
     pub tally: Tally,
 }
@@ -72,16 +72,16 @@ pub struct KindResult {
 /// One implementation's results.
 #[derive(Clone, Debug, Serialize)]
 pub struct Run {
-    /// Its name, or the command that started it.
+    /// The implementation's name, or the command that started it.
     pub implementation: String,
-    /// Over every case.
+    /// The tally of all cases.
     #[serde(flatten)]
     pub tally: Tally,
-    /// Conformance to the specifications, apart from the rest.
+    /// One tally per scope, which keeps conformance to the specifications apart from the other results.
     pub scopes: BTreeMap<Scope, Tally>,
-    /// By scope, suite and kind.
+    /// One tally per kind, sorted by scope, suite and kind.
     pub kinds: Vec<KindResult>,
-    /// Every case, in that order.
+    /// The result of every case, in the same order as `kinds`.
     pub cases: Vec<CaseResult>,
 }
 
@@ -106,7 +106,7 @@ impl Run {
     }
 }
 
-/// The runs as JUnit XML, with a test suite per implementation, scope and kind.
+/// Returns the runs as JUnit XML, with a test suite per implementation, scope and kind.
 pub fn junit(runs: &[Run]) -> Result<String, quick_junit::SerializeError> {
     let mut report = quick_junit::Report::new("conformance");
     for run in runs {

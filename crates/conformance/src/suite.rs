@@ -1,4 +1,4 @@
-//! A specification's suite: how to load its cases, and our answer to each.
+//! A specification's suite: how to load its cases, and how this project answers them.
 
 use std::fs;
 use std::path::Path;
@@ -8,20 +8,37 @@ use serde_json::Value;
 use crate::case::CaseFile;
 use crate::{Case, CaseError, Checkout, LoadError, Scope, difference};
 
-/// What a draft's crate offers to a runner.
+/// A conformance suite, as the crate that implements a draft describes it to a runner.
+///
+/// ```
+/// use hindlog_conformance::serde_json::json;
+/// use hindlog_conformance::{Case, Input, Outcome, Scope, Suite};
+///
+/// const SUITE: Suite = Suite {
+///     name: "arithmetic",
+///     specification: "example-00",
+///     run: |_kind, input| Ok(json!({"twice": 2 * input.field::<i64>("n")?})),
+///     scope: |_kind| Scope::Draft,
+///     outside_protocol: &[],
+///     upstream: |_checkout| Ok(Vec::new()),
+/// };
+/// let case = Case::new("double", "two", json!({"n": 2}), json!({"twice": 4}));
+/// assert_eq!(Outcome::of(&case, SUITE.run), Outcome::Passed);
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Suite {
-    /// The `suite` member of its case files.
+    /// The suite's name, which is the `suite` member of its case files.
     pub name: &'static str,
-    /// The specification and revision that it tests.
+    /// The specification and revision that the suite tests.
     pub specification: &'static str,
-    /// The output for a kind and an input. It never sees a case's name or `expect`.
+    /// Computes the output for a kind and an input. The function never sees a case's name or `expect`.
     pub run: fn(kind: &str, input: &Value) -> Result<Value, CaseError>,
-    /// The scope of a kind's cases, unless a case states its own.
+    /// Returns the scope of a kind's cases. A case may override it.
     pub scope: fn(kind: &str) -> Scope,
     /// Kinds that need a running server or a file, which the line protocol cannot carry.
     pub outside_protocol: &'static [&'static str],
-    /// Turns whatever an upstream checkout holds for this suite into cases; none if it holds nothing.
+    /// Converts the vectors in an upstream checkout into cases. Returns no cases if the checkout has none for this
+    /// suite.
     pub upstream: fn(&Checkout) -> Result<Vec<Case>, LoadError>,
 }
 
@@ -31,14 +48,14 @@ pub struct Suite {
 pub enum Outcome {
     /// The output had everything expected.
     Passed,
-    /// It did not, or there was none.
+    /// The output was wrong or missing, as the message describes.
     Failed(String),
     /// The case was not run, for this reason.
     Skipped(String),
 }
 
 impl Outcome {
-    /// Judges what `answer` gives for the case's kind and input.
+    /// Calls `answer` with the case's kind and input, and compares the result with the case's `expect`.
     pub fn of(case: &Case, answer: impl FnOnce(&str, &Value) -> Result<Value, CaseError>) -> Self {
         if let Some(reason) = &case.skip {
             return Self::Skipped(reason.clone());
@@ -52,7 +69,7 @@ impl Outcome {
 }
 
 impl Suite {
-    /// This suite's cases in one file; none if the file is something else.
+    /// Parses this suite's cases from one file. Returns no cases if the file is not a case file of this suite.
     pub fn cases_of_file(&self, path: &Path, bytes: &[u8]) -> Result<Vec<Case>, LoadError> {
         let Some(CaseFile { suite, kind, cases }) = CaseFile::parse(path, bytes)? else { return Ok(Vec::new()) };
         if suite != self.name || self.outside_protocol.contains(&kind.as_str()) {
@@ -65,7 +82,7 @@ impl Suite {
         Ok(cases.collect())
     }
 
-    /// This suite's cases in the JSON files directly in `folder`.
+    /// Loads this suite's cases from the JSON files directly in `folder`.
     pub fn cases_in(&self, folder: &Path) -> Result<Vec<Case>, LoadError> {
         let listing = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<std::path::PathBuf> = listing.map_err(|e| LoadError::new(folder, e))?;
@@ -79,8 +96,8 @@ impl Suite {
         Ok(cases)
     }
 
-    /// This suite's cases at `path`: one case file, a folder of them, a folder with one such folder per suite, or an
-    /// upstream checkout.
+    /// Loads this suite's cases from `path`, which may be one case file, a folder of them, a folder with one such
+    /// folder per suite, or an upstream checkout.
     pub fn cases_at(&self, path: &Path) -> Result<Vec<Case>, LoadError> {
         if !path.is_dir() {
             return self.cases_of_file(path, &fs::read(path).map_err(|e| LoadError::new(path, e))?);
@@ -93,7 +110,11 @@ impl Suite {
         Ok(cases)
     }
 
-    /// For a crate's own test: fails unless `folder` has cases and every one passes.
+    /// Runs the cases in `folder`, for use in a crate's own tests.
+    ///
+    /// # Panics
+    ///
+    /// Panics unless `folder` has at least one case and every case passes.
     #[track_caller]
     pub fn assert_passes(&self, folder: impl AsRef<Path>) {
         let faults: Vec<String> = match self.cases_in(folder.as_ref()) {

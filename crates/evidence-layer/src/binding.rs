@@ -24,13 +24,13 @@ hindlog_wire::tokens! {
 /// Why a header cannot be sealed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SealError {
-    /// The header is invalid, or not spelled as it must be.
+    /// The header is invalid, or one of its members is not in the form that writers must use.
     #[error(transparent)]
     Header(#[from] HeaderError),
     /// The header holds a float or an unsafe integer.
     #[error(transparent)]
     Number(#[from] NotCanonical),
-    /// Nobody answers for the record.
+    /// The producer's operator or developer is blank, so nobody would be accountable for the record.
     #[error("the operator or the developer is blank")]
     BlankProducer,
     /// The capsule cannot be built.
@@ -48,19 +48,20 @@ pub enum BindingError {
     /// The capsule fails its own checks.
     #[error("the capsule fails its checks")]
     CapsuleInvalid,
-    /// Both forms at once, so readers could disagree on which header governs.
+    /// The capsule uses both forms at once, so readers could disagree about which header applies.
     #[error("the capsule commits to a header twice")]
     CommittedTwice,
-    /// It holds another header.
+    /// The capsule holds a different header inline.
     #[error("the capsule holds another header")]
     HeaderMismatch,
-    /// Neither form.
+    /// The capsule holds neither this header nor its digest.
     #[error("the capsule does not commit to this header")]
     HeaderNotCommitted,
 }
 
 impl Header {
-    /// The capsule of the digest form, ready to sign. It adds no nonce: put one in the statement (§12.1).
+    /// Builds an unsigned capsule that commits to this header by digest. No nonce is added, so put one in the header's
+    /// statement (§12.1).
     pub fn digest_form(&self, producer: &Producer) -> Result<Builder, SealError> {
         let committed_at = self.check_form()?;
         if producer.operator.trim().is_empty() || producer.developer.trim().is_empty() {
@@ -78,18 +79,20 @@ impl Header {
         Ok(capsule)
     }
 
-    /// The caller's own capsule, with this header inside it.
+    /// Returns `capsule` with this header added as its [`INLINE_HEADER`] member.
     pub fn inline_form(self, capsule: Builder) -> Builder {
         capsule.member(INLINE_HEADER, self)
     }
 
-    /// The header inside a capsule, if there is one. A capsule without one has no epistemic type.
+    /// Parses the header inside `capsule`. Returns `None` if there is none, in which case the capsule has no epistemic
+    /// type.
     pub fn inline_in(capsule: &Value) -> Option<Result<Self, HeaderError>> {
         capsule.get(INLINE_HEADER).cloned().map(Self::parse)
     }
 }
 
-/// Checks that `capsule` commits to exactly these header bytes, and gives the form and the record's id.
+/// Checks that `capsule` commits to exactly these header bytes, and returns the form of the binding and the record's
+/// id.
 pub fn check_binding(header: &[u8], capsule: &[u8]) -> Result<(Binding, Digest), BindingError> {
     let is_canonical = |value: &Value| value.canonical().is_ok_and(|text| text.as_bytes() == header);
     let parsed = json::parse(header).ok().filter(is_canonical).ok_or(BindingError::HeaderNotCanonical)?;

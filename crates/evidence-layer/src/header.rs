@@ -7,16 +7,16 @@ use hindlog_wire::{Digest, Timestamp, object};
 
 use crate::{EpistemicType, Link, LinkType, RetentionState};
 
-/// What a writer says about a new record. The store adds where and when.
+/// The members of a header that the writer of a record chooses. The store adds the position and the commit time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Description {
-    /// An open token for what kind of thing the record is.
+    /// The kind of record. Any token is allowed.
     pub record_type: String,
-    /// How its content came to be known.
+    /// How the record's content came to be known.
     pub epistemic_type: EpistemicType,
-    /// When the event is said to have happened. Nothing checks it.
+    /// When the event is said to have happened. Nothing verifies this claim.
     pub event_time_claim: Option<Timestamp>,
-    /// Digests of payloads that are held apart. They start as `AVAILABLE`.
+    /// The digests of payloads that are stored separately. Their retention state starts as `AVAILABLE`.
     pub payload_commitments: Vec<Digest>,
     /// Links to earlier records, in order.
     pub links: Vec<Link>,
@@ -24,12 +24,12 @@ pub struct Description {
     pub subject_ref: Option<String>,
     /// Further correlation keys, by name.
     pub correlation: BTreeMap<String, String>,
-    /// The record's own body; null for none.
+    /// The record's body, or null if the record has none.
     pub statement: Value,
 }
 
 impl Description {
-    /// A description with nothing optional.
+    /// Creates a description with no optional members.
     pub fn new(record_type: impl Into<String>, epistemic_type: EpistemicType) -> Self {
         Self {
             record_type: record_type.into(),
@@ -43,14 +43,14 @@ impl Description {
         }
     }
 
-    /// With these links added.
+    /// Returns this description with `links` appended.
     #[must_use]
     pub fn with_links(mut self, links: impl IntoIterator<Item = Link>) -> Self {
         self.links.extend(links);
         self
     }
 
-    /// With this body.
+    /// Returns this description with `statement` as the record's body.
     #[must_use]
     pub fn with_statement(self, statement: impl Into<Value>) -> Self {
         Self { statement: statement.into(), ..self }
@@ -66,7 +66,7 @@ pub enum HeaderError {
     /// `v` is not 1.
     #[error("the header's `v` is not 1")]
     Version,
-    /// `seq` is not a position.
+    /// `seq` is not an integer of at least 1.
     #[error("the header's `seq` is not an integer from 1")]
     Seq,
     /// `epistemic_type` is not registered.
@@ -87,19 +87,19 @@ pub enum HeaderError {
     /// `retention_state` is not registered.
     #[error("the header's `retention_state` is not a registered one")]
     RetentionState,
-    /// Payloads are committed without a state.
+    /// The header has payload commitments but no `retention_state`.
     #[error("the header commits to payloads but has no `retention_state`")]
     RetentionRequired,
-    /// A record that is no adjudication rules on another.
+    /// The record has an `adjudicates` link, but its epistemic type is not `adjudication`.
     #[error("only an `adjudication` may carry an `adjudicates` link")]
     AdjudicatesNeedsAdjudication,
-    /// A member is not spelled as writers must spell it. Readers do not check this.
+    /// The named member is not in the form that writers must use. Only sealing checks this; parsing does not.
     #[error("the header's `{0}` is not in the form that is sealed")]
     Form(&'static str),
 }
 
 impl HeaderError {
-    /// A stable word for the rule.
+    /// Returns a stable, machine-readable code for the rule.
     #[cfg(feature = "conformance")]
     pub fn code(self) -> &'static str {
         match self {
@@ -120,6 +120,19 @@ impl HeaderError {
 }
 
 /// A valid header. It keeps every member as received, unknown ones too, because all of them are hashed.
+///
+/// ```
+/// use hindlog_evidence_layer::wire::Digest;
+/// use hindlog_evidence_layer::{Description, EpistemicType, Header, Link};
+///
+/// let cited = Link::cites(Digest::of("an earlier record"));
+/// let about = Description::new("note", EpistemicType::HumanReport).with_links([cited]);
+/// let header = Header::new("book-1", 2, "2027-01-04T12:00:00Z".parse()?, about)?;
+///
+/// let received = Header::parse(header.into())?;
+/// assert_eq!(received.links(), [cited]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Header {
     members: Object,
@@ -134,8 +147,10 @@ pub struct Header {
 }
 
 impl Header {
-    /// The header of the record at position `seq` (from 1) of the store `book_id`. Times are cut to microseconds
-    /// and nanoseconds; §12.1 advises the caller to coarsen them to a minute.
+    /// Creates the header of the record at position `seq` (from 1) in the store `book_id`.
+    ///
+    /// `committed_at` is truncated to microseconds, and the event time keeps its nanoseconds. §12.1 advises the caller
+    /// to round both down to a minute.
     pub fn new(book_id: &str, seq: u64, committed_at: Timestamp, about: Description) -> Result<Self, HeaderError> {
         let mut members = object! {
             "book_id" => book_id,
@@ -162,7 +177,7 @@ impl Header {
         Self::parse(members.into())
     }
 
-    /// Checks a received header.
+    /// Validates a received header, and returns the first rule that it breaks as the error.
     pub fn parse(header: Value) -> Result<Self, HeaderError> {
         let members = header.into_object().ok_or(HeaderError::MissingMember("v"))?;
         if let Some(name) = ["v", "seq", "epistemic_type", "links"].into_iter().find(|name| !members.contains(name)) {
@@ -212,68 +227,69 @@ impl Header {
         })
     }
 
-    /// The name of the store that committed the record.
+    /// Returns the name of the store that committed the record.
     pub fn book_id(&self) -> &str {
         &self.book_id
     }
 
-    /// The record's position, from 1.
+    /// Returns the record's position, from 1.
     pub fn seq(&self) -> u64 {
         self.seq
     }
 
-    /// What kind of thing the record is.
+    /// Returns the kind of record.
     pub fn record_type(&self) -> &str {
         &self.record_type
     }
 
-    /// How its content came to be known.
+    /// Returns how the record's content came to be known.
     pub fn epistemic_type(&self) -> EpistemicType {
         self.epistemic_type
     }
 
-    /// The store's own time of commit, as written.
+    /// Returns the commit time by the store's clock, exactly as written.
     pub fn committed_at(&self) -> &str {
         &self.committed_at
     }
 
-    /// The claimed time of the event, as written.
+    /// Returns the claimed time of the event, exactly as written.
     pub fn event_time_claim(&self) -> Option<&str> {
         self.members["event_time_claim"].as_str()
     }
 
-    /// The links, in order.
+    /// Returns the links, in order.
     pub fn links(&self) -> &[Link] {
         &self.links
     }
 
-    /// The digests of its payloads.
+    /// Returns the digests of the record's payloads.
     pub fn payload_commitments(&self) -> &[Digest] {
         &self.payload_commitments
     }
 
-    /// The payloads' state at commit.
+    /// Returns the payloads' state at commit.
     pub fn retention_state(&self) -> Option<RetentionState> {
         self.retention_state
     }
 
-    /// The key by which a `correlation` request finds the record: `correlation.exchange_id`, else `subject_ref`.
+    /// Returns the key by which a `correlation` request finds the record: `correlation.exchange_id` if present,
+    /// otherwise `subject_ref`.
     pub fn correlation_key(&self) -> Option<&str> {
         let keys = [&self.members["correlation"]["exchange_id"], &self.members["subject_ref"]];
         keys.into_iter().filter_map(Value::as_str).find(|key| !key.is_empty())
     }
 
-    /// The record's own body; null if it has none.
+    /// Returns the record's body, or null if the record has none.
     pub fn statement(&self) -> &Value {
         &self.members["statement"]
     }
 
-    /// Every member.
+    /// Returns every member of the header, including unknown ones.
     pub fn members(&self) -> &Object {
         &self.members
     }
 
-    /// Holds the header to the one spelling that is sealed, and returns its time of commit.
+    /// Checks that each member is in the one form that may be sealed, and returns the commit time.
     pub(crate) fn check_form(&self) -> Result<Timestamp, HeaderError> {
         let as_written = |text: &str| Timestamp::parse_utc(text).ok().filter(|time| time.to_string() == text);
         let is_key = |key: &Value| key.as_str().is_some_and(|key| !key.is_empty());

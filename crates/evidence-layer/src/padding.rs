@@ -6,31 +6,31 @@ use hindlog_wire::{Digest, hex, object};
 use crate::EpistemicType;
 
 const MEMBERS: [&str; 4] = ["capsule_id", "epistemic_type", "record_type", "store_nonce"];
-/// A ledger may sign a padding line in place. These members lie outside its id.
+/// The members of an inline signature, which a ledger may add to a padding line. The line's id does not cover them.
 const INLINE_SIGNATURE: [&str; 2] = ["key_id", "signature"];
 
 /// The first rule that a padding record breaks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PaddingError {
-    /// It has no nonce.
+    /// The record has no `store_nonce`.
     #[error("the padding record has no `store_nonce`")]
     MissingNonce,
-    /// The nonce is misspelled.
+    /// The nonce is not 64 lowercase hex digits.
     #[error("the padding record's `store_nonce` is not 64 lowercase hex digits")]
     NonceEncoding,
-    /// It carries something else, which could hide a record from every count.
+    /// The record has the named extra member, which could carry data that no count would include.
     #[error("the padding record has the unexpected member {0:?}")]
     ExtraMember(String),
-    /// It is not a producer's claim.
+    /// The epistemic type is not `producer_claim`.
     #[error("the padding record's `epistemic_type` is not `producer_claim`")]
     EpistemicType,
-    /// Its id is not the digest of a padding record with its nonce.
+    /// The id is not the digest of a padding record with this nonce.
     #[error("the padding record's `capsule_id` does not match its content")]
     IdMismatch,
 }
 
 impl PaddingError {
-    /// A stable word for the rule, and the member at fault.
+    /// Returns a stable, machine-readable code for the rule, and the name of the member at fault.
     #[cfg(feature = "conformance")]
     pub fn code_and_member(&self) -> (&'static str, &str) {
         match self {
@@ -43,7 +43,7 @@ impl PaddingError {
     }
 }
 
-/// A leaf that holds nothing but randomness. It is no capsule, and is never counted, listed or linked to.
+/// A log entry that holds only a random nonce. Padding is not a capsule, and is never counted, listed or linked to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Padding {
     nonce: [u8; 32],
@@ -53,7 +53,7 @@ impl Padding {
     /// The reserved `record_type`.
     pub const RECORD_TYPE: &str = "padding";
 
-    /// `nonce` must be fresh from a secure source.
+    /// Creates a padding record. `nonce` must be fresh bytes from a cryptographically secure source.
     pub fn new(nonce: [u8; 32]) -> Self {
         Self { nonce }
     }
@@ -73,12 +73,12 @@ impl Padding {
         if matches { Ok(padding) } else { Err(PaddingError::IdMismatch) }
     }
 
-    /// Its log entry.
+    /// Returns the record's id, which is its entry in the log.
     pub fn id(&self) -> Digest {
         Digest::of(self.content().to_string())
     }
 
-    /// Its ledger line.
+    /// Returns the record as a ledger line, without a line ending.
     pub fn line(&self) -> String {
         let mut record = self.content();
         record.insert("capsule_id", self.id());

@@ -1,7 +1,8 @@
-//! Pairing two stores' records, and the status of a Close (§10).
+//! Pairs the records of two stores, and derives the status of a Close, the record that ends a reconciliation (§10).
 //!
-//! The draft leaves the pairing rules to a profile. These are the existing implementations': greedy, so the result
-//! depends on order, and halves should be given in log order.
+//! A *half* is one store's record of an exchange. The draft leaves the pairing rules to a profile, and this module
+//! follows the existing implementations. Pairing is greedy, so the result depends on order: pass the halves in log
+//! order.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
@@ -13,62 +14,66 @@ use crate::{CloseStatus, Link, LinkType, PairState};
 /// The names of the correlation keys that join two halves.
 #[derive(Clone, Debug, Deserialize)]
 pub struct JoinKeys {
-    /// Tried first.
+    /// The key that is tried first.
     pub primary: String,
-    /// Must not differ when the primary joins, and joins what the primary leaves.
+    /// The fallback key for halves that the primary key leaves unpaired. Two halves that are joined by the primary key
+    /// conflict if their secondary keys differ.
     pub secondary: Option<String>,
-    /// Never joins; reported when both halves have the same value.
+    /// A key that never joins halves, but is reported when both halves have the same value.
     pub group: Option<String>,
 }
 
 /// One store's record of an exchange.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Half {
-    /// Names it in the result.
+    /// The id that identifies this record in the result.
     pub record_id: String,
-    /// Its correlation keys. An empty value is absent.
+    /// The record's correlation keys, by name. An empty value counts as absent.
     #[serde(default)]
     pub correlation: BTreeMap<String, String>,
-    /// The digests of its payloads.
+    /// The digests of the record's payloads.
     #[serde(default)]
     pub payload_commitments: Vec<Digest>,
-    /// A checkpoint covers it.
+    /// Whether a checkpoint covers the record.
     pub covered: bool,
-    /// It verifies.
+    /// Whether the record passed verification.
     pub trusted: bool,
 }
 
-/// One store's side.
+/// The records that one store brings to a reconciliation.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Account {
-    /// No record of the period is left out, so a missing half is really missing.
+    /// Whether `halves` holds every record of the period, so that a missing half is known not to exist.
     pub complete: bool,
-    /// Its records, in log order.
+    /// The store's records, in log order.
     pub halves: Vec<Half>,
 }
 
-/// Two halves that were joined, or one that stands alone.
+/// Two halves that were joined, or one half that has no counterpart.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Pair<'a> {
-    /// How they compare.
+    /// The result of comparing the halves.
     pub state: PairState,
-    /// The name of the key that joined them.
+    /// The name of the key that joined the halves.
     pub join_key: Option<&'a str>,
-    /// A's record.
+    /// The id of store A's record, if there is one.
     pub a: Option<&'a str>,
-    /// B's record.
+    /// The id of store B's record, if there is one.
     pub b: Option<&'a str>,
-    /// The group that both name.
+    /// The value of the group key, if both halves have the same one.
     pub group: Option<&'a str>,
 }
 
-/// The stock test of content: the same payloads, in order, and at least one.
+/// The default comparison for [`reconcile`]: two halves agree if they list the same payloads in the same order, and
+/// list at least one.
 pub fn same_payloads(a: &Half, b: &Half) -> Option<bool> {
     Some(!a.payload_commitments.is_empty() && a.payload_commitments == b.payload_commitments)
 }
 
-/// Pairs the halves in linear time: A's in order, then B's lone ones. `agree` compares the content of two joined
-/// halves, and gives `None` when it cannot tell.
+/// Pairs the halves of two stores in linear time. The result has one entry for each of A's halves, in order, followed
+/// by B's unpaired halves.
+///
+/// `agree` compares the content of two joined halves, and returns `None` if it cannot decide.
 pub fn reconcile<'a>(
     keys: &'a JoinKeys,
     a: &'a Account,
@@ -111,8 +116,8 @@ pub fn reconcile<'a>(
 }
 
 impl CloseStatus {
-    /// The status of the Close `close`. Pass only links from the counterparty's own verified records: those of the
-    /// Close's store, or of a third party, have no say.
+    /// Returns the status of the Close whose id is `close`. Pass only links from the counterparty's own verified
+    /// records, because links from the closing store or a third party must not affect the status.
     pub fn of(close: Digest, counterparty_links: &[Link]) -> Self {
         let has = |kind| counterparty_links.contains(&Link::new(kind, close));
         if has(LinkType::Rebuts) {
@@ -136,7 +141,8 @@ impl Half {
         self.correlation.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    /// A missing counterpart is never a conflict, and is stated only when it could have been found.
+    /// Returns the result for a half without a counterpart. That is never a conflict, and is reported as `one_sided`
+    /// only if an existing counterpart would have been found.
     fn alone(&self, one_sided: PairState, other: &Account) -> Pair<'static> {
         let findable = self.covered && other.complete && self.correlation.values().any(|value| !value.is_empty());
         let state = if findable { one_sided } else { PairState::Insufficient };
@@ -151,7 +157,7 @@ enum Wanted<'a> {
     Secondary(Option<&'a str>),
 }
 
-/// B's halves, queued in order under each way of asking for them.
+/// Store B's halves, queued in log order under each combination of keys by which they can be looked up.
 struct Pool<'a> {
     keys: &'a JoinKeys,
     halves: &'a [Half],
@@ -176,7 +182,7 @@ impl<'a> Pool<'a> {
         Self { keys, halves, taken: vec![false; halves.len()], queues }
     }
 
-    /// Prefers a half whose secondary key agrees, or is absent on either side.
+    /// Takes a half with the same primary key, preferring one whose secondary key is equal or absent.
     fn take_by_primary(&mut self, half: &'a Half) -> Option<&'a Half> {
         let primary = half.key(&self.keys.primary)?;
         let secondary = self.keys.secondary_of(half);

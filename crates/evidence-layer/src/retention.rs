@@ -8,30 +8,30 @@ use crate::{Description, EpistemicType, Link, RetentionState};
 /// What a store does when asked to change a payload's state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transition {
-    /// Commit a lifecycle record, then act on the bytes.
+    /// Commit a lifecycle record, and then apply the change to the stored payload.
     Commit,
-    /// The deletion is on record already: write nothing, and erase whatever is left.
+    /// The deletion is already recorded. Write no new record, and erase any bytes that remain.
     RetryDeletion,
 }
 
 /// A change of state that is not allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TransitionError {
-    /// Deletion is permanent.
+    /// The payload was deleted, and deletion is permanent.
     #[error("the payload was deleted")]
     AlreadyDeleted,
-    /// A hold blocks deletion.
+    /// The payload is under a legal hold, which forbids deletion.
     #[error("the payload is under a legal hold")]
     LegalHold,
 }
 
 impl RetentionState {
-    /// Whether any bytes can be returned.
+    /// Returns whether any of the payload's bytes can be retrieved in this state.
     pub fn resolves(self) -> bool {
         !matches!(self, Self::Withheld | Self::Deleted)
     }
 
-    /// What a request for the state `next` leads to.
+    /// Returns what the store must do to move a payload from this state to `next`, or why the change is not allowed.
     pub fn transition(self, next: Self) -> Result<Transition, TransitionError> {
         match (self, next) {
             (Self::Deleted, Self::Deleted) => Ok(Transition::RetryDeletion),
@@ -41,27 +41,29 @@ impl RetentionState {
         }
     }
 
-    /// The state of `payload` now, from this one at commit and the lifecycle records that cite its record, in order.
+    /// Returns the current state of `payload`. `self` is its state at commit, and `changes` are the lifecycle records
+    /// that cite its record, in log order.
     #[must_use]
     pub fn after(self, payload: Digest, changes: impl IntoIterator<Item = Lifecycle>) -> Self {
         changes.into_iter().filter(|change| change.payload == payload).last().map_or(self, |change| change.state)
     }
 }
 
-/// The statement of a record that changes one payload's state. The record it cites stays as it was.
+/// The statement of a record that changes one payload's retention state. The record that holds the payload is not
+/// modified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lifecycle {
-    /// The payload's commitment.
+    /// The digest of the payload.
     pub payload: Digest,
-    /// Its state from here on.
+    /// The payload's new state.
     pub state: RetentionState,
 }
 
 impl Lifecycle {
-    /// The `record_type` of such a record.
+    /// The `record_type` of a lifecycle record.
     pub const RECORD_TYPE: &str = "lifecycle";
 
-    /// Reads a header's statement.
+    /// Parses a header's statement. Returns `None` if it is not a lifecycle statement.
     pub fn parse(statement: &Value) -> Option<Self> {
         Some(Self {
             payload: statement["payload_commitment"].as_digest()?,
@@ -69,7 +71,7 @@ impl Lifecycle {
         })
     }
 
-    /// The record that makes this change to a payload of `record`.
+    /// Describes the record that applies this change to a payload of the record with the id `record`.
     pub fn describe(self, record: Digest) -> Description {
         Description::new(Self::RECORD_TYPE, EpistemicType::ProducerClaim)
             .with_links([Link::cites(record)])
@@ -82,15 +84,15 @@ impl Lifecycle {
 pub struct Disclosure {
     /// The records whose payloads were shown.
     pub records: Vec<Digest>,
-    /// The fields that were held back; none if everything was shown.
+    /// The names of the fields that were withheld. The list is empty if everything was shown.
     pub suppressed_fields: Vec<String>,
 }
 
 impl Disclosure {
-    /// The `record_type` of such a record.
+    /// The `record_type` of a disclosure record.
     pub const RECORD_TYPE: &str = "disclosure";
 
-    /// The record of this disclosure.
+    /// Describes the record that logs this disclosure.
     pub fn describe(self) -> Description {
         let payloads = if self.suppressed_fields.is_empty() { "all" } else { "selected" };
         Description::new(Self::RECORD_TYPE, EpistemicType::ProducerClaim)

@@ -4,23 +4,23 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, object, tokens};
 
 tokens! {
-    /// How a record's content came to be known (§4.1). It is set at commit, and nothing raises it later.
+    /// How a record's content came to be known (§4.1). The type is set at commit and can never be upgraded.
     EpistemicType {
-        /// The recorder saw it.
+        /// The recorder observed the event directly.
         ObservedEvent = "observed_event",
-        /// An outside system of record says so.
+        /// An external system of record states the fact.
         SystemOfRecordFact = "system_of_record_fact",
-        /// The producer's word, which the store did not check.
+        /// The producer claims the content, and the store did not check it.
         ProducerClaim = "producer_claim",
-        /// A person's word.
+        /// A person reported the content.
         HumanReport = "human_report",
-        /// An interpretation or a classification.
+        /// The content is an interpretation or a classification.
         SemanticJudgment = "semantic_judgment",
-        /// Computed from other records.
+        /// The content was computed from other records.
         DerivedMetric = "derived_metric",
-        /// A ruling.
+        /// The content is a ruling on another record.
         Adjudication = "adjudication",
-        /// Points to a duty that this record does not fulfil.
+        /// The record refers to an obligation, and does not fulfil it.
         ObligationReference = "obligation_reference",
     }
 }
@@ -28,47 +28,48 @@ tokens! {
 tokens! {
     /// How a record relates to an earlier one (§5).
     LinkType {
-        /// Relies on the target, but not on what the target cites.
+        /// The record relies on the target, but not on what the target cites.
         Cites = "cites",
-        /// Rules on the target's own claim. Only an adjudication may carry it.
+        /// The record rules on the target's claim. Only an adjudication may have this link.
         Adjudicates = "adjudicates",
-        /// Takes the target's place from now on.
+        /// The record replaces the target from now on.
         Supersedes = "supersedes",
-        /// Has received the target, which is not agreement.
+        /// The record confirms receipt of the target, which does not imply agreement.
         Acknowledges = "acknowledges",
-        /// Disputes the target.
+        /// The record disputes the target.
         Rebuts = "rebuts",
-        /// Binds the target as reconciled.
+        /// The record marks the target as reconciled.
         Closes = "closes",
     }
 }
 
 tokens! {
-    /// Whether a payload can still be had (§6.1). The commitment to it stays, whatever the state.
+    /// Whether a payload can still be retrieved (§6.1). The record keeps the payload's digest in every state.
     RetentionState {
-        /// All of it can.
+        /// The whole payload can be retrieved.
         Available = "AVAILABLE",
-        /// Some of it can.
+        /// Part of the payload can be retrieved.
         Partial = "PARTIAL",
-        /// Not by this requester. It may well exist.
+        /// This requester may not retrieve the payload, though the payload may exist.
         Withheld = "WITHHELD",
-        /// It is gone for good.
+        /// The payload was permanently deleted.
         Deleted = "DELETED",
-        /// It may not be deleted for now.
+        /// The payload may not be deleted until the hold is lifted.
         LegalHold = "LEGAL_HOLD",
     }
 }
 
 tokens! {
-    /// How one pairing of two stores' records compares (§10). These never add up to a judgment.
+    /// The result of comparing two stores' records of one exchange (§10). These states must not be combined into an
+    /// overall judgment.
     PairState {
-        /// Both hold a record, and they agree.
+        /// Both stores hold a record, and the records agree.
         Matched = "MATCHED",
-        /// Only A holds one.
+        /// Only store A holds a record.
         AOnly = "A_ONLY",
-        /// Only B holds one.
+        /// Only store B holds a record.
         BOnly = "B_ONLY",
-        /// Both hold a record, and they disagree.
+        /// Both stores hold a record, and the records disagree.
         Conflicting = "CONFLICTING",
         /// Something that the comparison needs is missing.
         Insufficient = "INSUFFICIENT",
@@ -78,21 +79,21 @@ tokens! {
 }
 
 tokens! {
-    /// What the counterparty has said of a Close (§10).
+    /// The counterparty's response to a Close, the record that ends a reconciliation (§10).
     CloseStatus {
-        /// It rebuts the Close.
+        /// The counterparty rebuts the Close.
         Contested = "CONTESTED",
-        /// It acknowledges the Close and does not rebut it.
+        /// The counterparty acknowledges the Close and does not rebut it.
         Agreed = "AGREED",
-        /// Neither.
+        /// The counterparty has neither acknowledged nor rebutted the Close.
         Unilateral = "UNILATERAL",
     }
 }
 
-/// A typed reference to another record, which it never changes.
+/// A typed reference to another record. A link never modifies its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Link {
-    /// The relation.
+    /// How the linking record relates to the target.
     #[serde(rename = "type")]
     pub kind: LinkType,
     /// The other record's id.
@@ -100,12 +101,12 @@ pub struct Link {
 }
 
 impl Link {
-    /// A link of this type to `target`.
+    /// Creates a link of type `kind` to `target`.
     pub fn new(kind: LinkType, target: Digest) -> Self {
         Self { kind, target }
     }
 
-    /// A `cites` link.
+    /// Creates a `cites` link to `target`.
     pub fn cites(target: Digest) -> Self {
         Self::new(LinkType::Cites, target)
     }

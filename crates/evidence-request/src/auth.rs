@@ -1,4 +1,5 @@
-//! Who asks. The draft leaves this open (§3.7); the members and signing input are those of the Mesh-LLM nodes.
+//! Requester authentication. The draft leaves the mechanism open (§3.7), so the members and signing input are those of
+//! the Mesh-LLM nodes.
 
 use hindlog_wire::json::{NotCanonical, Object};
 use hindlog_wire::{PublicKey, SigningKey, Timestamp, object};
@@ -7,44 +8,45 @@ use crate::subject::utc_time;
 use crate::{Encoding, Profile, Reason, Request, RequestMessage};
 
 const MEMBER: &str = "requester_auth";
-/// Keeps a request's signature from verifying as anything else that the key signs.
+/// A domain separator, which keeps a request's signature from verifying as any other message under the same key.
 const DOMAIN: &str = "evidence-request/1/requester-auth\0";
 const MAX_NONCE_BYTES: usize = 256;
 
-/// A key that proved it made a request. To stop replays, remember `(key, nonce)` until `deadline`.
+/// The authenticated sender of a request. To prevent replays, cache `(key, nonce)` until `deadline`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Requester {
-    /// The key that signed. Anyone can make one: it is somebody only if the caller knows it.
+    /// The key that signed the request. Anyone can generate a key, so it identifies a party only if the caller already
+    /// knows it.
     pub key: PublicKey,
     /// The request's nonce.
     pub nonce: String,
-    /// The request's deadline, from which it is refused anyway.
+    /// The request's deadline. From then on the request is refused, so its nonce can be forgotten.
     pub deadline: Timestamp,
 }
 
-/// Why a request cannot be signed, or its signature shows nobody.
+/// Why a request cannot be signed, or why its signature does not authenticate the requester.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum AuthError {
     /// A member is missing or malformed.
     #[error("a signed request needs an audience, a deadline, a nonce of 1 to 256 bytes, and `key_id` with `sig`")]
     Malformed,
-    /// Its nonce would have to be remembered for too long, or may have been forgotten.
+    /// The deadline has passed or is too far ahead, so the replay cache cannot cover the request.
     #[error("a signed request's deadline must lie within the next {} seconds", Requester::MAX_WINDOW_SECONDS)]
     Window,
     /// The signature does not verify.
     #[error("the requester's signature does not verify")]
     Signature,
-    /// It was made for someone else.
+    /// The request is addressed to another responder.
     #[error("the request is addressed to another responder")]
     Audience,
-    /// The caller has seen its nonce.
+    /// The caller's replay cache already holds the nonce.
     #[error("the request's nonce has been used")]
     Replayed,
 }
 
 impl AuthError {
-    /// The reason to refuse with.
+    /// Returns the reason with which to refuse the request under `profile`.
     pub fn reason(self, profile: Profile) -> Reason {
         match (self, profile) {
             (Self::Malformed, _) => Reason::RequestMalformed,
@@ -60,8 +62,8 @@ impl Requester {
 }
 
 impl Request {
-    /// The bytes to send, signed for the responder `audience`: by default, its key in hex. The request needs a nonce
-    /// and a deadline.
+    /// Signs and encodes the request for the responder named `audience`, which by default is the responder's key in
+    /// hex. The request must have a nonce and a deadline.
     pub fn encode_signed(&self, encoding: Encoding, key: &SigningKey, audience: &str) -> Result<Vec<u8>, AuthError> {
         let mut members = self.to_object();
         members.insert("audience", audience);
@@ -73,7 +75,8 @@ impl Request {
 }
 
 impl RequestMessage {
-    /// Who signed this request for `audience`; `None` if it is unsigned.
+    /// Verifies that the request was signed for `audience`, and returns its signer. Returns `None` if the request is
+    /// unsigned.
     pub fn requester(&self, audience: &str, now: Timestamp) -> Result<Option<Requester>, AuthError> {
         let Some(members) = self.members().filter(|members| members.contains(MEMBER)) else { return Ok(None) };
         let proof = members[MEMBER].as_object().filter(|proof| proof.len() == 2).ok_or(AuthError::Malformed)?;

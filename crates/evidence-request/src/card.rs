@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-/// The windows that the draft allows.
+/// The window sizes that the draft allows. The window is the number of most recent checkpoints that a card lists.
 pub(crate) const WINDOWS: RangeInclusive<u64> = 1..=64;
-/// Ours. It is no setting, because a card's bytes under one anchor may never change (§5).
+/// The window size of the cards that this crate builds. It is not configurable, because a card's bytes under a given
+/// anchor must never change (§5).
 pub(crate) const WINDOW: u64 = 16;
 
-/// The first checkpoint, those 1, 2, 4... before the one at `last`, and the last `window`, ascending.
+/// Returns, in ascending order, the positions of the first checkpoint, of those 1, 2, 4... steps before `last`, and of
+/// the last `window` checkpoints.
 pub(crate) fn sampled_positions(last: u64, window: u64) -> Vec<u64> {
     let steps_back = (0..u64::BITS).map(|power| 1 << power).chain(0..window).chain([last]);
     steps_back.filter_map(|steps| last.checked_sub(steps)).collect::<BTreeSet<_>>().into_iter().collect()

@@ -8,18 +8,19 @@ const MAX_DEPTH: usize = 32;
 /// Why a document cannot define a derivation.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DefinitionError {
-    /// It is some other JSON value.
-    #[error("a definition is a JSON object")]
+    /// The document is not a JSON object.
+    #[error("a definition must be a JSON object")]
     NotAnObject,
-    /// It is nested past the limit.
-    #[error("a definition is nested at most {MAX_DEPTH} levels deep")]
+    /// The document is nested more than 32 levels deep.
+    #[error("a definition may be nested at most {MAX_DEPTH} levels deep")]
     TooDeep,
-    /// It holds a fraction or too large an integer.
+    /// The document holds a fraction, or an integer that is too large for canonical JSON.
     #[error(transparent)]
     Number(#[from] NotCanonical),
 }
 
-/// The identifier of the derivation that `document` defines. Any edit, even of its prose, makes another derivation.
+/// Returns the identifier of the derivation that `document` defines. Any edit to the document, even to its prose,
+/// changes the identifier.
 pub fn definition_digest(document: &Value) -> Result<Digest, DefinitionError> {
     let members = document.as_object().ok_or(DefinitionError::NotAnObject)?;
     if fits(document, MAX_DEPTH) { Ok(members.digest()?) } else { Err(DefinitionError::TooDeep) }

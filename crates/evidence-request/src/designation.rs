@@ -1,20 +1,21 @@
-//! Which members make a record answer a `correlation` or `exchange` subject. Revision -00 leaves this open; these
-//! are the designations of -03 §3.1.1. A store indexes its records by them.
+//! The members by which a record matches a `correlation` or `exchange` subject. A store indexes its records by them.
+//!
+//! Revision -00 leaves these members open, so this module follows §3.1.1 of revision -03.
 
 use hindlog_wire::Digest;
 use hindlog_wire::json::{Object, Value};
 
-/// The formats for which members are designated.
+/// A record in one of the formats for which the draft designates members.
 #[derive(Clone, Copy, Debug)]
 pub enum Designated<'a> {
-    /// A capsule. A header inside it is a record of its own here.
+    /// A capsule. An inline header is not examined: pass it separately as [`Designated::Header`].
     Capsule(&'a Object),
     /// An evidence-layer header.
     Header(&'a Object),
 }
 
 impl<'a> Designated<'a> {
-    /// The correlation identifiers that the record carries.
+    /// Returns the correlation identifiers that the record carries.
     pub fn correlations(self) -> Vec<&'a str> {
         let members: Vec<&Value> = match self {
             Self::Capsule(capsule) => {
@@ -33,7 +34,8 @@ impl<'a> Designated<'a> {
         members.into_iter().filter_map(Value::as_str).filter(|id| !id.is_empty()).collect()
     }
 
-    /// The exchange halves that the record cites.
+    /// Returns the digests of the exchange halves, which are other parties' records of an exchange, that the record
+    /// cites.
     pub fn cited_halves(self) -> Vec<Digest> {
         let (list, relation, citing, target) = match self {
             Self::Capsule(capsule) => (&capsule["references"], "citation_purpose", "counterparty_half", "digest"),

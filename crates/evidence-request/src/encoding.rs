@@ -3,46 +3,47 @@
 use hindlog_wire::cbor::{self, CborError, Rules};
 use hindlog_wire::json::{self, MAX_DEPTH, Object, ParseError, Value};
 
-/// Deterministic CBOR that holds nothing without a JSON counterpart, byte strings aside.
+/// The rules for CBOR messages: deterministic encoding, and no type that JSON lacks except byte strings.
 pub(crate) const CBOR_RULES: Rules =
     Rules { sorted_keys: true, tags: false, floats: false, other_simple_values: false, max_depth: MAX_DEPTH };
 
 hindlog_wire::tokens! {
     /// How a message is written. A reply has the encoding of its request.
     Encoding {
-        /// JSON; RFC 8785 when we write it.
+        /// JSON. This crate writes the canonical form of RFC 8785.
         Json = "json",
         /// Deterministic CBOR (RFC 8949 §4.2.1).
         Cbor = "cbor",
     }
 }
 
-/// Bytes that are not one map in their encoding.
+/// Why bytes could not be decoded as a map.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EncodingError {
-    /// Not acceptable JSON.
+    /// The bytes are not acceptable JSON.
     #[error(transparent)]
     Json(#[from] ParseError),
-    /// Not deterministic CBOR.
+    /// The bytes are not deterministic CBOR.
     #[error(transparent)]
     Cbor(#[from] CborError),
-    /// Some other value.
+    /// The bytes encode a value other than a map.
     #[error("not a map")]
     NotAMap,
 }
 
 impl Encoding {
-    /// For transports without a media type: CBOR if the bytes begin as a CBOR map does, else JSON.
+    /// Detects the encoding, for transports without a media type: CBOR if `message` starts like a CBOR map, otherwise
+    /// JSON.
     pub fn of(message: &[u8]) -> Self {
         if matches!(message.first(), Some(0xa0..=0xbf)) { Self::Cbor } else { Self::Json }
     }
 
-    /// The encoding with exactly this media type.
+    /// Returns the encoding that has exactly this media type, if any.
     pub fn from_media_type(media_type: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|encoding| encoding.media_type() == media_type)
     }
 
-    /// The media type.
+    /// Returns the encoding's media type.
     pub const fn media_type(self) -> &'static str {
         match self {
             Self::Json => "application/json",
@@ -76,7 +77,8 @@ fn to_cbor(value: &Value) -> cbor::Value {
         Value::Null => cbor::Value::Null,
         Value::Bool(value) => (*value).into(),
         Value::Int(number) => (*number).into(),
-        // No reader accepts these in a defined member; the nearest CBOR number lets it say so.
+        // No member that the draft defines may hold such a number. Writing the nearest CBOR number lets the reader
+        // reject it.
         Value::UnsafeInt(text) | Value::Float(text) => {
             text.parse::<u64>().map_or_else(|_| text.parse().unwrap_or(f64::NAN).into(), Into::into)
         }

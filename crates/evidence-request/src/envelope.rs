@@ -19,7 +19,7 @@ pub(crate) const SIGNED_MEMBERS: [&str; 9] = [
 ];
 
 hindlog_wire::tokens! {
-    /// What an item of verification material is.
+    /// The kind of an item of verification material, which travels beside the artifact.
     MaterialKind {
         /// The anchor's COSE statement.
         Checkpoint = "cll-checkpoint",
@@ -30,21 +30,21 @@ hindlog_wire::tokens! {
     }
 }
 
-/// The members that every artifact but a single record begins with.
+/// Returns the members that every artifact has, except a single record.
 pub(crate) fn artifact_head(anchor: Digest, stream: &str, subject: &Subject, id: Option<&DerivationId>) -> Object {
     let mut head = object! { "anchor" => anchor, "evidence_stream" => stream, "subject" => subject };
     head.insert_some("derivation", id);
     head
 }
 
-/// The kind and digest of each item that `verification` lists.
+/// Returns the kind and digest of each item that `verification` lists.
 pub(crate) fn material_listing(members: &Object) -> Option<Vec<(&str, Digest)>> {
     let entries = members["verification"].as_array()?.iter();
     entries.map(|entry| entry["kind"].as_str().zip(entry["digest"].as_digest())).collect()
 }
 
-/// An authentic envelope: its responder signed that these bytes answer this question. Whether they are evidence is
-/// another matter; see [`Evidence`](crate::Evidence).
+/// An authentic envelope: the responder signed that this artifact answers this request. The artifact's content has not
+/// been verified; [`Evidence`](crate::Evidence) is the type for that.
 #[derive(Clone, Debug)]
 pub struct Envelope {
     responder: PublicKey,
@@ -55,15 +55,16 @@ pub struct Envelope {
     anchor: Digest,
     artifact_digest: Digest,
     artifact: Vec<u8>,
-    /// What the request asked for, if it was at hand.
+    /// The coverage that the request asked for, if the request was available.
     pub(crate) coverage: Option<Coverage>,
-    /// With `None` for a kind that we do not know.
+    /// The verification material. The kind is `None` for an item that this crate does not know.
     pub(crate) material: Vec<(Option<MaterialKind>, Vec<u8>)>,
     pub(crate) members: Object,
 }
 
 impl Envelope {
-    /// Call it only once the reply's properties hold. `None` if a signed member has no meaning.
+    /// Builds an envelope from a reply. Use the result only if the reply's properties hold. Returns `None` if a signed
+    /// member is malformed.
     pub(crate) fn from_authentic(reply: Reply, coverage: Option<Coverage>) -> Option<Self> {
         let Reply { members, artifact, material, .. } = reply;
         let kinds = material_listing(&members).unwrap_or_default().into_iter().map(|(kind, _)| kind.parse().ok());
@@ -85,57 +86,58 @@ impl Envelope {
         })
     }
 
-    /// The key that signed it.
+    /// Returns the key that signed the envelope.
     pub fn responder(&self) -> PublicKey {
         self.responder
     }
 
-    /// When, by the responder's clock.
+    /// Returns when the envelope was signed, by the responder's clock.
     pub fn issued_at(&self) -> Timestamp {
         self.issued_at
     }
 
-    /// The digest of the request that it answers.
+    /// Returns the digest of the request that the envelope answers.
     pub fn request_digest(&self) -> Digest {
         self.request_digest
     }
 
-    /// What was asked for.
+    /// Returns the subject that was asked for.
     pub fn subject(&self) -> &Subject {
         &self.subject
     }
 
-    /// The derivation that was asked for, if any.
+    /// Returns the derivation that was asked for, if any.
     pub fn derivation(&self) -> Option<&DerivationId> {
         self.derivation.as_ref()
     }
 
-    /// The digest of the checkpoint that it claims to be served under. Where the requester pinned its own half of an
-    /// exchange, only the artifact names that checkpoint.
+    /// Returns the digest of the checkpoint that the answer claims to be served under. If the requester pinned its own
+    /// half of an exchange, the digest comes from the artifact, because the envelope names the half instead.
     pub fn served_under(&self) -> Digest {
         let named = || json::parse(&self.artifact).ok()?["anchor"].as_digest();
         if self.pins_half() { named().unwrap_or(self.anchor) } else { self.anchor }
     }
 
-    /// SHA-256 of the artifact.
+    /// Returns the SHA-256 of the artifact.
     pub fn artifact_digest(&self) -> Digest {
         self.artifact_digest
     }
 
-    /// The artifact.
+    /// Returns the artifact's bytes.
     pub fn artifact(&self) -> &[u8] {
         &self.artifact
     }
 
-    /// The retention commitment that came with it, if one did. It has a signature of its own, and anyone on the path
-    /// can strip or spoil it, so a bad one does not count against the responder.
+    /// Verifies the retention commitment that came with the envelope, if any. The envelope's signature does not cover
+    /// the commitment, so an intermediary can remove or corrupt it, and an invalid one is not held against the
+    /// responder.
     pub fn commitment(&self) -> Option<Result<Commitment, CommitmentError>> {
         let related = |held: &Commitment| held.signer() == self.responder && held.promise().subject == self.subject;
         let commitment = Commitment::verify(self.members.get("retention")?);
         Some(commitment.and_then(|held| if related(&held) { Ok(held) } else { Err(CommitmentError::Unrelated) }))
     }
 
-    /// `anchor.digest`: a checkpoint's, or the pinned half.
+    /// Returns `anchor.digest`, which is the digest of a checkpoint or of the pinned half of an exchange.
     pub(crate) fn anchor(&self) -> Digest {
         self.anchor
     }

@@ -5,7 +5,7 @@ use hindlog_wire::{hex, object};
 
 use crate::{Encoding, Reply, Report, RequestMessage, Trust};
 
-/// A message exactly as it was carried.
+/// The exact bytes of a request or a reply, with their encoding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Carried {
     encoding: Encoding,
@@ -13,17 +13,18 @@ pub struct Carried {
 }
 
 impl Carried {
-    /// Keeps `bytes`; `None` if they are labelled JSON and are not UTF-8, so that no file could hold them as text.
+    /// Wraps `bytes`. Returns `None` if the encoding is JSON and the bytes are not UTF-8, because a file could not hold
+    /// them as text.
     pub fn new(bytes: Vec<u8>, encoding: Encoding) -> Option<Self> {
         (encoding == Encoding::Cbor || str::from_utf8(&bytes).is_ok()).then_some(Self { encoding, bytes })
     }
 
-    /// Its encoding.
+    /// Returns the message's encoding.
     pub fn encoding(&self) -> Encoding {
         self.encoding
     }
 
-    /// Its bytes.
+    /// Returns the message's bytes.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -39,7 +40,7 @@ impl Carried {
         Some(Self { encoding, bytes })
     }
 
-    /// What [`Carried::from_value`] reads.
+    /// Returns the JSON form that [`Carried::from_value`] reads.
     pub fn to_object(&self) -> Object {
         let (name, octets) = match self.encoding {
             Encoding::Json => ("octets_text", String::from_utf8_lossy(&self.bytes).into_owned()),
@@ -49,12 +50,13 @@ impl Carried {
     }
 }
 
-/// What makes an answer or a refusal citable later (§7). It is also one entry of a personal History's file.
+/// A request and its reply. Keeping both lets the answer or refusal be cited later (§7). A personal History's file
+/// holds one exchange per deal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exchange {
-    /// What was sent.
+    /// The request, as it was sent.
     pub request: Carried,
-    /// What came back.
+    /// The reply, as it was received.
     pub reply: Carried,
 }
 
@@ -68,12 +70,12 @@ impl Exchange {
         })
     }
 
-    /// What [`Exchange::from_value`] reads.
+    /// Returns the JSON form that [`Exchange::from_value`] reads.
     pub fn to_object(&self) -> Object {
         object! { "request" => self.request.to_object(), "reply" => self.reply.to_object() }
     }
 
-    /// The request, read.
+    /// Decodes the request.
     pub fn request_message(&self) -> RequestMessage {
         RequestMessage::read(&self.request.bytes, self.request.encoding)
     }
@@ -84,9 +86,9 @@ impl Exchange {
     }
 }
 
-/// The bytes that a string of lowercase hex spells.
+/// Decodes a string of lowercase hex. Returns `None` for any other value.
 pub(crate) fn lowercase_hex(value: &Value) -> Option<Vec<u8>> {
-    // No early exit, so that the scan of a long card is vectorised.
+    // The fold has no early exit, so that the compiler can vectorise the scan of a long card.
     let text =
         value.as_str().filter(|text| !text.bytes().fold(false, |seen, byte| seen | byte.is_ascii_uppercase()))?;
     hex::decode(text).ok()

@@ -1,4 +1,5 @@
-//! Caller invariance (§5): one question under one anchor has one answer.
+//! Caller invariance (§5): under one anchor, a responder must give every requester the same answer to the same
+//! question.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -8,9 +9,9 @@ use hindlog_wire::Digest;
 use crate::Envelope;
 
 hindlog_wire::tokens! {
-    /// What comparing answers shows.
+    /// The result of comparing several answers.
     Invariance {
-        /// Some question was answered more than once, and each such question alike.
+        /// At least one question was answered more than once, and all answers to the same question were equal.
         Holds = "holds",
         /// One question got two different artifacts.
         Violated = "violated",
@@ -34,7 +35,8 @@ impl Invariance {
         result
     }
 
-    /// Compares authentic envelopes by responder, subject, derivation and anchor. Two that differ are the proof.
+    /// Compares the artifacts of envelopes that have the same responder, subject, derivation and anchor. Two such
+    /// envelopes with different artifacts prove a violation.
     pub fn of_envelopes<'a>(envelopes: impl IntoIterator<Item = &'a Envelope>) -> Self {
         Self::of(envelopes.into_iter().map(|envelope| {
             let question = (envelope.responder(), envelope.subject(), envelope.derivation(), envelope.served_under());

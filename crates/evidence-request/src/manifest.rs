@@ -1,4 +1,5 @@
-//! What a responder says it can be asked (§10). It is the same for every caller and tells nothing of the evidence.
+//! The manifest, in which a responder lists what it can be asked (§10). It is the same for every caller, and reveals
+//! nothing about the evidence held.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -12,11 +13,11 @@ use crate::SubjectForm;
 pub const DRAFT: &str = "draft-mih-agent-evidence-request-00";
 
 hindlog_wire::tokens! {
-    /// A way to carry requests.
+    /// A transport that carries requests.
     Binding {
         /// One request and one reply on a stream.
         Stream = "evidence-request/1",
-        /// A POST.
+        /// An HTTP POST.
         Http = "http",
         /// The Agent2Agent protocol.
         A2a = "a2a",
@@ -26,41 +27,41 @@ hindlog_wire::tokens! {
 }
 
 hindlog_wire::tokens! {
-    /// How much a refusal's reason tells (§12).
+    /// How much the reason in a refusal reveals (§12).
     RefusalPolicy {
-        /// The most specific reason.
+        /// Give the most specific reason.
         Specific = "specific",
-        /// `policy_declined`, for everyone alike, wherever the reason would tell what is held or allowed.
+        /// Give `policy_declined` to every requester wherever the specific reason would reveal what is held or allowed.
         Uniform = "uniform",
     }
 }
 
-/// A manifest's member is missing, malformed or has no place there.
+/// A member of a manifest is missing, malformed or not allowed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the manifest's {0:?} is missing, malformed or not allowed")]
 pub struct ManifestError(String);
 
-/// A responder's manifest. Ours comes from [`Responder::manifest`](crate::Responder::manifest).
+/// A responder's manifest. To build one, call [`Responder::manifest`](crate::Responder::manifest).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Manifest {
-    /// The profiles that it speaks, also those that we do not.
+    /// The profiles that the responder supports, including any that this crate does not implement.
     pub profiles: Vec<String>,
-    /// The drafts that it follows.
+    /// The drafts that the responder follows.
     pub drafts: Vec<String>,
-    /// The subjects that it answers. Any request may still be refused.
+    /// The subject forms that the responder answers. It may still refuse any request.
     pub subject_forms: Vec<SubjectForm>,
-    /// How it can be reached.
+    /// The transports over which the responder can be reached.
     pub bindings: Vec<Binding>,
-    /// The derivations that it offers. Never list one that is made for a single recipient.
+    /// The derivations that the responder offers. Never list one that was made for a single recipient.
     pub derivations: Vec<String>,
-    /// How it refuses.
+    /// How much the responder's refusals reveal.
     pub refusal_policy: Option<RefusalPolicy>,
-    /// Where its retention commitments are published.
+    /// The location where the responder publishes its retention commitments.
     pub retention: Option<String>,
 }
 
 impl Manifest {
-    /// The manifest as a map, with each list sorted.
+    /// Returns the manifest as a map, with each list sorted.
     pub fn to_object(&self) -> Object {
         let mut members = object! {
             "profiles" => sorted(&self.profiles),
@@ -87,7 +88,7 @@ impl Manifest {
             refusal_policy: value["refusal_policy"].parsed(),
             retention: value["retention"].parsed(),
         };
-        // Whatever would not be written back as it stands is out of order, repeated, malformed or unknown.
+        // A member that does not survive a round trip is unsorted, repeated, malformed or unknown.
         let written = manifest.to_object();
         let mut members = value.as_object().into_iter().flat_map(Object::iter);
         match members.find(|(name, member)| written.get(name) != Some(member)) {

@@ -22,7 +22,7 @@ pub struct MemoryLog {
 }
 
 impl MemoryLog {
-    /// An empty log with this id.
+    /// Creates an empty log whose id is `stream`.
     pub fn new(stream: &str) -> Self {
         Self { stream: stream.into(), ..Self::default() }
     }
@@ -35,7 +35,8 @@ impl MemoryLog {
         digest
     }
 
-    /// Appends an entry that also `answers` these `correlation` and `exchange` subjects. With no body it is private.
+    /// Appends an entry, and indexes it under the `correlation` and `exchange` subjects in `answers`. An entry without
+    /// a body is private, and `answers` is then ignored.
     pub fn append_entry(&mut self, digest: Digest, body: Option<Vec<u8>>, answers: impl IntoIterator<Item = Subject>) {
         let position = self.tree.size().leaves();
         let mut subjects = vec![Subject::Record(digest)];
@@ -52,7 +53,7 @@ impl MemoryLog {
         self.records.push(body.map_or(StoredRecord::Private, |body| StoredRecord::Servable { digest, body }));
     }
 
-    /// Signs a checkpoint over everything so far; `None` if nothing was appended since the last.
+    /// Signs a checkpoint over all entries. Returns `None` if nothing was appended since the last checkpoint.
     pub fn cut(&mut self, key: &SigningKey, now: Timestamp) -> Result<Option<Checkpoint>, CutError> {
         let cut = Cut::new(&self.tree, &self.signed, self.tree.peaks())?;
         let Some(checkpoint) = cut.sign(&Signer::new(key, &self.stream), now)?.legacy else { return Ok(None) };
@@ -79,7 +80,7 @@ impl MemoryLog {
         self.checkpoints.push((anchor, checkpoint));
     }
 
-    /// Keeps a witness's receipt for the checkpoint with this digest.
+    /// Stores a witness's receipt for the checkpoint with this digest. Does nothing if the log has no such checkpoint.
     pub fn add_stamp(&mut self, checkpoint: Digest, stamp: Stamp) {
         let position = self.anchors.get(&checkpoint).and_then(|anchor| usize::try_from(anchor.position).ok());
         if let Some((_, stored)) = position.and_then(|position| self.checkpoints.get_mut(position)) {
@@ -87,7 +88,7 @@ impl MemoryLog {
         }
     }
 
-    /// Keeps a retention commitment of this log's.
+    /// Stores a retention commitment that this log's owner issued.
     pub fn add_commitment(&mut self, commitment: Commitment) {
         self.commitments.push(commitment);
     }

@@ -1,4 +1,4 @@
-//! How a request ended (§4.3 to §4.5), and the requester's record of hearing nothing.
+//! The outcomes of a request (§4.3 to §4.5), and the absence record that a requester writes when no reply arrives.
 
 use hindlog_wire::json::{self, Object, Value};
 use hindlog_wire::{Digest, PublicKey, SigningKey, Timestamp, object};
@@ -7,24 +7,25 @@ use crate::signed;
 use crate::subject::whole_seconds;
 
 hindlog_wire::tokens! {
-    /// The state of a request. None is ever turned into another: a timeout is not a refusal.
+    /// The state of a request. One outcome must never be reported as another: a timeout, for example, is not a refusal.
     State {
-        /// An artifact came, and passed every check.
+        /// An artifact arrived and passed every check.
         ArtifactVerified = "artifact_verified",
-        /// The envelope is authentic, but the artifact was not checked against the anchor: it came without proofs, or
-        /// is a derivation that the caller must check. Neither a grant nor evidence against the responder.
+        /// The envelope is authentic, but the artifact was not checked against the anchor, because it came without
+        /// proofs or is a derivation that the caller must check. This counts neither for nor against the responder.
         ArtifactUnchecked = "artifact_unchecked",
-        /// An artifact came and failed. This is adverse, and not a reason to retry (§4.1).
+        /// An artifact arrived and failed verification. This counts against the responder, and is not a reason to retry
+        /// (§4.1).
         ArtifactVerificationFailed = "artifact_verification_failed",
         /// The responder signed a conforming refusal.
         Refusal = "refusal",
-        /// It signed a refusal that does not conform.
+        /// The responder signed a refusal that does not conform to the profile.
         RefusalNonconformant = "refusal_nonconformant",
-        /// Something shaped like a refusal came, which the responder did not sign for this request.
+        /// A message in the form of a refusal arrived, but the responder did not sign it for this request.
         RefusalSignatureInvalid = "refusal_signature_invalid",
-        /// Nothing came, and the window is open. This is not an outcome.
+        /// No response has arrived, and the window is still open. This state is not final.
         Pending = "pending",
-        /// Nothing came before the window closed.
+        /// No response arrived before the window closed.
         RecordedAbsence = "recorded_absence",
     }
 }
@@ -39,17 +40,18 @@ pub struct Window {
 }
 
 impl State {
-    /// The state while no response has come. Transport errors and error pages are no response.
+    /// Returns the state of a request that has had no response. Transport errors and error pages do not count as
+    /// responses.
     pub fn unanswered(window_closes: Timestamp, now: Timestamp) -> Self {
         if now < window_closes { Self::Pending } else { Self::RecordedAbsence }
     }
 
-    /// The state after an envelope.
+    /// Returns the state of a request that was answered with an envelope.
     pub fn of_artifact(verified: bool) -> Self {
         if verified { Self::ArtifactVerified } else { Self::ArtifactVerificationFailed }
     }
 
-    /// The state after a refusal.
+    /// Returns the state of a request that was answered with a refusal.
     pub fn of_refusal(signed_by_responder: bool, conforming: bool) -> Self {
         match (signed_by_responder, conforming) {
             (true, true) => Self::Refusal,
@@ -62,32 +64,32 @@ impl State {
 /// Why a record is not a conforming absence record.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum AbsenceError {
-    /// It is no JSON object.
+    /// The record is not a JSON object.
     #[error("the absence record is not a JSON object")]
     NotAnObject,
-    /// This member is missing, malformed, or has no place in the record.
+    /// The named member is missing, malformed or not allowed.
     #[error("the absence record's {0:?} is missing, malformed or not allowed")]
     Member(String),
-    /// §4.3: until then the request is pending.
+    /// The window had not closed when the absence was recorded, so the request was still pending (§4.3).
     #[error("an absence cannot be recorded before its window has opened and closed")]
     Early,
-    /// It names other bytes.
+    /// The record names the digest of a different request.
     #[error("the absence record is about another request")]
     OtherRequest,
-    /// `key_id` or `sig` is present, and they do not verify.
+    /// `key_id` or `sig` is present, and the signature does not verify.
     #[error("the absence record's signature does not verify")]
     Signature,
 }
 
-/// The requester's record that nothing came (§4.4). It says nothing of why.
+/// The requester's record that no response arrived (§4.4). It makes no claim about the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Absence {
     members: Object,
 }
 
 impl Absence {
-    /// The record, if the window has closed by `now`. Times are cut to whole seconds. `retention` is the digest of a
-    /// commitment that the requester holds for the subject.
+    /// Creates the record, or fails if the window is still open at `now`. Times are truncated to whole seconds.
+    /// `retention` is the digest of a commitment that the requester holds for the subject.
     pub fn record(
         request_digest: Digest,
         window: Window,
@@ -107,7 +109,7 @@ impl Absence {
         Ok(Self { members })
     }
 
-    /// The record under the requester's own signature.
+    /// Signs the record with the requester's key, replacing any earlier signature.
     #[must_use]
     pub fn sign(mut self, key: &SigningKey) -> Self {
         self.members.remove("sig");
@@ -141,12 +143,12 @@ impl Absence {
         Ok(Self { members })
     }
 
-    /// The requester that signed it, if one did.
+    /// Returns the key that signed the record, or `None` if the record is unsigned.
     pub fn signer(&self) -> Option<PublicKey> {
         self.members["key_id"].parsed()
     }
 
-    /// The record as a map. Its digest is that of the whole map.
+    /// Returns the record's members. The record's digest covers all of them.
     pub fn members(&self) -> &Object {
         &self.members
     }

@@ -11,56 +11,56 @@ pub(crate) const SIGNED_MEMBERS: [&str; 3] = ["issued_at", "reason", "request_di
 hindlog_wire::tokens! {
     /// Why a request was refused (§13).
     Reason {
-        /// This requester may not have it.
+        /// This requester is not allowed to have the subject.
         NotAuthorized = "not_authorized",
-        /// Nothing held matches exactly.
+        /// The responder holds nothing that matches the subject exactly.
         NoSuchSubject = "no_such_subject",
         /// No checkpoint meets the coverage, or none that does covers the subject.
         CoverageUnsatisfiable = "coverage_unsatisfiable",
         /// The responder does not know the derivation.
         DerivationUnsupported = "derivation_unsupported",
-        /// The responder says no more than that.
+        /// The responder declines, and gives no further reason.
         PolicyDeclined = "policy_declined",
-        /// It cannot answer in time.
+        /// The responder cannot answer before the deadline.
         DeadlineUnmet = "deadline_unmet",
-        /// The bytes are no request.
+        /// The bytes are not a well-formed request.
         RequestMalformed = "request_malformed",
         /// The promise to keep the subject has lapsed.
         RetentionExpired = "retention_expired",
-        /// A limit of the responder's own. Only under [`Profile::V1`].
+        /// The request exceeds one of the responder's limits. Only [`Profile::V1`] has this reason.
         CapacityExceeded = "capacity_exceeded",
-        /// The requester's signature shows nobody. Only under [`Profile::V1`].
+        /// The request's signature does not authenticate the requester. Only [`Profile::V1`] has this reason.
         RequestUnauthenticated = "request_unauthenticated",
     }
 }
 
 impl Reason {
-    /// Whether a reply under `profile` may give this reason.
+    /// Returns whether a reply under `profile` may give this reason.
     pub fn is_registered(self, profile: Profile) -> bool {
         profile == Profile::V1 || !matches!(self, Self::CapacityExceeded | Self::RequestUnauthenticated)
     }
 
-    /// The reason for a request that is over a limit of size or rate.
+    /// Returns the reason for a request that is over a limit of size or rate.
     pub fn over_limit(profile: Profile) -> Self {
         if Self::CapacityExceeded.is_registered(profile) { Self::CapacityExceeded } else { Self::PolicyDeclined }
     }
 }
 
-/// What a refusal says.
+/// The content of a refusal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
-    /// The digest of the bytes refused.
+    /// The digest of the refused request's bytes.
     pub request_digest: Digest,
-    /// Why.
+    /// The reason for the refusal.
     pub reason: Reason,
-    /// When. A fraction of a second is dropped.
+    /// When the refusal was issued. Signing drops any fraction of a second.
     pub issued_at: Timestamp,
-    /// Words for people. They are not signed, so anyone on the path may have written them.
+    /// A human-readable explanation. It is not signed, so an intermediary may have written it.
     pub detail: Option<String>,
 }
 
 impl Refusal {
-    /// The signed message.
+    /// Signs the refusal and returns the bytes to send.
     pub fn sign(&self, key: &SigningKey, encoding: Encoding) -> Vec<u8> {
         let mut members = object! {
             "issued_at" => self.issued_at.floor_second(),

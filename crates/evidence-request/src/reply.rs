@@ -1,4 +1,5 @@
-//! A reply as a map beside its opaque bytes, which are all that differs between the two encodings.
+//! Reads and writes replies. The two encodings differ only in how they carry binary members, so those members are kept
+//! apart from the rest.
 
 use base64::Engine;
 use base64::engine::general_purpose::NO_PAD;
@@ -12,15 +13,15 @@ const ARTIFACT: &str = "artifact";
 const MATERIAL: &str = "verification_content";
 
 hindlog_wire::tokens! {
-    /// What a reply is, judged by its members alone.
+    /// The kind of message that a reply is, judged only by which members it has.
     MessageType {
-        /// It has `artifact_digest`.
+        /// The reply has `artifact_digest`.
         Envelope = "envelope",
-        /// It has `reason`.
+        /// The reply has `reason`.
         Refusal = "refusal",
-        /// It has both.
+        /// The reply has both `artifact_digest` and `reason`, which is invalid.
         ReceivedAndFailed = "received_and_failed",
-        /// It has neither, or is no map: an error page, say.
+        /// The reply has neither member, or is not a map. An HTTP error page is an example.
         NotAResponse = "not_a_response",
     }
 }
@@ -35,17 +36,33 @@ pub(crate) enum Opaque<T> {
 }
 
 /// A reply that has been read and not yet checked; see [`Reply::check`].
+///
+/// ```
+/// use hindlog_evidence_request::wire::SigningKey;
+/// use hindlog_evidence_request::{Encoding, Reason, Refusal, Reply, Request, RequestMessage, State, Trust};
+///
+/// let key = SigningKey::from_seed([7; 32]);
+/// let sent = RequestMessage::read(&Request::history_card("nonce").encode(Encoding::Json), Encoding::Json);
+/// let issued_at = "2027-01-04T12:00:00Z".parse()?;
+/// let refusal = Refusal { request_digest: sent.digest(), reason: Reason::PolicyDeclined, issued_at, detail: None };
+///
+/// let reply = Reply::read(&refusal.sign(&key, Encoding::Json), Encoding::Json);
+/// let report = reply.check(Some(&sent), &Trust::keys([key.public()]));
+/// assert_eq!(report.state(), Some(State::Refusal));
+/// assert!(report.closes_request());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
     pub(crate) members: Object,
     pub(crate) artifact: Opaque<Vec<u8>>,
     pub(crate) material: Opaque<Vec<Vec<u8>>>,
-    /// Two readers could disagree on what it says, so no signature over it counts.
+    /// Whether two parsers could read the reply differently. If so, its signature is treated as invalid.
     pub(crate) ambiguous: bool,
 }
 
 impl Reply {
-    /// Reads any bytes at all. Those that are no map are [`MessageType::NotAResponse`].
+    /// Decodes a reply, and never fails. Bytes that are not a map give a reply of type [`MessageType::NotAResponse`].
     pub fn read(bytes: &[u8], encoding: Encoding) -> Self {
         let mut reply = match encoding {
             Encoding::Json => Self::from_json(bytes),
@@ -56,7 +73,7 @@ impl Reply {
         reply
     }
 
-    /// What kind of message it is.
+    /// Returns the kind of message that the reply is.
     pub fn message_type(&self) -> MessageType {
         match (self.members.contains("artifact_digest"), self.members.contains("reason")) {
             (true, false) => MessageType::Envelope,
@@ -149,7 +166,7 @@ fn has_only_unsigned_numbers(value: &Value) -> bool {
     }
 }
 
-/// A long card is megabytes of this, so the vectorised engine is used where the library has one.
+/// Returns the base64url engine. A long card has megabytes of base64, so the SIMD engine is used where it is available.
 fn base64url() -> impl Engine {
     cfg_select! {
         any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")) => {

@@ -1,4 +1,4 @@
-//! The request (§3): what it means, and the bytes that carried it.
+//! The request (§3), both as a parsed value and as the bytes that carried it.
 
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp, object};
@@ -9,61 +9,71 @@ use crate::{Coverage, DerivationId, Encoding, EncodingError, Reason, Subject};
 hindlog_wire::tokens! {
     /// A revision of the interop profile, which fixes the bytes that the draft leaves open.
     Profile {
-        /// The one that every implementation speaks, and the one meant when none is named.
+        /// The revision that every implementation supports. It is the default for a request that names no profile.
         V0 = "evidence-interop/0",
-        /// Adds two refusal reasons.
+        /// The revision that adds the refusal reasons `capacity_exceeded` and `request_unauthenticated`.
         V1 = "evidence-interop/1",
     }
 }
 
 /// A well-formed request.
+///
+/// ```
+/// use hindlog_evidence_request::{Coverage, Encoding, Request, RequestMessage, Subject};
+///
+/// let request = Request::new(Subject::Range(0, 9), Coverage::LATEST, "use fresh random bytes");
+/// let bytes = request.encode(Encoding::Cbor);
+/// assert_eq!(RequestMessage::read(&bytes, Encoding::Cbor).parse(), Ok(request));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Request {
-    /// What is asked for.
+    /// The evidence that is asked for.
     pub subject: Subject,
-    /// What the answer must verify against.
+    /// The constraint on the checkpoint that the answer must verify against.
     pub coverage: Coverage,
-    /// Asks for this computation's result instead of the records.
+    /// A computation whose result is wanted instead of the records themselves.
     pub derivation: Option<DerivationId>,
-    /// When an answer stops being useful. It is sent in whole seconds.
+    /// The time after which an answer is no longer useful. It is sent in whole seconds.
     pub deadline: Option<Timestamp>,
-    /// Makes this instance of asking unlike any other. Never use one twice.
+    /// A value that makes this request unique. Never reuse a nonce.
     pub nonce: Option<String>,
-    /// Where the responder was thought to be. A hint, never an identity.
+    /// The address at which the requester expected the responder. This is only a hint, and never identifies the
+    /// responder.
     pub route: Option<String>,
-    /// The profile of the reply.
+    /// The profile that the reply must follow.
     pub profile: Profile,
-    /// Our extension: the number of records under a checkpoint that the requester already holds. The responder adds
-    /// the proof that ties it to the anchor (§5), for [`Evidence::extends`](crate::Evidence::extends).
+    /// The number of records under a checkpoint that the requester already holds. This member is an extension to the
+    /// draft. The responder adds a consistency proof from that checkpoint to the anchor (§5), which
+    /// [`Evidence::extends`](crate::Evidence::extends) uses.
     pub since_leaves: Option<u64>,
 }
 
 /// Why bytes are not a request that can be answered.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RequestError {
-    /// They are not a map.
+    /// The bytes do not decode to a map.
     #[error(transparent)]
     Encoding(#[from] EncodingError),
-    /// This member is missing or has the wrong form.
+    /// The named member is missing or malformed.
     #[error("`{0}` is missing or malformed")]
     Member(&'static str),
-    /// §3.2.
+    /// `coverage` does not have exactly one of `expected_pin` and `min_freshness` (§3.2).
     #[error("`coverage` must have exactly one of `expected_pin` and `min_freshness`")]
     Coverage,
-    /// It names a profile that this crate does not implement.
+    /// The request names a profile that this crate does not implement.
     #[error("the supported profiles are {} and {}", Profile::V0, Profile::V1)]
     Profile,
 }
 
 impl RequestError {
-    /// The reason to refuse with.
+    /// Returns the reason with which to refuse the request.
     pub fn reason(&self) -> Reason {
         if *self == Self::Coverage { Reason::CoverageUnsatisfiable } else { Reason::RequestMalformed }
     }
 }
 
 impl Request {
-    /// A request with no derivation and no deadline. `nonce` should be 16 or more fresh random bytes, in hex.
+    /// Creates a request with no derivation and no deadline. `nonce` should be 16 or more fresh random bytes, in hex.
     pub fn new(subject: Subject, coverage: Coverage, nonce: impl Into<String>) -> Self {
         Self {
             subject,
@@ -77,23 +87,23 @@ impl Request {
         }
     }
 
-    /// Asks for the newest `history_card/1`.
+    /// Creates a request for the newest `history_card/1`.
     pub fn history_card(nonce: impl Into<String>) -> Self {
         Self::new(Subject::Checkpoints, Coverage::LATEST, nonce).derived(DerivationId::HistoryCard1)
     }
 
-    /// The same request under a derivation.
+    /// Returns this request with its derivation set.
     #[must_use]
     pub fn derived(self, derivation: DerivationId) -> Self {
         Self { derivation: Some(derivation), ..self }
     }
 
-    /// The bytes to send. Keep them: a reply names them by digest.
+    /// Returns the bytes to send. Keep them, because the reply names the request by their digest.
     pub fn encode(&self, encoding: Encoding) -> Vec<u8> {
         encoding.encode(&self.to_object())
     }
 
-    /// The request as a map.
+    /// Returns the request as a map.
     pub fn to_object(&self) -> Object {
         let mut members =
             object! { "subject" => &self.subject, "coverage" => self.coverage.to_object(), "profile" => self.profile };
@@ -105,7 +115,7 @@ impl Request {
         members
     }
 
-    /// Whether it asks only for what anyone may have: checkpoints, or a history card.
+    /// Returns whether the request asks only for what needs no grant: the checkpoints or a history card.
     pub fn is_public(&self) -> bool {
         match self.derivation {
             None => self.subject == Subject::Checkpoints,
@@ -113,12 +123,13 @@ impl Request {
         }
     }
 
-    /// Whether the pin is the requester's own half of the exchange, and not a checkpoint (§3.2).
+    /// Returns whether the pin is the requester's own half of the exchange, and not a checkpoint (§3.2).
     pub(crate) fn pins_half(&self) -> bool {
         matches!((&self.subject, self.coverage), (Subject::Exchange(half), Coverage::Pin(pin)) if *half == pin)
     }
 
-    /// Every member's form is judged before the coverage rule, and that before the profile.
+    /// Parses a request. The order of the checks decides the refusal's reason: first the form of every member, then the
+    /// coverage rule, then the profile.
     fn from_object(members: &Object) -> Result<Self, RequestError> {
         let subject = Subject::from_value(&members["subject"]).ok_or(RequestError::Member("subject"))?;
         let coverage = optional(members, "coverage", Value::as_object)?;
@@ -150,32 +161,32 @@ pub struct RequestMessage {
 }
 
 impl RequestMessage {
-    /// Reads `bytes`. Malformed ones still have a digest, which their refusal names.
+    /// Decodes `bytes`, and never fails. Malformed bytes still have a digest, which their refusal names.
     pub fn read(bytes: &[u8], encoding: Encoding) -> Self {
         Self { encoding, digest: Digest::of(bytes), members: encoding.decode(bytes) }
     }
 
-    /// The encoding that it was read in.
+    /// Returns the encoding in which the request was read.
     pub fn encoding(&self) -> Encoding {
         self.encoding
     }
 
-    /// SHA-256 of the bytes, never of a re-encoding (§4.2).
+    /// Returns the SHA-256 of the original bytes, never of a re-encoding (§4.2).
     pub fn digest(&self) -> Digest {
         self.digest
     }
 
-    /// The whole map, unknown members included.
+    /// Returns all members, including unknown ones, or `None` if the bytes do not decode to a map.
     pub fn members(&self) -> Option<&Object> {
         self.members.as_ref().ok()
     }
 
-    /// What it asks for.
+    /// Validates the members and returns the request.
     pub fn parse(&self) -> Result<Request, RequestError> {
         Request::from_object(self.members.as_ref().map_err(Clone::clone)?)
     }
 
-    /// The profile that it names, implemented or not.
+    /// Returns the name of the requested profile, whether or not this crate implements it.
     pub(crate) fn profile_name(&self) -> Option<&str> {
         self.members().and_then(named_profile)
     }

@@ -1,6 +1,7 @@
 //! Retention commitments (§9): a signed promise that a subject stays answerable.
 //!
-//! No profile fixes the signature. Ours is that of an absence record: `key_id`, and `sig` over all other members.
+//! No profile defines the signature, so this crate signs a commitment like an absence record: it adds `key_id`, and a
+//! `sig` that covers all other members.
 
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, PublicKey, SigningKey, Timestamp, object};
@@ -8,40 +9,41 @@ use hindlog_wire::{Digest, PublicKey, SigningKey, Timestamp, object};
 use crate::subject::utc_time;
 use crate::{Reason, Subject, signed};
 
-/// What a commitment promises. It makes a later failure attributable, and guarantees nothing.
+/// The terms of a retention commitment. A commitment makes a later failure to answer attributable, but cannot prevent
+/// one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Promise {
-    /// The log that holds the subject.
+    /// The id of the log that holds the subject.
     pub evidence_stream: String,
-    /// A record, an exchange or a range.
+    /// The evidence to be retained, which must be a record, an exchange or a range.
     pub subject: Subject,
-    /// The last instant at which it is in force.
+    /// The last instant at which the commitment is in force.
     pub until: Timestamp,
     /// Where the responder expects to be reached.
     pub route: Option<String>,
-    /// Who is answerable, if not the signer.
+    /// The accountable party, if that is not the signer.
     pub principal: Option<String>,
 }
 
 /// Why a value is not a retention commitment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CommitmentError {
-    /// This member is missing or malformed.
+    /// The named member is missing or malformed.
     #[error("the retention commitment's `{0}` is missing or malformed")]
     Member(&'static str),
-    /// §9: the subject must be named by digest or position.
+    /// The subject is not identified by digest or position, as §9 requires.
     #[error("a retention commitment names a record, an exchange or a range")]
     Subject,
-    /// It is unsigned, or the signature does not verify.
+    /// The commitment is unsigned, or its signature does not verify.
     #[error("the retention commitment's signature does not verify")]
     Signature,
-    /// It came with an answer, but is another key's or about another subject.
+    /// The commitment came with an answer, but has a different signer or subject than that answer.
     #[error("the retention commitment is not this responder's for this subject")]
     Unrelated,
 }
 
 impl Promise {
-    /// Checks a commitment's form, and not its signature.
+    /// Parses the terms of a commitment, without verifying its signature.
     pub fn from_value(value: &Value) -> Result<Self, CommitmentError> {
         let text = |name| value.get(name).map(|text| text.parsed().ok_or(CommitmentError::Member(name))).transpose();
         let stream = text("evidence_stream")?.filter(|stream: &String| !stream.is_empty());
@@ -56,7 +58,7 @@ impl Promise {
         })
     }
 
-    /// Issues the commitment. `until` is cut to a whole second.
+    /// Issues the commitment. `until` is truncated to a whole second.
     pub fn sign(&self, key: &SigningKey) -> Result<Commitment, CommitmentError> {
         let mut members = object! {
             "evidence_stream" => &self.evidence_stream,
@@ -78,61 +80,63 @@ pub struct Commitment {
 }
 
 impl Commitment {
-    /// Checks form and signature. Whether [`Commitment::signer`] is the responder is for the caller to see.
+    /// Checks a commitment's form and signature. The caller must check that [`Commitment::signer`] is the expected
+    /// responder.
     pub fn verify(value: &Value) -> Result<Self, CommitmentError> {
         let promise = Promise::from_value(value)?;
         let members = value.as_object().ok_or(CommitmentError::Signature)?.clone();
         Ok(Self { promise, signer: signed::whole_signer(&members).ok_or(CommitmentError::Signature)?, members })
     }
 
-    /// What is promised.
+    /// Returns the terms of the commitment.
     pub fn promise(&self) -> &Promise {
         &self.promise
     }
 
-    /// Who promised.
+    /// Returns the key that signed the commitment.
     pub fn signer(&self) -> PublicKey {
         self.signer
     }
 
-    /// The signed map, to store, publish or carry.
+    /// Returns the signed map, to store, publish or carry.
     pub fn members(&self) -> &Object {
         &self.members
     }
 
-    /// What an absence record cites it by.
+    /// Returns the digest by which an absence record cites the commitment.
     pub fn digest(&self) -> Digest {
         Digest::of(self.members.to_string())
     }
 
-    /// Whether it still binds at `time`.
+    /// Returns whether the commitment is still in force at `time`.
     pub fn in_force(&self, time: Timestamp) -> bool {
         in_force(self.promise.until, time)
     }
 }
 
 hindlog_wire::tokens! {
-    /// What a refusal or an absence means beside a commitment for the same subject.
+    /// How a refusal or an absence is classified, given any commitment for the same subject.
     Retention {
-        /// A refusal, and nothing was promised.
+        /// The responder refused, and had made no commitment.
         NoCommitment = "no_commitment",
-        /// The promise did not rule this refusal out.
+        /// The commitment allows this refusal.
         NoBreach = "no_breach",
-        /// It did, and the signed refusal documents the breach.
+        /// The commitment rules out this refusal, so the signed refusal proves a breach.
         Breach = "breach",
-        /// The promise has lapsed, and the refusal denies the subject instead of saying so.
+        /// The commitment has lapsed, and the refusal says `no_such_subject` where it should say `retention_expired`.
         WrongToken = "wrong_token",
-        /// The promise has lapsed, and the refusal says so.
+        /// The commitment has lapsed, and the refusal says so.
         Correct = "correct",
-        /// An absence while the promise was in force. It is still not a refusal.
+        /// No response arrived while the commitment was in force. This is still not a refusal.
         AttributableAbsence = "attributable_absence",
-        /// An absence that shows only that the requester tried.
+        /// No response arrived and no commitment was in force, so the absence shows only that the requester tried.
         AttemptOnly = "attempt_only",
     }
 }
 
 impl Retention {
-    /// Classifies a refusal issued `at`. `until` is that of the commitment held, if there is one.
+    /// Classifies a refusal that was issued at time `at`. `until` is the end of the commitment, if the requester holds
+    /// one.
     pub fn of_refusal(reason: Reason, at: Timestamp, until: Option<Timestamp>) -> Self {
         use Reason::{DeadlineUnmet, NoSuchSubject, PolicyDeclined, RetentionExpired};
         match (reason, until.map(|until| in_force(until, at))) {
@@ -144,7 +148,8 @@ impl Retention {
         }
     }
 
-    /// Classifies an absence whose window closed `at`.
+    /// Classifies an absence whose window closed at time `at`. `until` is the end of the commitment, if the requester
+    /// holds one.
     pub fn of_absence(at: Timestamp, until: Option<Timestamp>) -> Self {
         if until.is_some_and(|until| in_force(until, at)) { Self::AttributableAbsence } else { Self::AttemptOnly }
     }

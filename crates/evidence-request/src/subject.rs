@@ -39,17 +39,18 @@ pub enum Subject {
     Range(u64, u64),
     /// The records that carry exactly this identifier.
     Correlation(String),
-    /// The records that cite this half of an exchange.
+    /// The records that cite this half of an exchange. A half is one party's record of the exchange, named by its
+    /// digest.
     Exchange(Digest),
 }
 
-/// A value that is none of the six subjects.
+/// The error for a value that is not one of the six forms of subject.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("not a map with exactly one well-formed subject")]
 pub struct BadSubject;
 
 impl Subject {
-    /// Reads the map of one member that a request holds.
+    /// Parses a request's `subject`, which is a map with exactly one member.
     pub fn from_value(value: &Value) -> Option<Self> {
         let (form, content) = value.as_object().filter(|members| members.len() == 1)?.iter().next()?;
         match form.parse().ok()? {
@@ -67,7 +68,7 @@ impl Subject {
         }
     }
 
-    /// Which of the six this is.
+    /// Returns the form of this subject.
     pub fn form(&self) -> SubjectForm {
         match self {
             Self::FullHistory => SubjectForm::FullHistory,
@@ -79,7 +80,7 @@ impl Subject {
         }
     }
 
-    /// Whether it names the whole stream, as the subject of a history card must.
+    /// Returns whether the subject names the whole log, as the subject of a history card must.
     pub(crate) fn is_stream(&self) -> bool {
         matches!(self, Self::Checkpoints | Self::FullHistory)
     }
@@ -111,7 +112,8 @@ impl TryFrom<Value> for Subject {
     }
 }
 
-/// For people: `record 5f55…`, `range 3 to 9`. An identifier is quoted and escaped.
+/// Formats the subject for display, as in `record 5f55…` or `range 3 to 9`. A correlation identifier is quoted and
+/// escaped.
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.form())?;
@@ -127,11 +129,12 @@ impl fmt::Display for Subject {
 /// The checkpoint that an answer must verify against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Coverage {
-    /// Exactly the checkpoint with this digest. For an exchange it may instead be the half itself.
+    /// Exactly the checkpoint with this digest. For an `exchange` subject, the digest may instead be that of the half
+    /// itself.
     Pin(Digest),
-    /// One that covers at least this many records.
+    /// A checkpoint that covers at least this many records.
     MinLeaves(u64),
-    /// One issued no earlier than this.
+    /// A checkpoint that was issued at or after this time.
     MinTime(Timestamp),
 }
 
@@ -165,7 +168,7 @@ pub enum DerivationId {
     Unknown(String),
 }
 
-/// Text that names no derivation.
+/// The error for text that is not a derivation identifier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("neither a token such as history_card/1 nor a definition's digest")]
 pub struct BadDerivation;
@@ -207,17 +210,17 @@ impl From<&DerivationId> for Value {
 
 hindlog_wire::serde_as_text!(DerivationId);
 
-/// A time as a request may write it: UTC, with or without a fraction.
+/// Parses a time in the form that requests use: UTC, with an optional fraction of a second.
 pub(crate) fn utc_time(value: &Value) -> Option<Timestamp> {
     Timestamp::parse_utc(value.as_str()?).ok()
 }
 
-/// A time as a signed message must write it: UTC, in whole seconds.
+/// Parses a time in the form that signed messages must use: UTC, in whole seconds.
 pub(crate) fn whole_seconds(value: &Value) -> Option<Timestamp> {
     Timestamp::parse_utc_seconds(value.as_str()?).ok()
 }
 
-/// Whether `claim` is a checkpoint's size in nodes, or its time in whole seconds.
+/// Returns whether `claim` is a checkpoint's size in nodes, or its time in whole seconds.
 pub(crate) fn states_freshness(claim: &Value, nodes: u64, time: Option<Timestamp>) -> bool {
     claim.as_u64() == Some(nodes) || time.is_some_and(|time| whole_seconds(claim) == Some(time.floor_second()))
 }

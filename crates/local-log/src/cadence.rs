@@ -2,14 +2,15 @@
 
 use crate::Checkpoint;
 
-/// When to cut the next checkpoint.
+/// A producer's policy for when to cut, that is to sign, the next checkpoint. An entry is *pending* until a checkpoint
+/// covers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cadence {
-    /// One is due once this many entries are pending,
+    /// A checkpoint is due once this many entries are pending.
     pub entries: u64,
-    /// or once the oldest pending entry is this old.
+    /// A checkpoint is also due once the oldest pending entry is this many seconds old.
     pub seconds: u64,
-    /// More pending entries than this is overdue.
+    /// A checkpoint is overdue once more than this many entries are pending.
     pub max_lag_entries: u64,
 }
 
@@ -21,18 +22,18 @@ impl Default for Cadence {
 }
 
 impl Cadence {
-    /// Whether to cut now, given how many entries no checkpoint covers and the age of the oldest of them.
+    /// Returns whether a checkpoint is due, given the number of pending entries and the age of the oldest one.
     pub fn is_due(&self, pending: u64, oldest_age_seconds: u64) -> bool {
         pending > 0 && (pending >= self.entries || oldest_age_seconds >= self.seconds)
     }
 
-    /// Whether checkpoints have fallen behind.
+    /// Returns whether more than [`Cadence::max_lag_entries`] entries are pending.
     pub fn is_overdue(&self, pending: u64) -> bool {
         pending > self.max_lag_entries
     }
 }
 
-/// Something odd in the times of two neighbours. The draft's checks do not refuse it.
+/// An irregularity in the times of two consecutive checkpoints. The draft does not treat any of these as a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TimingWarning {
     /// `issued_at` is not RFC 3339.
@@ -44,15 +45,15 @@ pub enum TimingWarning {
     /// The gap is longer than the earlier checkpoint promised.
     #[error("the checkpoint came after {seconds} s, though one was promised every {cadence} s")]
     Late {
-        /// The gap.
+        /// The time between the two checkpoints, in seconds.
         seconds: u64,
-        /// The promise.
+        /// The maximum interval that the earlier checkpoint promised, in seconds.
         cadence: u64,
     },
 }
 
 impl Checkpoint {
-    /// Holds this checkpoint's time against that of the one before it, and against the cadence promised there.
+    /// Compares this checkpoint's time with the time and the promised cadence of its predecessor, `earlier`.
     pub fn timing_after(&self, earlier: &Self) -> Option<TimingWarning> {
         let Some((then, now)) = earlier.time().zip(self.time()) else { return Some(TimingWarning::Unreadable) };
         if now < then {

@@ -67,25 +67,25 @@ impl Standing {
 /// Why a checkpoint is not the next one of a chain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ChainError {
-    /// It fails by itself, or the key changed.
+    /// The checkpoint is invalid in itself, or has a different key.
     #[error(transparent)]
     Checkpoint(#[from] CheckpointError),
-    /// It is another log's.
+    /// The checkpoint belongs to another log.
     #[error("the checkpoint belongs to another log")]
     IdentityChanged,
-    /// It is smaller than the one before.
+    /// The checkpoint is smaller than the one before it.
     #[error("the log went back to a smaller size")]
     Rollback,
-    /// The two state different contents for one size.
+    /// The two checkpoints sign different hashes for the same size.
     #[error("the log has two different histories")]
     Fork,
-    /// It follows some other checkpoint.
+    /// The checkpoint names a different predecessor.
     #[error("the checkpoint does not follow the one before it")]
     NotContinuous,
 }
 
 impl ChainError {
-    /// A stable word for the failure.
+    /// Returns a stable, machine-readable code for the failure.
     pub fn code(&self) -> &'static str {
         match self {
             Self::Checkpoint(error) => error.code(),
@@ -144,7 +144,7 @@ impl Checkpoint {
             && ConsistencyPaths::from_cbor(proof).and_then(|proof| proof.verify(earlier.state(), self.state())).is_ok()
     }
 
-    /// Compares every node that both sign. The order of the two does not matter.
+    /// Compares every node that both checkpoints sign. The order of the two checkpoints does not matter.
     pub fn compare(&self, other: &Self) -> Relation {
         let (smaller, larger) = if self.size() <= other.size() { (self, other) } else { (other, self) };
         if self.identity() != other.identity() {
@@ -178,7 +178,8 @@ impl RecordBody {
         [(self.size, Some(self.root)), (self.prev_size, self.prev_root)]
     }
 
-    /// As [`Checkpoint::follows`]. Records carry no proof, so this shows only that the signer named `earlier`.
+    /// Like [`Checkpoint::follows`], but for JSON records. Records carry no proof, so success shows only that the
+    /// signer named `earlier` as the predecessor.
     pub fn follows(&self, earlier: &Self) -> Result<(), ChainError> {
         same_key(&self.key, &earlier.key)?;
         if self.log_id != earlier.log_id {
@@ -188,32 +189,33 @@ impl RecordBody {
     }
 }
 
-/// A signed state of a log, from either kind of statement.
+/// A signed state of a log, taken from a COSE checkpoint or from a JSON record.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Head {
-    /// What was signed.
+    /// The log's name, key, sizes and roots, as they were signed.
     pub state: RecordBody,
-    /// The COSE statement, if there is one. It signs every peak, so it can show more conflicts than a root can.
+    /// The COSE checkpoint, if there is one. It signs every peak, so it can reveal conflicts that the roots cannot.
     pub cose: Option<Checkpoint>,
 }
 
-/// How a log stands to an earlier [`Head`].
+/// How a log's later checkpoints relate to an earlier [`Head`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Continuity {
-    /// It is at that state, or is proved to have passed through it.
+    /// The log is at the earlier state, or is proved to have passed through it.
     Extends,
-    /// One key signed two histories. This statement contradicts the earlier one: keep both, as they are the proof.
+    /// One key signed two histories, and this head contradicts the earlier one. Keep both: together they prove the
+    /// fork.
     Fork(Box<Head>),
-    /// It is shorter than it was.
+    /// The log is shorter than it was at the earlier head.
     Rollback,
-    /// It is another log, or is under another key.
+    /// The checkpoints belong to another log, or have another key.
     OtherLog,
-    /// Nothing links them and nothing conflicts. This is no pass.
+    /// The checkpoints neither conflict with the earlier head nor link to it. Do not treat this as success.
     Undetermined,
 }
 
 impl Continuity {
-    /// A stable word for it.
+    /// Returns a stable, machine-readable code for the result.
     pub fn code(&self) -> &'static str {
         match self {
             Self::Extends => "extends",
@@ -226,7 +228,8 @@ impl Continuity {
 }
 
 impl Head {
-    /// Holds `later` against this head. The last of them must be proved to extend all the others.
+    /// Checks whether the heads in `later` continue from this head. The caller must already have verified that the last
+    /// of them extends all the others.
     pub fn continuity(&self, later: &[Self]) -> Continuity {
         let old = &self.state;
         let Some(Self { state: newest, .. }) = later.last() else { return Continuity::Undetermined };
@@ -246,7 +249,8 @@ impl Head {
     fn diverges_from(&self, other: &Self) -> bool {
         let one = &self.state;
         let two = &other.state;
-        // Each checkpoint names the one before it, so in one chain none has a size strictly inside another's step.
+        // Each checkpoint names its predecessor, so in a single chain no checkpoint's size lies strictly between
+        // another checkpoint's previous size and size.
         let steps_over = |step: &RecordBody, over: &RecordBody| step.prev_size < over.size && over.size < step.size;
         let statements = self.cose.as_ref().zip(other.cose.as_ref());
         conflict(one.signed_roots(), || two.signed_roots())

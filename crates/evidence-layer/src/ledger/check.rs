@@ -16,7 +16,21 @@ use super::{CheckedLine, LedgerFinding, Line, Spot, Topic};
 /// How many distinct signers are listed.
 const MOST_SIGNERS: usize = 100;
 
-/// Takes a ledger's checkpoints, then its lines in order.
+/// Checks a whole ledger. Push the ledger's checkpoints, then its lines in order, and then call
+/// [`LedgerCheck::finish`].
+///
+/// ```
+/// use hindlog_evidence_layer::Padding;
+/// use hindlog_evidence_layer::ledger::{CheckedLine, LedgerCheck, Spot, Topic};
+///
+/// let mut check = LedgerCheck::new(&[]);
+/// check.push(CheckedLine::new(Padding::new([1; 32]).line().into_bytes()));
+/// check.push(CheckedLine::new(b"not JSON".to_vec()));
+///
+/// let report = check.finish();
+/// assert_eq!(report.errors(Topic::Line), 1);
+/// assert_eq!(report.findings[0].spot, Spot::Line(2));
+/// ```
 #[derive(Debug, Default)]
 pub struct LedgerCheck {
     signers: Signers,
@@ -27,55 +41,59 @@ pub struct LedgerCheck {
     unsigned: u64,
     claims: Vec<Claim>,
     checkpoints_given: usize,
-    /// A store that imports other ledgers has written here, so a stamp may be another log's.
+    /// Whether an earlier line came from a store that can import other ledgers. If so, a stamp may belong to another
+    /// log.
     may_hold_imports: bool,
     findings: Findings,
 }
 
-/// What a ledger shows. It passes if no finding is an error.
+/// The result of checking a ledger. The ledger passes if no finding is an error.
 #[derive(Clone, Debug)]
 pub struct LedgerReport {
-    /// Its lines, padding and stamps included.
+    /// The number of lines, including padding and stamps.
     pub lines: u64,
-    /// The capsules among them.
+    /// The number of lines that are capsules.
     pub records: u64,
-    /// The records under [`LedgerReport::head`]. Any of the others could have been removed or added unseen.
+    /// The number of records that [`LedgerReport::head`] covers. Any other record could have been added or removed
+    /// undetected.
     pub covered: u64,
-    /// The records that claim no signature.
+    /// The number of records that claim no signature.
     pub unsigned: u64,
-    /// The checkpoints that match the lines.
+    /// The number of checkpoints that match the lines.
     pub checkpoints: u64,
-    /// The largest of those whose signer is not distrusted.
+    /// The largest matching checkpoint. If trusted keys were given, only their checkpoints qualify.
     pub head: Option<CheckpointLine>,
-    /// Who signed its lines and checkpoints: the first hundred keys.
+    /// The first hundred distinct keys that signed a line or a checkpoint.
     pub signers: Vec<PublicKey>,
-    /// By place: the first thousand of each severity.
+    /// The first thousand findings of each severity, sorted by location.
     pub findings: Vec<LedgerFinding>,
-    /// How many more there were.
+    /// The number of findings that did not fit in [`LedgerReport::findings`].
     pub findings_left_out: u64,
     errors_by_topic: HashMap<Topic, u64>,
 }
 
 impl LedgerReport {
-    /// How many errors one check found.
+    /// Returns the number of errors under `topic`, including those left out of [`LedgerReport::findings`].
     pub fn errors(&self, topic: Topic) -> u64 {
         self.errors_by_topic.get(&topic).copied().unwrap_or(0)
     }
 }
 
 impl LedgerCheck {
-    /// With `trusted` keys, any other signer is an error. With none, signers are only listed.
+    /// Starts a check. A signer outside `trusted` is an error, unless `trusted` is empty, in which case signers are
+    /// only listed.
     pub fn new(trusted: &[PublicKey]) -> Self {
         Self { signers: Signers { trusted: trusted.into(), seen: Vec::new() }, ..Self::default() }
     }
 
-    /// Also demands that the ledger extend this signed state.
+    /// Also requires the ledger to extend the signed state `earlier`, if one is given.
     #[must_use]
     pub fn extending(self, earlier: Option<RecordBody>) -> Self {
         Self { earlier, ..self }
     }
 
-    /// Takes the next of the checkpoints that are kept beside the lines.
+    /// Adds the next checkpoint from the list that is stored beside the ledger, or the error from parsing that
+    /// checkpoint.
     pub fn push_checkpoint(&mut self, checkpoint: Result<CheckpointLine, RecordError>) {
         let spot = Spot::Checkpoint(self.checkpoints_given);
         self.checkpoints_given += 1;
@@ -85,12 +103,12 @@ impl LedgerCheck {
         }
     }
 
-    /// Takes the next line. If that was made by [`CheckedLine::keeping`] and passes by itself, it is handed back.
+    /// Adds the next line. Returns the line if it came from [`CheckedLine::keeping`] and passed its own checks.
     pub fn push(&mut self, line: CheckedLine) -> Option<Line> {
         let position = self.entries.len() as u64 + 1;
         let spot = Spot::Line(position);
         let is_record = line.kind == Some(LineKind::Capsule);
-        // A line without an id has failed already, and any entry keeps the later lines in their places.
+        // A line without an id has already failed. A placeholder entry keeps the later lines at their positions.
         self.entries.push(line.id.unwrap_or(Digest::from_bytes([0; 32])));
         self.is_record.push(is_record);
         self.unsigned += u64::from(is_record && line.authorship == Some(Authorship::Unclaimed));
@@ -110,7 +128,7 @@ impl LedgerCheck {
         line.kept
     }
 
-    /// Looks for each parent, and holds each checkpoint against the lines.
+    /// Checks that each record's parent is present and that each checkpoint matches the lines, and returns the report.
     pub fn finish(self) -> LedgerReport {
         let Self { mut signers, earlier, chains, entries, is_record, unsigned, claims, mut findings, .. } = self;
         for (position, finding) in chains.finish() {
@@ -147,7 +165,8 @@ struct Signers {
 }
 
 impl Signers {
-    /// Whether `key` may sign. One that may not is reported where it is first met.
+    /// Records a signer and returns whether it is allowed. A key that is not allowed is reported where it first
+    /// appears.
     fn meet(&mut self, key: PublicKey, spot: Spot, findings: &mut Findings) -> bool {
         let allowed = self.trusted.is_empty() || self.trusted.contains(&key);
         if !self.seen.contains(&key) {

@@ -1,4 +1,4 @@
-//! Holding a ledger's checkpoints against its lines.
+//! Checks a ledger's checkpoints against its lines.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
@@ -11,12 +11,13 @@ use hindlog_wire::Digest;
 use super::finding::Findings;
 use super::{LedgerFinding, Spot, Topic};
 
-/// A verified checkpoint that came with the ledger: beside it, or as a stamp among its lines.
+/// A verified checkpoint that came with the ledger, either in a separate list or as a stamp, which is a ledger line
+/// that holds a checkpoint.
 #[derive(Debug)]
 pub(super) struct Claim {
     pub spot: Spot,
     pub checkpoint: CheckpointLine,
-    /// It is a stamp in a ledger that may have imported it, in which case it speaks of other positions.
+    /// Whether this is a stamp that may have been imported from another log, and so may describe that log's positions.
     pub may_be_imported: bool,
 }
 
@@ -30,7 +31,8 @@ impl Claim {
     }
 }
 
-/// The checkpoints that the lines bear out. It hashes the entries once, however many checkpoints there are.
+/// Returns the checkpoints that match the lines, and adds a finding for each of the others. The entries are hashed
+/// once, however many checkpoints there are.
 pub(super) fn matching(
     entries: &[Digest],
     claims: Vec<Claim>,
@@ -50,7 +52,7 @@ pub(super) fn matching(
     for claim in claims {
         let body = claim.body();
         let fits = standing_of(body) == Standing::Extends;
-        // The checkpoints beside a ledger say whose it is. Failing those, its first stamp does.
+        // The first checkpoint beside the ledger identifies the log. If there is none, the first stamp does.
         let of_another_log = claim.is_stamp()
             && own_log.as_ref().is_some_and(|(by_stamp, own)| !(own.is_same_log(body) || (*by_stamp && fits)));
         if of_another_log || (claim.may_be_imported && !fits) {
@@ -82,7 +84,7 @@ pub(super) fn matching(
     matching
 }
 
-/// The tree's state at each of these sizes that the entries reach.
+/// Returns the tree's state at each claimed size, leaving out sizes beyond the end of `entries`.
 fn states_at<'a>(entries: &[Digest], claims: impl Iterator<Item = &'a RecordBody>) -> BTreeMap<u64, Peaks> {
     let sizes: BTreeSet<u64> = claims.map(|body| body.size.leaves()).collect();
     let mut state = Peaks::default();
@@ -93,7 +95,7 @@ fn states_at<'a>(entries: &[Digest], claims: impl Iterator<Item = &'a RecordBody
     sizes.into_iter().map_while(grow).collect()
 }
 
-/// The first `sound` lines are known to be as they were signed.
+/// Describes where the lines differ from `claim`. An earlier checkpoint has already matched the first `sound` lines.
 fn mismatch(claim: &Claim, state: Option<&Peaks>, lines: usize, sound: u64) -> LedgerFinding {
     let signed = claim.body().size.leaves();
     let Some(state) = state else {
@@ -112,7 +114,7 @@ fn mismatch(claim: &Claim, state: Option<&Peaks>, lines: usize, sound: u64) -> L
     LedgerFinding::error(Topic::Checkpoint, "checkpoint_mismatch", detail)
 }
 
-/// The positions under the first peak in which two states of one size differ.
+/// Returns the line positions under the first peak that differs between two states of the same size.
 fn first_differing_peak(signed: &Peaks, found: &Peaks) -> Option<RangeInclusive<u64>> {
     let leaves = signed.size().leaves();
     let mut before = 0;

@@ -1,4 +1,4 @@
-//! What a ledger check notices, and where.
+//! The findings of a ledger check.
 
 use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
@@ -9,44 +9,44 @@ pub(super) const UNREADABLE: &str = "line_unreadable";
 /// How many findings of one severity are kept. The rest are only counted.
 const MOST_KEPT: usize = 1000;
 
-/// Where a finding is.
+/// The location of a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Spot {
-    /// At this position of the log, from 1.
+    /// The line at this position of the log, counted from 1.
     Line(u64),
-    /// At this checkpoint of those given beside the lines, from 0.
+    /// The checkpoint at this index, counted from 0, in the list beside the ledger.
     Checkpoint(usize),
-    /// Nowhere in particular.
+    /// The ledger as a whole.
     Whole,
 }
 
 /// Which check a finding belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Topic {
-    /// A line by itself, or its chain.
+    /// The checks of a single line, and of its link to its parent.
     Line,
-    /// A checkpoint, or the lines under it.
+    /// The checks of a checkpoint, and of the lines that it covers.
     Checkpoint,
-    /// Who signed.
+    /// The check that each signer is trusted.
     Signer,
-    /// The earlier state that the ledger must extend.
+    /// The check that the ledger extends an earlier signed state.
     Earlier,
 }
 
-/// One thing that was noticed.
+/// An error, warning or note from a ledger check.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LedgerFinding {
-    /// Where.
+    /// The line or checkpoint that the finding is about.
     pub spot: Spot,
-    /// Under which check.
+    /// The check that produced the finding.
     pub topic: Topic,
-    /// Only an error fails the ledger.
+    /// How serious the finding is. Only an error fails the ledger.
     pub severity: Severity,
-    /// The number of the capsule draft's check, if it is one of those.
+    /// The check's number in the capsule draft, if that draft defines the check.
     pub check: Option<u8>,
-    /// A stable word for it.
+    /// A stable, machine-readable code, such as `checkpoint_mismatch`.
     pub code: &'static str,
-    /// For people.
+    /// A human-readable explanation. Its wording may change.
     pub detail: String,
 }
 
@@ -55,12 +55,12 @@ impl LedgerFinding {
         Self { spot: Spot::Whole, topic, severity: Severity::Error, check: None, code, detail: detail.to_string() }
     }
 
-    /// Whether it fails the ledger.
+    /// Returns whether this finding fails the ledger.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
 
-    /// Whether the line is not even JSON, as opposed to failing a check.
+    /// Returns whether the line could not be parsed as JSON, as opposed to parsing and then failing a check.
     pub fn is_unreadable(&self) -> bool {
         self.code == UNREADABLE
     }
@@ -73,7 +73,7 @@ impl From<class1::Class1Finding> for LedgerFinding {
     }
 }
 
-/// A bounded list, with exact counts.
+/// Collects findings in bounded memory. Findings beyond the limit are dropped but still counted.
 #[derive(Debug, Default)]
 pub(super) struct Findings {
     pub kept: Vec<LedgerFinding>,

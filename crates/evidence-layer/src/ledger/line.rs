@@ -1,4 +1,4 @@
-//! All that one line of a ledger shows by itself.
+//! The checks of one ledger line that need no other line.
 
 use hindlog_capsule::Authorship;
 use hindlog_capsule::ledger::{self, LineError, LineKind};
@@ -21,22 +21,23 @@ pub struct Line {
 }
 
 impl Line {
-    /// Its log entry.
+    /// Returns the line's id, which is its entry in the log.
     pub fn id(&self) -> Digest {
         self.id
     }
 
-    /// Whether it is a capsule.
+    /// Returns whether the line is a capsule.
     pub fn is_record(&self) -> bool {
         self.is_record
     }
 
-    /// Its JSON.
+    /// Returns the parsed line.
     pub fn value(&self) -> &Value {
         &self.value
     }
 
-    /// Its exact bytes, and its JSON. One that was indented over several lines is put on one.
+    /// Returns the line's exact bytes and its parsed JSON. Input that was spread over several lines is rewritten as one
+    /// line.
     pub fn into_parts(self) -> (Vec<u8>, Value) {
         (if self.bytes.contains(&b'\n') { self.value.to_string().into() } else { self.bytes }, self.value)
     }
@@ -45,7 +46,7 @@ impl Line {
 /// A line after its own checks, whether or not it passed them.
 #[derive(Debug, Default)]
 pub struct CheckedLine {
-    /// The carried id, which is the log entry even if the content gives another.
+    /// The id that the line states. This is the log entry even if the content hashes to another id.
     pub(super) id: Option<Digest>,
     pub(super) kind: Option<LineKind>,
     pub(super) findings: Vec<LedgerFinding>,
@@ -132,7 +133,8 @@ impl CheckedLine {
     }
 }
 
-/// The id that a line's content gives, whatever its kind. A capsule's signature is not checked.
+/// Computes a line's id from its content, for any kind of line. Returns `None` if the line is invalid. A capsule's
+/// signature is not checked.
 pub fn content_id(line: &Value) -> Option<Digest> {
     match LineKind::of(line).ok()? {
         LineKind::Capsule => hindlog_capsule::capsule_id(line).ok(),

@@ -12,9 +12,9 @@ use crate::Envelope;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ProvenRecord {
-    /// Its position, from zero.
+    /// The record's position in the log, from zero.
     pub leaf_index: u64,
-    /// Its entry: for a capsule, the id.
+    /// The record's log entry. For a capsule, this is the capsule id.
     pub digest: Digest,
     /// The bytes that hash to `digest`, or a whole capsule with that id, whose own signature has not been checked.
     pub body: Vec<u8>,
@@ -23,12 +23,12 @@ pub struct ProvenRecord {
 /// What an artifact holds, with its proofs checked but not yet tied to the envelope.
 #[derive(Clone, Debug)]
 pub(super) struct Content {
-    /// Empty for a single record, which has no head.
+    /// The artifact's members other than its list of entries. Empty for a single record, which is served bare.
     pub members: Object,
     pub before_anchor: Vec<Checkpoint>,
     pub anchor: Checkpoint,
     pub records: Vec<ProvenRecord>,
-    /// Receipts inside the artifact, each with the digest of its entry's checkpoint.
+    /// The receipts inside the artifact, each with the digest of the checkpoint that it was listed under.
     pub stamps: Vec<(Digest, Value)>,
 }
 
@@ -38,7 +38,8 @@ impl Content {
     }
 }
 
-/// The artifact as a JSON object without its member `list`, and that list, which is not empty.
+/// Parses the artifact as a JSON object and takes out the array member `list`, which must not be empty. Returns the
+/// other members and the array.
 pub(super) fn split_artifact(envelope: &Envelope, list: &str) -> Result<(Object, Vec<Value>), Failure> {
     let members = json::parse(envelope.artifact()).ok().and_then(Value::into_object);
     let mut members = members.ok_or_else(|| malformed("the artifact is not a JSON object"))?;
@@ -48,7 +49,7 @@ pub(super) fn split_artifact(envelope: &Envelope, list: &str) -> Result<(Object,
     }
 }
 
-/// Checks that `members` are the head of an artifact, and `only` that.
+/// Checks that `members` include those that every artifact starts with. If `only` is set, no other member is allowed.
 pub(super) fn check_head(members: &Object, envelope: &Envelope, only: bool) -> Result<(), Failure> {
     let is_derived = envelope.derivation().is_some();
     let is_whole = ["anchor", "evidence_stream", "subject"].iter().all(|name| members.contains(name))
@@ -59,10 +60,15 @@ pub(super) fn check_head(members: &Object, envelope: &Envelope, only: bool) -> R
 
 pub(super) fn check_names(members: &Object, envelope: &Envelope) -> Result<(), Failure> {
     let agrees = |name| members.get(name).is_none_or(|value| *value == envelope.members[name]);
-    require(agrees("subject") && agrees("derivation"), Finding::NamesMismatch, "the artifact answers another question")
+    require(
+        agrees("subject") && agrees("derivation"),
+        Finding::NamesMismatch,
+        "the artifact names another subject or derivation",
+    )
 }
 
-/// Runs the log's full check on the `number`th statement, which must be under the key of `first` if there is one.
+/// Verifies the `number`th checkpoint of an answer and checks that its key is trusted. If `first` is given, both must
+/// have the same key.
 pub(super) fn accept_checkpoint(
     statement: &[u8],
     number: usize,

@@ -14,13 +14,15 @@ use crate::subject::states_freshness;
 use crate::{Coverage, Envelope};
 
 hindlog_wire::tokens! {
-    /// What a receipt that did not fail is worth.
+    /// The result of checking a receipt that was not rejected.
     ReceiptStatus {
-        /// It verifies under the key held for its witness. Only this means witnessed.
+        /// The receipt verifies under its witness's pinned key. Only this status means that the checkpoint was
+        /// witnessed.
         Verified = "verified",
-        /// It is well formed and about its checkpoint, but no key that could verify it is held for its witness.
+        /// The receipt is well formed and names its checkpoint, but no key that could verify it is pinned for its
+        /// witness.
         NoKey = "no_key",
-        /// It is a placeholder, and was not examined.
+        /// The receipt is a placeholder, and was not checked.
         Stub = "stub",
     }
 }
@@ -28,18 +30,18 @@ hindlog_wire::tokens! {
 /// A witness's receipt that came with an answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Receipt {
-    /// The digest of its checkpoint.
+    /// The digest of the checkpoint that the receipt is for.
     pub checkpoint: Digest,
     /// The witness's address, as the reply gives it. Escape it before showing it.
     pub witness: String,
-    /// What it is worth.
+    /// The result of checking the receipt.
     pub status: ReceiptStatus,
 }
 
 /// An answer that verifies against its anchor.
 ///
-/// It does not show that a record is true, that nothing else happened, or that a `correlation` or `exchange` set is
-/// complete. Without a verified receipt for it, or a pin obtained elsewhere, the anchor is the responder's own word.
+/// Evidence does not show that a record is true, that nothing else happened, or that a `correlation` or `exchange` set
+/// is complete. Without a verified receipt for it, or a pin obtained elsewhere, the anchor is the responder's own word.
 #[derive(Clone, Debug)]
 pub struct Evidence {
     envelope: Envelope,
@@ -59,44 +61,47 @@ impl Evidence {
         Ok(Self { envelope, content, receipts, bridge })
     }
 
-    /// How this answer stands to `earlier`. If that is undetermined, ask for a `history_card/1`, or set
+    /// Checks whether this answer extends `earlier`, a head that the requester verified before (§5, anchor
+    /// consistency). If the result is undetermined, ask for a `history_card/1` or set
     /// [`Request::since_leaves`](crate::Request::since_leaves).
     pub fn extends(&self, earlier: &Head) -> Continuity {
         // The anchor, which comes last, is proved to extend each of these.
         let known: Vec<Head> = self.bridge.iter().chain(self.checkpoints()).cloned().map(Head::from).collect();
         match earlier.continuity(&known) {
-            // A pinned anchor was the requester's choice.
+            // If the requester pinned an old anchor, a smaller size is no sign of a rollback.
             Continuity::Rollback if self.envelope().freshness().is_none() => Continuity::Undetermined,
             continuity => continuity,
         }
     }
 
-    /// The envelope that it came in.
+    /// Returns the envelope that carried the answer.
     pub fn envelope(&self) -> &Envelope {
         &self.envelope
     }
 
-    /// The checkpoint that it verifies against. Keep its bytes, to hold later answers against it.
+    /// Returns the checkpoint that the answer verifies against. Store its bytes in order to check later answers with
+    /// [`Evidence::extends`].
     pub fn anchor(&self) -> &Checkpoint {
         &self.content.anchor
     }
 
-    /// Every checkpoint that it lists, oldest first. The last is the anchor.
+    /// Returns every checkpoint in the answer, oldest first. The last one is the anchor.
     pub fn checkpoints(&self) -> impl Iterator<Item = &Checkpoint> {
         self.content.checkpoints()
     }
 
-    /// Its records, by ascending position; none for a list of checkpoints or a card.
+    /// Returns the answer's records in ascending position. A checkpoint list or a history card has none.
     pub fn records(&self) -> &[ProvenRecord] {
         &self.content.records
     }
 
-    /// The witnesses' receipts. Anyone on the path can strip them.
+    /// Returns the witnesses' receipts. The responder does not sign them, so an intermediary can remove them.
     pub fn receipts(&self) -> &[Receipt] {
         &self.receipts
     }
 
-    /// The artifact's members besides its records and checkpoints: for a derivation, the result that it claims.
+    /// Returns the artifact's members other than its records and checkpoints. For a derivation, these are the claimed
+    /// result.
     pub fn members(&self) -> &Object {
         &self.content.members
     }
@@ -161,8 +166,8 @@ fn receipt_status(stamp: &Stamp, checkpoint: &Checkpoint, trust: &Trust) -> Resu
     }
 }
 
-/// The checkpoint in a `since_proof`, if `anchor` is proved to extend it. The member is unsigned, so a bad one is
-/// treated as a stripped one.
+/// Returns the checkpoint in a `since_proof` if `anchor` is proved to extend it. The member is unsigned, so an invalid
+/// one is treated as if an intermediary had removed it.
 fn bridge(since_proof: &Value, anchor: &Checkpoint) -> Option<Checkpoint> {
     let bridge = Checkpoint::verify(&lowercase_hex(&since_proof["checkpoint"])?, Some(anchor.key())).ok()?;
     let proof = lowercase_hex(&since_proof["consistency"])?;

@@ -1,7 +1,7 @@
 //! The ways in which a reply can fail its checks.
 
 hindlog_wire::tokens! {
-    /// The first check that a response fails. They run in this order.
+    /// The first check that a response fails. The checks run in the order listed here.
     Finding {
         /// The refusal is not authentic, or does not conform.
         RefusalRejected = "refusal_rejected",
@@ -11,29 +11,30 @@ hindlog_wire::tokens! {
         DerivationUnchecked = "derivation_unchecked",
         /// The artifact does not have the members that its subject calls for.
         ArtifactMalformed = "artifact_malformed",
-        /// It names another subject or derivation than its envelope does.
+        /// The artifact names a different subject or derivation than its envelope.
         NamesMismatch = "names_mismatch",
         /// A `history_card/2` does not list the positions that its window calls for.
         PositionsWrong = "positions_wrong",
-        /// A record's bytes are not those behind its digest.
+        /// A record's bytes do not match its digest.
         RecordMismatch = "record_mismatch",
-        /// The checkpoint or an inclusion proof was not sent. No evidence against the responder: some send none.
+        /// The checkpoint or an inclusion proof was not sent. This is not held against the responder, because some
+        /// implementations never send them.
         MaterialMissing = "material_missing",
         /// A checkpoint fails the log's checks, or is under a key that is not accepted.
         CheckpointInvalid = "checkpoint_invalid",
         /// The first checkpoint listed is not the log's first.
         NotFromStart = "not_from_start",
-        /// A gap, a fork or a rollback between two checkpoints.
+        /// There is a gap, a fork or a rollback between two checkpoints.
         ChainBroken = "chain_broken",
         /// A proof is missing, out of place or false.
         ProofInvalid = "proof_invalid",
         /// The records are not those that the subject names.
         SetMismatch = "set_mismatch",
-        /// The checkpoint is not the anchor that was signed for.
+        /// The checkpoint is not the anchor that the envelope names.
         AnchorMismatch = "anchor_mismatch",
         /// The anchor does not meet the coverage that was asked for or claimed.
         CoverageUnmet = "coverage_unmet",
-        /// A witness's receipt is false. Receipts are not signed for, so the path may be to blame.
+        /// A witness's receipt is invalid. The responder does not sign receipts, so an intermediary may be at fault.
         ReceiptInvalid = "receipt_invalid",
     }
 }
@@ -42,9 +43,9 @@ hindlog_wire::tokens! {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{finding}: {detail}")]
 pub struct Failure {
-    /// The check.
+    /// The check that failed.
     pub finding: Finding,
-    /// Where and how, in words that hold none of the reply's own text.
+    /// A human-readable explanation. It never quotes free text from the reply, so it is safe to display.
     pub detail: String,
 }
 

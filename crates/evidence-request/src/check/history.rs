@@ -18,7 +18,8 @@ enum Shape {
     SampledCard,
 }
 
-/// Each step is finished for all entries before the next, so the finding does not depend on where the fault is.
+/// Checks the artifact. Each step runs over all entries before the next step starts, so the finding does not depend on
+/// which entry is at fault.
 pub(super) fn check(envelope: &Envelope, trust: &Trust) -> Result<Content, Failure> {
     let shape = match envelope.derivation() {
         None => Shape::List,
@@ -26,7 +27,7 @@ pub(super) fn check(envelope: &Envelope, trust: &Trust) -> Result<Content, Failu
         Some(_) => Shape::Card,
     };
     let (members, entries) = split_artifact(envelope, if shape == Shape::List { "checkpoints" } else { "history" })?;
-    // -03 leaves the head of a sampled card to the deployment. What it has of one is checked.
+    // Revision -03 lets a deployment choose a sampled card's other members, so only those present are checked.
     if shape != Shape::SampledCard {
         check_head(&members, envelope, true)?;
     }
@@ -55,7 +56,7 @@ pub(super) fn check(envelope: &Envelope, trust: &Trust) -> Result<Content, Failu
     Ok(Content { members, before_anchor: checkpoints, anchor, records: Vec::new(), stamps })
 }
 
-/// An entry's checkpoint, if the entry has its shape.
+/// Returns an entry's checkpoint, or `None` if the entry does not have the form that `shape` requires.
 fn statement(entry: &Value, shape: Shape) -> Option<Vec<u8>> {
     let has_proof = || entry.get(PROOF).is_some_and(|proof| proof.is_null() || proof.as_str().is_some());
     let fits = match shape {
@@ -80,7 +81,7 @@ fn check_chain(checkpoints: &[Checkpoint], shape: Shape) -> Result<(), Failure> 
     for (number, pair) in (2..).zip(checkpoints.windows(2)) {
         let broken = |cause: String| Failure::new(Finding::ChainBroken, format!("checkpoint {number}: {cause}"));
         match pair[1].follows(&pair[0]) {
-            // A sample leaves checkpoints out, and its proofs span them.
+            // A sampled card skips checkpoints. The gaps are covered by the proofs, which `check_proofs` verifies.
             Ok(()) | Err(ChainError::NotContinuous) if shape == Shape::SampledCard => {}
             Ok(()) if pair[1].size() == pair[0].size() => return Err(broken("the log did not grow".into())),
             Ok(()) => {}
@@ -92,7 +93,7 @@ fn check_chain(checkpoints: &[Checkpoint], shape: Shape) -> Result<(), Failure> 
 
 fn check_proofs(checkpoints: &[Checkpoint], entries: &[Value]) -> Result<(), Failure> {
     let first_has_none = entries.first().is_some_and(|first| first[PROOF].is_null());
-    require(first_has_none, Finding::ProofInvalid, "the first checkpoint has a proof from nothing")?;
+    require(first_has_none, Finding::ProofInvalid, "the first checkpoint has a consistency proof but no predecessor")?;
     for (number, (pair, entry)) in (2..).zip(checkpoints.windows(2).zip(entries.iter().skip(1))) {
         if !lowercase_hex(&entry[PROOF]).is_some_and(|proof| pair[1].is_proved_to_extend(&pair[0], &proof)) {
             let detail = format!("checkpoint {number} is not proved to extend the one before it");

@@ -1,7 +1,8 @@
-//! The interop profile's `anchor_inclusion` (its §6.2.1).
+//! The interop profile's `anchor_inclusion` check (§6.2.1 of the profile).
 //!
-//! The profile follows an older revision of the log: its checkpoints may count entries and need no embedded proof, so
-//! the log's own verifier refuses some that pass here. This reading is reported, and no verdict rests on it.
+//! The profile follows an older revision of the log draft, in which a checkpoint may count entries instead of nodes and
+//! needs no embedded proof. Some checkpoints therefore pass here and fail the log's own verifier. The result of this
+//! check is reported, but no verdict depends on it.
 
 use hindlog_local_log::{ConsistencyPaths, InclusionPath, Peaks, Size};
 use hindlog_wire::cbor::{self, Rules, Value};
@@ -63,7 +64,7 @@ pub(crate) struct ProfileCheckpoint {
 }
 
 impl ProfileCheckpoint {
-    /// Steps 7 to 10.
+    /// Verifies a checkpoint by steps 7 to 10 of the profile's §6.2.1.
     pub fn verify(statement: &[u8], trust: &Trust) -> Result<Self, Status> {
         let message = Sign1::parse(statement, Rules::ANY_ORDER).map_err(|_| Status::Fail)?;
         let (checkpoint, kid, payload) = Self::read(&message).ok_or(Status::Fail)?;
@@ -75,12 +76,12 @@ impl ProfileCheckpoint {
         if key.is_some_and(|key| message.verify(&key, payload).is_ok()) { Ok(checkpoint) } else { Err(Status::Fail) }
     }
 
-    /// Whether `proof` shows that this is a later checkpoint of the same issuer's log.
+    /// Returns whether `proof` shows that this is a later checkpoint of the same issuer's log.
     pub fn extends(&self, earlier: &Self, proof: &[u8]) -> bool {
         self.issuer == earlier.issuer && earlier.log_size < self.log_size && joins(proof, &earlier.peaks, &self.peaks)
     }
 
-    /// The checkpoint, its key id and its payload.
+    /// Parses the message, and returns the checkpoint, its key id and its payload.
     fn read(message: &Sign1) -> Option<(Self, &[u8], &[u8])> {
         message.header(cose::ALG).filter(|_| message.unprotected.is_empty())?;
         let name = |key: i64| cbor::lookup(message.header(cose::CWT_CLAIMS)?.as_map()?, key)?.as_text();
@@ -116,7 +117,8 @@ fn peak_list(commitment: &Value) -> Option<Vec<Digest>> {
         .filter(|all| !all.is_empty())
 }
 
-/// The sizes are the proof's own, since the unit of a checkpoint's is not known here.
+/// Returns whether `proof` leads from the peaks `old` to the peaks `new`. The sizes are taken from the proof, because
+/// the profile's checkpoints may count either entries or nodes.
 fn joins(proof: &[u8], old: &[Digest], new: &[Digest]) -> bool {
     ConsistencyPaths::from_cbor(proof).is_ok_and(|proof| {
         let state = |nodes, peaks: &[Digest]| Peaks::new(Size::from_nodes(nodes).ok()?, peaks.into());

@@ -30,7 +30,7 @@ pub use trust::Trust;
 
 use crate::{DerivationId, Envelope, MessageType, Refusal, Reply, RequestMessage, State, Subject};
 
-/// What a reply turned out to be.
+/// The overall result of checking a reply.
 #[derive(Clone, Debug)]
 pub enum Verdict {
     /// An artifact that passed every check.
@@ -45,17 +45,17 @@ pub enum Verdict {
     NoResponse,
 }
 
-/// All that checking a reply found.
+/// The full result of [`Reply::check`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
-    /// What kind of message it is.
+    /// The kind of message that the reply is.
     pub message_type: MessageType,
-    /// The key under which its signature verifies, trusted or not.
+    /// The key under which the reply's signature verifies, whether or not that key is trusted.
     pub signer: Option<PublicKey>,
-    /// The interop profile's checks.
+    /// The status of each of the interop profile's checks.
     pub properties: Statuses<Property>,
-    /// The conclusion. Under [`Trust::nobody`] it shows only self-consistency.
+    /// The overall result. Under [`Trust::nobody`] a pass shows only that the reply is self-consistent.
     pub verdict: Verdict,
 }
 
@@ -105,9 +105,9 @@ impl Reply {
 }
 
 impl Envelope {
-    /// For a derivation that serves [`Derived::records`](crate::Derived::records): checks them as any set of records is
-    /// checked. The result in [`Evidence::members`] stays the responder's word until the caller recomputes it from
-    /// [`Evidence::records`].
+    /// Verifies the records that a derivation serves as [`Derived::records`](crate::Derived::records), like any other
+    /// set of records. The result in [`Evidence::members`] stays the responder's word until the caller recomputes it
+    /// from [`Evidence::records`].
     pub fn proven_records(self, trust: &Trust) -> Result<Evidence, Failure> {
         Evidence::bind(records::check(&self, trust)?, self, trust)
     }
@@ -119,7 +119,9 @@ fn judge(envelope: Envelope, trust: &Trust) -> Verdict {
             history::check(&envelope, trust)
         }
         (None, _) => records::check(&envelope, trust),
-        (Some(other), _) => Err(Failure::new(Finding::DerivationUnchecked, format!("it is the result of {other}"))),
+        (Some(other), _) => {
+            Err(Failure::new(Finding::DerivationUnchecked, format!("the artifact is the result of {other}")))
+        }
     };
     match content {
         Ok(content) => match Evidence::bind(content, envelope, trust) {
@@ -134,25 +136,27 @@ fn judge(envelope: Envelope, trust: &Trust) -> Verdict {
 }
 
 impl Report {
-    /// Whether the message is an envelope or a refusal that passed the profile's checks, as far as they were run.
+    /// Returns whether the message is an envelope or a refusal that passed the profile's checks, as far as they were
+    /// run.
     pub fn is_authentic(&self) -> bool {
         matches!(self.message_type, MessageType::Envelope | MessageType::Refusal)
             && self.properties.first_fault().is_none()
     }
 
-    /// Whether a trusted key signed it.
+    /// Returns whether a trusted key signed the reply.
     pub fn key_trusted(&self) -> bool {
         self.signer.is_some() && self.properties.get(Property::ResponderTrust) == Status::Pass
     }
 
-    /// Whether a trusted key signed it for the request in hand. Nothing else may close a request: anyone on the path
-    /// can send the rest, and the real answer may still come (§11).
+    /// Returns whether a trusted key signed the reply for this very request. Only such a reply may close the request,
+    /// because an intermediary can forge any other while the real answer is still on its way (§11).
     pub fn closes_request(&self) -> bool {
         self.key_trusted() && self.properties.get(Property::RequestBinding) == Status::Pass
     }
 
-    /// What was received; `None` for no response, where [`State::unanswered`] applies. Record it as the request's
-    /// outcome only if it [closes the request](Report::closes_request).
+    /// Returns the state that this reply stands for, or `None` if it is not a response, in which case
+    /// [`State::unanswered`] applies. Record the state as the request's outcome only if the reply [closes the
+    /// request](Report::closes_request).
     pub fn state(&self) -> Option<State> {
         let is_not_failed = |property| self.properties.get(property) != Status::Fail;
         let by_responder = self.properties.get(Property::RefusalSignature) == Status::Pass

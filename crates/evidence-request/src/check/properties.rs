@@ -12,7 +12,7 @@ use crate::subject::whole_seconds;
 use crate::{Coverage, MessageType, Profile, Reason, Reply, RequestMessage, refusal, signed};
 
 impl Reply {
-    /// The key that the message names, if its signature over the signed members present verifies under it.
+    /// Returns the key that the message names, if the message's signature verifies under that key.
     pub fn signer(&self) -> Option<PublicKey> {
         let (key_name, names) = self.signing_rule()?;
         signed::signer(&self.members, key_name, &signed::pick(&self.members, names)).filter(|_| !self.ambiguous)
@@ -27,7 +27,7 @@ impl Reply {
     }
 }
 
-/// A reply beside what it is checked against.
+/// A reply, together with the request and the keys that it is checked against.
 pub(crate) struct Inspection<'a> {
     pub reply: &'a Reply,
     pub request: Option<&'a RequestMessage>,
@@ -40,7 +40,7 @@ impl Inspection<'_> {
         let members = &self.reply.members;
         let whole = refusal::SIGNED_MEMBERS.iter().all(|name| members.contains(name));
         let reason = members["reason"].parsed::<Reason>();
-        // A refusal names no profile, so its request decides. Without that, any profile will do.
+        // A refusal names no profile, so the request's profile applies. Without a request, any profile is accepted.
         let asked = self.request.map(|request| self.implemented(request.profile_name()).unwrap_or(Profile::V0));
         let profiles = asked.as_ref().map_or(&self.trust.profiles[..], std::slice::from_ref);
         let registered = reason.is_some_and(|reason| profiles.iter().any(|&profile| reason.is_registered(profile)));
@@ -82,7 +82,8 @@ impl Inspection<'_> {
         self.reply.members.get(name).map_or(Status::NotPresent, |value| passes(value).into())
     }
 
-    /// A check that compares the reply with a member of the request.
+    /// Runs `check` on the request's members. The result is `NOT_CHECKED` without a request, and `FAIL` if the request
+    /// is not a map.
     fn against_request(&self, check: impl FnOnce(&hindlog_wire::json::Object) -> Status) -> Status {
         let Some(request) = self.request else { return Status::NotChecked };
         request.members().map_or(Status::Fail, check)

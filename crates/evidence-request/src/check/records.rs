@@ -21,18 +21,18 @@ pub(super) fn check(envelope: &Envelope, trust: &Trust) -> Result<Content, Failu
     if let Some(record) = records.iter().find(|record| !is_body_of(&record.body, record.digest)) {
         return Err(Failure::new(
             Finding::RecordMismatch,
-            format!("the bytes served are not those of {}", record.digest),
+            format!("the bytes served do not match the digest {}", record.digest),
         ));
     }
     let material = Material::of(envelope, records.len(), is_single)
-        .ok_or_else(|| Failure::new(Finding::MaterialMissing, "it lacks the checkpoint, or a proof for each record"))?;
+        .ok_or_else(|| Failure::new(Finding::MaterialMissing, "the reply lacks the checkpoint or a record's proof"))?;
     let anchor = accept_checkpoint(material.checkpoint, 1, None, trust)?;
     for (record, proof) in records.iter_mut().zip(&material.inclusion) {
         match InclusionPath::from_cbor(proof).and_then(|proof| proof.verify(anchor.state(), &record.digest)) {
-            // A single record states no position, and takes that of its proof.
+            // A single record states no position, so its position is taken from its proof.
             Ok(position) if is_single || position == record.leaf_index => record.leaf_index = position,
             _ => {
-                let detail = format!("{} is not proved to stand at its position", record.digest);
+                let detail = format!("{} is not proved to be at its position", record.digest);
                 return Err(Failure::new(Finding::ProofInvalid, detail));
             }
         }
@@ -47,7 +47,7 @@ pub(super) fn check(envelope: &Envelope, trust: &Trust) -> Result<Content, Failu
     Ok(Content { members, before_anchor: Vec::new(), anchor, records, stamps: Vec::new() })
 }
 
-/// Whether `body` hashes to `digest`, or is a whole capsule whose stated and recomputed id is `digest`.
+/// Returns whether `body` hashes to `digest`, or is a whole capsule whose stated and recomputed id is `digest`.
 pub(crate) fn is_body_of(body: &[u8], digest: Digest) -> bool {
     let has_id = |capsule: Value| {
         capsule["capsule_id"].as_digest() == Some(digest) && hindlog_capsule::capsule_id(&capsule) == Ok(digest)
@@ -77,7 +77,8 @@ struct Material<'a> {
 }
 
 impl<'a> Material<'a> {
-    /// The checkpoint, a proof per record, and for a single record perhaps the checkpoint's own proof.
+    /// Reads the checkpoint, one proof per record, and for a single record an optional consistency proof. Returns
+    /// `None` if the material holds anything else.
     fn of(envelope: &'a Envelope, records: usize, is_single: bool) -> Option<Self> {
         let mut items = envelope.material.iter().peekable();
         let mut next = |wanted| items.next_if(|(kind, _)| *kind == Some(wanted)).map(|(_, bytes)| bytes.as_slice());
@@ -93,7 +94,8 @@ fn proves_own_growth(proof: &[u8], anchor: &Checkpoint) -> bool {
         && ConsistencyPaths::from_cbor(proof).and_then(|proof| proof.verify(anchor.previous(), anchor.state())).is_ok()
 }
 
-/// Whether a `correlation` or `exchange` set is complete cannot be checked, and a derivation picks its own records.
+/// Returns whether `records` are exactly those that the subject names. Only their order can be checked for a
+/// `correlation` or `exchange` subject, or for a derivation, which picks its own records.
 fn is_the_set(records: &[ProvenRecord], envelope: &Envelope, anchor: &Checkpoint) -> bool {
     let positions = records.iter().map(|record| record.leaf_index);
     match (envelope.subject(), envelope.derivation()) {

@@ -3,15 +3,15 @@
 use serde::{Serialize, Serializer};
 
 hindlog_wire::tokens! {
-    /// How one check ended.
+    /// The result of one check.
     Status {
-        /// It ran and succeeded.
+        /// The check ran and succeeded.
         Pass = "PASS",
-        /// It ran and failed.
+        /// The check ran and failed.
         Fail = "FAIL",
-        /// What it needs is not in the message.
+        /// The message lacks a member that the check needs.
         NotPresent = "NOT_PRESENT",
-        /// It did not run.
+        /// The check did not run.
         NotChecked = "NOT_CHECKED",
     }
 }
@@ -31,23 +31,23 @@ hindlog_wire::tokens! {
         EnvelopeSignature = "envelope_signature",
         /// The signature verifies under the key that the refusal names.
         RefusalSignature = "refusal_signature",
-        /// That key is trusted.
+        /// The signing key is trusted.
         ResponderTrust = "responder_trust",
-        /// It has not been revoked since. Never checked, as that needs a network.
+        /// The signing key has not been revoked. This crate never runs this check, which needs a network.
         ResponderKeyCurrent = "responder_key_current",
-        /// The time is UTC in whole seconds.
+        /// `issued_at` is a UTC time in whole seconds.
         IssuedAtForm = "issued_at_form",
-        /// It names the digest of the request's bytes.
+        /// The message names the digest of the request's bytes.
         RequestBinding = "request_binding",
-        /// The reason is one of the requested profile's.
+        /// The refusal's reason is registered in the requested profile.
         ReasonRegistered = "reason_registered",
-        /// Subject and derivation are the request's.
+        /// The subject and the derivation are those of the request.
         SubjectBinding = "subject_binding",
         /// The artifact has the signed digest.
         ArtifactDigest = "artifact_digest",
-        /// Each item of material has its signed digest.
+        /// Each item of verification material matches its signed digest.
         VerificationBinding = "verification_binding",
-        /// The anchor is the pin, or claims to meet the floor.
+        /// The anchor is the pinned one, or claims to meet the requested minimum freshness.
         AnchorMatch = "anchor_match",
         /// The profile's own proof check, which covers only a single record. The [`Verdict`](crate::Verdict) rests
         /// on a stricter one that covers every subject.
@@ -55,17 +55,17 @@ hindlog_wire::tokens! {
     }
 }
 
-/// Checks and their statuses, in the order in which they ran. It serializes as a map.
+/// Checks and their statuses, in the order in which they ran. The list serializes as a map.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Statuses<P>(pub(crate) Vec<(P, Status)>);
 
 impl<P: Copy + PartialEq> Statuses<P> {
-    /// Each check with its status.
+    /// Iterates over the checks and their statuses.
     pub fn iter(&self) -> impl Iterator<Item = (P, Status)> {
         self.0.iter().copied()
     }
 
-    /// The status of one check; `NOT_CHECKED` if it does not apply.
+    /// Returns the status of one check, or `NOT_CHECKED` if the check does not apply to this message.
     pub fn get(&self, property: P) -> Status {
         self.iter().find(|(candidate, _)| *candidate == property).map_or(Status::NotChecked, |(_, status)| status)
     }
@@ -78,8 +78,8 @@ impl<P: Copy + PartialEq + Serialize> Serialize for Statuses<P> {
 }
 
 impl Statuses<Property> {
-    /// The first check that keeps the message from being authentic. Those that the caller left out, by giving no key
-    /// or no request, do not.
+    /// Returns the first check that keeps the message from being authentic. A check that did not run because the caller
+    /// gave no key or no request does not count.
     pub(crate) fn first_fault(&self) -> Option<(Property, Status)> {
         self.iter().find(|entry| match entry {
             (_, Status::Pass) | (Property::AnchorInclusion, _) => false,

@@ -1,4 +1,4 @@
-//! The keys that a requester holds, obtained some other way than from the reply.
+//! The keys that a requester trusts. They must come from somewhere other than the reply being checked.
 
 use std::collections::BTreeMap;
 
@@ -6,10 +6,10 @@ use hindlog_wire::PublicKey;
 
 use crate::Profile;
 
-/// Whom a check believes.
+/// The responder, log and witness keys that a check trusts.
 #[derive(Clone, Debug)]
 pub struct Trust {
-    /// `None`: nobody, so that a check shows only self-consistency.
+    /// The keys that may sign replies. With `None` the signer is not checked, and a pass shows only self-consistency.
     responders: Option<Vec<PublicKey>>,
     logs: Vec<LogKey>,
     witnesses: BTreeMap<String, PublicKey>,
@@ -19,41 +19,42 @@ pub struct Trust {
 /// A key that may sign checkpoints.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LogKey {
-    /// The key.
+    /// The public key.
     pub key: PublicKey,
-    /// The only `(iss, sub)` for which it may; `None` for any log.
+    /// The only `(iss, sub)` for which the key may sign, or `None` if it may sign for any log.
     pub identity: Option<(String, String)>,
 }
 
 impl Trust {
-    /// These keys may sign replies and checkpoints. Any other signer is a failure, so an empty list fails everything.
+    /// Trusts `keys` to sign replies and checkpoints. Any other signer fails, so an empty list fails every reply.
     pub fn keys(keys: impl IntoIterator<Item = PublicKey>) -> Self {
         let responders: Vec<PublicKey> = keys.into_iter().collect();
         let logs = responders.iter().map(|&key| LogKey { key, identity: None }).collect();
         Self { responders: Some(responders), logs, ..Self::nobody() }
     }
 
-    /// Every check runs under the keys that the reply itself names, and `responder_trust` is `NOT_CHECKED`. Anyone
-    /// can make a reply that passes so; [`Report::key_trusted`](crate::Report::key_trusted) tells the two apart.
+    /// Trusts no key. Signatures are verified under the keys that the reply itself names, and `responder_trust` is
+    /// `NOT_CHECKED`. Anyone can forge a reply that passes such a check, so consult
+    /// [`Report::key_trusted`](crate::Report::key_trusted).
     pub fn nobody() -> Self {
         Self { responders: None, logs: Vec::new(), witnesses: BTreeMap::new(), profiles: Profile::ALL.into() }
     }
 
-    /// Only these keys may sign checkpoints, in place of the responders'.
+    /// Trusts only `keys` to sign checkpoints, instead of the responders' keys.
     #[must_use]
     #[cfg(feature = "conformance")]
     pub fn with_log_keys(self, keys: impl IntoIterator<Item = LogKey>) -> Self {
         Self { logs: keys.into_iter().collect(), ..self }
     }
 
-    /// Receipts that name the witness at `url` must verify under `key`.
+    /// Pins `key` for the witness at `url`. Every receipt that names this witness must then verify under the key.
     #[must_use]
     pub fn with_witness(mut self, url: &str, key: PublicKey) -> Self {
         self.witnesses.insert(url.trim_end_matches('/').into(), key);
         self
     }
 
-    /// Checks replies under these profiles only.
+    /// Accepts replies under `profiles` only.
     #[must_use]
     pub fn with_profiles(self, profiles: &[Profile]) -> Self {
         Self { profiles: profiles.into(), ..self }
@@ -63,7 +64,7 @@ impl Trust {
         self.responders.as_deref()
     }
 
-    /// Whether the caller said anything about who may sign checkpoints.
+    /// Returns whether the caller restricted which keys may sign checkpoints.
     pub(crate) fn pins_log_keys(&self) -> bool {
         self.responders.is_some() || !self.logs.is_empty()
     }

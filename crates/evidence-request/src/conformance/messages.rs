@@ -1,4 +1,4 @@
-//! The kinds that need no log.
+//! The case kinds that need no log.
 
 use std::collections::BTreeMap;
 
@@ -46,7 +46,8 @@ pub fn parse_request(input: &Value) -> Output {
             parsed.remove("profile");
             parsed.remove("since_leaves");
             let mut parsed = json!(parsed);
-            // The kind wants each time as it was written. Parsing keeps only the instant, so that is compared.
+            // The case expects each time as it was written, but parsing keeps only the instant. The original text is
+            // restored if it denotes the same instant.
             let instant = |time: &Value| time.as_str()?.parse::<Timestamp>().ok();
             for path in ["/deadline", "/coverage/min_freshness"] {
                 if let Some((read, written)) = parsed.pointer_mut(path).zip(sent.pointer(path))
@@ -75,7 +76,8 @@ pub fn sign_refusal(input: &Value) -> Output {
     Ok(json!({ "json_text": json, "cbor_hex": hex::encode(refusal.sign(&key, Encoding::Cbor)) }))
 }
 
-/// The draft's own demands, with no request and no trusted key. Unlike the profile it allows a fraction of a second.
+/// Checks only what the draft requires of a refusal, with no request and no trusted key. Unlike the profile, the draft
+/// allows a fraction of a second.
 pub fn refusal_form(input: &Value) -> Output {
     let refusal = object(input, "refusal")?;
     let profile = input.field("profile")?;
@@ -90,7 +92,8 @@ pub fn refusal_form(input: &Value) -> Output {
     }))
 }
 
-/// The keys in `responders` (one or a list), and whatever `log_key`, `log_keys`, `witness_keys` and `profiles` add.
+/// Builds a [`Trust`] from the input member named by `responders` (one key or a list), and from the optional members
+/// `log_key`, `log_keys`, `witness_keys` and `profiles`.
 pub fn trust(input: &Value, responders: &str) -> Result<Trust, CaseError> {
     let keys: Vec<PublicKey> =
         if input[responders].is_array() { input.field(responders)? } else { vec![input.field(responders)?] };

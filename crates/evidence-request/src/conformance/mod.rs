@@ -32,9 +32,9 @@ pub const PERSONAL_HISTORY_SUITE: Suite = Suite {
 fn scope(kind: &str) -> Scope {
     match kind {
         "request-parse" | "resolve" | "outcome" | "retention" | "commitment-form" | "invariance" => Scope::Draft,
-        // The draft demands that these verify. The order and names of the findings are ours.
+        // The draft requires these to verify, but the order and the names of the findings are this project's.
         "history-card-verify" | "artifact-verify" => Scope::Policy,
-        // The draft fixes no bytes for the rest: the interop profile and the peers do.
+        // The draft fixes no encoding for the other kinds, so they follow the interop profile and the peers.
         _ => Scope::Peers,
     }
 }
@@ -67,7 +67,7 @@ fn seed(input: &Value, name: &str) -> Result<SigningKey, CaseError> {
     Ok(SigningKey::from_seed(hex::decode_lowercase(input.field(name)?)?))
 }
 
-/// The items of a list that may be absent.
+/// Returns the items of a list that may be absent.
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }

@@ -1,4 +1,4 @@
-//! The kinds that answer from a log.
+//! The case kinds that answer a request from a log.
 
 use std::collections::BTreeMap;
 
@@ -35,7 +35,7 @@ impl Derivation for Declared<'_> {
     }
 }
 
-/// A responder that gives the peers' reasons.
+/// Creates a responder that refuses with the same reasons as the peers.
 pub fn responder(key: SigningKey, uniform: bool) -> Responder {
     let mut responder = Responder::new(key);
     responder.refusals = if uniform { RefusalPolicy::Uniform } else { RefusalPolicy::Specific };
@@ -55,7 +55,7 @@ fn log_of(stream: &str, records: &Value) -> Result<MemoryLog, CaseError> {
     Ok(log)
 }
 
-/// A checkpoint of which a case gives no statement.
+/// Creates a checkpoint without a statement, for cases that give only a digest and a size.
 pub fn bare_checkpoint(digest: Digest, leaves: u64) -> StoredCheckpoint {
     StoredCheckpoint { digest, leaves, statement: Vec::new(), stamps: Vec::new() }
 }
@@ -64,7 +64,7 @@ pub fn resolve(input: &Value) -> Result<Value, CaseError> {
     let holdings = &input["holdings"];
     let policy = &input["policy"];
     let now = input.field("now")?;
-    // The kind shows no signature, so any key will do.
+    // This kind's output holds no signature, so any key will do.
     let key = SigningKey::from_seed([1; 32]);
     let mut log = log_of("log", &holdings["records"])?;
     for anchor in items(&holdings["anchors"]) {

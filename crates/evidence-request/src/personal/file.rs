@@ -10,25 +10,25 @@ use crate::exchange::lowercase_hex;
 const MEMBERS: [&str; 4] = ["definition", "exchanges", "history", "tick_paths"];
 
 hindlog_wire::tokens! {
-    /// Who made the requests. The file does not say, so the verifier does.
+    /// Who made the requests in a History. The file does not record this, so the verifier's caller states it.
     Mode {
-        /// The recipient, so each answer is bound to a request of its own.
+        /// The recipient made the requests, so each answer is bound to one of the recipient's own requests.
         Asked = "asked",
-        /// The holder, so nothing shows that the recipient asked.
+        /// The holder made the requests, so nothing shows that the recipient asked.
         HandedOver = "handed_over",
     }
 }
 
-/// Why bytes are not a History's file. A bad definition or a bad reply is a failed check instead.
+/// Why bytes are not a History file. An invalid definition or reply is reported later, as a failed check.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FileError {
-    /// They are not JSON.
+    /// The bytes are not JSON.
     #[error(transparent)]
     Json(#[from] ParseError),
-    /// They are some other JSON.
+    /// The JSON's `history` member does not name the Basic level.
     #[error("not a personal History: `history` is not {NAME:?}")]
     NotAHistory,
-    /// This member is missing, malformed or has no place in the file.
+    /// The named member is missing, malformed or not allowed.
     #[error("the History's {0:?} is missing, malformed or not allowed")]
     Member(String),
     /// This exchange, counted from one, is malformed.
@@ -44,7 +44,8 @@ pub struct HistoryFile {
     pub(super) ticks: Option<Ticks>,
 }
 
-/// Ties streams that were committed at an earlier checkpoint of the holder's to the History's anchor.
+/// The file's `tick_paths`. A *tick* is an earlier checkpoint of the holder's at which a stream was committed, and each
+/// path proves that the History's anchor extends one tick.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Ticks {
     pub anchor: Vec<u8>,
@@ -64,7 +65,7 @@ impl HistoryFile {
         Self { definition: definition.into(), exchanges, ticks: None }
     }
 
-    /// Reads a file.
+    /// Parses a History file, without verifying it.
     pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
         Self::from_value(&json::parse(bytes)?)
     }
@@ -89,7 +90,7 @@ impl HistoryFile {
         })
     }
 
-    /// The file's text, in canonical JSON.
+    /// Returns the file's text, as canonical JSON.
     pub fn to_json(&self) -> String {
         let exchanges: Value = self.exchanges.iter().map(Exchange::to_object).collect();
         let mut file = object! { "history" => NAME, "definition" => self.definition.clone(), "exchanges" => exchanges };

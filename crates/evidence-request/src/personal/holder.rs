@@ -12,17 +12,17 @@ use crate::{
     Responder, Stop, Subject, SubjectForm, Trust, signed,
 };
 
-/// Shorter text turns up in a random reference by chance, so finding it would show nothing.
+/// The minimum length of private text to search for. Shorter text can occur in a random reference by chance.
 const SHORTEST_PRIVATE_TEXT: usize = 8;
 
-/// A record of the holder's own, filed under a deal.
+/// One of the holder's own records that belongs to a deal.
 #[derive(Clone, Debug)]
 pub struct DealRecord {
-    /// Its position in the log, from zero.
+    /// The record's position in the log, from zero.
     pub leaf_index: u64,
-    /// Its id.
+    /// The record's id.
     pub digest: Digest,
-    /// Its header. Only the members that the definition declares leave the holder.
+    /// The record's header. Only the members that the definition declares are disclosed.
     pub header: Header,
 }
 
@@ -36,10 +36,10 @@ pub enum ShareError {
         _ => "it has too many records, or one that is not a step with times in whole seconds",
     })]
     Refused(Subject, Reason),
-    /// §4.4.
+    /// The log's id or a deal's reference contains private text, which §4.4 forbids releasing.
     #[error("the log's id or a deal's reference contains private text")]
     PrivateText,
-    /// The recipient's verifier would reject it.
+    /// The History would fail the recipient's verification.
     #[error("the History fails its own verification")]
     Unverifiable,
     /// The store failed.
@@ -47,7 +47,7 @@ pub enum ShareError {
     Respond(#[from] RespondError),
 }
 
-/// A definition over the holder's deals: the [`Derivation`] to give to [`Responder::answer`].
+/// A definition together with access to the holder's deals. It is the [`Derivation`] to pass to [`Responder::answer`].
 pub struct Disclosure<Lookup> {
     definition: Definition,
     id: Digest,
@@ -55,16 +55,17 @@ pub struct Disclosure<Lookup> {
 }
 
 impl<Lookup: Fn(&str, u64) -> Result<Vec<DealRecord>, ReadError>> Disclosure<Lookup> {
-    /// `lookup(deal, limit)` gives the first `limit` records whose [`Header::correlation_key`] is `deal`, in log order.
+    /// Creates a disclosure. `lookup(deal, limit)` must return the first `limit` records whose
+    /// [`Header::correlation_key`] is `deal`, in log order.
     pub fn new(definition: Definition, lookup: Lookup) -> Self {
         Self { id: definition.id(), definition, lookup }
     }
 
-    /// Answers for every selected deal under `anchor`, and releases all or nothing.
+    /// Builds the History of every selected deal under `anchor`. If any deal fails, nothing is released.
     ///
-    /// The result is verified as its recipient would verify it. That leaves free text in two places, the log's id and
-    /// the deals' references, and both are searched for each `private` text of eight bytes or more: pass the notes, the
-    /// parties' names and the references of the deals not selected.
+    /// The result is verified as its recipient would verify it. A valid History has free text in only two places, the
+    /// log's id and the deals' references. Both are searched for each `private` text of eight bytes or more, so pass
+    /// the notes, the parties' names and the references of the deals that are not selected.
     pub fn share<'a>(
         &self,
         responder: &Responder,
@@ -105,7 +106,7 @@ impl<Lookup: Fn(&str, u64) -> Result<Vec<DealRecord>, ReadError>> Derivation for
         form == SubjectForm::Correlation
     }
 
-    /// Only the recipient (§8.1), and for no deal outside the selection, whether or not that deal exists.
+    /// Admits only the recipient (§8.1). A deal outside the selection is refused whether or not it exists.
     fn admits(&self, access: Access<'_>, subject: &Subject) -> bool {
         let unselected = matches!(subject, Subject::Correlation(deal) if !self.definition.selection().contains(deal));
         access.principal == Some(self.definition.recipient()) && !unselected
@@ -119,7 +120,8 @@ impl<Lookup: Fn(&str, u64) -> Result<Vec<DealRecord>, ReadError>> Derivation for
             entry.insert("digest", record.digest);
             entry.insert("leaf_index", record.leaf_index);
             let entry = Value::from(entry);
-            // §8 of the draft: what cannot be shown whole is refused, never trimmed or rewritten.
+            // A record that cannot be shown as it is causes a refusal. §8 of the draft forbids trimming or rewriting
+            // it.
             (record.header.correlation_key() == Some(deal) && Step::from_entry(&entry).is_some()).then_some(entry)
         };
         let entries =

@@ -1,8 +1,8 @@
 //! The personal History at its Basic level, `personal_history_basic/1`.
 //!
-//! A holder picks some deals for one recipient, which learns when each recorded step was committed and whether it
-//! completed or failed. It learns nothing else, and the result is not a score. Section numbers in this module are those
-//! of the Personal-Agent History Profile v0.
+//! A holder selects some of its deals, such as sales, for one recipient. The recipient learns when each recorded step
+//! was committed and whether the step completed or failed. The recipient learns nothing else, and the result is not a
+//! score. Section numbers in this module are those of the Personal-Agent History Profile v0.
 //!
 //! The holder makes a [`Definition`], then either serves it as a [`Disclosure`] or hands over the [`HistoryFile`] from
 //! [`Disclosure::share`]. The recipient calls [`HistoryFile::verify`] and prints the result.

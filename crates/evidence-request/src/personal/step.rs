@@ -8,23 +8,23 @@ use serde::Serialize;
 use crate::subject::whole_seconds;
 
 hindlog_wire::tokens! {
-    /// A deal record's `record_type`. The list is closed, because a free type could name an item or a party.
+    /// A deal record's `record_type`. The list is closed, because free text could name an item or a party.
     StepKind {
         /// The holder's agent recorded the step as completed.
         Completed = "step_completed",
-        /// It recorded the step as failed.
+        /// The holder's agent recorded the step as failed.
         Failed = "step_failed",
     }
 }
 
 hindlog_wire::tokens! {
-    /// What a deal's steps come to, in the profile's fixed words.
+    /// The summary of a deal's steps, in the words that the profile prescribes.
     DealState {
-        /// Some step failed, whatever followed.
+        /// At least one step failed, regardless of later steps.
         Failed = "with a recorded failed step",
         /// Some step completed and none failed.
         CompletedOnly = "with recorded completed steps only",
-        /// Neither.
+        /// The deal has no completed step and no failed step.
         NoStep = "with no recorded step",
     }
 }
@@ -34,13 +34,13 @@ hindlog_wire::tokens! {
 pub struct Step {
     /// The record's id.
     pub digest: Digest,
-    /// Its position in the holder's log.
+    /// The record's position in the holder's log.
     pub leaf_index: u64,
-    /// Completed or failed.
+    /// Whether the step completed or failed.
     pub record_type: StepKind,
-    /// When the holder's log took it, by the holder's clock.
+    /// When the record was committed, by the holder's clock.
     pub committed_at: Option<Timestamp>,
-    /// When the holder's agent says that it happened.
+    /// When the step happened, according to the holder's agent.
     pub event_time_claim: Option<Timestamp>,
     /// The holder's own label, which nobody else confirms.
     pub epistemic_type: Option<EpistemicType>,
@@ -62,7 +62,8 @@ impl Step {
     }
 }
 
-/// Whether an entry names its record, and each member that this level defines has its form.
+/// Returns whether an entry has a digest and a position, and whether each other member that the Basic level defines is
+/// well formed.
 pub(super) fn has_entry_form(entry: &Object) -> bool {
     entry["digest"].as_digest().is_some()
         && entry["leaf_index"].as_u64().is_some()
@@ -77,13 +78,13 @@ pub(super) fn has_entry_form(entry: &Object) -> bool {
 /// A selected deal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Deal {
-    /// Its reference.
+    /// The random identifier of the deal.
     pub reference: String,
-    /// The log that the holder says it is in.
+    /// The id of the log that holds the deal, according to the holder.
     pub evidence_stream: String,
-    /// What its steps come to.
+    /// The summary of the deal's steps.
     pub state: DealState,
-    /// Its records, in the order given.
+    /// The deal's records, in the order of the answer.
     pub steps: Vec<Step>,
 }
 

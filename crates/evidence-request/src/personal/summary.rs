@@ -1,4 +1,4 @@
-//! What a verifier shows, in the order of §6.3. Text from the file is quoted and escaped.
+//! The text report of a verification, in the order that §6.3 requires. Text from the file is quoted and escaped.
 
 use std::fmt::{self, Formatter};
 
@@ -7,13 +7,13 @@ use hindlog_wire::Timestamp;
 use super::{Acceptance, Deal, Mode, NAME, Verification};
 use crate::{MessageType, Property, Status};
 
-/// What a verifier must say before any count.
+/// The caveats that a verifier must show before any count.
 pub const CAVEATS: [&str; 2] = [
     "Outcomes: not established. No sale, payment, delivery, receipt or return is shown, and none is shown to have failed.",
     "Coverage: holder_selected, completeness not asserted. The holder chose these deals and may have left out others.",
 ];
 
-/// What else this level does not establish or hide.
+/// The other things that the Basic level does not establish or does not hide.
 pub const LIMITS: [&str; 8] = [
     "Not established: that anything happened at either time. No witness confirms them.",
     "Not established: who holds the key, or that this key sealed the records.",
@@ -70,7 +70,7 @@ fn write_deal(f: &mut Formatter<'_>, deal: &Deal) -> fmt::Result {
 }
 
 impl Verification {
-    /// The part of the summary that lists each check with its result.
+    /// Returns the part of the summary that lists each check with its result.
     pub fn checks(&self) -> impl fmt::Display {
         fmt::from_fn(|f| self.write_checks(f))
     }
@@ -103,7 +103,8 @@ impl Verification {
         Ok(())
     }
 
-    /// One line for each status that `property` has, with the number of exchanges if they differ.
+    /// Writes one line for each status that `property` has. If the exchanges differ, each line says how many have that
+    /// status.
     fn write_property(&self, f: &mut Formatter<'_>, property: Property) -> fmt::Result {
         for &status in Status::ALL {
             let all = self.exchanges.iter().flat_map(|exchange| exchange.properties.iter());

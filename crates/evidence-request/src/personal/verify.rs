@@ -24,7 +24,7 @@ hindlog_wire::tokens! {
         SelectionCoverage = "selection_coverage",
         /// One key signed all answers.
         SingleSigner = "single_signer",
-        /// All are at one anchor.
+        /// All answers have the same anchor.
         SingleAnchor = "single_anchor",
         /// Each artifact is canonical and holds only what the definition declares.
         ArtifactForm = "artifact_form",
@@ -33,20 +33,20 @@ hindlog_wire::tokens! {
     }
 }
 
-/// How one exchange fared.
+/// The result of checking one exchange.
 #[derive(Clone, Debug, Serialize)]
 pub struct ExchangeCheck {
-    /// What the reply is. Only an envelope can be accepted.
+    /// The kind of message that the reply is. Only an envelope can be accepted.
     pub message_type: MessageType,
     /// The subject that the envelope names.
     pub subject: Value,
-    /// The interop profile's checks.
+    /// The status of each of the interop profile's checks.
     pub properties: Statuses<Property>,
-    /// Whether it counts towards the History (§6.1).
+    /// Whether the exchange counts towards the History (§6.1).
     pub accepted: bool,
 }
 
-/// Whether a History stands.
+/// The verdict on a History.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "verdict", content = "deals")]
 pub enum Acceptance {
@@ -62,32 +62,33 @@ pub enum Acceptance {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Verification {
-    /// The verdict, with the deals if there is one for them.
+    /// The verdict, which includes the deals if the History was accepted.
     #[serde(flatten)]
     pub acceptance: Acceptance,
     /// Who made the requests.
     pub mode: Mode,
-    /// Whom the definition names. Nothing checks that this is the party verifying: compare it yourself.
+    /// The recipient that the definition names. The caller must check that this is the party doing the verification.
     pub recipient: Option<String>,
     /// The keys that signed the accepted envelopes.
     pub holder_keys: BTreeSet<PublicKey>,
-    /// Each exchange, in the file's order.
+    /// The result for each exchange, in the file's order.
     pub exchanges: Vec<ExchangeCheck>,
-    /// The seven checks of the whole.
+    /// The status of each of the seven checks of the History as a whole.
     pub history_properties: Statuses<HistoryProperty>,
-    /// The status of each stream's tick path. It never changes the verdict.
+    /// The status of each stream's tick path, which proves that the anchor extends an earlier checkpoint of the
+    /// holder's. These never affect the verdict.
     pub tick_paths: Vec<(String, Status)>,
 }
 
 /// An accepted envelope.
 struct Answer {
     members: Object,
-    /// `Null` unless the bytes are exactly canonical JSON.
+    /// The parsed artifact, or `Null` if its bytes are not canonical JSON. `Null` fails the `artifact_form` check.
     artifact: Value,
 }
 
 impl HistoryFile {
-    /// Runs every check.
+    /// Runs every check of §6 on the History.
     pub fn verify(&self, trust: &Trust, mode: Mode) -> Verification {
         let trust = &trust.clone().with_profiles(&[Profile::V0]);
         let (exchanges, answers): (Vec<_>, Vec<_>) = self.exchanges.iter().map(|one| check(one, trust)).unzip();
@@ -117,7 +118,8 @@ impl HistoryFile {
 }
 
 impl Verification {
-    /// How many selected deals are in each state, if the History was accepted. The unit is deals, never records.
+    /// Returns the number of selected deals in each state, or `None` unless the History was accepted. The counts are of
+    /// deals, never of records.
     pub fn counts(&self) -> Option<Vec<(DealState, usize)>> {
         let Acceptance::Accepted(deals) = &self.acceptance else { return None };
         let count = |&state| (state, deals.iter().filter(|deal| deal.state == state).count());
@@ -158,7 +160,7 @@ fn history_properties(definition: &Value, answers: &[Answer]) -> Statuses<Histor
     Statuses(checks.map(|(property, passed)| (property, passed.into())).into())
 }
 
-/// The value that every envelope has for `name`, if there are any and they agree.
+/// Returns the value of the member `name`, if there is at least one answer and all answers agree on it.
 fn shared<'a>(answers: &'a [Answer], name: &str) -> Option<&'a Value> {
     let first = &answers.first()?.members[name];
     answers.iter().all(|answer| answer.members[name] == *first).then_some(first)

@@ -1,15 +1,16 @@
-//! Who may have what. Policy decides whether to answer, never what an answer holds (§5).
+//! Access control. Policy decides whether a request is answered, and never changes the content of an answer (§5).
 
 use hindlog_wire::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::Subject;
 
-/// Something opened to one requester. Checkpoints and history cards need no grant, and no grant opens a private record.
+/// A permission that is given to one requester. Checkpoints and history cards need no grant, and no grant covers a
+/// private record.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
-    /// The records of exactly this subject. A range also opens each range inside it.
+    /// The records of exactly this subject. A range also covers each range inside it.
     Subject(Subject),
     /// The result of the derivation with this definition digest.
     Derivation(Digest),
@@ -17,22 +18,22 @@ pub enum Grant {
     Everything,
 }
 
-/// What the caller knows of the requester.
+/// The requester's identity and grants, as the caller has established them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Access<'a> {
-    /// Who it proved to be, as a definition's `recipient` would name it.
+    /// The requester's authenticated name, in the form that a definition's `recipient` uses.
     pub principal: Option<&'a str>,
-    /// What has been opened to it.
+    /// The grants that the requester holds.
     pub grants: &'a [Grant],
 }
 
 impl Access<'_> {
-    /// Anyone at all: checkpoints and history cards only.
+    /// The access of an unknown requester, who may have only checkpoints and history cards.
     pub const STRANGER: Access<'static> = Access { principal: None, grants: &[] };
-    /// The log's own operator.
+    /// The access of the log's own operator, who may have everything except private records.
     pub const OPERATOR: Access<'static> = Access { principal: None, grants: &[Grant::Everything] };
 
-    /// Whether the requester may have `subject` itself.
+    /// Returns whether the requester may have the records of `subject`, as opposed to a derivation over them.
     pub fn opens(&self, subject: &Subject) -> bool {
         *subject == Subject::Checkpoints
             || self.grants.iter().any(|grant| match (grant, subject) {
@@ -43,7 +44,7 @@ impl Access<'_> {
             })
     }
 
-    /// Whether the requester has a grant for the derivation `id`.
+    /// Returns whether the requester has a grant for the derivation `id`.
     pub fn opens_derivation(&self, id: Digest) -> bool {
         self.grants.iter().any(|grant| *grant == Grant::Derivation(id) || *grant == Grant::Everything)
     }

@@ -10,7 +10,7 @@ use crate::check::records::is_body_of;
 use crate::envelope::{MaterialKind, artifact_head};
 use crate::{Coverage, DerivationId, Reason, Request, Subject, card};
 
-/// Records are read this many at a time, so that the limit on their bytes stops the reading early.
+/// The number of records per read. Reading in batches lets the byte limit stop an oversized answer early.
 const RECORDS_PER_READ: usize = 256;
 
 /// A record's digest and body.
@@ -20,7 +20,7 @@ pub(super) struct Artifact {
     pub bytes: Vec<u8>,
     pub served_under: Digest,
     pub material: Vec<(MaterialKind, Vec<u8>)>,
-    /// For the checkpoints that the artifact or its material holds.
+    /// The witnesses' receipts for the checkpoints in the artifact or its material.
     receipts: Vec<(Digest, Stamp)>,
 }
 
@@ -63,7 +63,8 @@ impl Assembly<'_> {
         Ok(artifact)
     }
 
-    /// The envelope's `anchor`. A size floor is asked in leaves and answered in nodes, as the peers do.
+    /// Builds the envelope's `anchor` member. As with the peers, a minimum size is requested in leaves but answered in
+    /// nodes.
     pub fn envelope_anchor(&self, named: Digest) -> Result<Object, RespondError> {
         let mut anchor = object! { "digest" => named };
         match self.request.coverage {
@@ -74,7 +75,7 @@ impl Assembly<'_> {
         Ok(anchor)
     }
 
-    /// The members that travel beside the signed ones, each under a signature or a proof of its own.
+    /// Builds the members that the envelope's signature does not cover. Each has a signature or a proof of its own.
     pub fn companions(&self, artifact: &Artifact) -> Result<Object, RespondError> {
         let receipt = |(checkpoint, stamp): &(Digest, Stamp)| {
             let witness = Value::from_typed(stamp).map_err(ReadError::storage)?;
@@ -89,8 +90,8 @@ impl Assembly<'_> {
         Ok(members)
     }
 
-    /// The first checkpoint as large as the requester's, with the proof from it to the anchor (§5). It tells no more
-    /// than a history card does.
+    /// Builds `since_proof`: the first checkpoint that is at least as large as the requester's, and the consistency
+    /// proof from there to the anchor (§5). This reveals nothing that a history card does not.
     fn since_proof(&self) -> Result<Option<Object>, RespondError> {
         let since = self.request.since_leaves.filter(|leaves| (1..self.anchor.leaves).contains(leaves));
         let Some(leaves) = since else { return Ok(None) };
@@ -101,7 +102,7 @@ impl Assembly<'_> {
         Ok(Some(object! { "checkpoint" => hex::encode(bridge.bytes()), "consistency" => hex::encode(proof) }))
     }
 
-    /// A list of checkpoints, or a card.
+    /// Builds the members of a checkpoint list or a history card.
     fn history(&self, artifact: &mut Artifact) -> Result<Object, RespondError> {
         let is_sampled = self.request.derivation == Some(DerivationId::HistoryCard2);
         let last = self.anchor.position;
@@ -119,7 +120,8 @@ impl Assembly<'_> {
             let mut entry = object! { "checkpoint" => statement, "consistency_from_previous" => proof };
             if is_sampled {
                 entry.insert("position", position);
-                // A late receipt would change the bytes under a fixed anchor, so they travel beside the card.
+                // A late receipt would change the card's bytes under a fixed anchor, so receipts are sent outside the
+                // card.
                 entry.insert("receipts", Value::Array(Vec::new()));
             }
             entry
@@ -131,8 +133,8 @@ impl Assembly<'_> {
         Ok(card)
     }
 
-    /// The proof, in hex, between each two neighbours. They chain up to the anchor's signed state, which vouches for
-    /// every node in them at the cost of one signature.
+    /// Returns the consistency proof, in hex, between each two consecutive checkpoints. The proofs are verified
+    /// backwards from the anchor's signed state, so one signature check authenticates every node in them.
     fn links(&self, stored: &[StoredCheckpoint]) -> Result<Vec<String>, RespondError> {
         let sizes = stored.iter().map(|checkpoint| size_of(checkpoint.leaves)).collect::<Result<Vec<_>, _>>()?;
         let prove = |nodes: &dyn NodeReader, pair: &[Size]| {
@@ -161,7 +163,8 @@ impl Assembly<'_> {
         Ok(records.into_iter().zip(leaves).map(entry).collect())
     }
 
-    /// The anchor and the records at `leaves`. The anchor and a proof for each record go into the material.
+    /// Returns the anchor and the records at `leaves`, and adds the anchor and each record's inclusion proof to the
+    /// material.
     fn proven_records(&self, leaves: &[u64], artifact: &mut Artifact) -> Result<(Checkpoint, Vec<Record>), Stop> {
         let records = self.servable_records(leaves)?;
         let (anchor, stamps) = self.checkpoint(&self.anchor)?;
@@ -184,7 +187,7 @@ impl Assembly<'_> {
         let mut room = self.limits.record_bytes;
         for chunk in leaves.chunks(RECORDS_PER_READ) {
             for record in all_of(chunk, self.holdings.records(chunk)?, "record")? {
-                // §5: policy may refuse a set, and may never thin it out.
+                // Policy may refuse a whole set, but may never leave records out of it (§5).
                 let StoredRecord::Servable { digest, body } = record else {
                     return Err(Stop::Refuse(Reason::NotAuthorized));
                 };
@@ -209,7 +212,8 @@ impl Assembly<'_> {
         verified.ok_or_else(|| damaged_checkpoint(anchor.position))
     }
 
-    /// The checkpoints at `positions`, of which the last is that of `last`.
+    /// Reads the checkpoints at `positions` and checks their digests. The one at the position of `last` must also be
+    /// `last`.
     fn stored(&self, positions: &[u64], last: &Anchor) -> Result<Vec<StoredCheckpoint>, RespondError> {
         let stored = all_of(positions, self.holdings.checkpoints(positions)?, "checkpoint")?;
         let is_intact = |checkpoint: &StoredCheckpoint, position| {

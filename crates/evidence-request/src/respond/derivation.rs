@@ -6,19 +6,20 @@ use hindlog_wire::json::Object;
 use super::{Access, Anchor, RespondError};
 use crate::{Profile, Reason, Subject, SubjectForm};
 
-/// Why there is no artifact.
+/// Why a request gets no artifact.
 #[derive(Debug)]
 pub enum Stop {
-    /// Refuse with this reason.
+    /// The request is to be refused with this reason.
     Refuse(Reason),
     /// The answer would be too large. The reason depends on the profile; see [`Reason::over_limit`].
     OverLimit,
-    /// Nothing is signed, because a refusal would say something about the evidence.
+    /// The responder itself failed. No refusal is signed, because a refusal would be a false statement about the
+    /// evidence.
     Failed(RespondError),
 }
 
 impl Stop {
-    /// The reason to refuse with under `profile`, unless the responder failed.
+    /// Returns the reason with which to refuse under `profile`, or the error if the responder itself failed.
     pub fn reason(self, profile: Profile) -> Result<Reason, RespondError> {
         match self {
             Self::Refuse(reason) if reason.is_registered(profile) => Ok(reason),
@@ -38,7 +39,7 @@ impl<E: Into<RespondError>> From<E> for Stop {
 /// A derivation's result. The responder adds `anchor`, `derivation`, `evidence_stream` and `subject`.
 #[derive(Clone, Debug, Default)]
 pub struct Derived {
-    /// The result's own members. They may hold no fraction.
+    /// The members of the result. They must have a canonical JSON form, so they cannot hold fractions.
     pub members: Object,
     /// Positions of records to serve whole, as `records`, with the checkpoint and an inclusion proof each. The
     /// requester checks them with [`Envelope::proven_records`](crate::Envelope::proven_records). With none, the
@@ -46,20 +47,22 @@ pub struct Derived {
     pub records: Vec<u64>,
 }
 
-/// A computation over a subject. It reads the store by its own means, from the same snapshot as the responder.
+/// A computation over a subject. An implementation reads the store itself, and must use the same snapshot as the
+/// responder.
 pub trait Derivation {
-    /// The [`definition_digest`](crate::definition_digest) that names it.
+    /// Returns the [`definition_digest`](crate::definition_digest) that names this derivation.
     fn id(&self) -> Digest;
 
-    /// Whether its definition declares subjects of this form.
+    /// Returns whether the definition declares subjects of this form.
     fn answers(&self, form: SubjectForm) -> bool;
 
-    /// Whether this requester may have it for this subject. It must not depend on what the store holds.
+    /// Returns whether this requester may have the result for this subject. The decision must not depend on what the
+    /// store holds.
     fn admits(&self, access: Access<'_>, _subject: &Subject) -> bool {
         access.opens_derivation(self.id())
     }
 
-    /// The result, from at most `most` records. It may depend on `subject` and on the records under `anchor` alone
-    /// (§5), and reveal only the fields that the definition declares (§8).
+    /// Computes the result from at most `most` records. The result may depend only on `subject` and on the records
+    /// under `anchor` (§5), and may reveal only the fields that the definition declares (§8).
     fn derive(&self, subject: &Subject, anchor: &Anchor, most: u64) -> Result<Derived, Stop>;
 }

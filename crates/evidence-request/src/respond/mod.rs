@@ -23,16 +23,18 @@ use crate::{
     Request, RequestError, RequestMessage, Requester, Subject, SubjectForm, reply, signed,
 };
 
-/// How much one request may cost.
+/// Limits on the resources that one request may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// The length of a request.
+    /// The maximum length of a request, in bytes.
     pub request_bytes: usize,
-    /// The records in an answer.
+    /// The maximum number of records in an answer.
     pub records: u64,
-    /// The checkpoints in a list or a `history_card/1`. Anyone may ask for those, and each costs about 6 kB of reply.
+    /// The maximum number of checkpoints in a list or a `history_card/1`. Anyone may ask for those, and each checkpoint
+    /// adds about 6 kB to the reply.
     pub checkpoints: u64,
-    /// The stored bytes of the records in an answer. The reply is about three times as long, and has proofs besides.
+    /// The maximum total size of the stored records in an answer. The reply is about three times as long, plus its
+    /// proofs.
     pub record_bytes: usize,
 }
 
@@ -48,7 +50,7 @@ pub enum RespondError {
     /// The store failed.
     #[error(transparent)]
     Read(#[from] ReadError),
-    /// What the store gave would not verify, so it is not signed for.
+    /// Data from the store failed verification, so the responder does not sign it.
     #[error("the store is damaged: {0}")]
     Damaged(String),
     /// A derivation's result has no canonical form.
@@ -60,27 +62,28 @@ pub enum RespondError {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Response {
-    /// What to send, in the request's encoding.
+    /// The bytes to send, in the request's encoding.
     pub bytes: Vec<u8>,
-    /// What it says, for the responder's own record (§7).
+    /// A summary of the reply, for the responder's own records (§7).
     pub answer: Answer,
 }
 
-/// The two things that a responder can say.
+/// A summary of what a responder replied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
-    /// It served an artifact.
+    /// The responder served an artifact.
     Artifact {
-        /// The digest of the checkpoint that it was served under.
+        /// The digest of the checkpoint that the artifact was served under.
         anchor: Digest,
         /// The artifact's digest.
         artifact_digest: Digest,
     },
-    /// It refused.
+    /// The responder refused for this reason.
     Refusal(Reason),
 }
 
-/// A request that is well formed and in time, and whose signature, if it has one, holds and is no replay.
+/// A request that passed [`Responder::admit`]: it is well formed, its deadline has not passed, and its signature, if
+/// any, is valid and not a replay.
 #[derive(Clone, Debug)]
 pub struct Admitted {
     encoding: Encoding,
@@ -90,34 +93,54 @@ pub struct Admitted {
 }
 
 impl Admitted {
-    /// What is asked.
+    /// Returns the parsed request.
     pub fn request(&self) -> &Request {
         &self.request
     }
 
-    /// The digest of its bytes.
+    /// Returns the digest of the request's bytes.
     pub fn digest(&self) -> Digest {
         self.digest
     }
 
-    /// Who signed it, if anyone did. Look up this key's [`Access`].
+    /// Returns the signer, if the request is signed. Use its key to look up the requester's [`Access`].
     pub fn requester(&self) -> Option<&Requester> {
         self.requester.as_ref()
     }
 
-    /// The definition that it names, if any. Look up this [`Derivation`].
+    /// Returns the digest of the definition that the request names, if any. Use it to look up the [`Derivation`].
     pub fn definition(&self) -> Option<Digest> {
         if let Some(DerivationId::Definition(id)) = self.request.derivation { Some(id) } else { None }
     }
 }
 
-/// Answers requests under one key.
+/// Answers evidence requests, and signs every reply with one key.
+///
+/// ```
+/// use hindlog_evidence_request::wire::SigningKey;
+/// use hindlog_evidence_request::{
+///     Access, Answer, Coverage, Encoding, MemoryLog, Reason, Request, Responder, Subject,
+/// };
+///
+/// let key = SigningKey::from_seed([7; 32]);
+/// let now = "2027-01-04T12:00:00Z".parse()?;
+/// let mut log = MemoryLog::new("demo-log");
+/// let record = log.append("a record");
+/// log.cut(&key, now)?;
+///
+/// let responder = Responder::new(key);
+/// let request = Request::new(Subject::Record(record), Coverage::LATEST, "nonce").encode(Encoding::Json);
+/// let ask = |access| responder.respond(&request, Encoding::Json, &log, access, None, now);
+/// assert_eq!(ask(Access::STRANGER)?.answer, Answer::Refusal(Reason::NotAuthorized));
+/// assert!(matches!(ask(Access::OPERATOR)?.answer, Answer::Artifact { .. }));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Responder {
     key: SigningKey,
-    /// What one request may cost.
+    /// The limits on the resources that one request may use.
     pub limits: Limits,
-    /// How much a reason tells.
+    /// How much the reason in a refusal reveals.
     pub refusals: RefusalPolicy,
     /// The name to which signed requests must be addressed. By default, the key in hex.
     pub audience: String,
@@ -147,12 +170,12 @@ impl Responder {
         }
     }
 
-    /// The key under which its replies verify.
+    /// Returns the key under which this responder's replies verify.
     pub fn public_key(&self) -> PublicKey {
         self.key.public()
     }
 
-    /// What it can be asked over `bindings`.
+    /// Returns the manifest of this responder, listing `bindings` as its transports.
     pub fn manifest(&self, bindings: &[Binding]) -> Manifest {
         Manifest {
             profiles: Profile::ALL.iter().map(Profile::to_string).collect(),
@@ -165,9 +188,12 @@ impl Responder {
         }
     }
 
-    /// Judges all that needs no store, or gives the refusal to send. `first_use` is asked once about a validly signed
-    /// request: it remembers the nonce and says whether it was new. Anyone can make a key, so remember nonces only
-    /// for keys that open something, and say yes to the rest.
+    /// Runs the checks that need no store: size, form, deadline and signature. On failure, the error is the signed
+    /// refusal to send.
+    ///
+    /// `first_use` is the replay cache. It is called once for a validly signed request, and must store the nonce and
+    /// return whether it was new. Anyone can generate keys, so store nonces only for keys that hold a grant, and return
+    /// `true` for the rest.
     pub fn admit(
         &self,
         bytes: &[u8],
@@ -186,7 +212,8 @@ impl Responder {
         Ok(admitted)
     }
 
-    /// Answers or refuses. `derivation` is the one that [`Admitted::definition`] names, if the caller has it.
+    /// Signs an artifact or a refusal for an admitted request. `derivation` is the one that [`Admitted::definition`]
+    /// names, if the caller has it.
     pub fn answer(
         &self,
         admitted: &Admitted,
@@ -210,7 +237,8 @@ impl Responder {
         })
     }
 
-    /// Both steps at once, for a caller that knows `access` already. A signature in the request is ignored.
+    /// Admits and answers a request in one step, for a caller that already knows `access`. A signature in the request
+    /// is ignored.
     pub fn respond(
         &self,
         bytes: &[u8],
@@ -226,7 +254,8 @@ impl Responder {
         }
     }
 
-    /// The artifact of the `checkpoints` subject under `pin`, with no envelope: the static resource of §10's GET.
+    /// Returns the artifact of the `checkpoints` subject under `pin`, without an envelope. This is the static resource
+    /// that §10 serves by HTTP GET.
     pub fn pinned_checkpoints(&self, pin: Digest, holdings: &dyn Holdings, now: Timestamp) -> Result<Vec<u8>, Stop> {
         let request = &Request::new(Subject::Checkpoints, Coverage::Pin(pin), "");
         let Resolution { anchor, selection, .. } = self.resolve(request, holdings, Access::STRANGER, None, now)?;
@@ -241,7 +270,7 @@ impl Responder {
         let message = RequestMessage::read(bytes, encoding);
         let digest = message.digest();
         let request = message.parse().map_err(|error| {
-            // The peers add a detail only here, to list their profiles.
+            // This is the only refusal to which the peers add a detail, which lists their profiles.
             let detail = (error == RequestError::Profile).then(|| error.to_string());
             self.refusal(digest, encoding, error.reason(), detail, now)
         })?;

@@ -1,4 +1,4 @@
-//! One read of the store for the many proofs of a card.
+//! Fetches the tree nodes for all the proofs of a history card in one read.
 
 use std::cell::RefCell;
 
@@ -11,12 +11,13 @@ pub(super) struct Prefetched {
     values: Vec<Digest>,
 }
 
-/// Notes which nodes are asked for. That depends on sizes alone, so the values that it gives do not matter.
+/// A reader for a dry run, which records the positions asked for. Those depend only on tree sizes, so it can return
+/// dummy hashes.
 #[derive(Default)]
 struct Rehearsal(RefCell<Vec<u64>>);
 
 impl Prefetched {
-    /// Fetches from `store` whatever `run` reads.
+    /// Calls `run` as a dry run to learn which nodes it reads, and then fetches those nodes from `store`.
     pub fn for_run(
         store: &dyn NodeReader,
         run: impl FnOnce(&dyn NodeReader) -> Result<(), ReadError>,

@@ -1,4 +1,4 @@
-//! Decides what a request gets: an anchor and a selection, or the reason that takes precedence.
+//! Resolves a request to an anchor and a selection of content, or to the refusal reason that takes precedence.
 
 use hindlog_local_log::ReadError;
 use hindlog_wire::{Digest, Timestamp};
@@ -6,14 +6,14 @@ use hindlog_wire::{Digest, Timestamp};
 use super::{Access, Anchor, Derivation, Derived, Holdings, Responder, Stop};
 use crate::{Coverage, DerivationId, Reason, RefusalPolicy, Request, Subject};
 
-/// What an answer will hold.
+/// The anchor and the content that were chosen for an answer.
 #[derive(Clone, Debug)]
 pub(crate) struct Resolution {
-    /// The checkpoint that it is served under.
+    /// The checkpoint that the answer is served under.
     pub anchor: Anchor,
-    /// What the envelope calls the anchor: that checkpoint's digest, or the half that was pinned.
+    /// The envelope's `anchor.digest`: the digest of that checkpoint, or of the pinned half of an exchange.
     pub named_anchor: Digest,
-    /// What is served.
+    /// The content to serve.
     pub selection: Selection,
 }
 
@@ -28,9 +28,9 @@ pub(crate) enum Selection {
     Derived(Derived),
 }
 
-/// What kind of answer the requester has been found to be allowed.
+/// The kind of answer that the access check allowed.
 enum Allowed<'a> {
-    /// Checkpoints; `all` unless the answer is a logarithmic sample.
+    /// Checkpoints. `all` is false for a `history_card/2`, which lists only a logarithmic sample.
     Checkpoints {
         all: bool,
     },
@@ -39,7 +39,7 @@ enum Allowed<'a> {
 }
 
 impl Responder {
-    /// Everything that [`Responder::answer`] decides before it reads a record or a tree node.
+    /// Makes every decision that [`Responder::answer`] needs before it reads a record or a tree node.
     pub(crate) fn resolve(
         &self,
         request: &Request,
@@ -61,7 +61,7 @@ impl Responder {
         resolution.map_err(|stop| self.mask_reason(stop))
     }
 
-    /// §12: under the uniform policy no reason tells what is held or allowed.
+    /// Under the uniform policy, replaces each reason that would reveal what is held or allowed (§12).
     pub(super) fn mask_reason(&self, stop: Stop) -> Stop {
         match stop {
             Stop::Refuse(Reason::NotAuthorized | Reason::NoSuchSubject | Reason::CoverageUnsatisfiable)
@@ -73,7 +73,8 @@ impl Responder {
         }
     }
 
-    /// It takes no holdings, so neither the reason nor the time taken can depend on them.
+    /// Checks access. This function has no access to the store, so neither its result nor its timing can reveal what is
+    /// held.
     fn allow<'a>(
         &self,
         request: &Request,
@@ -126,8 +127,8 @@ impl Responder {
     }
 }
 
-/// The positions of the records that `subject` names under `anchor`, ascending. More than `most` are
-/// [`Stop::OverLimit`], found without listing them.
+/// Returns the positions of the records that `subject` names under `anchor`, in ascending order. If there are more than
+/// `most`, fails with [`Stop::OverLimit`] without listing them all.
 pub fn select(holdings: &dyn Holdings, subject: &Subject, anchor: &Anchor, most: u64) -> Result<Vec<u64>, Stop> {
     let span = |first: u64, last: u64| match last.checked_sub(first) {
         _ if last >= anchor.leaves => Err(Stop::Refuse(Reason::CoverageUnsatisfiable)),
@@ -143,7 +144,7 @@ pub fn select(holdings: &dyn Holdings, subject: &Subject, anchor: &Anchor, most:
     }
 }
 
-/// One more than `most` at most, which is enough to see that there are too many.
+/// Looks up at most `most + 1` matching positions, which is enough to detect that there are too many.
 fn matches(holdings: &dyn Holdings, subject: &Subject, most: u64) -> Result<Vec<u64>, ReadError> {
     match subject {
         Subject::Record(digest) => Ok(holdings.position(*digest)?.into_iter().collect()),
@@ -153,7 +154,7 @@ fn matches(holdings: &dyn Holdings, subject: &Subject, most: u64) -> Result<Vec<
     }
 }
 
-/// The earliest checkpoint that covers every checkpointed record which cites the half.
+/// Returns the earliest checkpoint that covers every checkpointed record which cites the exchange half.
 fn half_anchor(holdings: &dyn Holdings, subject: &Subject, most: u64) -> Result<Option<Anchor>, Stop> {
     let citing = matches(holdings, subject, most)?;
     let newest = match holdings.newest_anchor()? {
@@ -167,7 +168,8 @@ fn half_anchor(holdings: &dyn Holdings, subject: &Subject, most: u64) -> Result<
     }
 }
 
-/// What is refused the same way to everyone, because the manifest already tells it.
+/// Returns the reason to refuse a derivation that is not offered, or a card for the wrong subject. The manifest makes
+/// both public, so these refusals need no access check.
 fn unsupported(request: &Request) -> Option<Reason> {
     match request.derivation.as_ref()? {
         DerivationId::Definition(_) => None,
@@ -178,7 +180,8 @@ fn unsupported(request: &Request) -> Option<Reason> {
     }
 }
 
-/// §4.2: a lapsed promise is not presented as never having held the evidence.
+/// Replaces `no_such_subject` with `retention_expired` if a commitment for the subject has lapsed. §4.2 forbids
+/// presenting expired evidence as never held.
 fn explain_loss<T>(stop: Stop, request: &Request, holdings: &dyn Holdings, now: Timestamp) -> Result<T, Stop> {
     let lapsed = matches!(stop, Stop::Refuse(Reason::NoSuchSubject))
         && holdings.commitment(&request.subject)?.is_some_and(|commitment| !commitment.in_force(now));

@@ -6,25 +6,25 @@ use hindlog_wire::cose::CoseError;
 use super::{KIND, LEGACY_CONTENT_TYPE, MAX_CHECKPOINT_BYTES};
 use crate::{ProofError, SizeError};
 
-/// The first check that a checkpoint failed, in the order in which they are made.
+/// The first check that a checkpoint failed. The variants are in the order in which the checks run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CheckpointError {
-    /// Past [`MAX_CHECKPOINT_BYTES`].
+    /// The checkpoint is longer than [`MAX_CHECKPOINT_BYTES`].
     #[error("a checkpoint has at most {MAX_CHECKPOINT_BYTES} bytes")]
     TooLarge,
-    /// Not a COSE_Sign1.
+    /// The bytes are not a COSE_Sign1 message.
     #[error("not a checkpoint: {0}")]
     Cose(#[from] CoseError),
-    /// A COSE_Sign1 without a usable payload, `alg`, `kid` or `crit`.
+    /// The COSE_Sign1 message has no usable payload, `alg`, `kid` or `crit`.
     #[error("not a checkpoint: {0}")]
     Header(&'static str),
     /// `kid` is not the expected key.
     #[error("the checkpoint is signed by another key")]
     KeyMismatch,
-    /// The signature is not that of the key in `kid`.
+    /// The signature does not verify under the key in `kid`.
     #[error("the checkpoint's signature does not verify")]
     Signature,
-    /// Legacy form only.
+    /// A legacy checkpoint does not have the content type [`LEGACY_CONTENT_TYPE`].
     #[error("the checkpoint's content type is not {LEGACY_CONTENT_TYPE}")]
     ContentType,
     /// `iss` or `sub` is not text.
@@ -36,34 +36,34 @@ pub enum CheckpointError {
     /// The named claim is absent or of another type.
     #[error("the checkpoint's {0} is missing or of the wrong type")]
     ClaimType(&'static str),
-    /// Some other statement.
+    /// The `kind` claim does not identify the statement as a checkpoint.
     #[error("the statement's kind is not {KIND}")]
     Kind,
-    /// Legacy form only.
+    /// A legacy checkpoint's `sub` is neither the log id nor `<log id>#<size>`.
     #[error("the checkpoint's subject names another log or size")]
     SubjectMismatch,
-    /// `log_size` or `prev_size` is no log's size.
+    /// `log_size` or `prev_size` is not a node count that a log can have.
     #[error("the checkpoint states an impossible size: {0}")]
     Size(#[from] SizeError),
-    /// `prev_size` is past `log_size`.
+    /// `prev_size` is greater than `log_size`.
     #[error("the checkpoint is smaller than the one that it follows")]
     SizeDecreased,
-    /// `commitment` is not the peaks of `log_size`.
+    /// `commitment` does not hold one hash for each peak of `log_size`.
     #[error("the checkpoint's commitment does not fit its size")]
     Commitment,
-    /// `prev_commitment` is not the peaks of `prev_size`.
+    /// `prev_commitment` does not hold one hash for each peak of `prev_size`.
     #[error("the checkpoint's previous commitment does not fit its previous size")]
     PreviousCommitment,
     /// `leaf_count` disagrees with `log_size`.
     #[error("the checkpoint's entry count does not fit its size")]
     LeafCount,
-    /// A proof where §4.2 forbids one.
+    /// The checkpoint has a consistency proof where §4.2 forbids one.
     #[error("the checkpoint carries a consistency proof where none belongs")]
     ProofUnexpected,
-    /// Equal sizes with different peaks.
+    /// The two sizes are equal, but the two commitments differ.
     #[error("the log changed without growing")]
     ChangedWithoutGrowth,
-    /// No proof where §4.2 demands one.
+    /// The checkpoint lacks the consistency proof that §4.2 requires.
     #[error("the checkpoint has no consistency proof")]
     ProofMissing,
     /// The consistency proof fails.
@@ -72,7 +72,8 @@ pub enum CheckpointError {
 }
 
 impl CheckpointError {
-    /// A stable word for the failure; that of the draft's vectors, where they have one.
+    /// Returns a stable, machine-readable code for the failure. Where the draft's vectors have a code, this is the same
+    /// one.
     pub fn code(&self) -> &'static str {
         match self {
             Self::TooLarge | Self::Cose(_) | Self::Header(_) => "cose-malformed",

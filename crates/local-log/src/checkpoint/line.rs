@@ -9,8 +9,8 @@ use crate::{Checkpoint, Record, RecordError, Stamp};
 
 const COSE: &str = "checkpoint_cose";
 
-/// A verified record and, if the line has one, the verified COSE checkpoint of the same state under the same key.
-/// It displays as the line, without a line end.
+/// A line of `checkpoints.jsonl`: a verified JSON record and, optionally, the verified COSE checkpoint of the same
+/// state under the same key. `Display` writes the line without a line ending.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CheckpointLine {
     record: Record,
@@ -18,7 +18,7 @@ pub struct CheckpointLine {
 }
 
 impl CheckpointLine {
-    /// Pairs the two, if they state the same.
+    /// Pairs a record with a COSE checkpoint. Fails if the two do not sign the same state.
     pub fn new(record: Record, cose: Option<Checkpoint>) -> Result<Self, RecordError> {
         match &cose {
             Some(cose) if cose.record_body() != *record.body() => Err(RecordError::CoseDiffers),
@@ -31,7 +31,7 @@ impl CheckpointLine {
         Self::from_json(&json::parse(line)?)
     }
 
-    /// As [`CheckpointLine::parse`], for a line that is already parsed.
+    /// Like [`CheckpointLine::parse`], but for a line that is already parsed as JSON.
     pub fn from_json(line: &json::Value) -> Result<Self, RecordError> {
         let record = Record::from_json(line)?;
         if line[COSE].is_null() {
@@ -42,19 +42,19 @@ impl CheckpointLine {
         Self::new(record, Some(cose))
     }
 
-    /// The same line with these witnesses' answers added.
+    /// Returns this line with the witnesses' `stamps` appended.
     #[must_use]
     pub fn with_stamps(mut self, stamps: impl IntoIterator<Item = Stamp>) -> Self {
         self.record.stamps.extend(stamps);
         self
     }
 
-    /// The JSON record.
+    /// Returns the JSON record.
     pub fn record(&self) -> &Record {
         &self.record
     }
 
-    /// The COSE checkpoint, which unlike the record proves that it extends the one before.
+    /// Returns the COSE checkpoint, if the line has one. Unlike the record, it proves that it extends its predecessor.
     pub fn cose(&self) -> Option<&Checkpoint> {
         self.cose.as_ref()
     }
@@ -68,7 +68,8 @@ impl fmt::Display for CheckpointLine {
     }
 }
 
-/// The entry of a ledger line that adds a witness's late answer to the logged checkpoint whose entry is `stamped`.
+/// Returns the log entry for a ledger line that adds a witness's late stamp to a logged checkpoint. `stamped` is the
+/// log entry of that checkpoint.
 pub fn late_stamp_entry(stamped: Digest, witness: &json::Value) -> Digest {
     Digest::of(ascii_json(&object! { "checkpoint_entry_digest" => stamped, "witness" => witness.clone() }))
 }

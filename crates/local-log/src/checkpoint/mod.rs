@@ -18,9 +18,9 @@ pub(crate) use verify::{cwt_claim, understands_critical};
 
 use crate::{Peaks, Size};
 
-/// The media type in a legacy checkpoint's header, which is also what witnesses take over HTTP.
+/// The media type in a legacy checkpoint's header. Witnesses also expect it as the HTTP content type.
 pub const LEGACY_CONTENT_TYPE: &str = "application/cll-checkpoint+cbor";
-/// The largest checkpoint that is read or written.
+/// The maximum size of a checkpoint, for both reading and writing.
 pub const MAX_CHECKPOINT_BYTES: usize = 65_536;
 
 const KIND: &str = "cll-checkpoint";
@@ -38,19 +38,37 @@ hindlog_wire::tokens! {
     }
 }
 
-/// What continuity is keyed on (§4.5). A legacy checkpoint has one name, which fills both fields.
+/// The identity by which a witness tracks a log (§4.5). A legacy checkpoint has only one name, which fills both fields.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LogIdentity {
-    /// The producer: `iss`.
+    /// The name of the producer, from the `iss` claim.
     pub issuer: String,
-    /// The log: draft-02 `sub`, legacy `iss`.
+    /// The name of the log, from `sub` in the draft-02 form and from `iss` in the legacy form.
     pub log_id: String,
 }
 
-/// A COSE checkpoint that passed every check of §4.3, or that was just signed. It keeps its exact bytes.
+/// A COSE checkpoint that passed every check of §4.3, or that was just signed. Its exact bytes are kept.
 ///
-/// It shows that the holder of [`Checkpoint::key`] signed this state, and that the state extends the previous one that
-/// it names. It does not show that any entry is true, that everything was logged, or that no second log exists (§7).
+/// A checkpoint shows that the holder of [`Checkpoint::key`] signed this state, and that the state extends the previous
+/// state that the checkpoint names. It does not show that any entry is true, that everything was logged, or that no
+/// second log exists (§7).
+///
+/// ```
+/// use hindlog_local_log::wire::{Digest, SigningKey};
+/// use hindlog_local_log::{Checkpoint, CheckpointError, Cut, MemoryTree, Peaks, Signer};
+///
+/// let key = SigningKey::from_seed([7; 32]);
+/// let log: MemoryTree = ["a", "b"].into_iter().map(Digest::of).collect();
+/// let cut = Cut::new(&log, &Peaks::default(), log.peaks())?;
+/// let signed = cut.sign(&Signer::new(&key, "example"), "2027-01-04T12:00:00Z".parse()?)?;
+///
+/// let checkpoint = Checkpoint::verify(signed.draft02.bytes(), Some(&key.public()))?;
+/// assert_eq!(checkpoint.size().leaves(), 2);
+///
+/// let other_key = SigningKey::from_seed([8; 32]).public();
+/// assert_eq!(Checkpoint::verify(checkpoint.bytes(), Some(&other_key)), Err(CheckpointError::KeyMismatch));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoint {
     bytes: Vec<u8>,
@@ -65,72 +83,73 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// The COSE_Sign1 as it was signed or received.
+    /// Returns the COSE_Sign1 message exactly as it was signed or received.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
-    /// SHA-256 of [`Checkpoint::bytes`]: the statement digest, by which evidence requests name an anchor.
+    /// Returns the SHA-256 of [`Checkpoint::bytes`]. Evidence requests name a checkpoint by this digest.
     pub fn digest(&self) -> Digest {
         Digest::of(&self.bytes)
     }
 
-    /// The encoding that it was read under.
+    /// Returns the checkpoint's encoding.
     pub fn form(&self) -> Form {
         self.form
     }
 
-    /// The producer and the log.
+    /// Returns the names of the producer and the log.
     pub fn identity(&self) -> &LogIdentity {
         &self.identity
     }
 
-    /// The log's name, in either form.
+    /// Returns the log's name, in either form.
     pub fn log_id(&self) -> &str {
         &self.identity.log_id
     }
 
-    /// `sub` as written. In the legacy form it usually ends in the size.
+    /// Returns the `sub` claim as written. In the legacy form the claim usually ends in the log's size.
     pub fn subject(&self) -> &str {
         &self.subject
     }
 
-    /// The key that signed.
+    /// Returns the key that signed the checkpoint.
     pub fn key(&self) -> &PublicKey {
         &self.key
     }
 
-    /// The state that it commits to.
+    /// Returns the state of the log that the checkpoint signs.
     pub fn state(&self) -> &Peaks {
         &self.state
     }
 
-    /// The size of [`Checkpoint::state`].
+    /// Returns the size of [`Checkpoint::state`].
     pub fn size(&self) -> Size {
         self.state.size()
     }
 
-    /// The state of the checkpoint before it; empty for the first.
+    /// Returns the state that the previous checkpoint signed. For a log's first checkpoint, this is the empty state.
     pub fn previous(&self) -> &Peaks {
         &self.previous
     }
 
-    /// The signer's own claim of when it signed, as written.
+    /// Returns the signing time that the signer claims, exactly as written.
     pub fn issued_at(&self) -> &str {
         &self.issued_at
     }
 
-    /// [`Checkpoint::issued_at`], if it is RFC 3339. §4.3 demands only that it be text.
+    /// Parses [`Checkpoint::issued_at`]. Returns `None` if it is not RFC 3339, since §4.3 requires only that it be
+    /// text.
     pub fn time(&self) -> Option<Timestamp> {
         self.issued_at.parse().ok()
     }
 
-    /// The promised maximum of seconds between checkpoints.
+    /// Returns the maximum number of seconds between checkpoints that the signer promises, if any.
     pub fn cadence(&self) -> Option<u64> {
         self.cadence
     }
 
-    /// What the JSON record of the same state signs. A witness's receipt is bound to this.
+    /// Returns the body of the JSON record for the same state. A witness's receipt is bound to this body.
     pub fn record_body(&self) -> RecordBody {
         RecordBody {
             log_id: self.identity.log_id.clone(),
@@ -144,7 +163,7 @@ impl Checkpoint {
     }
 }
 
-/// The value under a text key, found without allocating.
+/// Looks up the value under a text key, without allocating.
 pub(crate) fn claim<'a>(map: &'a [(Value, Value)], name: &str) -> Option<&'a Value> {
     map.iter().find(|(key, _)| key.as_text() == Some(name)).map(|(_, value)| value)
 }

@@ -11,12 +11,12 @@ use crate::{CheckpointError, Size};
 
 const KIND: &str = "mmr_checkpoint";
 
-/// What a record signs.
+/// The signed members of a JSON checkpoint [`Record`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RecordBody {
     /// The log's name.
     pub log_id: String,
-    /// `mmr_size`.
+    /// The log's size, written as `mmr_size`.
     pub size: Size,
     /// The root at `size`.
     pub root: Digest,
@@ -24,35 +24,37 @@ pub struct RecordBody {
     pub prev_size: Size,
     /// The root at `prev_size`; `None` for the first.
     pub prev_root: Option<Digest>,
-    /// `key_id`.
+    /// The signer's key, written as `key_id`.
     pub key: PublicKey,
-    /// The signer's own claim of when it signed, as written.
+    /// The signing time that the signer claims, exactly as written.
     pub timestamp: String,
 }
 
-/// A record whose signature verifies under the key that it names. Whether that key is trusted is for the caller.
+/// A JSON checkpoint record whose signature verifies under the key that it names. The caller must decide whether to
+/// trust that key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     body: RecordBody,
     signature: Signature,
-    /// `witnesses`. The signature does not cover them, and reading does not check them.
+    /// The witnesses' stamps, written as `witnesses`. The signature does not cover them, and parsing does not verify
+    /// them.
     pub stamps: Vec<Stamp>,
 }
 
-/// A witness's answer, as it is kept beside a record. Nothing in it is signed but the receipt.
+/// A witness's receipt with its metadata, as stored beside a record. Only the receipt itself is signed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     /// The witness's address.
     pub ts_url: String,
-    /// What the witness says it registered, in hex.
+    /// The entry that the witness says it registered, in hex.
     pub entry_hash: String,
     /// The receipt, in padded standard base64.
     pub receipt_b64: String,
-    /// The entry's place in the witness's tree.
+    /// The entry's index in the witness's tree.
     pub leaf_index: i64,
-    /// That tree's size, in leaves.
+    /// The number of leaves in the witness's tree.
     pub tree_size: i64,
-    /// Marks a placeholder that the producer made up.
+    /// Whether this is a placeholder that the producer wrote without contacting a witness.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_stub: bool,
 }
@@ -60,35 +62,35 @@ pub struct Stamp {
 /// Why a record, or a line that holds one, is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RecordError {
-    /// Not JSON.
+    /// The text is not JSON.
     #[error(transparent)]
     Json(#[from] json::ParseError),
-    /// The named member is absent or has a value that it cannot have.
+    /// The named member is missing or malformed.
     #[error("the checkpoint record's {0} is missing or malformed")]
     Member(&'static str),
-    /// The signature is not that of `key_id`.
+    /// The signature does not verify under `key_id`.
     #[error("the checkpoint record's signature does not verify")]
     Signature,
-    /// The COSE checkpoint on the same line fails.
+    /// The COSE checkpoint on the same line fails verification.
     #[error(transparent)]
     Cose(#[from] CheckpointError),
-    /// The COSE checkpoint on the same line is another checkpoint.
-    #[error("checkpoint_cose does not state what the record beside it states")]
+    /// The COSE checkpoint on the same line does not match the record.
+    #[error("checkpoint_cose does not match the record on the same line")]
     CoseDiffers,
 }
 
 impl RecordBody {
-    /// The exact text whose digest is signed.
+    /// Returns the exact text whose digest is signed.
     pub fn signing_text(&self) -> String {
         ascii_json(&self.to_object())
     }
 
-    /// SHA-256 of [`RecordBody::signing_text`].
+    /// Returns the SHA-256 of [`RecordBody::signing_text`].
     pub fn digest(&self) -> Digest {
         Digest::of(self.signing_text())
     }
 
-    /// What a witness puts in its own tree for this checkpoint.
+    /// Returns the entry that a witness appends to its own tree for this checkpoint.
     pub fn entry_hash(&self) -> Digest {
         Digest::of(self.digest().as_bytes())
     }
@@ -97,7 +99,7 @@ impl RecordBody {
         Record { signature: key.sign(self.message().as_bytes()), body: self, stamps: Vec::new() }
     }
 
-    /// The signature is over the digest's hex text, not its bytes.
+    /// Returns the message to sign, which is the digest's hex text and not its bytes.
     fn message(&self) -> String {
         self.digest().to_string()
     }
@@ -118,12 +120,12 @@ impl RecordBody {
 }
 
 impl Record {
-    /// Reads JSON text, and checks the signature. Unknown members are dropped, and enter no digest.
+    /// Parses a record and verifies its signature. Unknown members are dropped, so no digest covers them.
     pub fn parse(text: &[u8]) -> Result<Self, RecordError> {
         Self::from_json(&json::parse(text)?)
     }
 
-    /// As [`Record::parse`], for a record inside other JSON.
+    /// Like [`Record::parse`], but for a record that is already parsed as JSON.
     pub fn from_json(record: &Value) -> Result<Self, RecordError> {
         let size = |value: &Value| Size::from_nodes(value.as_u64()?).ok();
         member(record, "v", |value| value.as_u64().filter(|version| *version == 1))?;
@@ -147,22 +149,22 @@ impl Record {
         Ok(Self { body, signature, stamps })
     }
 
-    /// What is signed.
+    /// Returns the members that the signature covers.
     pub fn body(&self) -> &RecordBody {
         &self.body
     }
 
-    /// The signature.
+    /// Returns the record's signature.
     pub fn signature(&self) -> &Signature {
         &self.signature
     }
 
-    /// The whole record on one line, with sorted keys.
+    /// Returns the whole record on one line, with sorted keys.
     pub fn to_text(&self) -> String {
         ascii_json(&self.to_object())
     }
 
-    /// SHA-256 of [`Record::to_text`]: the entry, when a stamped checkpoint is itself logged.
+    /// Returns the SHA-256 of [`Record::to_text`]. This is the log entry when a stamped checkpoint is itself logged.
     pub fn entry_digest(&self) -> Digest {
         Digest::of(self.to_text())
     }
@@ -205,7 +207,7 @@ fn parsed<T: FromStr>(value: &Value) -> Option<T> {
     value.as_str()?.parse().ok()
 }
 
-/// The peers' serialisation: RFC 8785, except that everything above `~` is escaped.
+/// Serializes as the peers do: RFC 8785, except that every character above `~` is escaped.
 pub(super) fn ascii_json(object: &Object) -> String {
     let canonical = object.to_string();
     let mut text = String::with_capacity(canonical.len());

@@ -16,16 +16,16 @@ pub struct Cut {
     proof: ConsistencyProof,
 }
 
-/// Why nothing was signed.
+/// Why a checkpoint could not be signed.
 #[derive(Debug, thiserror::Error)]
 pub enum CutError {
     /// The log has fewer entries than its last checkpoint.
     #[error("the log is shorter than its last checkpoint")]
     Truncated,
-    /// The log is not the one that its last checkpoint signed.
+    /// The log's entries differ from those that its last checkpoint signed.
     #[error("the log does not extend its last checkpoint")]
     Rewritten,
-    /// No verifier would accept the result.
+    /// The log id is empty, or the names make the checkpoint too large for a verifier to accept.
     #[error("the log id is empty, or it and the issuer are too long for a checkpoint")]
     Name,
     /// The stored tree could not be read.
@@ -33,47 +33,53 @@ pub enum CutError {
     Read(#[from] ReadError),
 }
 
-/// Who signs, and for which log.
+/// The key and the names with which checkpoints are signed.
 #[derive(Clone, Copy, Debug)]
 pub struct Signer<'a> {
     /// The log's key.
     pub key: &'a SigningKey,
-    /// Draft-02 `sub`, legacy `iss`, and the record's `log_id`.
+    /// The log's name. It is written as `sub` in the draft-02 form, `iss` in the legacy form and `log_id` in the
+    /// record.
     pub log_id: &'a str,
-    /// Draft-02 `iss`.
+    /// The producer's name, written as `iss` in the draft-02 form.
     pub issuer: &'a str,
-    /// The promised maximum of seconds between checkpoints. Set it only if something really runs on that timer.
+    /// The maximum number of seconds between checkpoints to promise. Set it only if a timer really cuts checkpoints
+    /// that often.
     pub cadence: Option<u64>,
 }
 
 impl<'a> Signer<'a> {
-    /// The log is its own issuer, promises no cadence, and states its entry count.
+    /// Creates a signer that uses `log_id` as the issuer too, and promises no cadence.
     pub fn new(key: &'a SigningKey, log_id: &'a str) -> Self {
         Self { key, log_id, issuer: log_id, cadence: None }
     }
 }
 
-/// One state in every encoding.
+/// One state of the log, signed in every encoding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signed {
-    /// The draft's form.
+    /// The checkpoint in the draft's form.
     pub draft02: Checkpoint,
-    /// The legacy form. `None` if the log did not grow: the peers have no idle checkpoint, and witnesses refuse one.
+    /// The checkpoint in the legacy form. It is `None` if the log did not grow, because the peers never sign an
+    /// unchanged log and witnesses refuse such a checkpoint.
     pub legacy: Option<Checkpoint>,
-    /// The JSON record; present when `legacy` is.
+    /// The JSON record, which is present whenever `legacy` is.
     pub record: Option<crate::Record>,
 }
 
 impl Signed {
-    /// The line for `checkpoints.jsonl`, if the log grew.
+    /// Returns the line for `checkpoints.jsonl`, or `None` if the log did not grow.
     pub fn line(&self) -> Option<CheckpointLine> {
         CheckpointLine::new(self.record.clone()?, self.legacy.clone()).ok()
     }
 }
 
 impl Cut {
-    /// Proves from `nodes` that `state` extends `previous`: the state of the last checkpoint, or the default for the
-    /// first. This catches a changed tree. To catch changed entries under an unchanged tree, rebuild it from them.
+    /// Proves from `nodes` that `state` extends `previous`, which is the state of the last checkpoint, or the default
+    /// for the first checkpoint.
+    ///
+    /// This detects a changed tree. To detect entries that changed under an unchanged tree, rebuild `state` from the
+    /// entries.
     pub fn new(nodes: &(impl NodeReader + ?Sized), previous: &Peaks, state: &Peaks) -> Result<Self, CutError> {
         if state.size() < previous.size() {
             return Err(CutError::Truncated);
@@ -171,13 +177,13 @@ impl Cut {
 }
 
 impl Peaks {
-    /// The legacy `commitment`: a CBOR array of the peaks.
+    /// Returns the `commitment` of a legacy checkpoint, which is a CBOR array of the peaks.
     pub fn legacy_commitment(&self) -> Vec<u8> {
         cbor::encode(&encode_nodes(self.hashes()))
     }
 }
 
-/// Encodes the members that have a value.
+/// Encodes a deterministic CBOR map, leaving out the members whose value is `None`.
 pub(crate) fn deterministic_map<K: Into<Value>>(members: impl IntoIterator<Item = (K, Option<Value>)>) -> Vec<u8> {
     let present = members.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
     cbor::encode_deterministic(Value::Map(present.collect()))

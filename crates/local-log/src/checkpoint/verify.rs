@@ -9,14 +9,14 @@ use crate::proof::decode_nodes;
 use crate::{Checkpoint, ConsistencyPaths, ConsistencyProof, Form, LogIdentity, Peaks, ProofError, Size};
 
 impl Checkpoint {
-    /// Verifies a checkpoint of either form, telling them apart by the length of `commitment`.
+    /// Verifies a checkpoint of either form. The form is detected from the length of `commitment`.
     ///
-    /// With no `key`, the one in the header is used, and the result shows only that its holder signed.
+    /// If `key` is `None`, the key in the checkpoint's header is used, and the caller must decide whether to trust it.
     pub fn verify(bytes: &[u8], key: Option<&PublicKey>) -> Result<Self, Error> {
         verify(bytes, None, key)
     }
 
-    /// As [`Checkpoint::verify`], under the rules of one form only.
+    /// Like [`Checkpoint::verify`], but accepts only the given form.
     pub fn verify_as(form: Form, bytes: &[u8], key: Option<&PublicKey>) -> Result<Self, Error> {
         verify(bytes, Some(form), key)
     }
@@ -65,7 +65,8 @@ pub(super) fn legacy_subject(log_id: &str, nodes: u64) -> String {
     format!("{log_id}#{nodes}")
 }
 
-/// A legacy commitment has CBOR heads among its peaks, so it is never this long.
+/// Detects the draft-02 form by its commitment of exactly 32 bytes per peak. A legacy commitment also holds CBOR
+/// framing, so it never has that length.
 fn draft_form(payload: &Value) -> Option<Form> {
     let claims = payload.as_map()?;
     let size = Size::from_nodes(cbor::as_u64(claim(claims, "log_size")?)?).ok()?;
@@ -87,14 +88,14 @@ fn signer(message: &Sign1, form: Form, pinned: Option<&PublicKey>) -> Result<Pub
     PublicKey::from_slice(kid).ok_or(Error::Signature)
 }
 
-/// Whether `crit`, if there is one, lists only headers that are present and `known` (RFC 9052 §3.1).
+/// Returns whether `crit`, if there is one, lists only headers that are present and `known` (RFC 9052 §3.1).
 pub(crate) fn understands_critical(message: &Sign1, known: &[i64]) -> bool {
     let understood = |label: &Value| known.iter().any(|&k| *label == k.into() && message.header(k).is_some());
     let all_understood = |labels: &Vec<Value>| !labels.is_empty() && labels.iter().all(understood);
     message.header(cose::CRIT).is_none_or(|critical| critical.as_array().is_some_and(all_understood))
 }
 
-/// One claim from the protected CWT header.
+/// Looks up one claim in the protected CWT header.
 pub(crate) fn cwt_claim(message: &Sign1, key: i64) -> Option<&Value> {
     cbor::lookup(message.header(cose::CWT_CLAIMS)?.as_map()?, key)
 }
@@ -141,7 +142,7 @@ impl<'a> Claims<'a> {
         })
     }
 
-    /// Steps 3 to 5.
+    /// Checks the sizes and commitments (§4.3, steps 3 to 5), and returns the previous state and the new one.
     fn states(&self, form: Form) -> Result<(Peaks, Peaks), Error> {
         let size = Size::from_nodes(self.log_size)?;
         let prev_size = Size::from_nodes(self.prev_size)?;
@@ -159,7 +160,7 @@ impl<'a> Claims<'a> {
         Ok((previous, state))
     }
 
-    /// Steps 6 to 8.
+    /// Checks that `state` extends `previous` (§4.3, steps 6 to 8).
     fn check_growth(&self, form: Form, previous: &Peaks, state: &Peaks) -> Result<(), Error> {
         let is_idle = form == Form::Draft02 && previous.size() == state.size();
         let needs_proof = previous.size() != Size::ZERO && !is_idle;

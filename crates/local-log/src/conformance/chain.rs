@@ -4,7 +4,8 @@ use hindlog_wire::PublicKey;
 
 use crate::{ChainError, Checkpoint, Form};
 
-/// Verifies a sequence of checkpoints one at a time, keeping only the last. It may start in the middle of a log.
+/// Verifies a sequence of checkpoints one at a time, keeping only the last. The sequence may start in the middle of a
+/// log.
 #[derive(Clone, Debug)]
 pub struct Chain {
     form: Option<Form>,
@@ -13,7 +14,8 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// With no `form`, each checkpoint's is detected. With no `key`, the first checkpoint's holds for the rest.
+    /// Creates an empty chain. Without a `form`, each checkpoint's form is detected. Without a `key`, the first
+    /// checkpoint's key is required of all the others.
     pub fn new(form: Option<Form>, key: Option<PublicKey>) -> Self {
         Self { form, key, last: None }
     }
@@ -31,7 +33,8 @@ impl Chain {
         Ok(self.last.insert(next))
     }
 
-    /// Demands `key` from here on. Checkpoints cannot show a rotation (§2), so the caller vouches for it.
+    /// Requires `key` for the checkpoints that follow. Checkpoints cannot prove a key rotation (§2), so the caller
+    /// vouches for it.
     pub fn rotate_to(&mut self, key: PublicKey) {
         self.key = Some(key);
     }

@@ -1,4 +1,4 @@
-//! The kinds about checkpoints and witnesses.
+//! The case kinds about checkpoints and witnesses.
 
 use std::collections::{HashMap, HashSet};
 

@@ -77,7 +77,8 @@ struct LogInput {
 /// Bounds the memory that a case can ask for.
 const MAX_GENERATED_ENTRIES: u64 = 1 << 22;
 
-/// `input.log`: listed entries, or a recipe for them.
+/// Builds the log that `input.log` describes, either as a list of entries or as a label and a count to generate them
+/// from.
 fn log(input: &Value) -> Result<MemoryTree, CaseError> {
     match input.field("log")? {
         LogInput { entries: Some(entries), .. } => Ok(entries.into_iter().collect()),
@@ -88,7 +89,7 @@ fn log(input: &Value) -> Result<MemoryTree, CaseError> {
     }
 }
 
-/// `None` for a number that is no log's size, which cases give on purpose.
+/// Reads a node count. Returns `None` if no log can have that count, which some cases test on purpose.
 fn size(input: &Value, name: &str) -> Result<Option<Size>, CaseError> {
     Ok(Size::from_nodes(input.field(name)?).ok())
 }

@@ -1,4 +1,4 @@
-//! The kinds about the tree and its proofs.
+//! The case kinds about the tree and its proofs.
 
 use std::convert::Infallible;
 use std::ops::RangeInclusive;
@@ -75,7 +75,7 @@ pub(super) fn prove_range(input: &Value) -> Output {
 pub(super) fn verify_inclusion(input: &Value) -> Output {
     let root = input.field("root")?;
     let entry = input.field("entry")?;
-    // A negative index is a claim to refuse, like a proof that does not parse.
+    // A negative index makes the case invalid instead of failing the run, as does a proof that cannot be parsed.
     let claim = input.field::<InclusionProof>("proof").ok().zip(input["leaf_index"].as_u64());
     let claim = claim.zip(size_in(input, "size")?);
     validity(claim.is_some_and(|((proof, index), size)| proof.verify(&root, size, index, &entry).is_ok()))

@@ -24,7 +24,7 @@ const FILES: [(&str, Scope, Reader); 10] = [
     ("runner-conformance-vectors/vectors.json", Scope::Peers, interfaces),
 ];
 
-/// The private key of all these files, which only their prose states.
+/// The seed of the key that signed all these files. Only their documentation states it.
 const SEED: [u8; 32] = [7; 32];
 
 pub(super) fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
@@ -38,7 +38,7 @@ pub(super) fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
     Ok(all)
 }
 
-/// The cases that `convert` makes of each item in `file[list]`, given the item's name.
+/// Calls `convert` with each item of `file[list]` and its name, and collects the resulting cases.
 fn each(file: &Value, list: &str, mut convert: impl FnMut(&str, &Value) -> Cases) -> Cases {
     let items = file[list].as_array().ok_or_else(|| CaseError::failed(format!("{list} is not a list")))?;
     let mut cases = Vec::new();
@@ -49,7 +49,7 @@ fn each(file: &Value, list: &str, mut convert: impl FnMut(&str, &Value) -> Cases
     Ok(cases)
 }
 
-/// An object of `source`'s members under new names: `[new, old]`.
+/// Copies members of `source` into a new object. Each pair in `names` is `[new name, old name]`.
 fn pick(source: &Value, names: &[[&str; 2]]) -> Value {
     names.iter().map(|[new, old]| (*new, source[old].clone())).collect()
 }
@@ -179,9 +179,10 @@ fn legacy_verify(name: &str, item: &Value, valid: &Value) -> Case {
     Case::new("checkpoint-verify-legacy", name, json!({"cose": item["cose_hex"]}), json!({"valid": valid}))
 }
 
-/// The file's statements have the Python header order, so they are verified and only their claims are rebuilt.
+/// Converts the legacy COSE vectors. Their headers are in the Python implementation's order, which this crate does not
+/// write, so each statement is verified and only its claims are rebuilt.
 fn legacy_checkpoints(file: &Value) -> Cases {
-    // The signing inputs of the file's cases, in order. It does not hold them itself.
+    // The file does not hold the signing inputs of its cases, so they are listed here in order.
     let mut inputs = [(0, 2, "2026-01-01T00:00:00Z"), (2, 7, "2026-01-01T00:05:00Z")].into_iter();
     each(file, "cases", |name, item| {
         let claims = inputs.next().map(|(prev_count, count, issued_at)| {
@@ -218,7 +219,8 @@ fn receipts(file: &Value) -> Cases {
     })
 }
 
-/// The MMR profile hashes leaves otherwise than this log, so its cases start from node values.
+/// Converts the MMR profile's vectors. That profile hashes leaves differently from this log, so the cases start from
+/// node hashes.
 fn profile(file: &Value) -> Cases {
     each(file, "vectors", |name, item| {
         let case = &item["expected"];

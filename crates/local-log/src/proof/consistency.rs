@@ -1,7 +1,8 @@
-//! That one state extends another (§4.2).
+//! Consistency proofs, which show that one state of a log extends another (§4.2).
 //!
-//! The old peaks that growth buries all end up under one new peak, and all lie on the way there from the lowest of
-//! them. So one climb determines every path, and both proving and checking take a number of steps linear in the height.
+//! When a log grows, the old peaks that stop being peaks are all merged under a single new peak, and all of them are
+//! siblings on the path from the lowest old peak to that new peak. One climb along that path therefore yields every old
+//! peak's path, so proving and verifying are both linear in the tree's height.
 
 use hindlog_wire::Digest;
 use hindlog_wire::cbor::{self, Value};
@@ -24,7 +25,8 @@ pub struct ConsistencyProof {
 }
 
 impl ConsistencyProof {
-    /// From the log as it was at `old` to the log as it was at `new`. `old` may be zero, or equal to `new`.
+    /// Proves that the log at size `new` extends the log at size `old`, in one read. `old` may be zero, or equal to
+    /// `new`.
     pub fn prove(nodes: &(impl NodeReader + ?Sized), old: Size, new: Size) -> Result<Self, ReadError> {
         let growth = Growth::between(old, new).ok_or(ReadError::OutOfRange)?;
         let siblings = growth.lowest.path(growth.top);
@@ -63,7 +65,7 @@ impl ConsistencyProof {
         Growth::claimed([self.size_a, self.size_b], old, new)?.check(&self.old_peaks, &self.witness, &self.new_peaks)
     }
 
-    /// The inline map of a legacy checkpoint.
+    /// Encodes the proof as the map that a legacy checkpoint embeds.
     pub(crate) fn to_claim(&self) -> Value {
         Value::Map(vec![
             ("size_a".into(), self.size_a.into()),
@@ -92,7 +94,7 @@ impl ConsistencyProof {
         })
     }
 
-    /// The draft's shape of a proof that is known to be between these sizes.
+    /// Converts the proof to the draft's form. The caller must know that the proof is between `old` and `new`.
     pub(crate) fn into_paths(mut self, old: Size, new: Size) -> ConsistencyPaths {
         let reached = Growth::between(old, new).map_or(0, |growth| growth.reached());
         self.new_peaks.drain(..reached.min(self.new_peaks.len()));
@@ -101,6 +103,17 @@ impl ConsistencyProof {
 }
 
 /// The draft's consistency proof: in CBOR, `[size_a, size_b, [[path]...], [right peaks]]`.
+///
+/// ```
+/// use hindlog_local_log::wire::Digest;
+/// use hindlog_local_log::{ConsistencyPaths, MemoryTree};
+///
+/// let mut log: MemoryTree = ["a", "b", "c"].into_iter().map(Digest::of).collect();
+/// let old = log.peaks().clone();
+/// log.append(&Digest::of("d"));
+/// ConsistencyPaths::prove(&log, old.size(), log.size())?.verify(&old, log.peaks())?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ConsistencyPaths {
     sizes: [u64; 2],
@@ -109,7 +122,8 @@ pub struct ConsistencyPaths {
 }
 
 impl ConsistencyPaths {
-    /// A proof from paths that were computed elsewhere, one for each peak of `old`, if they lead to `new`.
+    /// Assembles a proof from paths that were computed elsewhere, one for each peak of `old`. Fails unless the paths
+    /// lead to `new`.
     #[cfg(feature = "conformance")]
     pub fn from_paths(old: &Peaks, new: &Peaks, paths: Vec<Vec<Digest>>) -> Result<Self, ProofError> {
         let reached = Growth::between(old.size(), new.size()).ok_or(ProofError::Sizes)?.reached();
@@ -119,7 +133,8 @@ impl ConsistencyPaths {
         Ok(proof)
     }
 
-    /// From the log as it was at `old` to the log as it was at `new`. `old` may be zero, or equal to `new`.
+    /// Proves that the log at size `new` extends the log at size `old`, in one read. `old` may be zero, or equal to
+    /// `new`.
     pub fn prove(nodes: &(impl NodeReader + ?Sized), old: Size, new: Size) -> Result<Self, ReadError> {
         Ok(ConsistencyProof::prove(nodes, old, new)?.into_paths(old, new))
     }
@@ -131,32 +146,32 @@ impl ConsistencyPaths {
         require(new.hashes().get(growth.reached()..) == Some(&self.right_peaks), ProofError::Invalid)
     }
 
-    /// The two node counts that the proof claims. Nothing vouches for them until it is verified.
+    /// Returns the two node counts that the proof claims. They are unauthenticated until the proof is verified.
     pub fn sizes(&self) -> [u64; 2] {
         self.sizes
     }
 
-    /// Reads the deterministic encoding.
+    /// Decodes a proof from deterministic CBOR.
     pub fn from_cbor(bytes: &[u8]) -> Result<Self, ProofError> {
         let [old, new, paths, right_peaks] = decode_array(bytes)?;
         let sizes = [decode_number(&old)?, decode_number(&new)?];
         Ok(Self { sizes, paths: decode_paths(&paths)?, right_peaks: decode_nodes(&right_peaks)? })
     }
 
-    /// The deterministic encoding.
+    /// Encodes the proof as deterministic CBOR.
     pub fn to_cbor(&self) -> Vec<u8> {
         let [old, new] = self.sizes.map(Value::from);
         cbor::encode(&Value::Array(vec![old, new, encode_paths(&self.paths), encode_nodes(&self.right_peaks)]))
     }
 }
 
-/// What happens to the peaks between two sizes.
+/// How the peaks change when a log grows from size `old` to size `new`.
 struct Growth {
     old: Size,
     new: Size,
-    /// How many old peaks are still peaks.
+    /// The number of old peaks that are still peaks.
     kept: usize,
-    /// The lowest old peak, and the height to which it is buried. If none is buried, the climb has no steps.
+    /// The lowest old peak. `top` is the height of the new peak above it, which is its own height if nothing is merged.
     lowest: Node,
     top: u32,
 }
@@ -179,12 +194,12 @@ impl Growth {
         (self.top - self.lowest.height) as usize
     }
 
-    /// How many new peaks an old peak leads to.
+    /// Returns the number of new peaks that are old peaks or lie above old peaks.
     fn reached(&self) -> usize {
         self.kept + usize::from(self.steps() > 0)
     }
 
-    /// An old peak's path in two parts, given the lowest peak's `siblings` and the values along its `climb`.
+    /// Returns an old peak's path in two parts, given the lowest peak's `siblings` and the hashes along its `climb`.
     fn path<'a>(&self, peak: Node, siblings: &'a [Digest], climb: &'a [Digest]) -> [&'a [Digest]; 2] {
         match (peak.height - self.lowest.height) as usize {
             0 => [&[], siblings],

@@ -1,4 +1,4 @@
-//! That an entry stands at a position.
+//! Inclusion proofs, which show that an entry is at a given position in a log.
 
 use hindlog_wire::Digest;
 use hindlog_wire::cbor::{self, Value};
@@ -9,27 +9,39 @@ use crate::tree::{Node, bag, read};
 use crate::{NodeReader, Peaks, ReadError, Size, leaf_hash};
 
 /// The draft's inclusion proof: in CBOR, `[node_index, [path]]`.
+///
+/// ```
+/// use hindlog_local_log::wire::Digest;
+/// use hindlog_local_log::{InclusionPath, MemoryTree};
+///
+/// let log: MemoryTree = ["a", "b", "c"].into_iter().map(Digest::of).collect();
+/// let proof = InclusionPath::prove(&log, log.size(), 2)?;
+/// assert_eq!(proof.verify(log.peaks(), &Digest::of("c")), Ok(2));
+/// assert!(proof.verify(log.peaks(), &Digest::of("a")).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InclusionPath {
-    /// The size of the log before the entry: its leaves are the entry's index, and its nodes the leaf's position.
+    /// The size of the log before the entry was appended. Its leaf count is the entry's index, and its node count is
+    /// the leaf's position.
     before: Size,
     path: Vec<Digest>,
 }
 
 impl InclusionPath {
-    /// A proof that was computed elsewhere, for entry `leaf_index`, counted from 0.
+    /// Wraps a path that was computed elsewhere, for the entry at `leaf_index`, counted from 0.
     #[cfg(feature = "conformance")]
     pub fn new(leaf_index: u64, path: Vec<Digest>) -> Result<Self, ProofError> {
         Ok(Self { before: Size::from_leaves(leaf_index).map_err(|_| ProofError::Sizes)?, path })
     }
 
-    /// For entry `leaf_index`, counted from 0, in the log as it was at `size`.
+    /// Proves that the entry at `leaf_index`, counted from 0, is in the log as it was at `size`. Makes one read.
     pub fn prove(nodes: &(impl NodeReader + ?Sized), size: Size, leaf_index: u64) -> Result<Self, ReadError> {
         let (before, height, _) = locate(size, leaf_index)?;
         Ok(Self { before, path: read(nodes, Node::leaf(leaf_index).path(height))? })
     }
 
-    /// One proof for each index, in one read that asks for each node once.
+    /// Builds one proof for each of `leaf_indexes`. Makes one read, in which no node is requested twice.
     pub fn prove_each(
         nodes: &(impl NodeReader + ?Sized),
         size: Size,
@@ -53,23 +65,24 @@ impl InclusionPath {
         Ok(self.leaf_index())
     }
 
-    /// The node that the path leads to from `entry`; `None` if it is longer than any tree is tall. Without a signed
-    /// size this does not fix the entry's position, so prefer [`InclusionPath::verify`].
+    /// Returns the hash that the path leads to from `entry`, or `None` if the path is longer than any tree is tall.
+    /// Without a signed size this does not authenticate the entry's position, so prefer [`InclusionPath::verify`].
     pub fn fold(&self, entry: &Digest) -> Option<Digest> {
         self.fold_leaf(leaf_hash(entry))
     }
 
-    /// As [`InclusionPath::fold`], from a leaf's value, as the MMR profile states it.
+    /// Like [`InclusionPath::fold`], but starts from the leaf's hash, as the MMR profile does.
     pub(crate) fn fold_leaf(&self, leaf: Digest) -> Option<Digest> {
         (self.path.len() < 50).then(|| fold(self.leaf_index(), leaf, &self.path))
     }
 
-    /// The index that the proof claims, from 0.
+    /// Returns the index that the proof claims, from 0.
     pub fn leaf_index(&self) -> u64 {
         self.before.leaves()
     }
 
-    /// Reads the deterministic encoding. An index that is not a leaf's is [`ProofError::Sizes`].
+    /// Decodes a proof from deterministic CBOR. Fails with [`ProofError::Sizes`] if the node index is not that of a
+    /// leaf.
     pub fn from_cbor(bytes: &[u8]) -> Result<Self, ProofError> {
         let [position, path] = decode_array(bytes)?;
         let position = decode_number(&position)?;
@@ -77,7 +90,7 @@ impl InclusionPath {
         Ok(Self { before: Size::from_nodes(position).map_err(|_| ProofError::Sizes)?, path })
     }
 
-    /// The deterministic encoding.
+    /// Encodes the proof as deterministic CBOR.
     pub fn to_cbor(&self) -> Vec<u8> {
         cbor::encode(&Value::Array(vec![self.before.nodes().into(), encode_nodes(&self.path)]))
     }
@@ -96,7 +109,7 @@ pub struct InclusionProof {
 }
 
 impl InclusionProof {
-    /// For entry `leaf_index`, counted from 0, in the log as it was at `size`.
+    /// Proves that the entry at `leaf_index`, counted from 0, is in the log as it was at `size`. Makes one read.
     pub fn prove(nodes: &(impl NodeReader + ?Sized), size: Size, leaf_index: u64) -> Result<Self, ReadError> {
         let (_, height, peak) = locate(size, leaf_index)?;
         let mut witness = read(nodes, Node::leaf(leaf_index).path(height).chain(size.peak_positions()))?;
@@ -118,7 +131,8 @@ impl InclusionProof {
     }
 }
 
-/// The size before the entry, then its peak's height and rank.
+/// Returns the log's size before the entry, the height of the peak above the entry, and that peak's index among the
+/// peaks.
 fn locate(size: Size, leaf_index: u64) -> Result<(Size, u32, usize), ReadError> {
     let found = Size::from_leaves(leaf_index).ok().zip(size.peak_above(leaf_index));
     found.map(|(before, (height, peak))| (before, height, peak)).ok_or(ReadError::OutOfRange)

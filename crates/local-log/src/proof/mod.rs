@@ -13,16 +13,16 @@ pub use consistency::{ConsistencyPaths, ConsistencyProof};
 pub use inclusion::{InclusionPath, InclusionProof};
 pub use range::RangeProof;
 
-/// Why a proof shows nothing.
+/// Why a proof failed verification.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ProofError {
     /// The bytes are not this kind of proof.
     #[error("the proof is not in the expected encoding")]
     Encoding,
-    /// It is about another size or position than the one being checked.
+    /// The proof is for a different size or position than the one being checked.
     #[error("the proof is for another size or position")]
     Sizes,
-    /// Its nodes are too few, too many, or do not lead to the signed state.
+    /// The proof has too few or too many nodes, or does not lead to the signed state.
     #[error("the proof does not lead to the signed state")]
     Invalid,
 }
@@ -50,7 +50,7 @@ impl<'de> Deserialize<'de> for Version {
     }
 }
 
-/// The member `kind`. It is checked on verifying.
+/// A JSON proof's `kind` member, which is checked during verification instead of parsing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Kind {
@@ -59,7 +59,7 @@ enum Kind {
     Range,
 }
 
-/// The items of a deterministic CBOR array of exactly `N`.
+/// Decodes a deterministic CBOR array of exactly `N` items.
 pub(crate) fn decode_array<const N: usize>(bytes: &[u8]) -> Result<[Value; N], ProofError> {
     let items = cbor::decode(bytes, Rules::DETERMINISTIC).ok().and_then(|value| value.into_array().ok());
     items.and_then(|items| items.try_into().ok()).ok_or(ProofError::Encoding)
@@ -69,7 +69,8 @@ pub(crate) fn decode_number(value: &Value) -> Result<u64, ProofError> {
     cbor::as_u64(value).ok_or(ProofError::Encoding)
 }
 
-/// A byte string of another length has the right shape and cannot be a node, so it makes the proof invalid.
+/// Decodes an array of hashes. A byte string of the wrong length is well encoded but cannot be a hash, so it gives
+/// `Invalid` instead of `Encoding`.
 pub(crate) fn decode_nodes(value: &Value) -> Result<Vec<Digest>, ProofError> {
     let node =
         |item: &Value| Digest::from_slice(item.as_bytes().ok_or(ProofError::Encoding)?).ok_or(ProofError::Invalid);

@@ -1,4 +1,5 @@
-//! That a run of entries is complete. The draft leaves the format open (§6); this is the peers'.
+//! Range proofs, which show that a run of entries is complete. The draft leaves the format open (§6), so this module
+//! uses the peers' format.
 
 use std::ops::RangeInclusive;
 
@@ -9,7 +10,8 @@ use super::{Kind, ProofError, Version, require};
 use crate::tree::{Node, bag, parent_hash, read};
 use crate::{NodeReader, ReadError, Size, leaf_hash};
 
-/// The largest subtrees that lie outside a range, left to right. Its serde form is the peers' JSON.
+/// A proof that a run of entries is complete. It holds the roots of the largest subtrees outside the range, from left
+/// to right. Its serde form is the peers' JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RangeProof {
     v: Version,
@@ -21,7 +23,7 @@ pub struct RangeProof {
 }
 
 impl RangeProof {
-    /// For the entries in `range`, counted from 0, in the log as it was at `size`.
+    /// Proves the entries in `range`, counted from 0, in the log as it was at `size`. Makes one read.
     pub fn prove(
         nodes: &(impl NodeReader + ?Sized),
         size: Size,
@@ -60,7 +62,8 @@ fn is_outside(node: Node, range: &RangeInclusive<u64>) -> bool {
     node.leaves().end <= *range.start() || node.leaves().start > *range.end()
 }
 
-/// Descends only along the range's two edges. Here and in [`Walk`], the depth is at most the tree's height.
+/// Appends the positions of the largest subtrees under `node` that lie outside `range`. It descends only along the
+/// range's two edges. Here and in [`Walk`], the recursion is no deeper than the tree is tall.
 fn list_outside(node: Node, range: &RangeInclusive<u64>, positions: &mut Vec<u64>) {
     if is_outside(node, range) {
         positions.push(node.position());

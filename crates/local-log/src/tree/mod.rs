@@ -14,12 +14,13 @@ pub(crate) use reader::read;
 pub use reader::{MemoryTree, NodeReader, ReadError};
 pub use size::{Size, SizeError};
 
-/// The node that stands for `entry` (§3).
+/// Returns the hash of the leaf node for `entry` (§3).
 pub fn leaf_hash(entry: &Digest) -> Digest {
     Digest::of_parts(&[&[0], entry.as_bytes()])
 }
 
-/// The value of `parent`. It commits to the position, so a subtree cannot be presented as standing elsewhere.
+/// Returns the hash of `parent`. The hash covers the node's position, so a subtree cannot be presented at another
+/// position.
 pub(crate) fn parent_hash(parent: Node, left: &Digest, right: &Digest) -> Digest {
     Digest::of_parts(&[&(parent.position() + 1).to_be_bytes(), left.as_bytes(), right.as_bytes()])
 }

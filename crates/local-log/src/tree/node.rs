@@ -1,4 +1,4 @@
-//! Where a node stands.
+//! The coordinates of a node in the tree.
 
 use std::ops::Range;
 
@@ -6,8 +6,8 @@ use hindlog_wire::Digest;
 
 use super::parent_hash;
 
-/// The root of the `index`th perfect subtree of `height`. Built only inside a [`Size`](super::Size), so nothing here
-/// overflows.
+/// The root of the `index`th perfect subtree of `height`. Nodes are only built within a valid [`Size`](super::Size), so
+/// the arithmetic here cannot overflow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     pub height: u32,
@@ -19,7 +19,7 @@ impl Node {
         Self { height: 0, index }
     }
 
-    /// The place in the node array: last among the nodes of its subtree.
+    /// Returns the node's index in the node array, where it comes last among the nodes of its subtree.
     pub fn position(self) -> u64 {
         let first_leaf = self.index << self.height;
         2 * first_leaf - u64::from(first_leaf.count_ones()) + (2 << self.height) - 2
@@ -38,17 +38,17 @@ impl Node {
         Some([0, 1].map(|side| Self { height, index: 2 * self.index + side }))
     }
 
-    /// This node and those above it, up to but not including `height`.
+    /// Iterates over this node and its ancestors below `height`.
     pub fn ascent(self, height: u32) -> impl Iterator<Item = Self> + Clone {
         (self.height..height).map(move |height| Self { height, index: self.index >> (height - self.height) })
     }
 
-    /// The positions of the siblings on the way up to `height`, lowest first.
+    /// Returns the positions of the siblings on the way up to `height`, lowest first.
     pub fn path(self, height: u32) -> impl Iterator<Item = u64> {
         self.ascent(height).map(|node| Self { index: node.index ^ 1, ..node }.position())
     }
 
-    /// The parent's value, from this node's and its sibling's.
+    /// Computes the parent's hash from this node's hash and its sibling's.
     pub fn join(self, value: &Digest, sibling: &Digest) -> Digest {
         let (left, right) = if self.index & 1 == 0 { (value, sibling) } else { (sibling, value) };
         parent_hash(self.parent(), left, right)

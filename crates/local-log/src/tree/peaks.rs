@@ -1,10 +1,25 @@
-//! The accumulator: all of the tree that appending needs, and all that a checkpoint signs.
+//! The accumulator. The peaks are the only nodes that appending needs, and the only ones that a checkpoint signs.
 
 use hindlog_wire::Digest;
 
 use super::{Node, NodeReader, ReadError, Size, leaf_hash, parent_hash, read};
 
-/// A log's state: its size, and one node value per peak. The default is the empty log.
+/// A log's state: its size, and the hash of each peak. The peaks are the roots of the perfect subtrees that make up the
+/// log. The default is the empty log.
+///
+/// ```
+/// use hindlog_local_log::Peaks;
+/// use hindlog_local_log::wire::Digest;
+///
+/// let mut state = Peaks::default();
+/// let mut stored_nodes = Vec::new();
+/// for entry in ["a", "b", "c"] {
+///     state.append(&Digest::of(entry), |_position, node| stored_nodes.push(node));
+/// }
+/// assert_eq!(state.hashes().len(), 2);
+/// assert_eq!(Peaks::read(stored_nodes.as_slice(), state.size())?, state);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Peaks {
     size: Size,
@@ -12,17 +27,18 @@ pub struct Peaks {
 }
 
 impl Peaks {
-    /// `None` unless there is one hash for each peak of `size`. They go tallest first.
+    /// Creates a state from its peaks, tallest first. Returns `None` unless there is exactly one hash for each peak of
+    /// `size`.
     pub fn new(size: Size, hashes: Vec<Digest>) -> Option<Self> {
         (hashes.len() == size.peak_count()).then_some(Self { size, hashes })
     }
 
-    /// Splits a draft-02 `commitment` (§4.1). `None` if its length does not fit `size`.
+    /// Parses a draft-02 `commitment` (§4.1). Returns `None` if its length does not match `size`.
     pub fn from_commitment(size: Size, commitment: &[u8]) -> Option<Self> {
         Self::new(size, commitment.chunks(32).map(Digest::from_slice).collect::<Option<_>>()?)
     }
 
-    /// The state that the stored tree had at `size`, in one read.
+    /// Reads the state that the stored tree had at `size`, in one read.
     pub fn read(nodes: &(impl NodeReader + ?Sized), size: Size) -> Result<Self, ReadError> {
         Ok(Self { size, hashes: read(nodes, size.peak_positions())? })
     }
@@ -33,7 +49,7 @@ impl Peaks {
         self.append_leaf(leaf_hash(entry), parent_hash, store);
     }
 
-    /// [`Peaks::append`] under any hashing, since a witness's tree has the same layout.
+    /// Like [`Peaks::append`], but with the caller's hash function, because a witness's tree has the same layout.
     pub(crate) fn append_leaf(
         &mut self,
         mut value: Digest,
@@ -51,27 +67,28 @@ impl Peaks {
         self.size = self.size.next();
     }
 
-    /// The log's size.
+    /// Returns the log's size.
     pub fn size(&self) -> Size {
         self.size
     }
 
-    /// The peaks' values, tallest first.
+    /// Returns the peaks' values, tallest first.
     pub fn hashes(&self) -> &[Digest] {
         &self.hashes
     }
 
-    /// The peaks folded into one value, as JSON records and proofs want it. It does not fix the size.
+    /// Returns the peaks folded into one hash, which JSON records and proofs use. The root does not authenticate the
+    /// size.
     pub fn root(&self) -> Digest {
         bag(&self.hashes)
     }
 
-    /// The draft-02 `commitment` (§4.1): the peaks, joined.
+    /// Returns the draft-02 `commitment` (§4.1), which is the concatenation of the peaks.
     pub fn commitment(&self) -> Vec<u8> {
         self.hashes.iter().flat_map(Digest::as_bytes).copied().collect()
     }
 
-    /// Each peak's position and value.
+    /// Returns each peak's position and value.
     pub(crate) fn nodes(&self) -> impl Iterator<Item = (u64, &Digest)> {
         self.size.peak_positions().zip(&self.hashes)
     }
@@ -86,7 +103,8 @@ impl Extend<Digest> for Peaks {
     }
 }
 
-/// Folds from the right, with the right operand hashed first. The empty log's root is all zeros.
+/// Folds the peaks into a root, starting from the right and hashing the right operand first. The empty log's root is
+/// all zeros.
 pub(crate) fn bag<'a>(peaks: impl IntoIterator<Item = &'a Digest, IntoIter: DoubleEndedIterator>) -> Digest {
     let folded = peaks.into_iter().rev().copied().reduce(|acc, p| Digest::of_parts(&[acc.as_bytes(), p.as_bytes()]));
     folded.unwrap_or(Digest::from_bytes([0; 32]))

@@ -6,9 +6,9 @@ use hindlog_wire::Digest;
 
 use super::{Peaks, Size};
 
-/// Wherever the nodes from [`Peaks::append`] were put. Each proof makes one call.
+/// Read access to the storage that holds the nodes from [`Peaks::append`]. Each proof makes one call.
 pub trait NodeReader {
-    /// The node at each of `positions`, in the same order. Positions may be unsorted, and may repeat.
+    /// Returns the node at each of `positions`, in the same order. Positions may be unsorted, and may repeat.
     fn read_nodes(&self, positions: &[u64]) -> Result<Vec<Digest>, ReadError>;
 }
 
@@ -33,12 +33,13 @@ impl ReadError {
     }
 }
 
-/// Reads `positions`, and makes sure of the count, so that callers may split the result by it.
+/// Reads `positions` and checks that one node came back for each, so that callers can split the result without
+/// panicking.
 pub(crate) fn read(
     nodes: &(impl NodeReader + ?Sized),
     positions: impl IntoIterator<Item = u64>,
 ) -> Result<Vec<Digest>, ReadError> {
-    // Room for any usual proof, since the iterators here cannot tell their length.
+    // The iterators passed here do not know their length, so reserve enough for a typical proof.
     let mut wanted = Vec::with_capacity(96);
     wanted.extend(positions);
     let values = nodes.read_nodes(&wanted)?;
@@ -48,7 +49,7 @@ pub(crate) fn read(
     Ok(values)
 }
 
-/// The node array itself.
+/// Reads from a slice that holds every node at its position.
 impl NodeReader for [Digest] {
     fn read_nodes(&self, positions: &[u64]) -> Result<Vec<Digest>, ReadError> {
         let mut values = Vec::with_capacity(positions.len());
@@ -60,7 +61,7 @@ impl NodeReader for [Digest] {
     }
 }
 
-/// A whole tree in memory, at 64 bytes an entry. Collect it from entries, or append to the default.
+/// A whole tree in memory, which takes 64 bytes per entry. Collect one from entries, or append to the default.
 #[derive(Clone, Debug, Default)]
 pub struct MemoryTree {
     nodes: Vec<Digest>,
@@ -73,17 +74,17 @@ impl MemoryTree {
         self.peaks.append(entry, |_, node| self.nodes.push(node));
     }
 
-    /// The present size.
+    /// Returns the present size.
     pub fn size(&self) -> Size {
         self.peaks.size()
     }
 
-    /// The present state. [`Peaks::read`] gives earlier ones.
+    /// Returns the current state. Use [`Peaks::read`] for an earlier one.
     pub fn peaks(&self) -> &Peaks {
         &self.peaks
     }
 
-    /// Every node, by position.
+    /// Returns every node, by position.
     pub fn nodes(&self) -> &[Digest] {
         &self.nodes
     }

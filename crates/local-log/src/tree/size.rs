@@ -4,8 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use super::Node;
 
-/// A size that a log can have. It has no `Display`, so that callers say which unit they mean; in serde it is the node
-/// count, as on the wire.
+/// A valid size of a log. The type has no `Display`, so that callers must choose between entries and nodes. Its serde
+/// form is the node count, as on the wire.
+///
+/// ```
+/// use hindlog_local_log::Size;
+///
+/// assert_eq!(Size::from_leaves(3)?.nodes(), 4);
+/// // A second leaf always brings a parent, so no log has two nodes.
+/// assert!(Size::from_nodes(2).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "u64", into = "u64")]
 pub struct Size {
@@ -15,10 +24,10 @@ pub struct Size {
 /// A number that is not the size of any log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SizeError {
-    /// No number of entries yields it.
+    /// No number of entries gives this number of nodes.
     #[error("no log has {0} nodes")]
     Incomplete(u64),
-    /// The limit that all implementations share.
+    /// The size reaches 2^50 nodes, the limit that all implementations share.
     #[error("a log has fewer than 2^50 nodes")]
     TooLarge,
 }
@@ -29,12 +38,12 @@ impl Size {
     /// The empty log.
     pub const ZERO: Self = Self { leaves: 0 };
 
-    /// The size of a log with that many entries.
+    /// Returns the size of a log with `leaves` entries.
     pub fn from_leaves(leaves: u64) -> Result<Self, SizeError> {
         if leaves <= NODE_LIMIT / 2 { Ok(Self { leaves }) } else { Err(SizeError::TooLarge) }
     }
 
-    /// The size with that many nodes: the draft's `log_size`.
+    /// Returns the size of a log with `nodes` nodes, which is what the draft's `log_size` counts.
     pub fn from_nodes(nodes: u64) -> Result<Self, SizeError> {
         if nodes >= NODE_LIMIT {
             return Err(SizeError::TooLarge);
@@ -50,22 +59,22 @@ impl Size {
         if rest == 0 { Ok(Self { leaves }) } else { Err(SizeError::Incomplete(nodes)) }
     }
 
-    /// The number of entries.
+    /// Returns the number of entries.
     pub fn leaves(self) -> u64 {
         self.leaves
     }
 
-    /// The number of nodes. It is also the position that the next entry's leaf takes.
+    /// Returns the number of nodes, which is also the position of the next entry's leaf.
     pub fn nodes(self) -> u64 {
         Node::leaf(self.leaves).position()
     }
 
-    /// The number of peaks.
+    /// Returns the number of peaks.
     pub fn peak_count(self) -> usize {
         self.leaves.count_ones() as usize
     }
 
-    /// The peaks' positions, tallest first.
+    /// Returns the peaks' positions, tallest first.
     pub fn peak_positions(self) -> impl Iterator<Item = u64> {
         self.peaks().map(Node::position)
     }
@@ -79,7 +88,8 @@ impl Size {
         })
     }
 
-    /// The height of the peak above entry `index`, and how many peaks stand to its left.
+    /// Returns the height of the peak above entry `index`, and the number of peaks to its left. Returns `None` if the
+    /// log has no such entry.
     pub(crate) fn peak_above(self, index: u64) -> Option<(u32, usize)> {
         let height = (self.leaves ^ index).checked_ilog2().filter(|_| index < self.leaves)?;
         Some((height, (self.leaves >> height).count_ones() as usize - 1))
@@ -93,14 +103,14 @@ impl Size {
 impl TryFrom<u64> for Size {
     type Error = SizeError;
 
-    /// From a node count.
+    /// Converts from a node count.
     fn try_from(nodes: u64) -> Result<Self, SizeError> {
         Self::from_nodes(nodes)
     }
 }
 
 impl From<Size> for u64 {
-    /// The node count.
+    /// Converts to the node count.
     fn from(size: Size) -> Self {
         size.nodes()
     }

@@ -1,4 +1,5 @@
-//! Both sides of a witness, which the draft calls a Transparency Service (§4.5): its rule, its tree and its receipts.
+//! Witnesses, which the draft calls Transparency Services (§4.5): the registration policy, the witness's own tree, and
+//! issuing and verifying receipts.
 
 mod receipt;
 mod registration;

@@ -14,7 +14,7 @@ const TREE_ALGORITHM: i64 = 395;
 const RFC9162_SHA256: i64 = 1;
 const PROOFS: i64 = 396;
 const INCLUSION: i64 = -1;
-/// The reference witness's private label for how much it checked.
+/// The private header label in which the reference witness states how much it checked.
 const GRADE: i64 = -65537;
 const IAT: i64 = 6;
 const ES256: i64 = -7;
@@ -31,24 +31,24 @@ const RULES: Rules =
 pub struct Receipt {
     /// The root that the witness signed.
     pub root: Digest,
-    /// The leaves in the witness's tree. The signature does not fix it.
+    /// The number of leaves in the witness's tree. The signature does not authenticate this number.
     pub tree_size: u64,
-    /// The entry's place in that tree. The signature does not fix it.
+    /// The entry's index in the witness's tree. The signature does not authenticate this number.
     pub leaf_index: u64,
-    /// What the witness signed besides the root.
+    /// The headers that the witness signed along with the root.
     pub claims: ReceiptClaims,
 }
 
 /// The optional, signed headers of a receipt.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ReceiptClaims {
-    /// `iss`: the witness.
+    /// The name of the witness, from `iss`.
     pub issuer: Option<String>,
-    /// `sub`: what was registered.
+    /// The name of what was registered, from `sub`.
     pub subject: Option<String>,
-    /// `iat`, in Unix seconds. Without it a receipt gives no time.
+    /// The registration time in Unix seconds, from `iat`. A receipt has no other source of time.
     pub issued_at: Option<i64>,
-    /// [`ReceiptClaims::CONSISTENCY_CHECKED`] or [`ReceiptClaims::OBSERVED_ONLY`].
+    /// How much the witness checked: [`ReceiptClaims::CONSISTENCY_CHECKED`] or [`ReceiptClaims::OBSERVED_ONLY`].
     pub grade: Option<String>,
 }
 
@@ -59,19 +59,19 @@ impl ReceiptClaims {
     pub const OBSERVED_ONLY: &str = "observed-only";
 }
 
-/// Why a receipt shows nothing.
+/// Why a receipt failed verification.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReceiptError {
-    /// Not a COSE_Sign1 in the plain CBOR that receipts use.
+    /// The bytes are not a COSE_Sign1 message in the subset of CBOR that receipts use.
     #[error("not a receipt: {0}")]
     Cose(#[from] CoseError),
-    /// A COSE_Sign1 that breaks a rule of receipts.
+    /// The message breaks the stated rule for receipts.
     #[error("not a receipt: {0}")]
     Structure(&'static str),
-    /// Well formed, under an algorithm that some witnesses use and this crate cannot check.
+    /// The receipt is well formed but signed with ES256, which some witnesses use and this crate cannot verify.
     #[error("the receipt is signed with ES256, which is not supported")]
     Unsupported,
-    /// Well formed, and not this witness's receipt for this entry.
+    /// The receipt is well formed, but this witness did not sign it for this entry.
     #[error("the receipt does not verify under the witness's key")]
     Signature,
 }
@@ -84,7 +84,7 @@ impl Receipt {
     }
 }
 
-/// A well-formed receipt, and what each of its proofs would show.
+/// A well-formed receipt whose signature is not yet verified, with the root that each of its proofs leads to.
 pub(super) struct Unverified {
     message: Sign1,
     candidates: Vec<Receipt>,
@@ -95,7 +95,8 @@ impl Unverified {
         let require = |holds: bool, fault| if holds { Ok(()) } else { Err(ReceiptError::Structure(fault)) };
         require(bytes.len() <= MAX_CHECKPOINT_BYTES, "the message is too large")?;
         let message = Sign1::parse(bytes, RULES)?;
-        // The protected header is a document of its own; the unprotected one is inside the message's array.
+        // The two headers start at different depths: the protected one is a separate CBOR document, and the unprotected
+        // one is inside the message's array.
         let plain = is_plain_map(&message.protected, 1) && is_plain_map(&message.unprotected, 2);
         require(plain, "a header is nested too deeply, or has a key or integer of a kind that is not allowed")?;
         require(message.payload.is_none(), "the payload is attached")?;
@@ -140,7 +141,8 @@ fn candidates(message: &Sign1, entry: &Digest) -> Option<Vec<Receipt>> {
     proofs.iter().map(candidate).collect()
 }
 
-/// Whether a map at `level` holds only what every language's decoder reads alike.
+/// Returns whether a map at nesting depth `level` holds only values that the CBOR decoders of all implementations read
+/// alike.
 fn is_plain_map(entries: &[(Value, Value)], level: usize) -> bool {
     let is_label = |key: &Value| key.is_text() || key.is_integer();
     entries.iter().all(|(key, value)| is_label(key) && is_plain(key, level + 1) && is_plain(value, level + 1))
@@ -167,7 +169,7 @@ pub(super) fn sign(
     let cwt = [(ISS, text(&claims.issuer)), (SUB, text(&claims.subject)), (IAT, claims.issued_at.map(Value::from))];
     let cwt: Vec<_> = cwt.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect();
     let protected = deterministic_map([
-        // -8, because the released verifiers refuse -19.
+        // The algorithm is EdDSA (-8), because the released verifiers reject Ed25519 (-19).
         (cose::ALG, Some(cose::EDDSA.into())),
         (cose::CWT_CLAIMS, (!cwt.is_empty()).then_some(Value::Map(cwt))),
         (TREE_ALGORITHM, Some(RFC9162_SHA256.into())),

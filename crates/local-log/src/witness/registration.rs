@@ -4,33 +4,37 @@ use hindlog_wire::PublicKey;
 
 use crate::{Checkpoint, Peaks};
 
-/// What a witness keeps for each [`LogIdentity`](crate::LogIdentity): the last checkpoint that it registered itself.
+/// The state that a witness keeps for each [`LogIdentity`](crate::LogIdentity), taken from the last checkpoint that the
+/// witness registered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tip {
     /// The key that the log is bound to.
     pub key: PublicKey,
-    /// Store it as its size and [`Peaks::commitment`].
+    /// The last registered state. To store it, keep its size and its [`Peaks::commitment`].
     pub state: Peaks,
 }
 
-/// What a witness does with a verified checkpoint. Only the first two outcomes change anything.
+/// A witness's decision on a verified checkpoint. Only `FirstSeen` and `Continuous` change the witness's state.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Registration {
-    /// Register it and keep this tip. Nothing before it has been checked, whatever its `prev_size`.
+    /// The log is new: register the checkpoint and store this tip. The log's earlier history is unchecked, whatever
+    /// `prev_size` says.
     FirstSeen(Tip),
-    /// Register it and move to this tip.
+    /// The checkpoint follows the stored tip: register it and store this new tip.
     Continuous(Tip),
-    /// Answer with the receipt that it got the first time.
+    /// The checkpoint is already registered: return its original receipt.
     Duplicate,
-    /// Refuse: the log is bound to another key.
+    /// Refuse the checkpoint, because the log is bound to another key.
     KeyMismatch,
-    /// Refuse: it does not follow the tip. That is evidence about the log, and no fault to retry.
+    /// Refuse the checkpoint, because it does not follow the stored tip. This is evidence about the log, and retrying
+    /// will not help.
     NotContinuous,
 }
 
 impl Registration {
-    /// Decides from the `tip` held for the checkpoint's identity, and whether this very checkpoint is registered.
+    /// Applies the policy to `checkpoint`. `tip` is the one stored for the checkpoint's identity, and `is_registered`
+    /// says whether this exact checkpoint was registered before.
     pub fn decide(checkpoint: &Checkpoint, tip: Option<&Tip>, is_registered: bool) -> Self {
         let next = || Tip { key: *checkpoint.key(), state: checkpoint.state().clone() };
         match tip {
@@ -42,7 +46,7 @@ impl Registration {
         }
     }
 
-    /// A stable word for the outcome.
+    /// Returns a stable, machine-readable code for the decision.
     #[cfg(feature = "conformance")]
     pub fn code(&self) -> &'static str {
         match self {

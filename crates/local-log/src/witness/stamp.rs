@@ -1,4 +1,4 @@
-//! A receipt as it is kept beside a checkpoint.
+//! Creates and verifies stamps, which are receipts in the form in which they are stored beside a checkpoint.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -7,34 +7,34 @@ use hindlog_wire::{Digest, PublicKey};
 use super::receipt::Unverified;
 use crate::{Receipt, ReceiptError, RecordBody, Stamp};
 
-/// What a stamp shows about a checkpoint. Only `Witnessed` counts.
+/// The result of verifying a stamp. Only `Witnessed` is evidence that a witness saw the checkpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum StampVerdict {
     /// The holder of the pinned key logged this checkpoint.
     Witnessed(Receipt),
-    /// Well formed, but no key is pinned or the algorithm is not supported. Anyone could have made it.
+    /// The stamp is well formed, but no key is pinned or the algorithm is not supported. Anyone could have made it.
     Unverified,
-    /// It is not a receipt for this checkpoint, or not the pinned witness's.
+    /// The stamp is not the pinned witness's receipt for this checkpoint.
     Invalid(StampError),
 }
 
 /// Why a stamp is invalid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum StampError {
-    /// `entry_hash` is not this checkpoint's.
+    /// `entry_hash` belongs to a different checkpoint.
     #[error("the stamp is for another checkpoint")]
     OtherCheckpoint,
     /// `receipt_b64` does not decode.
     #[error("the stamp's receipt is not base64")]
     Base64,
-    /// The receipt fails. A stub's always does.
+    /// The receipt fails verification, as the receipt of a placeholder stamp always does.
     #[error(transparent)]
     Receipt(#[from] ReceiptError),
 }
 
 impl StampVerdict {
-    /// A stable word for the verdict.
+    /// Returns a stable, machine-readable code for the verdict.
     #[cfg(feature = "conformance")]
     pub fn code(&self) -> &'static str {
         match self {
@@ -54,7 +54,7 @@ impl Stamp {
         Self { ts_url: url.into(), entry_hash, receipt_b64, leaf_index, tree_size, is_stub: false }
     }
 
-    /// Holds the stamp against `checkpoint`, under the key that the user pinned for this witness.
+    /// Verifies the stamp against `checkpoint`, under the key that the user pinned for this witness.
     pub fn verify(&self, checkpoint: &RecordBody, pinned: Option<&PublicKey>) -> StampVerdict {
         match self.receipt(&checkpoint.entry_hash(), pinned) {
             Ok(Some(receipt)) => StampVerdict::Witnessed(receipt),

@@ -6,17 +6,32 @@ use hindlog_wire::{Digest, SigningKey};
 use super::receipt;
 use crate::{InclusionProof, NodeReader, Peaks, ReadError, ReceiptClaims, Size, leaf_hash};
 
-/// As much of a witness's tree as appending needs. The default is empty.
+/// The peaks of a witness's tree, which are all that appending needs. The default is the empty tree.
+///
+/// ```
+/// use hindlog_local_log::wire::{Digest, SigningKey};
+/// use hindlog_local_log::{Receipt, ReceiptClaims, WitnessTree};
+///
+/// let key = SigningKey::from_seed([9; 32]);
+/// let entry = Digest::of("a checkpoint");
+/// let mut tree = WitnessTree::default();
+/// let mut nodes = Vec::new();
+/// let index = tree.append(&entry, |_position, node| nodes.push(node));
+///
+/// let receipt = tree.receipt(nodes.as_slice(), index, &key, &ReceiptClaims::default())?;
+/// assert_eq!(Receipt::verify(&receipt, &entry, &key.public())?.tree_size, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WitnessTree(Peaks);
 
 impl WitnessTree {
-    /// The stored tree as it was at `size`, in one read.
+    /// Reads the peaks that the stored tree had at `size`, in one read.
     pub fn read(nodes: &(impl NodeReader + ?Sized), size: Size) -> Result<Self, ReadError> {
         Peaks::read(nodes, size).map(Self)
     }
 
-    /// Its leaves are a receipt's `tree_size`.
+    /// Returns the tree's size. Its leaf count is a receipt's `tree_size`.
     pub fn size(&self) -> Size {
         self.0.size()
     }
@@ -36,7 +51,8 @@ impl WitnessTree {
         key: &SigningKey,
         claims: &ReceiptClaims,
     ) -> Result<Vec<u8>, ReadError> {
-        // Above its own subtree a leaf meets everything to the right as one node, then each subtree to the left.
+        // Above the leaf's own perfect subtree, the RFC 9162 path holds one hash for all the subtrees to the right, and
+        // then the root of each subtree to the left, nearest first.
         let proof = InclusionProof::prove(nodes, self.size(), leaf_index)?;
         let mut path = proof.witness;
         path.extend(join(&proof.peaks_right).into_iter().chain(proof.peaks_left.into_iter().rev()));
@@ -49,12 +65,12 @@ fn parent_hash(left: &Digest, right: &Digest) -> Digest {
     Digest::of_parts(&[&[1], left.as_bytes(), right.as_bytes()])
 }
 
-/// The root over neighbouring subtrees, tallest first.
+/// Computes the root over adjacent subtrees, given tallest first. Returns `None` if there are none.
 fn join(subtrees: &[Digest]) -> Option<Digest> {
     subtrees.iter().rev().copied().reduce(|right, left| parent_hash(&left, &right))
 }
 
-/// The root that `path` leads to (RFC 9162 §2.1.3.2); `None` if the path does not fit the tree.
+/// Computes the root that `path` leads to (RFC 9162 §2.1.3.2). Returns `None` if the path does not fit the tree.
 pub(super) fn root_from_path(entry: &Digest, tree_size: u64, leaf_index: u64, path: &[Digest]) -> Option<Digest> {
     let mut index = leaf_index;
     let mut last = tree_size.checked_sub(1).filter(|last| leaf_index <= *last)?;

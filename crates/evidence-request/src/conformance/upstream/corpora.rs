@@ -21,11 +21,12 @@ pub const CORPORA: [(&str, Convert); 9] = [
     ("carries.json", carries),
 ];
 
-/// Upstream gives windows and commitments as facts, which become times around this one.
+/// Upstream describes windows and commitments in words, such as "open" or "lapsed". They are converted to times before
+/// or after this one.
 const NOW: &str = "2026-09-28T12:00:00Z";
 const EARLIER: &str = "2026-09-28T11:00:00Z";
 const LATER: &str = "2026-09-28T13:00:00Z";
-/// The most records that a declared responder is filled up to.
+/// The limit on the number of records that are generated for a responder that a case declares.
 const MAX_LOG_SIZE: u64 = 10_000;
 
 fn request(_: &Value, case: &Value) -> Vec<Case> {
@@ -139,7 +140,7 @@ fn retention(_: &Value, case: &Value) -> Vec<Case> {
     cases
 }
 
-/// The two reasons of revision -02, which `evidence-interop/1` has too.
+/// Converts the cases for the two refusal reasons that revision -02 adds. `evidence-interop/1` has the same two.
 fn later_reasons(file: &Value, case: &Value) -> Vec<Case> {
     let cases = match (case.get("refusal"), case["facts"].get("commitment")) {
         (Some(_), _) => refusal(file, case, Profile::V1),

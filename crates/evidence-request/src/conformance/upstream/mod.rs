@@ -49,7 +49,8 @@ pub fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
     Ok(cases)
 }
 
-/// The file in its folder of a whole checkout, or at the root, where another suite may have one of the same name.
+/// Reads the file `name` from `vectors/<folder>` in a whole checkout, or else from the root. A file at the root must
+/// pass `is_ours`, because another suite may have a file of the same name.
 fn find(
     checkout: &Checkout,
     folder: &str,
@@ -62,7 +63,7 @@ fn find(
     }
 }
 
-/// One case for each reply of an interop-profile case.
+/// Returns one case for each reply of an interop-profile case.
 fn interop(case: &Value) -> Vec<Case> {
     let id = text(&case["id"]);
     let inputs = &case["inputs"];
@@ -94,7 +95,7 @@ fn interop(case: &Value) -> Vec<Case> {
     (1..).zip(replies).map(one).collect()
 }
 
-/// The input of `envelope-verify` or `refusal-verify`, from two carried messages and a trust policy.
+/// Returns the input of `envelope-verify` or `refusal-verify`, from two carried messages and a trust policy.
 fn reply_input(request: &Value, reply: &Value, trust: &Value) -> Option<Value> {
     let encoding = |message: &Value| Encoding::from_media_type(message["media_type"].as_str()?);
     Some(json!({
@@ -109,12 +110,12 @@ fn reply_input(request: &Value, reply: &Value, trust: &Value) -> Option<Value> {
     }))
 }
 
-/// A case whose result the interop profile fixes, and the draft does not.
+/// Creates a case whose result the interop profile fixes, and the draft does not.
 fn of_profile(kind: &str, name: &str, input: Value, expect: Value) -> Case {
     Case::new(kind, name, input, expect).with_scope(scope(kind))
 }
 
-/// The members of `object` that are among `names`.
+/// Returns the members of `object` that are among `names`.
 fn only(object: &Value, names: &[&str]) -> Value {
     names.iter().filter_map(|&name| Some((name, object.get(name)?.clone()))).collect()
 }

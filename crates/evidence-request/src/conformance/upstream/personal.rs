@@ -46,7 +46,8 @@ fn verification(case: &Value) -> Case {
     Case::new("verify", id, input, expect)
 }
 
-/// The run holds no headers, so each is rebuilt from what the replies reveal of it.
+/// Converts a recorded run of upstream's responder. The run holds no headers, so each header is rebuilt from the
+/// members that the replies reveal.
 fn responder_run(run: &Value, seed: Digest) -> Vec<Case> {
     let exchanges = items(&run["exchanges"]);
     let artifacts: Vec<Value> = exchanges.iter().filter_map(|exchange| artifact(&exchange["reply"])).collect();
