@@ -1,66 +1,88 @@
 //! Checkpoints without their log: one COSE statement, or the lines of a `checkpoints.jsonl`.
 
-use hindlog_local_log::{Checkpoint, CheckpointLine};
+use hindlog_local_log::{Checkpoint, CheckpointLine, Head};
 
-use super::{Head, Options, SINCE, Status, VerifyReport};
-use crate::Result;
-use crate::input::Documents;
+use crate::demands::Demands;
+use crate::facts::LogFacts;
+use crate::input::{Documents, InputError};
+use crate::report::{CheckName, Kind, Status, VerifyReport};
+use crate::witness;
 
-const DOES_NOT_SHOW: &str = "what the log holds, or that its owner keeps no second log";
-
-pub(super) fn cose(bytes: &[u8], options: &Options, earlier: Option<&Head>) -> VerifyReport {
-    let mut report = VerifyReport::new("checkpoint", DOES_NOT_SHOW);
+pub(crate) fn cose(bytes: &[u8], demands: &Demands) -> VerifyReport {
+    let mut report = VerifyReport::new(Kind::Checkpoint);
     match Checkpoint::verify(bytes, None) {
         Ok(checkpoint) => {
-            report.check("checkpoint", Status::Passed, format!("a valid checkpoint in the {} form", checkpoint.form()));
-            report.fact("form", checkpoint.form());
-            report.fact("anchor", checkpoint.digest());
-            conclude(&mut report, vec![Head::from(checkpoint)], options, earlier);
+            let form = checkpoint.form();
+            report.check(CheckName::Checkpoint, Status::Passed, format!("a valid checkpoint in the {form} form"));
+            report.facts.log = Some(LogFacts { form: Some(form), ..facts_of_statement(&checkpoint) });
+            conclude(&mut report, vec![Head::from(checkpoint)], demands);
         }
-        Err(error) => report.check("checkpoint", Status::Failed, error.to_string()),
+        Err(error) => {
+            report.check(CheckName::Checkpoint, Status::Failed, error.to_string());
+        }
     }
     report
 }
 
-pub(super) fn lines(documents: Documents, options: &Options, earlier: Option<&Head>) -> Result<VerifyReport> {
-    let mut report = VerifyReport::new("checkpoints", DOES_NOT_SHOW);
+pub(crate) fn lines(documents: Documents, demands: &Demands) -> Result<VerifyReport, InputError> {
+    let mut report = VerifyReport::new(Kind::CheckpointLines);
     let mut chain: Vec<CheckpointLine> = Vec::new();
     for document in documents {
         let document = document?;
-        let next = CheckpointLine::parse(&document.bytes).map_err(|error| error.to_string()).and_then(|line| {
-            let link = chain.last().map_or(Ok(()), |last| line.record().body().follows(last.record().body()));
-            link.map(|()| line).map_err(|error| error.to_string())
-        });
-        match next {
+        match next_in_chain(&document.bytes, chain.last()) {
             Ok(line) => chain.push(line),
             Err(cause) => {
-                report.check("checkpoints", Status::Failed, format!("{}: {cause}", document.place));
+                report.check(CheckName::Checkpoints, Status::Failed, format!("{}: {cause}", document.place));
                 return Ok(report);
             }
         }
     }
-    report.check("checkpoints", Status::Passed, format!("{} signed, each naming the one before it", chain.len()));
+    let linked = format!("{} signed, each naming the one before it", chain.len());
+    report.check(CheckName::Checkpoints, Status::Passed, linked);
     if chain.iter().skip(1).any(|line| line.cose().is_none()) {
-        report.check(
-            "consistency",
-            Status::Incomplete,
-            "a line has no `checkpoint_cose`, so nothing proves its growth",
-        );
+        let unproved = "a line has no `checkpoint_cose`, so nothing proves its growth";
+        report.check(CheckName::Consistency, Status::Incomplete, unproved);
     }
-    report.fact("checkpoints", chain.len());
-    report.check_stamped(options, &chain);
-    conclude(&mut report, chain.into_iter().map(Head::from).collect(), options, earlier);
+    witness::check_stamps(&mut report, &chain, demands);
+    let heads: Vec<Head> = chain.into_iter().map(Head::from).collect();
+    report.facts.log = heads.last().map(|last| LogFacts { checkpoints: Some(heads.len()), ..facts_of(last) });
+    conclude(&mut report, heads, demands);
     Ok(report)
 }
 
-pub(super) fn conclude(report: &mut VerifyReport, mut chain: Vec<Head>, options: &Options, earlier: Option<&Head>) {
-    if let Some(earlier) = earlier {
-        report.check_continuity(SINCE, &earlier.continuity(&chain));
+fn next_in_chain(
+    bytes: &[u8],
+    previous: Option<&CheckpointLine>,
+) -> Result<CheckpointLine, Box<dyn std::error::Error>> {
+    let line = CheckpointLine::parse(bytes)?;
+    if let Some(previous) = previous {
+        line.record().body().follows(previous.record().body())?;
     }
-    let Some(last) = chain.pop() else { return };
-    report.check_signers(&[last.state.key], &options.keys);
-    report.fact("log_id", &last.state.log_id);
-    report.fact("leaves", last.state.size.leaves());
-    report.fact("issued_at", &last.state.timestamp);
-    report.head = Some(last);
+    Ok(line)
+}
+
+/// Checks a chain of checkpoints against the earlier checkpoint and the trusted keys.
+pub(crate) fn conclude(report: &mut VerifyReport, mut chain: Vec<Head>, demands: &Demands) {
+    if let Some(earlier) = &demands.earlier {
+        report.check_continuity(CheckName::Since, earlier.continuity(&chain));
+    }
+    if let Some(last) = chain.pop() {
+        report.check_signers(&[last.state.key], &demands.keys);
+        report.head = Some(last);
+    }
+}
+
+pub(crate) fn facts_of_statement(checkpoint: &Checkpoint) -> LogFacts {
+    LogFacts { anchor: Some(checkpoint.digest()), ..facts_of(&checkpoint.clone().into()) }
+}
+
+fn facts_of(head: &Head) -> LogFacts {
+    LogFacts {
+        log_id: head.state.log_id.clone(),
+        leaves: head.state.size.leaves(),
+        checkpoints: None,
+        anchor: None,
+        issued_at: Some(head.state.timestamp.clone()),
+        form: None,
+    }
 }

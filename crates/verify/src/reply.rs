@@ -1,209 +1,190 @@
 //! A reply to a request for evidence, alone or saved with its request.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use hindlog_evidence_request::{
-    self as request, Encoding, Envelope, Evidence, Exchange, Failure, MessageType, Property, Receipt, ReceiptStatus,
-    Reply, RequestMessage, Retention, State, Subject, Trust, Verdict,
+    self as request, Encoding, Envelope, Evidence, Exchange, MessageType, Property, ReceiptStatus, Refusal, Reply,
+    RequestMessage, Retention, State, Subject, Verdict,
 };
-use hindlog_local_log::Head;
+use hindlog_wire::PublicKey;
 use hindlog_wire::json::Value;
-use serde_json::json;
 
-use super::retention::RETENTION;
-use super::witness::WITNESS;
-use super::{Options, SINCE, Status, VerifyReport, level};
-use crate::input::{MAX_FILE_BYTES, Source};
-use crate::words::count;
-use crate::{Error, Result};
+use crate::demands::Demands;
+use crate::facts::{EnvelopeFacts, LogFacts, ProvenLine, RefusalFacts};
+use crate::report::{CheckName, Kind, Missing, Status, VerifyReport};
+use crate::text::count;
+use crate::witness::{self, Seen};
+use crate::{level, retention};
 
-/// The name of the check that [`Options::request`] asks for.
-pub(super) const REQUEST: &str = "request";
-const ARTIFACT: &str = "artifact";
-
-/// Whether a JSON object is an envelope or a refusal.
-pub(super) fn is_reply(value: &Value) -> bool {
-    ["artifact_digest", "request_digest"].iter().any(|member| value.get(member).is_some())
+/// Runs the draft's checks on a reply. If the reply holds a HALO level, its records are checked too.
+pub fn check(reply: Reply, demands: &Demands) -> request::Report {
+    let trust = demands.trust();
+    level::with_proven_records(reply.check(demands.request.as_ref(), &trust), &trust)
 }
 
-pub(super) fn alone(bytes: &[u8], options: &Options, earlier: Option<&Head>) -> Result<VerifyReport> {
-    let request = options.request.as_deref().map(read_request).transpose()?;
-    let checked = Reply::read(bytes, Encoding::of(bytes)).check(request.as_ref(), &options.trust());
-    let checked = level::with_proven_records(checked, &options.trust());
-    Ok(describe(&checked, request.as_ref(), options, earlier))
-}
-
-pub(super) fn saved(file: &Value, options: &Options, earlier: Option<&Head>) -> Result<VerifyReport> {
-    let exchange = Exchange::from_value(file);
-    let exchange = exchange.ok_or_else(|| Error::invalid("not a request and its reply as `hindlog ask` saves them"))?;
-    match options.request {
-        Some(_) => alone(exchange.reply.bytes(), options, earlier),
-        None => Ok(describe(
-            &level::with_proven_records(exchange.check(&options.trust()), &options.trust()),
-            Some(&exchange.request_message()),
-            options,
-            earlier,
-        )),
-    }
-}
-
-fn read_request(path: &Path) -> Result<RequestMessage> {
-    let bytes = Source::open(path)?.text().bytes(MAX_FILE_BYTES)?;
-    Ok(RequestMessage::read(&bytes, Encoding::of(&bytes)))
-}
-
-impl Options {
-    pub(crate) fn trust(&self) -> Trust {
-        let trust = if self.keys.is_empty() { Trust::nobody() } else { Trust::keys(self.keys.iter().copied()) };
-        self.witnesses.iter().fold(trust, |trust, (url, key)| trust.with_witness(url, *key))
-    }
-}
-
-/// What was received. Under no trusted key, an artifact is not called verified.
-pub(crate) fn state(checked: &request::Report) -> Option<State> {
-    match checked.state() {
+/// Turns the result of [`check`] into a report, and applies the demands that the draft's checks do not cover.
+pub fn describe(checked: &request::Report, demands: &Demands) -> VerifyReport {
+    let mut report = VerifyReport::new(kind_of(&checked.verdict));
+    report.facts.state = match checked.state() {
+        // An artifact is called verified only under a trusted key.
         Some(State::ArtifactVerified) if !checked.key_trusted() => Some(State::ArtifactUnchecked),
         state => state,
-    }
-}
-
-/// Puts the checks of a reply into words.
-pub(crate) fn describe(
-    checked: &request::Report,
-    request: Option<&RequestMessage>,
-    options: &Options,
-    earlier: Option<&Head>,
-) -> VerifyReport {
-    let mut report = start(&checked.verdict);
-    report.fact("state", state(checked));
-    report.fact("properties", &checked.properties);
+    };
+    report.facts.properties = Some(checked.properties.clone());
     if checked.message_type == MessageType::NotAResponse {
-        report.check("reply", Status::Failed, "it is neither an envelope nor a refusal");
+        report.check(CheckName::Reply, Status::Failed, "the message is neither an envelope nor a refusal");
         return report;
     }
-    match checked.signer {
-        Some(signer) => report.check_signers(&[signer], &options.keys),
-        None => report.check("signer", Status::Failed, "its signature does not verify"),
+    if let Some(signer) = checked.signer {
+        report.check_signers(&[signer], &demands.keys);
+    } else {
+        report.check(CheckName::Signer, Status::Failed, "its signature does not verify");
     }
-    let (status, detail) = match checked.properties.get(Property::RequestBinding) {
-        request::Status::Pass => (Status::Passed, "it is bound to the request's exact bytes"),
-        request::Status::NotChecked if request.is_some_and(|request| request.members().is_none()) => {
-            (Status::Failed, "the request given is not a JSON object or a CBOR map")
-        }
-        request::Status::NotChecked if request.is_some() => (Status::NotChecked, "the reply is under another profile"),
-        request::Status::NotChecked => {
-            (Status::NotChecked, "binding was not checked, so this may be an old reply; pass --request")
-        }
-        _ => (Status::Failed, "it answers other bytes than the request's; even white space and line ends count"),
-    };
-    report.check(REQUEST, status, detail);
+    check_binding(&mut report, checked.properties.get(Property::RequestBinding), demands.request.as_ref());
     match &checked.verdict {
-        Verdict::Verified(evidence) => verified(&mut report, evidence, options, earlier),
-        Verdict::Unchecked(envelope, why) => derived(&mut report, envelope, why),
-        Verdict::Refused(refusal) => {
-            report.fact("reason", refusal.reason);
-            report.fact("issued_at", refusal.issued_at);
-            report.check("refusal", Status::Passed, format!("refused at {}: {}", refusal.issued_at, refusal.reason));
-            if let Some(held) = &options.commitment {
-                let asked = request.and_then(|request| request.parse().ok()).map(|request| request.subject);
-                if checked.signer == Some(held.signer()) && asked.as_ref() == Some(&held.promise().subject) {
-                    let meaning = Retention::of_refusal(refusal.reason, refusal.issued_at, Some(held.promise().until));
-                    report.check_retention(meaning, held);
-                } else {
-                    let unrelated =
-                        "the commitment is not shown to be this responder's, for the subject of this request";
-                    report.check(RETENTION, Status::Incomplete, unrelated);
-                }
-            }
+        Verdict::Verified(evidence) => describe_evidence(&mut report, evidence, demands),
+        Verdict::Unchecked(envelope, why) => {
+            report.facts.envelope = Some(envelope_facts(envelope));
+            report.check(CheckName::Artifact, Status::Incomplete, format!("only the responder's word: {}", why.detail));
         }
+        Verdict::Refused(refusal) => describe_refusal(&mut report, refusal, checked.signer, demands),
         Verdict::Failed(failure) => {
-            report.fact("finding", failure.finding);
-            report.check("reply", Status::Failed, format!("{} [{}]", failure.detail, failure.finding));
+            report.facts.finding = Some(failure.finding);
+            report.check(CheckName::Reply, Status::Failed, format!("{} [{}]", failure.detail, failure.finding));
         }
         Verdict::NoResponse => {}
     }
     if report.ok() && report.head.is_none() {
-        let demands = [(earlier.is_some(), SINCE), (!options.witnesses.is_empty(), WITNESS)];
-        for (_, name) in demands.into_iter().filter(|(given, _)| *given) {
-            report.check(name, Status::Incomplete, "the reply holds no checkpoint to check this with");
+        let no_checkpoint = "the reply holds no checkpoint to check this with";
+        if demands.earlier.is_some() {
+            report.check(CheckName::Since, Status::Incomplete, no_checkpoint);
+        }
+        if !demands.witnesses.is_empty() {
+            report.check(CheckName::Witness, Status::Incomplete, no_checkpoint);
         }
     }
     report
 }
 
-fn start(verdict: &Verdict) -> VerifyReport {
+pub(crate) fn alone(bytes: &[u8], demands: &Demands) -> VerifyReport {
+    describe(&check(Reply::read(bytes, Encoding::of(bytes)), demands), demands)
+}
+
+/// Checks a reply that was saved with its request. Returns `None` if `file` is no such pair.
+pub(crate) fn saved(file: &Value, demands: &Demands) -> Option<VerifyReport> {
+    let exchange = Exchange::from_value(file)?;
+    if demands.request.is_some() {
+        return Some(alone(exchange.reply.bytes(), demands));
+    }
+    let trust = demands.trust();
+    let checked = level::with_proven_records(exchange.check(&trust), &trust);
+    Some(describe(&checked, &Demands { request: Some(exchange.request_message()), ..demands.clone() }))
+}
+
+fn kind_of(verdict: &Verdict) -> Kind {
     match verdict {
-        Verdict::Refused(_) => {
-            VerifyReport::new("refusal", "that the reason is true, or that the evidence does not exist")
-        }
-        Verdict::Verified(evidence) if level::answered_by(evidence.envelope()).is_some() => level::start(),
-        Verdict::Verified(evidence) if evidence.records().is_empty() => VerifyReport::new(
-            if evidence.envelope().derivation().is_some() { "history card" } else { "checkpoints" },
-            "what the log holds, that everything was recorded, or that its owner keeps no second log",
-        ),
-        Verdict::Verified(_) => VerifyReport::new("records", "that a record is true, or that no other record matches"),
-        _ => VerifyReport::new("reply", "that what the responder says is true"),
+        Verdict::Refused(_) => Kind::Refusal,
+        Verdict::Verified(evidence) if level::answered_by(evidence.envelope()).is_some() => Kind::LevelProof,
+        Verdict::Verified(evidence) if !evidence.records().is_empty() => Kind::Records,
+        Verdict::Verified(evidence) if evidence.envelope().derivation().is_some() => Kind::HistoryCard,
+        Verdict::Verified(_) => Kind::CheckpointList,
+        _ => Kind::Reply,
     }
 }
 
-/// An authentic artifact that the general checks do not cover.
-fn derived(report: &mut VerifyReport, envelope: &Envelope, why: &Failure) {
-    envelope_facts(report, envelope);
-    report.check(ARTIFACT, Status::Incomplete, format!("only the responder's word: {}", why.detail));
+fn check_binding(report: &mut VerifyReport, binding: request::Status, request: Option<&RequestMessage>) {
+    let (status, detail) = match (binding, request) {
+        (request::Status::Pass, _) => (Status::Passed, "it is bound to the request's exact bytes"),
+        (request::Status::NotChecked, Some(request)) if request.members().is_none() => {
+            (Status::Failed, "the request given is not a JSON object or a CBOR map")
+        }
+        (request::Status::NotChecked, Some(_)) => (Status::NotChecked, "the reply is under another profile"),
+        (request::Status::NotChecked, None) => {
+            (Status::NotChecked, "binding was not checked, so this may be an old reply")
+        }
+        _ => (Status::Failed, "it answers other bytes than the request's; even white space and line ends count"),
+    };
+    let check = report.check(CheckName::Request, status, detail);
+    if status == Status::NotChecked && request.is_none() {
+        check.missing = Some(Missing::Request);
+    }
 }
 
-fn verified(report: &mut VerifyReport, evidence: &Evidence, options: &Options, earlier: Option<&Head>) {
-    let (anchor, records) = (evidence.anchor(), evidence.records());
-    let log = format!("{} leaves of {:?}, signed at {}", anchor.size().leaves(), anchor.log_id(), anchor.issued_at());
+fn describe_refusal(report: &mut VerifyReport, refusal: &Refusal, signer: Option<PublicKey>, demands: &Demands) {
+    let Refusal { reason, issued_at, .. } = *refusal;
+    report.facts.refusal = Some(RefusalFacts { reason, issued_at });
+    report.check(CheckName::Refusal, Status::Passed, format!("refused at {issued_at}: {reason}"));
+
+    let Some(commitment) = &demands.commitment else { return };
+    let promise = commitment.promise();
+    let request = demands.request.as_ref().and_then(|request| request.parse().ok());
+    if signer == Some(commitment.signer()) && request.is_some_and(|request| request.subject == promise.subject) {
+        retention::check_meaning(report, Retention::of_refusal(reason, issued_at, Some(promise.until)), commitment);
+    } else {
+        let unrelated = "the commitment is not shown to be this responder's, for the subject of this request";
+        report.check(CheckName::Retention, Status::Incomplete, unrelated);
+    }
+}
+
+fn describe_evidence(report: &mut VerifyReport, evidence: &Evidence, demands: &Demands) {
+    let anchor = evidence.anchor();
+    let leaves = anchor.size().leaves();
     let checkpoints = evidence.checkpoints().count();
-    let detail = match (records, evidence.envelope().subject()) {
+    let log = format!("{leaves} leaves of {:?}, signed at {}", anchor.log_id(), anchor.issued_at());
+    let detail = match (evidence.records(), evidence.envelope().subject()) {
         ([], _) => format!("{} in one append-only chain, up to {log}", count(checkpoints, "checkpoint")),
         ([only], Subject::Record(_)) => format!("the record is at position {} among {log}", only.leaf_index + 1),
-        _ => format!("{} proved to be among {log}", count(records.len(), "line")),
+        (records, _) => format!("{} proved to be among {log}", count(records.len(), "line")),
     };
-    report.check(ARTIFACT, Status::Passed, detail);
+    report.check(CheckName::Artifact, Status::Passed, detail);
     level::recompute_reply(report, evidence);
-    envelope_facts(report, evidence.envelope());
-    report.fact("log_id", anchor.log_id());
-    report.fact("leaves", anchor.size().leaves());
-    report.fact("checkpoints", checkpoints);
-    if !records.is_empty() {
-        let listed = records.iter().map(|record| {
-            json!({ "seq": record.leaf_index + 1, "id": record.digest, "body": String::from_utf8_lossy(&record.body) })
-        });
-        report.fact("proven", listed.collect::<Vec<_>>());
+
+    report.facts.envelope = Some(envelope_facts(evidence.envelope()));
+    report.facts.log = Some(LogFacts {
+        log_id: anchor.log_id().into(),
+        leaves,
+        checkpoints: Some(checkpoints),
+        anchor: None,
+        issued_at: None,
+        form: None,
+    });
+    for record in evidence.records() {
+        let body = String::from_utf8_lossy(&record.body).into();
+        report.facts.proven.push(ProvenLine { seq: record.leaf_index + 1, id: record.digest, body });
     }
-    if let Some(earlier) = earlier {
-        report.check_continuity(SINCE, &evidence.extends(earlier));
+    if let Some(earlier) = &demands.earlier {
+        report.check_continuity(CheckName::Since, evidence.extends(earlier));
     }
-    witnesses(report, evidence, options);
-    if let Some(Ok(held)) = evidence.envelope().commitment() {
-        report.note_commitment(&held);
+    check_receipts(report, evidence, demands);
+    if let Some(Ok(commitment)) = evidence.envelope().commitment() {
+        retention::describe(report, commitment);
     }
     report.head = Some(anchor.clone().into());
 }
 
-fn witnesses(report: &mut VerifyReport, evidence: &Evidence, options: &Options) {
-    let leaves: HashMap<_, _> =
-        evidence.checkpoints().map(|signed| (signed.digest(), signed.size().leaves())).collect();
-    report.check_witnesses(options, evidence.anchor().size().leaves(), |url, _| {
-        let counts =
-            |r: &&Receipt| r.status == ReceiptStatus::Verified && r.witness.trim_end_matches('/') == &*url.base();
-        Ok(evidence.receipts().iter().filter(counts).filter_map(|r| leaves.get(&r.checkpoint).copied()).max())
+fn check_receipts(report: &mut VerifyReport, evidence: &Evidence, demands: &Demands) {
+    let leaves_of: HashMap<_, _> =
+        evidence.checkpoints().map(|checkpoint| (checkpoint.digest(), checkpoint.size().leaves())).collect();
+    witness::check(report, evidence.anchor().size().leaves(), demands, |witness| {
+        let receipts = evidence.receipts().iter().filter(|receipt| witness.is_named_by(&receipt.witness));
+        let verified = receipts.filter(|receipt| receipt.status == ReceiptStatus::Verified);
+        let most = verified.filter_map(|receipt| leaves_of.get(&receipt.checkpoint).copied()).max();
+        most.map_or(Seen::Nothing, Seen::Leaves)
     });
-    if options.witnesses.is_empty()
-        && let Some(Receipt { witness, .. }) = evidence.receipts().last()
+    if demands.witnesses.is_empty()
+        && let Some(receipt) = evidence.receipts().last()
     {
-        let unchecked = format!("it carries a receipt that names {witness:.200}; pass --witness URL=KEY to check it");
-        report.check(WITNESS, Status::NotChecked, unchecked);
+        let unchecked = format!("it carries a receipt that names {:.200}", receipt.witness);
+        report.check(CheckName::Witness, Status::NotChecked, unchecked).missing = Some(Missing::WitnessKey);
     }
 }
 
-fn envelope_facts(report: &mut VerifyReport, envelope: &Envelope) {
-    report.fact("asked_for", envelope.subject());
-    report.fact("derivation", envelope.derivation());
-    report.fact("anchor", envelope.served_under());
-    report.fact("artifact_digest", envelope.artifact_digest());
-    report.fact("issued_at", envelope.issued_at());
+fn envelope_facts(envelope: &Envelope) -> EnvelopeFacts {
+    EnvelopeFacts {
+        asked_for: envelope.subject().clone(),
+        derivation: envelope.derivation().cloned(),
+        anchor: envelope.served_under(),
+        artifact_digest: envelope.artifact_digest(),
+        issued_at: envelope.issued_at(),
+    }
 }

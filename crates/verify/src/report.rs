@@ -1,151 +1,225 @@
-//! What a verification found. Its verdict is computed from its checks, so none can be left out of it.
+//! The result of a verification. The overall result is computed from the checks, so no check can be left out of it.
 
-use hindlog_capsule::class1::{self, Severity};
-use hindlog_evidence_request::personal::Verification;
+use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
+
+use hindlog_capsule::class1::{Class1Finding, Severity};
 use hindlog_local_log::{Continuity, Head};
-use hindlog_wire::PublicKey;
+use hindlog_wire::{PublicKey, tokens};
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Value};
+
+use crate::facts::Facts;
+
+/// The result of verifying any kind of evidence.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct VerifyReport {
+    /// The kind of evidence.
+    pub kind: Kind,
+    /// What was checked and what was not, in order.
+    pub checks: Vec<Check>,
+    /// Faults and remarks about single records, in the order of the log.
+    pub findings: Vec<VerifyFinding>,
+    /// What the evidence says. Believe it only if the report is [ok](Self::ok).
+    pub facts: Facts,
+    /// The last checkpoint in the evidence. Pass it as [`Demands::earlier`](crate::Demands::earlier) to check that
+    /// later evidence extends this evidence.
+    pub head: Option<Head>,
+}
+
+/// A kind of evidence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// One record.
+    Capsule,
+    /// A record with payloads that it commits to.
+    Disclosure,
+    /// A block or an undo, with the salt that reveals its peer.
+    Opening,
+    /// One signed checkpoint.
+    Checkpoint,
+    /// The lines of a `checkpoints.jsonl`.
+    CheckpointLines,
+    /// A log's lines, with any checkpoints beside them.
+    Ledger,
+    /// A node's whole store.
+    Store,
+    /// A proof of an agent's HALO level.
+    LevelProof,
+    /// Chosen deals, for one recipient.
+    PersonalHistory,
+    /// A signed promise to keep evidence answerable.
+    RetentionCommitment,
+    /// An answer that holds a history card.
+    HistoryCard,
+    /// An answer that lists checkpoints.
+    CheckpointList,
+    /// An answer that holds records.
+    Records,
+    /// A signed refusal to answer.
+    Refusal,
+    /// Any other reply: one that failed, or whose artifact cannot be checked.
+    Reply,
+    /// A request that got no reply.
+    Request,
+}
+
+/// One thing that was, or was not, checked.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// Which check this is.
+    pub name: CheckName,
+    /// How the check ended.
+    pub status: Status,
+    /// What the check found, as a phrase for people.
+    pub detail: String,
+    /// What the reader could supply so that the check can be made.
+    #[serde(skip)]
+    pub missing: Option<Missing>,
+    /// The error that failed the check, where the caller of the verifier supplied one.
+    #[serde(skip)]
+    pub cause: Option<Arc<dyn Error + Send + Sync>>,
+}
+
+tokens! {
+    /// The name of a check. Scripts read these names, and a requester seals the name of the check that failed.
+    CheckName {
+        Artifact = "artifact",
+        Capsule = "capsule",
+        Checkpoint = "checkpoint",
+        Checkpoints = "checkpoints",
+        Commitment = "commitment",
+        Consistency = "consistency",
+        Coverage = "coverage",
+        Disclosed = "disclosed",
+        Events = "events",
+        Head = "head",
+        History = "history",
+        Imported = "imported",
+        Inclusion = "inclusion",
+        LastSeen = "last seen",
+        Level = "level",
+        Opening = "opening",
+        Outcome = "outcome",
+        Records = "records",
+        Refusal = "refusal",
+        Reply = "reply",
+        Request = "request",
+        Retention = "retention",
+        Signature = "signature",
+        Signer = "signer",
+        Since = "since",
+        Storage = "storage",
+        Witness = "witness",
+    }
+}
 
 /// How one check ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
-    /// It holds.
+    /// The evidence passed the check.
     Passed,
-    /// It does not hold.
+    /// The evidence failed the check.
     Failed,
-    /// It could not be made, and without it the answer is not whole.
+    /// The check could not be made, and the report is incomplete without it.
     Incomplete,
-    /// It was not made, and need not be.
+    /// The check was not made, and the report is complete without it.
     NotChecked,
 }
 
-impl std::fmt::Display for Status {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.pad(match self {
-            Self::Passed => "passed",
-            Self::Failed => "failed",
-            Self::Incomplete => "incomplete",
-            Self::NotChecked => "not checked",
-        })
-    }
+/// An input that a check lacked. Each interface tells its own users how to supply it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    /// A trusted key.
+    Key,
+    /// The request that the reply answers.
+    Request,
+    /// The key of a witness whose receipt the evidence carries.
+    WitnessKey,
+    /// A consistency proof from the earlier checkpoint.
+    ConsistencyProof,
 }
 
-/// One thing that was, or was not, checked.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Check {
-    /// A stable word for it.
-    pub name: &'static str,
-    /// How it ended.
-    pub status: Status,
-    /// What was found, for people.
-    pub detail: String,
-}
-
-/// Something noticed at one place.
+/// A fault in one record or checkpoint, or a remark about one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct VerifyFinding {
     /// Only an error fails the verification.
     pub severity: Severity,
-    /// A stable word for it.
+    /// A stable code for scripts.
     pub code: &'static str,
-    /// The number of the capsule draft's check, if it is one of those.
+    /// The number of the check in the capsule draft, if the finding comes from one of those checks.
     pub check: Option<u8>,
-    /// The position in the log, from 1.
+    /// The record's position in the log, from 1.
     pub position: Option<u64>,
-    /// The file.
+    /// The name of the file that holds the record.
     pub file: Option<String>,
-    /// The line in that file.
+    /// The line in that file, from 1.
     pub line: Option<u64>,
-    /// What is wrong, for people.
+    /// What is wrong, as a phrase for people.
     pub detail: String,
 }
 
-impl From<&class1::Class1Finding> for VerifyFinding {
-    fn from(finding: &class1::Class1Finding) -> Self {
-        let class1::Class1Finding { severity, check, code, detail } = finding;
-        let (severity, check, code, detail) = (*severity, *check, code.as_str(), detail.to_string());
-        Self { severity, code, check, position: None, file: None, line: None, detail }
-    }
-}
-
-/// The result of verifying anything.
-#[derive(Clone, Debug)]
-pub struct VerifyReport {
-    /// What kind of thing it is, such as `ledger`.
-    pub subject: &'static str,
-    /// What was checked and what was not, in order.
-    pub checks: Vec<Check>,
-    /// What was noticed, by place.
-    pub findings: Vec<VerifyFinding>,
-    /// What it says, by name, such as `records`. Believe them only if the report is ok.
-    pub facts: Map<String, Value>,
-    /// What passing does not show.
-    pub does_not_show: &'static str,
-    /// What a personal History says. Its profile fixes the words and their order, which `Display` gives.
-    pub personal: Option<Verification>,
-    /// The last signed state that it holds, which a later one can be made to extend.
-    pub(crate) head: Option<Head>,
-}
-
 impl VerifyReport {
-    pub(crate) fn new(subject: &'static str, does_not_show: &'static str) -> Self {
-        Self {
-            subject,
-            checks: Vec::new(),
-            findings: Vec::new(),
-            facts: Map::new(),
-            does_not_show,
-            personal: None,
-            head: None,
-        }
+    /// Starts a report with no checks.
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, checks: Vec::new(), findings: Vec::new(), facts: Facts::default(), head: None }
     }
 
-    /// Nothing failed.
+    /// Whether nothing failed. Anyone can make evidence that is ok; demand [`VerifyReport::complete`] before you
+    /// rely on it.
     pub fn ok(&self) -> bool {
         !self.has(Status::Failed) && self.findings.iter().all(|finding| finding.severity != Severity::Error)
     }
 
-    /// Nothing failed, and nothing that the answer needs is missing, such as a trusted key.
+    /// Whether nothing failed and nothing necessary, such as a trusted key, is missing.
     pub fn complete(&self) -> bool {
         self.ok() && !self.has(Status::Incomplete)
     }
 
-    pub(crate) fn check(&mut self, name: &'static str, status: Status, detail: impl Into<String>) {
-        self.checks.push(Check { name, status, detail: detail.into() });
+    /// Adds a check, and returns it so that the caller can say what it lacked.
+    pub fn check(&mut self, name: CheckName, status: Status, detail: impl Into<String>) -> &mut Check {
+        self.checks.push_mut(Check { name, status, detail: detail.into(), missing: None, cause: None })
     }
 
-    /// A check that passed or failed, with what to say either way.
-    pub(crate) fn outcome(&mut self, name: &'static str, result: Result<impl Into<String>, impl ToString>) {
+    /// Adds a check that passed with the given description, or failed with the given error.
+    pub fn check_result(&mut self, name: CheckName, result: Result<&str, impl Error + Send + Sync + 'static>) {
         match result {
-            Ok(detail) => self.check(name, Status::Passed, detail),
-            Err(cause) => self.check(name, Status::Failed, cause.to_string()),
+            Ok(detail) => {
+                self.check(name, Status::Passed, detail);
+            }
+            Err(cause) => {
+                let check = self.check(name, Status::Failed, cause.to_string());
+                check.cause = Some(Arc::new(cause));
+            }
         }
     }
 
-    /// Holds whoever signed against the keys that the user trusts.
-    pub(crate) fn check_signers(&mut self, signers: &[PublicKey], trusted: &[PublicKey]) {
+    /// Adds the check that every signer is among the trusted keys.
+    pub fn check_signers(&mut self, signers: &[PublicKey], trusted: &[PublicKey]) {
         let list = |keys: &[PublicKey]| keys.iter().map(PublicKey::to_string).collect::<Vec<_>>().join(", ");
-        let others: Vec<_> = signers.iter().copied().filter(|signer| !trusted.contains(signer)).collect();
-        let (status, detail) = match (signers, trusted, &*others) {
-            ([], ..) => (Status::Incomplete, "nothing here has a valid signature, so anyone could have made it".into()),
-            (_, [], _) => (
-                Status::Incomplete,
-                format!(
-                    "no key is trusted, so anyone could have made this; it is signed by {}: pass --key with the key you expect",
-                    list(signers)
-                ),
-            ),
-            (.., []) => (Status::Passed, format!("signed by {}, which you trust", list(signers))),
-            _ => (Status::Failed, format!("signed by {}, which is not among the keys given", list(&others))),
-        };
-        self.fact("signers", signers);
-        self.check("signer", status, detail);
+        let untrusted: Vec<_> = signers.iter().copied().filter(|signer| !trusted.contains(signer)).collect();
+        self.facts.signers = Some(signers.into());
+        if signers.is_empty() {
+            let detail = "nothing here has a valid signature, so anyone could have made it";
+            self.check(CheckName::Signer, Status::Incomplete, detail);
+        } else if trusted.is_empty() {
+            let detail =
+                format!("no key is trusted, so anyone could have made this; it is signed by {}", list(signers));
+            self.check(CheckName::Signer, Status::Incomplete, detail).missing = Some(Missing::Key);
+        } else if untrusted.is_empty() {
+            self.check(CheckName::Signer, Status::Passed, format!("signed by {}, which you trust", list(signers)));
+        } else {
+            let detail = format!("signed by {}, which is not among the keys given", list(&untrusted));
+            self.check(CheckName::Signer, Status::Failed, detail);
+        }
     }
 
-    /// How the log stands to a checkpoint that was verified earlier.
-    pub(crate) fn check_continuity(&mut self, name: &'static str, continuity: &Continuity) {
+    /// Adds the check that the log extends a checkpoint that was verified earlier.
+    pub fn check_continuity(&mut self, name: CheckName, continuity: Continuity) {
         let (status, detail) = match continuity {
             Continuity::Extends => (Status::Passed, "it extends the earlier checkpoint"),
             Continuity::Fork(_) => {
@@ -153,24 +227,17 @@ impl VerifyReport {
             }
             Continuity::Rollback => (Status::Failed, "a rollback: the log is shorter than it was"),
             Continuity::OtherLog => (Status::Failed, "the earlier checkpoint is of another log or key"),
-            Continuity::Undetermined => (
-                Status::Incomplete,
-                "nothing here links it to the earlier checkpoint; `hindlog ask --since FILE` asks for the proof",
-            ),
+            Continuity::Undetermined => (Status::Incomplete, "nothing here links it to the earlier checkpoint"),
         };
-        // A log can be held against two checkpoints, and a later pass must not hide a conflict with the first.
-        if self
-            .facts
-            .get("continuity")
-            .is_none_or(|said| said == Continuity::Extends.code() || status == Status::Failed)
-        {
-            self.fact("continuity", continuity.code());
+        let check = self.check(name, status, detail);
+        if continuity == Continuity::Undetermined {
+            check.missing = Some(Missing::ConsistencyProof);
         }
-        self.check(name, status, detail);
-    }
-
-    pub(crate) fn fact(&mut self, name: &str, value: impl Serialize) {
-        self.facts.insert(name.into(), serde_json::to_value(value).unwrap_or_default());
+        // A log can be compared with two checkpoints, and a pass against the second must not hide a conflict with
+        // the first.
+        if status == Status::Failed || matches!(self.facts.continuity, None | Some(Continuity::Extends)) {
+            self.facts.continuity = Some(continuity);
+        }
     }
 
     fn has(&self, status: Status) -> bool {
@@ -186,13 +253,94 @@ impl Serialize for VerifyReport {
             ok: bool,
             complete: bool,
             #[serde(flatten)]
-            facts: &'a Map<String, Value>,
+            facts: &'a Facts,
             checks: &'a [Check],
             findings: &'a [VerifyFinding],
             does_not_show: &'a str,
         }
-        let Self { subject, checks, findings, facts, does_not_show, .. } = self;
-        Shape { subject, ok: self.ok(), complete: self.complete(), facts, checks, findings, does_not_show }
-            .serialize(serializer)
+        let shape = Shape {
+            subject: self.kind.name(),
+            ok: self.ok(),
+            complete: self.complete(),
+            facts: &self.facts,
+            checks: &self.checks,
+            findings: &self.findings,
+            does_not_show: self.kind.does_not_show(),
+        };
+        shape.serialize(serializer)
+    }
+}
+
+impl Kind {
+    /// The kind's name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Capsule => "capsule",
+            Self::Disclosure => "disclosure",
+            Self::Opening => "opening",
+            Self::Checkpoint => "checkpoint",
+            Self::CheckpointLines | Self::CheckpointList => "checkpoints",
+            Self::Ledger => "ledger",
+            Self::Store => "store",
+            Self::LevelProof => "level proof",
+            Self::PersonalHistory => "personal History",
+            Self::RetentionCommitment => "retention commitment",
+            Self::HistoryCard => "history card",
+            Self::Records => "records",
+            Self::Refusal => "refusal",
+            Self::Reply => "reply",
+            Self::Request => "request",
+        }
+    }
+
+    /// What evidence of this kind leaves open even when it passes. The text completes "This does not show ...".
+    pub fn does_not_show(self) -> &'static str {
+        match self {
+            Self::Capsule | Self::Disclosure => "that the record is true, or that it is in any log",
+            Self::Opening => {
+                "that the verdicts exist or were right, that the record is in any log, or that the choice still holds"
+            }
+            Self::Checkpoint | Self::CheckpointLines => "what the log holds, or that its owner keeps no second log",
+            Self::Ledger | Self::Store => {
+                "that a record is true, that everything was recorded, or that the signer keeps no second log"
+            }
+            Self::LevelProof => {
+                "that the events or the session boundaries are true, or that no event was retracted later"
+            }
+            Self::PersonalHistory => "any outcome, or that these are all of the holder's deals",
+            Self::RetentionCommitment => "that the evidence exists, or that you may ask for it",
+            Self::HistoryCard | Self::CheckpointList => {
+                "what the log holds, that everything was recorded, or that its owner keeps no second log"
+            }
+            Self::Records => "that a record is true, or that no other record matches",
+            Self::Refusal => "that the reason is true, or that the evidence does not exist",
+            Self::Reply => "that what the responder says is true",
+            Self::Request => "why nothing came, or that the responder would have refused",
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Incomplete => "incomplete",
+            Self::NotChecked => "not checked",
+        })
+    }
+}
+
+impl From<&Class1Finding> for VerifyFinding {
+    fn from(finding: &Class1Finding) -> Self {
+        Self {
+            severity: finding.severity,
+            code: finding.code.as_str(),
+            check: finding.check,
+            position: None,
+            file: None,
+            line: None,
+            detail: finding.detail.to_string(),
+        }
     }
 }

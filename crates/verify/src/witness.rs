@@ -1,52 +1,62 @@
-//! Whether the witnesses that the user pinned have seen a log's last checkpoint.
+//! Whether the witnesses that the reader pinned have seen a log's last checkpoint.
 
 use hindlog_local_log::{CheckpointLine, StampVerdict};
-use hindlog_wire::PublicKey;
 
-use super::{Options, Status, VerifyReport};
-use crate::transport::Url;
+use crate::demands::{Demands, PinnedWitness};
+use crate::report::{CheckName, Status, VerifyReport};
 
-pub(crate) const WITNESS: &str = "witness";
+/// What one witness's receipts show.
+pub(crate) enum Seen {
+    /// The largest checkpoint with a valid receipt has this many leaves.
+    Leaves(u64),
+    /// The evidence has no receipt from the witness.
+    Nothing,
+    /// A receipt names the witness and does not verify, for this reason.
+    Invalid(String),
+}
 
-impl VerifyReport {
-    /// One check for each pinned witness. `seen` gives the most leaves for which its receipt verifies.
-    pub(super) fn check_witnesses(
-        &mut self,
-        options: &Options,
-        leaves: u64,
-        seen: impl Fn(&Url, &PublicKey) -> Result<Option<u64>, String>,
-    ) {
-        let mut witnessed = Vec::new();
-        for (url, key) in &options.witnesses {
-            let (status, detail) = match seen(url, key) {
-                Ok(Some(seen)) if seen == leaves => {
-                    witnessed.push(url);
-                    (Status::Passed, format!("{url} signed a receipt for the last checkpoint"))
-                }
-                Ok(Some(seen)) => (Status::Incomplete, format!("{url} has seen {seen} of the {leaves} leaves so far")),
-                Ok(None) => (Status::Incomplete, format!("there is no receipt from {url}")),
-                Err(cause) => (Status::Failed, format!("{url}: {cause}")),
-            };
-            self.check(WITNESS, status, detail);
-        }
-        self.fact("witnessed_by", witnessed);
-    }
-
-    /// The same, from the receipts on checkpoint lines that are known to be one chain, oldest first.
-    pub(super) fn check_stamped(&mut self, options: &Options, lines: &[CheckpointLine]) {
-        let Some(last) = lines.last().filter(|_| !options.witnesses.is_empty()) else { return };
-        self.check_witnesses(options, last.record().body().size.leaves(), |url, key| {
-            for record in lines.iter().rev().map(CheckpointLine::record) {
-                let named = |ts_url: &str| ts_url.trim_end_matches('/') == &*url.base();
-                for stamp in record.stamps.iter().filter(|stamp| !stamp.is_stub && named(&stamp.ts_url)) {
-                    match stamp.verify(record.body(), Some(key)) {
-                        StampVerdict::Witnessed(_) => return Ok(Some(record.body().size.leaves())),
-                        StampVerdict::Invalid(error) => return Err(error.to_string()),
-                        StampVerdict::Unverified => {}
-                    }
-                }
+/// Adds one check for each pinned witness. The last checkpoint has `leaves` leaves.
+pub(crate) fn check(
+    report: &mut VerifyReport,
+    leaves: u64,
+    demands: &Demands,
+    seen_by: impl Fn(&PinnedWitness) -> Seen,
+) {
+    let mut witnessed_by = Vec::new();
+    for witness in &demands.witnesses {
+        let url = &witness.url;
+        let (status, detail) = match seen_by(witness) {
+            Seen::Leaves(seen) if seen == leaves => {
+                witnessed_by.push(url.clone());
+                (Status::Passed, format!("{url} signed a receipt for the last checkpoint"))
             }
-            Ok(None)
-        });
+            Seen::Leaves(seen) => (Status::Incomplete, format!("{url} has seen {seen} of the {leaves} leaves so far")),
+            Seen::Nothing => (Status::Incomplete, format!("there is no receipt from {url}")),
+            Seen::Invalid(cause) => (Status::Failed, format!("{url}: {cause}")),
+        };
+        report.check(CheckName::Witness, status, detail);
     }
+    report.facts.witnessed_by = Some(witnessed_by);
+}
+
+/// Runs [`check`] on the receipts in checkpoint lines. The lines must be known to form one chain, oldest first.
+pub(crate) fn check_stamps(report: &mut VerifyReport, lines: &[CheckpointLine], demands: &Demands) {
+    if let Some(last) = lines.last()
+        && !demands.witnesses.is_empty()
+    {
+        check(report, last.record().body().size.leaves(), demands, |witness| newest_stamp(lines, witness));
+    }
+}
+
+fn newest_stamp(lines: &[CheckpointLine], witness: &PinnedWitness) -> Seen {
+    for record in lines.iter().rev().map(CheckpointLine::record) {
+        for stamp in record.stamps.iter().filter(|stamp| !stamp.is_stub && witness.is_named_by(&stamp.ts_url)) {
+            match stamp.verify(record.body(), Some(&witness.key)) {
+                StampVerdict::Witnessed(_) => return Seen::Leaves(record.body().size.leaves()),
+                StampVerdict::Invalid(error) => return Seen::Invalid(error.to_string()),
+                StampVerdict::Unverified => {}
+            }
+        }
+    }
+    Seen::Nothing
 }

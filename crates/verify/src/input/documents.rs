@@ -2,22 +2,22 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use hindlog_wire::json::{self, Value};
 
-use super::Source;
-use crate::{Error, Result};
+use super::error::{InputError, InputFault};
+use super::source::Source;
 
 const BUFFER_BYTES: usize = 1 << 20;
 
 /// The bytes of one document, and where they start.
 #[derive(Clone, Debug)]
 pub struct Document {
-    /// Without the white space around it.
+    /// The document's text, without the white space around it.
     pub bytes: Vec<u8>,
-    /// Where it starts.
+    /// The line on which the document starts.
     pub place: Place,
 }
 
@@ -26,7 +26,7 @@ pub struct Document {
 pub struct Place {
     /// The file's name.
     pub file: Arc<str>,
-    /// From 1.
+    /// The line's number, from 1.
     pub line: u64,
 }
 
@@ -37,9 +37,9 @@ impl fmt::Display for Place {
 }
 
 impl Document {
-    /// Parses it and hands it to `read`. Any error names the file and the line.
-    pub fn read<T>(&self, read: impl FnOnce(Value) -> Result<T>) -> Result<T> {
-        json::parse(&self.bytes).map_err(Error::invalid).and_then(read).map_err(|error| error.at(&self.place))
+    /// Parses the document. An error names the file and the line.
+    pub fn parse(&self) -> Result<Value, InputError> {
+        json::parse(&self.bytes).map_err(|error| InputFault::Json(error).at(&self.place))
     }
 }
 
@@ -56,14 +56,14 @@ enum Layout {
     Failed,
 }
 
-/// The documents of one file, in order. It stops after its first error.
+/// The documents of one file, in order. The iterator ends after its first error.
 pub struct Documents {
     reader: BufReader<Box<dyn Read + Send>>,
     place: Place,
     layout: Layout,
     limit: usize,
     /// Read ahead by [`Documents::peek`].
-    ahead: VecDeque<Result<Document>>,
+    ahead: VecDeque<Result<Document, InputError>>,
 }
 
 impl Documents {
@@ -89,8 +89,8 @@ impl Documents {
         &self.place.file
     }
 
-    /// The document that many after the next, if there is one. It is not consumed.
-    pub fn peek(&mut self, skip: usize) -> Option<&Result<Document>> {
+    /// Returns a coming document without consuming it: the next one if `skip` is 0, the one after that if it is 1.
+    pub fn peek(&mut self, skip: usize) -> Option<&Result<Document, InputError>> {
         while self.ahead.len() <= skip {
             let document = self.read_next()?;
             self.ahead.push_back(document);
@@ -98,9 +98,9 @@ impl Documents {
         self.ahead.get(skip)
     }
 
-    /// Up to `most` documents, waiting only for the first: those that can share a commit. Empty at the end.
-    /// An error is the last item.
-    pub fn next_batch(&mut self, most: usize) -> Vec<Result<Document>> {
+    /// Returns up to `most` documents, and waits only for the first, so that a stream's documents can share a commit.
+    /// The batch is empty at the end of the file. An error is always the last item.
+    pub fn next_batch(&mut self, most: usize) -> Vec<Result<Document, InputError>> {
         let mut batch = Vec::from_iter(self.next());
         while batch.len() < most && self.has_one_ready() {
             let Some(document) = self.next() else { break };
@@ -109,9 +109,10 @@ impl Documents {
         batch
     }
 
-    /// The next `most` documents, or fewer once they hold `bytes`. It waits for them, so it is for regular files.
-    pub fn next_within(&mut self, most: usize, bytes: usize) -> Vec<Result<Document>> {
-        let (mut batch, mut held) = (Vec::new(), 0);
+    /// Returns the next `most` documents, or fewer once they hold `bytes`. This waits for them, so use it on files.
+    pub fn next_within(&mut self, most: usize, bytes: usize) -> Vec<Result<Document, InputError>> {
+        let mut batch = Vec::new();
+        let mut held = 0;
         while batch.len() < most
             && held < bytes
             && let Some(document) = self.next()
@@ -127,15 +128,20 @@ impl Documents {
         !self.ahead.is_empty() || waiting.contains(if self.layout == Layout::Lines { &b'\n' } else { &b'}' })
     }
 
-    fn read_next(&mut self) -> Option<Result<Document>> {
+    fn read_next(&mut self) -> Option<Result<Document, InputError>> {
         if self.layout == Layout::Failed {
             return None;
         }
-        let read = self.read().inspect_err(|_| self.layout = Layout::Failed);
-        read.map_err(|error| Error::invalid(error).at(&self.place)).transpose()
+        match self.read() {
+            Ok(document) => document.map(Ok),
+            Err(fault) => {
+                self.layout = Layout::Failed;
+                Some(Err(fault.at(&self.place)))
+            }
+        }
     }
 
-    fn read(&mut self) -> io::Result<Option<Document>> {
+    fn read(&mut self) -> Result<Option<Document>, InputFault> {
         if !self.reach_document()? {
             return Ok(None);
         }
@@ -154,14 +160,14 @@ impl Documents {
         let cut_short = bytes.len() > self.limit + 1 && !bytes.ends_with(b"\n");
         bytes.truncate(bytes.trim_ascii_end().len());
         if cut_short || bytes.len() > self.limit {
-            return Err(io::Error::other(format!("longer than the limit of {} bytes", self.limit)));
+            return Err(InputFault::TooLong(self.limit));
         }
         self.place.line += line_ends as u64;
         Ok(Some(Document { bytes, place }))
     }
 
-    /// Moves over white space and an array's punctuation. False at the end of the file.
-    fn reach_document(&mut self) -> io::Result<bool> {
+    /// Skips white space and an array's punctuation. Returns false at the end of the file.
+    fn reach_document(&mut self) -> Result<bool, InputFault> {
         let mut after_comma = false;
         loop {
             let next = self.reader.fill_buf()?.first().copied();
@@ -171,12 +177,12 @@ impl Documents {
                 (Layout::ArrayOpened | Layout::ArrayAfterItem, Some(b']')) => Layout::ArrayClosed,
                 (Layout::ArrayAfterItem, Some(b',')) if !after_comma => Layout::ArrayAfterItem,
                 (Layout::ArrayOpened | Layout::ArrayAfterItem, None) => {
-                    return Err(io::Error::other("the file ends before its array does"));
+                    return Err(InputFault::UnclosedArray);
                 }
                 (Layout::ArrayAfterItem, Some(_)) if !after_comma => {
-                    return Err(io::Error::other("not JSON: expected `,` or `]`"));
+                    return Err(InputFault::MissingComma);
                 }
-                (Layout::ArrayClosed, Some(_)) => return Err(io::Error::other("more follows the array")),
+                (Layout::ArrayClosed, Some(_)) => return Err(InputFault::AfterArray),
                 (Layout::ArrayOpened, Some(_)) => {
                     self.layout = Layout::ArrayAfterItem;
                     return Ok(true);
@@ -189,9 +195,11 @@ impl Documents {
         }
     }
 
-    /// Reads until the brackets close. Whether what lies between is JSON is the parser's business.
-    fn read_balanced(&mut self, bytes: &mut Vec<u8>) -> io::Result<()> {
-        let (mut depth, mut in_string, mut escaped) = (usize::from(!bytes.is_empty()), false, false);
+    /// Reads until the brackets close. The parser later decides whether the text between them is JSON.
+    fn read_balanced(&mut self, bytes: &mut Vec<u8>) -> Result<(), InputFault> {
+        let mut depth = usize::from(!bytes.is_empty());
+        let mut in_string = false;
+        let mut escaped = false;
         let mut ends_document = |byte: &u8| {
             match (in_string, byte) {
                 (true, _) if escaped => escaped = false,
@@ -218,7 +226,7 @@ impl Documents {
 }
 
 impl Iterator for Documents {
-    type Item = Result<Document>;
+    type Item = Result<Document, InputError>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.ahead.pop_front().or_else(|| self.read_next())
@@ -230,9 +238,9 @@ mod tests {
     use super::*;
 
     fn read(bytes: impl Into<Vec<u8>>) -> Result<Vec<(u64, String)>, String> {
-        let documents = Documents::new(Source::new("f", io::Cursor::new(bytes.into()))).with_limit(40);
-        let read = |document: Document| document.read(|value| Ok((document.place.line, value.to_string())));
-        documents.map(|document| read(document?)).collect::<Result<_>>().map_err(|error| error.to_string())
+        let documents = Documents::new(Source::new("f", std::io::Cursor::new(bytes.into()))).with_limit(40);
+        let read = |document: Document| document.parse().map(|value| (document.place.line, value.to_string()));
+        documents.map(|document| read(document?)).collect::<Result<_, _>>().map_err(|error| error.to_string())
     }
 
     #[test]

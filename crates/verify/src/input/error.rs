@@ -1,0 +1,65 @@
+//! Why an input could not be read or checked at all.
+
+use std::fmt::Display;
+use std::io;
+
+use hindlog_evidence_request::CommitmentError;
+use hindlog_evidence_request::personal::FileError;
+use hindlog_wire::json::ParseError;
+
+use crate::demands::Demand;
+
+/// A fault in an input, with the file and line where it was found.
+#[derive(Debug, thiserror::Error)]
+#[error("{place}: {fault}")]
+pub struct InputError {
+    /// The input's name, and the line if there is one.
+    pub place: String,
+    /// What is wrong there.
+    #[source]
+    pub fault: InputFault,
+}
+
+/// What is wrong with an input.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message describes it")]
+pub enum InputFault {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Json(#[from] ParseError),
+    #[error("longer than the limit of {0} bytes")]
+    TooLong(usize),
+    #[error("the file is empty")]
+    Empty,
+    #[error("the file ends before its array does")]
+    UnclosedArray,
+    #[error("not JSON: expected `,` or `]`")]
+    MissingComma,
+    #[error("more follows the array")]
+    AfterArray,
+    #[error("not a ledger, capsule, checkpoint or anything else that can be verified")]
+    NotEvidence,
+    #[error("not a ledger, or a HALO ledger or trace")]
+    NotImportable,
+    #[error("a database cannot be checked alone")]
+    Database,
+    #[error("not a saved request with its reply")]
+    NotAnExchange,
+    #[error("the exchange holds no verified answer with a retention commitment")]
+    NoCommitment,
+    #[error(transparent)]
+    Commitment(#[from] CommitmentError),
+    #[error(transparent)]
+    History(#[from] FileError),
+    #[error(transparent)]
+    Inapplicable(Demand),
+}
+
+impl InputFault {
+    /// Adds the place where the fault was found.
+    pub fn at(self, place: impl Display) -> InputError {
+        InputError { place: place.to_string(), fault: self }
+    }
+}

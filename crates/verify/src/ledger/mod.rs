@@ -1,0 +1,143 @@
+//! A whole log, streamed through its checks.
+
+mod batches;
+mod places;
+mod report;
+
+use hindlog_evidence_layer::ledger::{LedgerCheck, LedgerFinding, LedgerReport, Line};
+use hindlog_local_log::CheckpointLine;
+use hindlog_wire::PublicKey;
+
+use self::batches::{Keep, check_lines};
+use self::places::Places;
+use crate::demands::Demands;
+use crate::input::{Document, Documents, InputError, InputFault, Place, Source};
+use crate::progress::Progress;
+use crate::report::{Kind, Status, VerifyReport};
+
+/// The longest line of a ledger.
+pub const MAX_LINE_BYTES: usize = 1 << 20;
+
+/// The files of one ledger.
+pub struct Ledger {
+    /// The files of lines, in order. Each is opened when the check reaches it.
+    lines: Box<dyn Iterator<Item = Result<Documents, InputError>>>,
+    checkpoints: Option<Source>,
+}
+
+/// The result of a ledger's checks, with the file and line of each position.
+pub struct CheckedLedger {
+    /// The evidence layer's report.
+    pub report: LedgerReport,
+    places: Places,
+}
+
+impl Ledger {
+    /// A ledger whose lines are spread over `files`, in order.
+    pub fn new(files: impl Iterator<Item = Result<Source, InputError>> + 'static, checkpoints: Option<Source>) -> Self {
+        Self { lines: Box::new(files.map(|file| file.map(Documents::new))), checkpoints }
+    }
+
+    /// A ledger in one file. Fails with `otherwise` if the file holds other JSON than a ledger's lines.
+    pub fn from_lines(
+        mut lines: Documents,
+        checkpoints: Option<Source>,
+        otherwise: InputFault,
+    ) -> Result<Self, InputError> {
+        // A ledger may start with a damaged line, so the second line is tried too.
+        if (0..2).any(|skip| matches!(lines.peek(skip), Some(Ok(line)) if is_ledger_line(line))) {
+            return Ok(Self { lines: Box::new(std::iter::once(Ok(lines))), checkpoints });
+        }
+        let Some(first) = lines.next().transpose()? else { return Err(InputFault::Empty.at(lines.name())) };
+        first.parse()?;
+        Err(otherwise.at(first.place))
+    }
+
+    /// Checks every line and checkpoint. The report is complete only if a checkpoint covers every record.
+    pub fn verify(self, demands: &Demands) -> Result<VerifyReport, InputError> {
+        let checked = self.run::<InputError>(start(demands), &demands.progress, None)?;
+        let mut report = report::describe(Kind::Ledger, &checked.report, &checked.places, demands);
+        let is_covered = checked.report.records == checked.report.covered && checked.report.head.is_some();
+        report::check_coverage(
+            &mut report,
+            &checked.report,
+            if is_covered { Status::Passed } else { Status::Incomplete },
+        );
+        report.check_signers(&checked.report.signers, &demands.keys);
+        Ok(report)
+    }
+
+    /// Checks every line and checkpoint, and passes each line to `keep`. It stops at the first line that fails.
+    pub fn check_keeping<E: From<InputError>>(
+        self,
+        signers: &[PublicKey],
+        progress: &Progress,
+        mut keep: impl FnMut(Line) -> Result<(), E>,
+    ) -> Result<CheckedLedger, E> {
+        self.run(LedgerCheck::new(signers), progress, Some(&mut keep))
+    }
+
+    fn run<E: From<InputError>>(
+        self,
+        mut check: LedgerCheck,
+        progress: &Progress,
+        keep: Option<Keep<'_, E>>,
+    ) -> Result<CheckedLedger, E> {
+        let mut places = Places::default();
+        for document in self.checkpoints.into_iter().flat_map(Documents::new) {
+            let document = document?;
+            check.push_checkpoint(CheckpointLine::parse(&document.bytes));
+            places.add_checkpoint(document.place);
+        }
+        let documents = self.lines.flat_map(|file| -> Box<dyn Iterator<Item = _>> {
+            match file {
+                Ok(documents) => Box::new(documents.with_limit(MAX_LINE_BYTES)),
+                Err(error) => Box::new(std::iter::once(Err(error))),
+            }
+        });
+        let lines = (1..).zip(documents).map(|(position, document)| {
+            let document = document?;
+            progress.step("reading", position, None);
+            places.add_line(position, document.place);
+            Ok(document.bytes)
+        });
+        check_lines(&mut check, lines, keep)?;
+        Ok(CheckedLedger { report: check.finish(), places })
+    }
+}
+
+impl CheckedLedger {
+    /// The first finding that fails the ledger, with its file and line if it has one.
+    pub fn first_error(&self) -> Option<(&LedgerFinding, Option<Place>)> {
+        let finding = self.report.findings.iter().find(|finding| finding.is_error())?;
+        Some((finding, self.places.of(finding.spot)))
+    }
+}
+
+/// Checks the checkpoints and lines of a node's own store, and returns the report with the keys that signed.
+///
+/// A store's newest records need no checkpoint. The caller adds the checks of storage and of the signers.
+pub fn verify_store<E>(
+    checkpoints: impl IntoIterator<Item = CheckpointLine>,
+    lines: impl Iterator<Item = Result<Vec<u8>, E>>,
+    demands: &Demands,
+) -> Result<(VerifyReport, Vec<PublicKey>), E> {
+    let mut check = start(demands);
+    for checkpoint in checkpoints {
+        check.push_checkpoint(Ok(checkpoint));
+    }
+    check_lines(&mut check, lines, None)?;
+    let checked = check.finish();
+    let mut report = report::describe(Kind::Store, &checked, &Places::default(), demands);
+    let coverage = if checked.records == checked.covered { Status::Passed } else { Status::NotChecked };
+    report::check_coverage(&mut report, &checked, coverage);
+    Ok((report, checked.signers))
+}
+
+fn start(demands: &Demands) -> LedgerCheck {
+    LedgerCheck::new(&demands.keys).extending(demands.earlier.as_ref().map(|head| head.state.clone()))
+}
+
+fn is_ledger_line(document: &Document) -> bool {
+    document.parse().is_ok_and(|line| line.get("capsule_id").is_some() || line.get("action_id").is_some())
+}

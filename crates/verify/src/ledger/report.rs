@@ -1,0 +1,71 @@
+//! Turns the evidence layer's result for a ledger into a report.
+
+use hindlog_evidence_layer::ledger::{LedgerReport, Spot, Topic};
+use hindlog_local_log::Head;
+
+use super::places::Places;
+use crate::demands::Demands;
+use crate::facts::LedgerFacts;
+use crate::report::{CheckName, Kind, Status, VerifyFinding, VerifyReport};
+use crate::text::count;
+use crate::witness;
+
+pub(super) fn describe(kind: Kind, checked: &LedgerReport, places: &Places, demands: &Demands) -> VerifyReport {
+    let mut report = VerifyReport::new(kind);
+    let mut check_topic = |name, topic, passed: String| {
+        match checked.errors(topic) {
+            0 => report.check(name, Status::Passed, passed),
+            errors => report.check(name, Status::Failed, count(errors, "error")),
+        };
+    };
+    let unsigned = if checked.unsigned == 0 { String::new() } else { format!(" ({} not signed)", checked.unsigned) };
+    let records = count(checked.records, "record");
+    let sound = format!("{records}: ids, signatures, chains and Class 1 checks hold{unsigned}");
+    check_topic(CheckName::Records, Topic::Line, sound);
+    if checked.checkpoints > 0 || checked.errors(Topic::Checkpoint) > 0 {
+        let sound =
+            format!("{}: signed, in one chain, and matching the lines", count(checked.checkpoints, "checkpoint"));
+        check_topic(CheckName::Checkpoints, Topic::Checkpoint, sound);
+    }
+    if demands.earlier.is_some() {
+        check_topic(CheckName::Since, Topic::Earlier, "it extends the earlier checkpoint".into());
+    }
+    witness::check_stamps(&mut report, checked.head.as_slice(), demands);
+    for finding in &checked.findings {
+        let place = places.of(finding.spot);
+        report.findings.push(VerifyFinding {
+            severity: finding.severity,
+            code: finding.code,
+            check: finding.check,
+            position: if let Spot::Line(position) = finding.spot { Some(position) } else { None },
+            file: place.as_ref().map(|place| place.file.to_string()),
+            line: place.map(|place| place.line),
+            detail: finding.detail.clone(),
+        });
+    }
+    report.facts.ledger = Some(LedgerFacts {
+        log_id: checked.head.as_ref().map(|head| head.record().body().log_id.clone()),
+        records: checked.records,
+        covered: checked.covered,
+        uncovered: checked.records - checked.covered,
+        unsigned: checked.unsigned,
+        leaves: checked.lines,
+        checkpoints: checked.checkpoints,
+        findings_left_out: checked.findings_left_out,
+    });
+    report.head = checked.head.clone().map(Head::from);
+    report
+}
+
+/// Adds the check that says how many records a checkpoint covers.
+pub(super) fn check_coverage(report: &mut VerifyReport, checked: &LedgerReport, status: Status) {
+    let covered = format!("a checkpoint covers {} of {}", checked.covered, count(checked.records, "record"));
+    let detail = match checked.records - checked.covered {
+        0 if checked.head.is_none() => "there is no checkpoint".into(),
+        0 => covered,
+        uncovered => {
+            format!("{covered}; {uncovered} uncovered, so lines there could have been removed or added unseen")
+        }
+    };
+    report.check(CheckName::Coverage, status, detail);
+}

@@ -1,0 +1,47 @@
+//! One capsule, alone or with values that it commits to.
+
+use hindlog_capsule::Authorship;
+use hindlog_capsule::class1::{self, Class1Report};
+use hindlog_capsule::disclosure::{self, Code};
+use hindlog_wire::json::Value;
+
+use crate::demands::Demands;
+use crate::facts::{CapsuleFacts, DisclosureFacts};
+use crate::report::{CheckName, Kind, Status, VerifyFinding, VerifyReport};
+
+pub(crate) fn single(capsule: &Value, demands: &Demands) -> VerifyReport {
+    check_capsule(Kind::Capsule, capsule, &class1::verify(capsule), demands)
+}
+
+pub(crate) fn disclosure(envelope: &Value, demands: &Demands) -> VerifyReport {
+    let checked = disclosure::verify(envelope);
+    let mut report = check_capsule(Kind::Disclosure, &envelope["capsule"], &checked.capsule, demands);
+    for finding in &checked.findings {
+        let status = if finding.code == Code::Match { Status::Passed } else { Status::Failed };
+        report.check(CheckName::Disclosed, status, finding.to_string());
+    }
+    if checked.findings.is_empty() {
+        report.check(CheckName::Disclosed, Status::NotChecked, "the envelope discloses nothing");
+    }
+    report.facts.disclosure =
+        Some(DisclosureFacts { disclosures_checked: checked.findings.len(), disclosures_matched: checked.matched() });
+    report
+}
+
+/// Starts a report with the capsule's Class 1 result, its signature and its signer.
+pub(crate) fn check_capsule(kind: Kind, capsule: &Value, class1: &Class1Report, demands: &Demands) -> VerifyReport {
+    let mut report = VerifyReport::new(kind);
+    let authorship = Authorship::with_id(capsule, class1.recomputed_id);
+    let passed = "its id matches its content, and it passes the Class 1 checks";
+    match class1.first_error() {
+        Some(error) => report.check(CheckName::Capsule, Status::Failed, error.to_string()),
+        None => report.check(CheckName::Capsule, Status::Passed, passed),
+    };
+    if let Authorship::Invalid(why) = authorship {
+        report.check(CheckName::Signature, Status::Failed, why.to_string());
+    }
+    report.check_signers(authorship.signer().as_slice(), &demands.keys);
+    report.findings.extend(class1.findings.iter().chain(&authorship.finding()).map(VerifyFinding::from));
+    report.facts.capsule = Some(CapsuleFacts { id: class1.recomputed_id });
+    report
+}
