@@ -3,8 +3,8 @@
 use hindlog_halo_analysis::{Channel, Level, Report, Step};
 use maud::{Markup, html};
 
-use super::parts::{name, tag};
-use crate::words::count;
+use crate::parts::{name, tag};
+use hindlog_verify::text::count;
 
 /// A module's name and its centre in the drawing.
 type Module = (&'static str, [f64; 2]);
@@ -79,7 +79,7 @@ fn drawing(report: &Report) -> Markup {
     }
 }
 
-/// Each arrow keeps to its own left, so the two between a pair of modules lie side by side.
+/// Draws a channel's arrow. Each arrow is shifted to its left, so the two between a pair of modules lie side by side.
 fn arrow(channel: Channel, report: &Report) -> Markup {
     let ((_, [x1, y1]), (_, [x2, y2])) = match channel {
         Channel::SensingToAction => (SENSING, ACTION),
@@ -89,8 +89,10 @@ fn arrow(channel: Channel, report: &Report) -> Markup {
         Channel::MemoryToSensing => (MEMORY, SENSING),
         Channel::ActionToMemory => (ACTION, MEMORY),
     };
-    let (angle, length) = ((y2 - y1).atan2(x2 - x1), (x2 - x1).hypot(y2 - y1));
-    let (start, tip) = ((RADIUS + 8.0).round(), (length - RADIUS - 6.0).round());
+    let angle = (y2 - y1).atan2(x2 - x1);
+    let length = (x2 - x1).hypot(y2 - y1);
+    let start = (RADIUS + 8.0).round();
+    let tip = (length - RADIUS - 6.0).round();
     let label = [(x1 + x2) / 2.0 + 30.0 * angle.sin(), (y1 + y2) / 2.0 - 26.0 * angle.cos()].map(f64::round);
     let finding = report.finding(channel);
     html! {

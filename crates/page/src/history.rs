@@ -1,61 +1,58 @@
 //! Counts, blocks and undos, each down to its verdicts.
 
 use hindlog_history::Change;
-use hindlog_wire::Digest;
 use maud::{Markup, html};
 
-use super::parts::{id, left_out, name, tag, time};
-use crate::words::count;
-use crate::{OpenedVerdict, Overview, PastChoice};
+use crate::parts::{id, left_out, name, tag, time};
+use crate::view::{ChoiceView, Excerpt, Overview, PeerView, VerdictView};
+use hindlog_verify::text::count;
 
 pub fn peers(overview: &Overview) -> Markup {
     html! {
-        .grid { @for each in &overview.peers.items { (peer(overview, each)) } }
+        .grid { @for each in &overview.peers.items { (peer(each)) } }
         @if overview.peers.items.is_empty() { p.card.soft { "No peer has been judged, blocked or asked for evidence." } }
         (left_out(overview.peers.left_out, "peer", "hindlog counts"))
     }
 }
 
-fn peer(overview: &Overview, peer: &str) -> Markup {
+fn peer(peer: &PeerView) -> Markup {
     html! {
         .card {
-            .head { h3 { (name(peer)) } @if overview.blocks.contains_key(peer) { (tag("bad", "Blocked")) } }
-            @for (heading, ids) in overview.verdicts_about(peer) {
-                @if ids.is_empty() {
+            .head { h3 { (name(&peer.name)) } @if peer.is_blocked { (tag("bad", "Blocked")) } }
+            @for (heading, listed) in &peer.verdicts {
+                @if listed.total() == 0 {
                     p.row { (heading) span.count { "0" } }
                 } @else {
                     details {
-                        summary { (heading) span.count { (ids.len()) } }
-                        (verdicts(overview, ids.iter().rev(), "hindlog counts PEER --verdicts"))
+                        summary { (heading) span.count { (listed.total()) } }
+                        (verdicts(listed, "hindlog counts PEER --verdicts"))
                     }
                 }
             }
-            @for (outcome, requests) in overview.requests.get(peer).into_iter().flatten() {
-                p.row { "asked for evidence: " (outcome.replace('_', " ")) span.count { (count(requests.len(), "request")) } }
+            @for (outcome, requests) in &peer.requests {
+                p.row { "asked for evidence: " (outcome.replace('_', " ")) span.count { (count(requests, "request")) } }
             }
         }
     }
 }
 
-/// Those at the start of the list that were opened.
-fn verdicts<'a>(overview: &Overview, ids: impl ExactSizeIterator<Item = &'a Digest>, command: &str) -> Markup {
-    let all = ids.len();
-    let opened: Vec<_> = ids.map_while(|id| overview.verdicts.get(id)).collect();
+/// Lists verdicts, and names the command that shows those that are left out.
+fn verdicts(listed: &Excerpt<VerdictView>, command: &str) -> Markup {
     html! {
-        ul.verdicts { @for each in &opened { (verdict(each)) } }
-        (left_out(all - opened.len(), "verdict", command))
+        ul.verdicts { @for each in &listed.items { (verdict(each)) } }
+        (left_out(listed.left_out, "verdict", command))
     }
 }
 
-fn verdict(verdict: &OpenedVerdict) -> Markup {
+fn verdict(verdict: &VerdictView) -> Markup {
     html! {
         li {
-            "Verdict " (id(verdict.verdict_capsule_id)) " by " b { (name(&verdict.referee)) }
+            "Verdict " (id(verdict.id)) " by " b { (name(&verdict.referee)) }
             @if let Some(at) = verdict.time { span { (time(at)) } }
-            @for judged in &verdict.judged {
+            @for (record, position) in &verdict.judged {
                 span {
-                    "On record " (id(judged.record))
-                    @if let Some(seq) = judged.seq { " at position " (seq) } @else { ", which another log holds" }
+                    "On record " (id(record))
+                    @if let Some(position) = position { " at position " (position) } @else { ", which another log holds" }
                 }
             }
             @if let Some(reason) = verdict.not_counted { span { "Not counted: " (reason.explanation()) } }
@@ -64,24 +61,23 @@ fn verdict(verdict: &OpenedVerdict) -> Markup {
 }
 
 pub fn rule(overview: &Overview) -> String {
-    overview.rule.as_ref().map_or("The rule is off, so only the operator blocks.".into(), |rule| {
-        let (after, days) = (count(rule.after, "contradiction"), count(rule.window_days, "day"));
-        format!("The rule blocks a peer after {after} within {days}.")
-    })
+    let Some(rule) = &overview.rule else { return "The rule is off, so only the operator blocks.".into() };
+    let contradictions = count(rule.after, "contradiction");
+    format!("The rule blocks a peer after {contradictions} within {}.", count(rule.window_days, "day"))
 }
 
 pub fn timeline(overview: &Overview) -> Markup {
     html! {
         .card {
-            ol.timeline { @for past in &overview.choices.items { (choice(overview, past)) } }
+            ol.timeline { @for past in &overview.choices.items { (choice(past)) } }
             @if overview.choices.items.is_empty() { p.soft { "No peer was ever blocked." } }
             (left_out(overview.choices.left_out, "earlier record", "hindlog list"))
         }
     }
 }
 
-fn choice(overview: &Overview, past: &PastChoice) -> Markup {
-    let (tone, what) = match past.choice.change {
+fn choice(past: &ChoiceView) -> Markup {
+    let (tone, what) = match past.change {
         Some(Change::Block) => ("bad", "blocked"),
         Some(Change::Unblock) => ("good", "unblocked"),
         None => ("", "blocked already, and contradicted again"),
@@ -89,15 +85,15 @@ fn choice(overview: &Overview, past: &PastChoice) -> Markup {
     html! {
         li class=(tone) {
             p {
-                b { @match &past.opening { Some(opening) => (name(&opening.peer)), None => "A peer whose salt is lost" } }
+                b { @match &past.peer { Some(peer) => (name(peer)), None => "A peer whose salt is lost" } }
                 " was " (what)
-                @if let Some(until) = past.choice.until { " until " (time(until)) }
+                @if let Some(until) = past.until { " until " (time(until)) }
             }
             p.soft { "By the " (past.by) " · " (time(past.time)) " · record " (id(past.record)) }
-            @if let Some(cited) = past.opening.as_ref().map(|opening| &opening.verdicts).filter(|ids| !ids.is_empty()) {
+            @if past.verdicts.total() > 0 {
                 details {
-                    summary { (count(cited.len(), "verdict")) " behind it" }
-                    (verdicts(overview, cited.iter(), "hindlog show RECORD"))
+                    summary { (count(past.verdicts.total(), "verdict")) " behind it" }
+                    (verdicts(&past.verdicts, "hindlog show RECORD"))
                 }
             }
         }

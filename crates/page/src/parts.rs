@@ -6,15 +6,15 @@ use hindlog_capsule::class1::Severity;
 use hindlog_wire::Timestamp;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::command::visible::visible;
-use crate::verify::{Status, VerifyReport};
-use crate::words::count;
+use hindlog_verify::text::count;
+use hindlog_verify::text::visible;
+use hindlog_verify::{Status, VerifyReport};
 
 /// Longer names are cut, which keeps the page's size bounded.
 const NAME_CHARACTERS: usize = 80;
 const FINDINGS_SHOWN: usize = 20;
 
-/// A whole file. Its policy forbids scripts and every load, whatever the page holds.
+/// Wraps a body in a whole HTML file. Its content security policy forbids scripts and every load, whatever the page holds.
 pub fn document(title: &str, body: &Markup) -> String {
     let page = html! {
         (DOCTYPE)
@@ -37,14 +37,14 @@ pub fn section(id: &str, heading: &str, explanation: &str, content: Markup) -> M
     html! { section id=(id) { h2 { (heading) } p { (explanation) } (content) } }
 }
 
-/// Someone else's text, kept from reordering what stands around it.
+/// Shows someone else's text, isolated so that it cannot reorder the text around it.
 pub fn name(text: &str) -> Markup {
     let mut characters = text.chars();
     let shown: String = characters.by_ref().take(NAME_CHARACTERS).collect();
     html! { bdi { (visible(&shown)) @if characters.next().is_some() { "…" } } }
 }
 
-/// The start of an id: enough for `hindlog show`.
+/// Shows the start of an id, which is enough for `hindlog show`.
 pub fn id(id: impl Display) -> Markup {
     html! { code { (format!("{id:.12}")) } }
 }
@@ -62,7 +62,7 @@ pub fn left_out(number: usize, noun: &str, command: &str) -> Markup {
     html! { @if number > 0 { p.soft.left-out { "Left out: " (count(number, noun)) ". See " code { (command) } "." } } }
 }
 
-/// What was checked, beside what none of it shows.
+/// Lists the checks, beside the things that they do not show.
 pub fn verification(report: &VerifyReport, not_shown: &[&str]) -> Markup {
     let (tone, verdict) = match (report.ok(), report.complete()) {
         (false, _) => ("bad", "Failed"),
@@ -90,7 +90,7 @@ pub fn verification(report: &VerifyReport, not_shown: &[&str]) -> Markup {
             }
             .card.aside {
                 h2 { "What this does not show" }
-                ul { li { "It does not show " (report.does_not_show) "." } @for limit in not_shown { li { (limit) } } }
+                ul { li { "It does not show " (report.kind.does_not_show()) "." } @for limit in not_shown { li { (limit) } } }
             }
         }
     }

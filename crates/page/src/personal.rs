@@ -3,9 +3,9 @@
 use hindlog_evidence_request::personal::{Acceptance, CAVEATS, Deal, LIMITS, Verification};
 use maud::{Markup, html};
 
-use super::parts::{left_out, name, section, time, verification};
-use crate::command::visible::visible;
-use crate::verify::VerifyReport;
+use crate::parts::{left_out, name, section, time, verification};
+use hindlog_verify::VerifyReport;
+use hindlog_verify::text::visible;
 
 const DEALS: usize = 200;
 const STEPS: usize = 25;

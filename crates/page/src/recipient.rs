@@ -1,33 +1,17 @@
 //! The view of whoever was handed a card, a personal History, a level proof or a ledger.
 
-use hindlog_halo_analysis::Level;
 use hindlog_wire::Timestamp;
 use maud::{Markup, html};
-use serde_json::Value;
 
-use super::halo::ladder;
-use super::parts::{document, name, section, time, verification};
-use super::personal;
-use crate::verify::VerifyReport;
+use crate::halo::ladder;
+use crate::parts::{document, name, section, time, verification};
+use crate::personal;
+use hindlog_verify::{Facts, VerifyReport};
 
-/// The report's facts that are shown, with their labels.
-const FACTS: [(&str, &str); 11] = [
-    ("agent", "Agent"),
-    ("log_id", "Log"),
-    ("records", "Records"),
-    ("uncovered", "Not covered"),
-    ("leaves", "Leaves, with padding"),
-    ("checkpoints", "Checkpoints"),
-    ("anchor", "Anchor"),
-    ("continuity", "Since the earlier one"),
-    ("reason", "Refused because"),
-    ("issued_at", "Answered"),
-    ("events", "Events"),
-];
-
-/// The page of any verification.
+/// Draws the report of any verification. The page says that the check was made at `now`.
 pub fn of_report(report: &VerifyReport, now: Timestamp) -> String {
-    let title = format!("{}{}", report.subject[..1].to_uppercase(), &report.subject[1..]);
+    let (initial, rest) = report.kind.name().split_at(1);
+    let title = initial.to_uppercase() + rest;
     let body = html! {
         header {
             p.eyebrow { "hindlog · The recipient's view" }
@@ -35,7 +19,7 @@ pub fn of_report(report: &VerifyReport, now: Timestamp) -> String {
             p.soft { "Checked " (time(now)) ". This page is a reading of the file, and is not itself signed." }
         }
         main {
-            @if let Some(history) = &report.personal {
+            @if let Some(history) = &report.facts.personal {
                 (personal::history(report, history))
             } @else {
                 (verification(report, &[]))
@@ -47,16 +31,11 @@ pub fn of_report(report: &VerifyReport, now: Timestamp) -> String {
 }
 
 fn contents(report: &VerifyReport) -> Markup {
-    let level =
-        report.facts.get("level").and_then(|said| Level::ALL.into_iter().find(|l| serde_json::json!(l) == *said));
+    let level = report.facts.level.as_ref().map(|proved| proved.level);
     let facts = html! {
         .card.halo[level.is_some()] {
             dl.facts {
-                @for (key, label) in FACTS {
-                    @if let Some(value) = report.facts.get(key).filter(|value| !value.is_null()) {
-                        dt { (label) } dd { (name(&text(value))) }
-                    }
-                }
+                @for (label, value) in labelled(&report.facts) { dt { (label) } dd { (name(&value)) } }
             }
             @if level.is_some() { (ladder(level, |_| "not proved")) }
         }
@@ -69,10 +48,46 @@ fn contents(report: &VerifyReport) -> Markup {
     section("contents", "What it says", caveat, facts)
 }
 
-fn text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(", "),
-        other => other.to_string(),
+/// Returns the facts that the page shows, each with its label.
+fn labelled(facts: &Facts) -> Vec<(&'static str, String)> {
+    let mut rows = Vec::new();
+    let mut add = |label, value: &dyn ToString| rows.push((label, value.to_string()));
+    if let Some(level) = &facts.level {
+        add("Agent", &level.agent);
     }
+    if let Some(ledger) = &facts.ledger {
+        if let Some(log_id) = &ledger.log_id {
+            add("Log", log_id);
+        }
+        add("Records", &ledger.records);
+        add("Not covered", &ledger.uncovered);
+        add("Leaves, with padding", &ledger.leaves);
+        add("Checkpoints", &ledger.checkpoints);
+    }
+    let log = facts.log.as_ref();
+    if let Some(log) = log {
+        add("Log", &log.log_id);
+        add("Leaves, with padding", &log.leaves);
+        if let Some(checkpoints) = &log.checkpoints {
+            add("Checkpoints", checkpoints);
+        }
+    }
+    if let Some(anchor) = facts.envelope.as_ref().map(|envelope| envelope.anchor).or(log.and_then(|log| log.anchor)) {
+        add("Anchor", &anchor);
+    }
+    if let Some(continuity) = &facts.continuity {
+        add("Since the earlier one", &continuity.code());
+    }
+    if let Some(refusal) = &facts.refusal {
+        add("Refused because", &refusal.reason);
+        add("Answered", &refusal.issued_at);
+    } else if let Some(envelope) = &facts.envelope {
+        add("Answered", &envelope.issued_at);
+    } else if let Some(issued_at) = log.and_then(|log| log.issued_at.as_ref()) {
+        add("Answered", issued_at);
+    }
+    if let Some(level) = &facts.level {
+        add("Events", &level.events.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
+    }
+    rows
 }
