@@ -2,8 +2,8 @@
 //!
 //!     cargo run -p hindlog --example router
 
-use hindlog::history::{Bucket, Period, Rule};
-use hindlog::{About, Action, Init, Judgment, Location, Name, Node};
+use hindlog::history::{Bucket, Period, Rule, Ruling, Subject};
+use hindlog::{Action, Init, Location, Name, Node};
 
 const PROVIDERS: [&str; 3] = ["provider-a", "provider-b", "provider-c"];
 
@@ -39,13 +39,14 @@ fn main() -> Result<()> {
 /// Asks `provider` to double a number, seals the exchange, and judges the answer.
 fn serve(node: &Node, provider: &Name, number: usize) -> Result<()> {
     let answer = number * 2 + usize::from(&**provider == "provider-b");
-    let (input, output) = (Some(number.into()), Some(answer.into()));
+    let input = Some(number.into());
+    let output = Some(answer.into());
     let sealed =
         node.record(Action { peer: Some(provider.clone()), input, output, ..Action::new("double".parse()?) })?;
 
-    let ruling = if answer == number * 2 { "corroborated" } else { "contradicted" };
-    let about = vec![About { peer: provider.clone(), record: sealed.id.to_string() }];
-    let judgment = node.check_judgment(&Judgment { about, ruling: ruling.into(), model: None })?;
+    let bucket = if answer == number * 2 { Bucket::Corroborated } else { Bucket::Contradicted };
+    let judged = Subject { peer: provider.to_string(), record: sealed.id };
+    let judgment = node.prepare_judgment(&[judged], &Ruling::new(bucket, provider), None)?;
     for acted in node.record_verdicts(&[judgment])?.iter().flat_map(|taken| &taken.outcomes) {
         println!("request {number}: {}", serde_json::to_string(acted)?);
     }

@@ -6,63 +6,63 @@ use hindlog_evidence_layer::{Description, EpistemicType};
 use hindlog_store::{Record, Space, Writer};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::private::Private;
-use super::sealing::Sealer;
-use super::{Name, Node};
-use crate::input::Fields;
-use crate::{Error, Result};
+use crate::private::Private;
+use crate::sealing::{Recorded, Sealer};
+use crate::{Name, Node, Result, RetryKey, input, record_types};
 
-pub(super) const RECORD_TYPE: &str = "action";
-/// The private value that holds the peer's name, and the member that commits to it.
-pub(super) const PEER: &str = "peer";
+/// The private value that holds the peer's name.
+pub(crate) const PEER: &str = "peer";
+/// The member that commits to the peer's name.
 const PEER_DIGEST: &str = "peer_digest";
 const ONCE: &str = "once";
-/// The keyed commitment to a retry key, to the position of the record that first had it.
+/// Maps the keyed hash of a retry key to the position of the record that first had the key.
 const FIRST_WITH_KEY: Space = Space::index("once");
 /// A capsule that names a model must name its provider. That would be the peer, whose name is private.
 const PROVIDER: &str = "undisclosed";
 
 /// Something that the node did. Its payloads and its peer enter the record only as salted commitments.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// ```
+/// use hindlog::Action;
+///
+/// let chat = Action { peer: Some("provider-a".parse()?), output: Some(42.into()), ..Action::new("chat".parse()?) };
+/// let line = hindlog::wire::json::parse(br#"{"action": "chat", "peer": "provider-a", "output": 42}"#)?;
+/// assert_eq!(Action::from_json(line)?, chat);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 pub struct Action {
-    /// What was done. It stands in the record in clear.
+    /// What was done. The record shows this name in clear.
+    #[serde(rename = "action")]
+    #[schemars(with = "String")]
     pub name: Name,
-    /// What went in. A float or a very large integer is committed as a string of its exact text.
+    /// What went in. The record holds only a salted digest of it.
+    #[schemars(with = "Option<serde_json::Value>")]
     pub input: Option<Value>,
-    /// What came out.
+    /// What came out. The record holds only a salted digest of it.
+    #[schemars(with = "Option<serde_json::Value>")]
     pub output: Option<Value>,
-    /// Who served it. A verdict about this record must name the same peer.
+    /// Who served the action. A verdict about this record must name the same peer.
+    #[schemars(with = "Option<String>")]
     pub peer: Option<Name>,
-    /// Which model. It stands in the record in clear.
+    /// Which model served the action. The record shows this name in clear.
+    #[schemars(with = "Option<String>")]
     pub model: Option<Name>,
-    /// Keep the payloads in the store's private table. Otherwise only their nonces are kept.
+    /// Whether the store keeps the payloads in its private table. Otherwise it keeps only their nonces.
+    #[serde(default)]
     pub keep: bool,
-    /// Makes a retry safe: a second action with this key seals nothing, and gives the first one's record.
-    pub once: Option<Name>,
-    /// The key by which a `correlation` request finds it. It stands in the record in clear, so make it random.
+    /// A unique key that makes a retry safe: a second action with this key seals nothing.
+    #[schemars(with = "Option<String>")]
+    pub once: Option<RetryKey>,
+    /// The key by which a `correlation` request finds the record. The record shows it in clear, so make it random.
+    #[schemars(with = "Option<String>")]
     pub correlation: Option<Name>,
-    /// The id of the counterparty's own record of this exchange, by which an `exchange` request finds it.
+    /// The id of the counterparty's own record of this exchange, by which an `exchange` request finds the record.
+    #[schemars(with = "Option<String>")]
     pub cites: Option<Digest>,
-}
-
-/// A record that is durable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Recorded {
-    /// Its id.
-    pub id: Digest,
-    /// Its position in the log, from 1.
-    pub seq: u64,
-    /// It was there already, so nothing was sealed.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub repeated: bool,
-}
-
-impl From<&Record> for Recorded {
-    fn from(record: &Record) -> Self {
-        Self { id: record.id, seq: record.seq, repeated: false }
-    }
 }
 
 impl Action {
@@ -81,29 +81,19 @@ impl Action {
         }
     }
 
-    /// Reads `{"action", "input", "output", "peer", "model", "keep", "once", "correlation", "cites"}`, of which
-    /// only the first is required.
-    pub fn from_json(line: Value) -> Result<Self> {
-        let mut fields = Fields::of(line)?;
-        let action = Self {
-            name: fields.required("action")?,
-            input: fields.value("input"),
-            output: fields.value("output"),
-            peer: fields.optional("peer")?,
-            model: fields.optional("model")?,
-            keep: fields.flag("keep")?,
-            once: fields.optional("once")?,
-            correlation: fields.optional("correlation")?,
-            cites: fields.optional("cites")?,
-        };
-        fields.finish()?;
-        action.input.iter().chain(&action.output).try_for_each(Private::check_depth)?;
-        Ok(action)
+    /// Reads a JSON object with this type's members, of which only `action` is required.
+    pub fn from_json(mut line: Value) -> Result<Self> {
+        // The payloads bypass serde, which would lose the exact text of their numbers.
+        let mut take = |name| line.as_object_mut()?.remove(name).filter(|payload| !payload.is_null());
+        let input = take("input");
+        let output = take("output");
+        input.iter().chain(&output).try_for_each(Private::check_depth)?;
+        Ok(Self { input, output, ..input::typed(&line)?.strict()? })
     }
 }
 
-/// An action with its commitments made, which needs no turn at the log.
-pub(super) struct Committed {
+/// An action whose commitments are made. Making them needs no transaction, so other writers do not wait for it.
+struct Committed {
     name: Name,
     model: Option<Name>,
     correlation: Option<Name>,
@@ -125,9 +115,10 @@ impl Node {
         self.write(|log| actions.into_iter().map(|action| log.seal_action(action)).collect())
     }
 
-    pub(super) fn commit_to(&self, action: Action) -> Result<Committed, Error> {
+    fn commit_to(&self, action: Action) -> Result<Committed> {
         let Action { name, input, output, peer, model, keep, once, correlation, cites } = action;
-        let (mut private, mut digests) = (Private::default(), Vec::new());
+        let mut private = Private::default();
+        let mut digests = Vec::new();
         for (field, payload) in [(Field::AgentInput, input), (Field::AgentOutput, output)] {
             let Some(payload) = payload else { continue };
             digests.push((field.digest_member(), private.commit(field.as_str(), payload, keep)?));
@@ -135,18 +126,18 @@ impl Node {
         if let Some(peer) = peer {
             digests.push((PEER_DIGEST, private.commit(PEER, (*peer).into(), true)?));
         }
-        private.0.insert_some(ONCE, once.map(|key| self.keyed(ONCE, &key)));
+        private.0.insert_some(ONCE, once.map(|key| self.keyed(ONCE, key.as_str())));
         Ok(Committed { name, model, correlation, cites, digests, private })
     }
 }
 
 impl Sealer<'_, '_> {
-    pub(super) fn seal_action(&mut self, action: Committed) -> Result<Recorded> {
+    fn seal_action(&mut self, action: Committed) -> Result<Recorded> {
         let Committed { name, model, correlation, cites, digests, private } = action;
         if let Some(key) = private.0[ONCE].as_digest()
             && let Some(seq) = self.get_json(&FIRST_WITH_KEY.key().digest(key))?
         {
-            return Ok(Recorded { id: self.entry(seq)?.id, seq, repeated: true });
+            return Recorded::earlier(self, seq);
         }
         let mut capsule = self.capsule(&name, ActionType::Fyi)?;
         if let Some(model) = model {
@@ -156,14 +147,16 @@ impl Sealer<'_, '_> {
             capsule =
                 capsule.reference(Reference::to(Artifact::capsule(half)).purpose(CitationPurpose::COUNTERPARTY_HALF));
         }
-        let capsule = digests.into_iter().fold(capsule, |capsule, (member, digest)| capsule.attest(member, digest));
-        let mut about = Description::new(RECORD_TYPE, EpistemicType::ProducerClaim);
+        for (member, digest) in digests {
+            capsule = capsule.attest(member, digest);
+        }
+        let mut about = Description::new(record_types::ACTION, EpistemicType::ProducerClaim);
         about.subject_ref = correlation.map(|key| key.to_string());
         Ok(Recorded::from(&self.seal(capsule, about, &private)?))
     }
 }
 
-pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
     match private.0[ONCE].as_digest() {
         Some(key) => Ok(log.put_json(&FIRST_WITH_KEY.key().digest(key), &record.seq)?),
         None => Ok(()),

@@ -2,29 +2,28 @@
 
 use hindlog_evidence_layer::INLINE_HEADER;
 use hindlog_history::Opening;
-use hindlog_store::{Key, Order, Origin, Reader, Record, Space, StoreError, Writer};
+use hindlog_store::{Key, Order, Origin, Record, Space, StoreError, Writer};
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
-use super::actions::PEER;
-use super::history::{self, OpenedVerdict};
-use super::private::Private;
-use super::{Name, Node};
-use crate::{Error, Result};
+use crate::actions::PEER;
+use crate::judging::{self, OpenedVerdict};
+use crate::private::Private;
+use crate::{IdPrefix, Result, lookup};
+use crate::{Name, Node};
 
-const MIN_PREFIX_DIGITS: usize = 8;
-/// A `record_type` and the position of each record of it.
+/// Has a row for each record, keyed by its `record_type` and its position.
 const BY_TYPE: Space = Space::index("type");
-/// A peer and the position of each action that it served.
+/// Has a row for each action with a peer, keyed by the peer and the position.
 const BY_PEER: Space = Space::index("served");
 
 /// Which records to list.
 #[derive(Clone, Debug, Default)]
 pub struct ListFilter {
-    /// Only those before this position.
+    /// Only records before this position.
     pub before: Option<u64>,
-    /// Only those of this `record_type`.
+    /// Only records of this `record_type`.
     pub record_type: Option<String>,
     /// Only actions that this peer served.
     pub peer: Option<Name>,
@@ -33,36 +32,36 @@ pub struct ListFilter {
 /// A record, in brief.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Listed {
-    /// Its position, from 1.
+    /// The record's position, from 1.
     pub seq: u64,
-    /// Its id.
+    /// The record's id.
     pub id: Digest,
-    /// When this store took it.
+    /// When this store appended the record.
     pub time: Timestamp,
-    /// Whether this store sealed it.
+    /// Whether this store sealed the record or imported it.
     pub origin: Origin,
-    /// Its header's `record_type`, if it has a header.
+    /// The `record_type` in the record's header, if there is a header.
     pub record_type: Option<String>,
-    /// Its `action_id`.
+    /// The capsule's `action_id`.
     pub action_id: String,
-    /// The peer that it commits to.
+    /// The peer that the record commits to.
     pub peer: Option<String>,
 }
 
-/// A record, with what only this store knows of it.
+/// A record, with the private values that only this store holds.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Shown {
-    /// Its position and the like.
+    /// The record's position, id, time and type.
     #[serde(flatten)]
     pub summary: Listed,
-    /// The first checkpoint that covers it.
+    /// The first checkpoint that covers the record.
     pub covered_by: Option<Digest>,
     /// The capsule.
     pub record: Value,
-    /// What opens its commitments: nonces, salts, and the originals that were kept.
+    /// The openings of the record's commitments: nonces, salts, and the originals that were kept.
     pub private: Object,
-    /// For a routing choice, what it commits to.
+    /// For a routing choice, the peer and the verdicts that it commits to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opening: Option<Opening>,
     /// For the record of a verdict, that verdict with its ask and the records that it judged.
@@ -76,15 +75,18 @@ impl Node {
         let fits = |wanted: Option<&str>, has: &Option<String>| wanted.is_none() || wanted == has.as_deref();
         self.read(|log| {
             let last = log.leaves()?.min(filter.before.map_or(u64::MAX, |before| before.saturating_sub(1)));
-            let by_peer = filter.peer.as_deref().map(|peer| named(BY_PEER, peer));
-            let positions: Box<dyn Iterator<Item = Result<u64, StoreError>>> =
-                match by_peer.or_else(|| filter.record_type.as_deref().map(|name| named(BY_TYPE, name))) {
-                    Some(rows) => {
-                        let newest_first = log.scan_from(&rows, &rows.clone().number(last), Order::Descending);
-                        Box::new(newest_first.map(|row| Ok(row?.last_number())))
-                    }
-                    None => Box::new((1..=last).rev().map(Ok)),
-                };
+            let index_rows = match (&filter.peer, &filter.record_type) {
+                (Some(peer), _) => Some(named(BY_PEER, peer)),
+                (None, Some(record_type)) => Some(named(BY_TYPE, record_type)),
+                (None, None) => None,
+            };
+            let positions: Box<dyn Iterator<Item = Result<u64, StoreError>>> = match index_rows {
+                Some(rows) => {
+                    let newest_first = log.scan_from(&rows, &rows.clone().number(last), Order::Descending);
+                    Box::new(newest_first.map(|row| Ok(row?.last_number())))
+                }
+                None => Box::new((1..=last).rev().map(Ok)),
+            };
             let mut listed = Vec::new();
             for seq in positions {
                 let seq = seq?;
@@ -93,9 +95,11 @@ impl Node {
                 }
                 if log.origin(seq)?.is_record() {
                     let summary = summary(&log.record(seq)?, &Private::load(log, seq)?);
-                    let passes = fits(filter.record_type.as_deref(), &summary.record_type)
-                        && fits(filter.peer.as_deref(), &summary.peer);
-                    listed.extend(passes.then_some(summary));
+                    if fits(filter.record_type.as_deref(), &summary.record_type)
+                        && fits(filter.peer.as_deref(), &summary.peer)
+                    {
+                        listed.push(summary);
+                    }
                 }
             }
             listed.reverse();
@@ -103,13 +107,14 @@ impl Node {
         })
     }
 
-    /// The record with this id, or with the only id that starts so. A verdict's id gives this node's record of it.
-    pub fn show(&self, id: &str) -> Result<Shown> {
+    /// Returns the one record whose id starts with `id`. A verdict's id finds this node's record of that verdict.
+    pub fn show(&self, id: &IdPrefix) -> Result<Shown> {
         self.read(|log| {
-            let record = find(log, id).or_else(|error| history::citing(log, id)?.ok_or(error))?;
+            let record = lookup::find(log, id).or_else(|error| judging::citing(log, id)?.ok_or(error))?;
             let private = Private::load(log, record.seq)?;
             let covered_by = log.anchors_covering(record.seq).next().transpose()?.map(|anchor| anchor.digest());
-            let (opening, verdict) = (history::opening(&record, &private), self.open_verdict(log, &record, &private)?);
+            let opening = judging::opening(&record, &private);
+            let verdict = self.open_verdict(log, &record, &private)?;
             Ok(Shown {
                 opening,
                 verdict,
@@ -122,32 +127,16 @@ impl Node {
     }
 }
 
-/// The record that a user names: by its id in either case, or by a unique start of eight digits or more.
-pub(super) fn find(log: &Reader<'_>, id: &str) -> Result<Record> {
-    let digits = id.trim().to_ascii_lowercase();
-    if !(MIN_PREFIX_DIGITS..=64).contains(&digits.len()) || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        return Err(Error::invalid(format!(
-            "{id:?} is not a record id, which has {MIN_PREFIX_DIGITS} to 64 hex digits"
-        )));
-    }
-    let mut found = log.find_by_prefix(&digits)?;
-    match (found.pop(), found.len()) {
-        (Some(record), 0) => Ok(record),
-        (Some(_), others) => {
-            Err(Error::invalid(format!("{} records start with {digits}; give more digits", others + 1)))
-        }
-        (None, _) => Err(Error::invalid(format!("this store has no record {digits}; `hindlog list` shows the ids"))),
-    }
-}
-
-pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
     for (space, name) in [(BY_TYPE, &record.value[INLINE_HEADER]["record_type"]), (BY_PEER, private.kept(PEER))] {
-        name.as_str().map(|name| log.put(&named(space, name).number(record.seq), &[])).transpose()?;
+        if let Some(name) = name.as_str() {
+            log.put(&named(space, name).number(record.seq), &[])?;
+        }
     }
     Ok(())
 }
 
-/// A short digest keeps these rows small. Two names may share one, as each record is held against the filter again.
+/// A short digest keeps these rows small. Two names may collide, so `list` applies the filter to each record again.
 fn named(space: Space, name: &str) -> Key {
     space.key().bytes(&Digest::of(name).as_bytes()[..6])
 }

@@ -6,22 +6,19 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
 use hindlog_local_log::Peaks;
-use hindlog_store::{DatabaseUrl, durable};
+use hindlog_store::durable;
 use hindlog_wire::Digest;
 use serde::Serialize;
 
-use super::{Node, Settings, folder};
-use crate::{Error, Result};
-
-/// Only a backup has this file. It says where the original is: a folder, or a database's URL.
-pub(super) const ORIGINAL_FILE: &str = "backup-of";
+use crate::folder::{self, ORIGINAL_FILE};
+use crate::{DatabaseUrl, Error, Node, Refused, Result, Settings, database};
 
 /// A whole copy of a log, whose root was recomputed from the copied records and is the original's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Copied {
-    /// Its leaves, padding included.
+    /// The number of leaves, padding included.
     pub leaves: u64,
-    /// The root over them.
+    /// The root over those leaves.
     pub root: Digest,
 }
 
@@ -37,10 +34,17 @@ impl Node {
     /// this one's place.
     pub fn backup(&self, target: &Path) -> Result<Copied> {
         let settings = Settings { database: None, ..self.settings.clone() };
-        let (original, note) = (self.original()?.map_or_else(|| self.place(), Ok)?, target.join(ORIGINAL_FILE));
-        folder::make(target, self.store.signing_key(), &settings, || {
-            durable::create(&note, &original).map_err(Error::file(&note))?;
-            Ok(self.store.back_up(&*folder::create_database(target, &settings)?, &self.progress.steps())?.into())
+        let original = match self.original()? {
+            Some(original) => original,
+            None => self.place()?,
+        };
+        let marker = target.join(ORIGINAL_FILE);
+        folder::make(target, self.store.signing_key(), || {
+            durable::create(&marker, &original).map_err(Error::file(&marker))?;
+            let state =
+                self.store.back_up(&*database::create(target, None, &settings.log_id)?, &self.progress.steps())?;
+            settings.save(target)?;
+            Ok(state.into())
         })
     }
 
@@ -48,36 +52,32 @@ impl Node {
     /// from then on. The old database is left as it was. If this fails, call it again.
     pub fn migrate(self, url: DatabaseUrl) -> Result<Copied> {
         if self.settings.database.is_some() {
-            return Err(Error::refused("the log is in PostgreSQL already; move that with PostgreSQL's own tools"));
+            return Err(Refused::AlreadyInPostgres.into());
         }
-        let settings = Settings { database: Some(url), ..self.settings.clone() };
-        let state = self.store.move_to(&*folder::create_database(self.folder(), &settings)?, &self.progress.steps())?;
-        settings.save(self.folder()).map(|()| state.into())
+        let target = database::create(self.folder(), Some(&url), &self.settings.log_id)?;
+        let state = self.store.move_to(&*target, &self.progress.steps())?;
+        Settings { database: Some(url), ..self.settings.clone() }.save(self.folder())?;
+        Ok(state.into())
     }
 
     /// Fails for a backup that is not in its original's place. Whatever it signed, the original would contradict, and
     /// merely exporting from it would sign.
-    pub(super) fn check_not_a_backup(&self) -> Result<()> {
+    pub(crate) fn check_not_a_backup(&self) -> Result<()> {
         let Some(original) = self.original()? else { return Ok(()) };
-        let note = self.folder().join(ORIGINAL_FILE);
+        let marker = self.folder().join(ORIGINAL_FILE);
         if original == self.place()? {
             // It was restored, and may be moved like any store from now on. If the file stays, so does this outcome.
-            let _ = fs::remove_file(note);
+            let _ = fs::remove_file(marker);
             return Ok(());
         }
-        Err(Error::refused(format!(
-            "refusing to sign: this is a backup of {}, and signing in both would fork the log. If the original is \
-             gone for good, delete {}; or carry on under a new log with `hindlog init --succeed`",
-            String::from_utf8_lossy(&original),
-            note.display()
-        )))
+        Err(Refused::Backup { original: String::from_utf8_lossy(&original).into(), marker }.into())
     }
 
     fn original(&self) -> Result<Option<Vec<u8>>> {
-        let note = self.folder().join(ORIGINAL_FILE);
-        match fs::read(&note) {
+        let marker = self.folder().join(ORIGINAL_FILE);
+        match fs::read(&marker) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => read.map(Some).map_err(Error::file(&note)),
+            read => read.map(Some).map_err(Error::file(&marker)),
         }
     }
 

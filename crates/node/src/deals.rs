@@ -10,23 +10,23 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use serde::{Deserialize, Serialize};
 
-use super::exchange::Offered;
-use super::private::Private;
-use super::{Name, Node, Peer, Recorded, statements};
-use crate::{Error, Result};
+use crate::derivation::Offered;
+use crate::private::Private;
+use crate::record_types::DEAL_OPENED;
+use crate::{DealReference, Error, Invalid, Refused, Result};
+use crate::{Name, Node, Peer, Recorded, statements};
 
-pub(super) const OPENED: &str = "deal_opened";
-/// A deal's reference, to the position of the record that opened it.
+/// Maps a deal's reference to that reference and the position of the record that opened the deal.
 const DEALS: Space = Space::index("deal");
-/// (reference, position of a step) to its kind.
+/// Maps a deal's reference and the position of one of its steps to the step's kind.
 const STEPS: Space = Space::index("step");
-/// A definition's digest, to the position of the disclosure that keeps it.
+/// Maps a definition's digest to the position of the disclosure that keeps the definition.
 const DEFINITIONS: Space = Space::index("shared");
-/// The reference of a deal that has been shared, to nothing.
+/// Has a row for each deal that was shared, keyed by its reference.
 const SHARED: Space = Space::index("shared-deal");
 /// The names of private values.
-pub(super) const NOTE: &str = "note";
-pub(super) const PARTY: &str = "party";
+pub(crate) const NOTE: &str = "note";
+pub(crate) const PARTY: &str = "party";
 const DEFINITION: &str = "definition";
 const MAX_NOTE_BYTES: usize = 64 << 10;
 /// The most deals in one History. Each takes about 2 kB.
@@ -35,17 +35,17 @@ const MAX_SELECTED: usize = 10_000;
 /// A deal, as its holder sees it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct DealSummary {
-    /// Its random reference.
+    /// The deal's random reference.
     pub deal: String,
-    /// The id of the record that opened it.
+    /// The id of the record that opened the deal.
     pub record: Digest,
-    /// When.
+    /// When the deal was opened.
     pub opened_at: Timestamp,
-    /// Whom it is with. This never leaves the store.
+    /// The other party. This never leaves the store.
     pub party: Option<String>,
-    /// What it is about. Nor does this.
+    /// What the deal is about. This never leaves the store.
     pub note: Option<String>,
-    /// Its steps, in order.
+    /// The deal's steps, in order.
     pub steps: Vec<StepKind>,
 }
 
@@ -55,11 +55,11 @@ pub struct DealSummary {
 pub struct SharedHistory {
     /// The record of the disclosure.
     pub record: Recorded,
-    /// What it selects, and for whom.
+    /// The deals that the History selects, and its recipient.
     pub definition: Definition,
-    /// What to hand over.
+    /// The file to hand over.
     pub file: HistoryFile,
-    /// The key that may also ask for it, if the recipient's is known.
+    /// The key that may also ask for the History, if the recipient's key is known.
     pub recipient_key: Option<PublicKey>,
 }
 
@@ -70,92 +70,113 @@ struct Opened {
     note_digest: Option<Digest>,
 }
 
+/// A node's deals. [`Node::deals`] returns this.
+#[derive(Clone, Copy)]
+pub struct Deals<'a> {
+    node: &'a Node,
+}
+
 impl Node {
-    /// Opens a deal, and gives its reference. That is random, since it travels in the clear.
-    pub fn open_deal(&self, party: Option<&Name>, note: Option<&str>) -> Result<(String, Recorded)> {
-        let (deal, mut private) = (hex::encode(random::<16>()?), Private::default());
+    /// The deals whose steps this node records, and shows to chosen recipients as a personal History.
+    pub fn deals(&self) -> Deals<'_> {
+        Deals { node: self }
+    }
+}
+
+impl Deals<'_> {
+    /// Opens a deal, and returns its reference. The reference is random, because it travels in clear.
+    pub fn open(self, party: Option<&Name>, note: Option<&str>) -> Result<(DealReference, Recorded)> {
+        let deal = DealReference::from_bytes(random()?);
+        let mut private = Private::default();
         let party_digest = party.map(|party| private.commit(PARTY, (&**party).into(), true)).transpose()?;
-        let opened = Opened { deal, party_digest, note_digest: commit_note(&mut private, note)? };
-        let sealed = self.write(|log| log.seal_statement(OPENED, &opened, None, &private))?;
-        Ok((opened.deal, Recorded::from(&sealed)))
+        let opened = Opened { deal: deal.to_string(), party_digest, note_digest: commit_note(&mut private, note)? };
+        let sealed = self.node.write(|log| log.seal_statement(DEAL_OPENED, &opened, None, &private))?;
+        Ok((deal, Recorded::from(&sealed)))
     }
 
-    /// Seals a step of a deal, which is claimed to have `happened` then; by default, this minute.
+    /// Seals a step of a deal. The record claims that the step `happened` at that time; by default, in this minute.
     ///
-    /// A step of a shared deal gets a checkpoint at once. A recipient asks under the newest one, which would otherwise
-    /// hide a failure.
-    pub fn deal_step(
-        &self,
-        deal: &str,
+    /// A step of a shared deal gets a checkpoint at once. The recipient asks under the newest checkpoint, which would
+    /// otherwise hide a failure.
+    pub fn step(
+        self,
+        deal: &DealReference,
         kind: StepKind,
         note: Option<&str>,
         happened: Option<Timestamp>,
     ) -> Result<Recorded> {
         let mut private = Private::default();
         let note_digest = commit_note(&mut private, note)?;
-        let (sealed, is_shared) = self.write(|log| {
-            let mut about = Description::new(kind.as_str(), EpistemicType::ProducerClaim);
+        let (sealed, is_shared) = self.node.write(|log| {
             let (deal, _) = find(log, deal)?;
             let is_shared = log.get(&SHARED.key().text(&deal))?.is_some();
+            let mut about = Description::new(kind.as_str(), EpistemicType::ProducerClaim);
             about.subject_ref = Some(deal);
             about.event_time_claim = Some(happened.map_or(log.now.floor_minute(), Timestamp::floor_second));
-            let capsule = log.capsule(kind.as_str(), ActionType::Fyi)?;
-            let capsule =
-                note_digest.into_iter().fold(capsule, |capsule, digest| capsule.attest("note_digest", digest));
+            let mut capsule = log.capsule(kind.as_str(), ActionType::Fyi)?;
+            if let Some(digest) = note_digest {
+                capsule = capsule.attest("note_digest", digest);
+            }
             Ok((Recorded::from(&log.seal(capsule, about, &private)?), is_shared))
         })?;
         if is_shared {
-            self.checkpoint_or_warn();
+            self.node.checkpoint_or_warn();
         }
         Ok(sealed)
     }
 
-    /// Every deal, oldest first.
-    pub fn deals(&self) -> Result<Vec<DealSummary>> {
-        self.read(|log| {
+    /// Returns every deal, oldest first.
+    pub fn list(self) -> Result<Vec<DealSummary>> {
+        self.node.read(|log| {
             let mut opened: Vec<(String, u64)> = log.scan_json(&DEALS.key()).collect::<Result<_, _>>()?;
             opened.sort_by_key(|(_, seq)| *seq);
             let summary = |(deal, seq): (String, u64)| {
-                let (entry, private) = (log.entry(seq)?, Private::load(log, seq)?);
-                let steps = log.scan_json(&STEPS.key().text(&deal)).collect::<Result<_, _>>()?;
-                let (party, note) = (private.kept(PARTY).parsed(), private.kept(NOTE).parsed());
-                Ok(DealSummary { deal, record: entry.id, opened_at: entry.time, party, note, steps })
+                let entry = log.entry(seq)?;
+                let private = Private::load(log, seq)?;
+                Ok(DealSummary {
+                    steps: log.scan_json(&STEPS.key().text(&deal)).collect::<Result<_, _>>()?,
+                    deal,
+                    record: entry.id,
+                    opened_at: entry.time,
+                    party: private.kept(PARTY).parsed(),
+                    note: private.kept(NOTE).parsed(),
+                })
             };
             opened.into_iter().map(summary).collect()
         })
     }
 
-    /// Releases the steps of these deals to one recipient, under a checkpoint that covers them all, and seals that it
-    /// did. If the recipient is a peer on file or a key in hex, that key may also ask for the History itself.
-    pub fn share_deals(&self, recipient: &Name, deals: &[String]) -> Result<SharedHistory> {
+    /// Releases the steps of these deals to one recipient, under a checkpoint that covers them all, and seals the
+    /// disclosure. If the recipient is a peer on file or a key in hex, that key may also ask for the History itself.
+    pub fn share(self, recipient: &Name, deals: &[DealReference]) -> Result<SharedHistory> {
+        let node = self.node;
         if deals.len() > MAX_SELECTED {
-            return Err(Error::invalid(format!("a History selects at most {MAX_SELECTED} deals")));
+            return Err(Invalid::OverLimit { what: "a History", most: MAX_SELECTED, unit: "deals" }.into());
         }
-        let selected: Vec<_> = self.read(|log| deals.iter().map(|deal| find(log, deal)).collect())?;
+        let selected: Vec<_> = node.read(|log| deals.iter().map(|deal| find(log, deal)).collect())?;
         let definition = Definition::new(selected.iter().map(|(deal, _)| deal), recipient).map_err(Error::invalid)?;
         // An earlier checkpoint could hide a later failure, so a store that cannot sign shares nothing.
-        let anchor = self.checkpoint()?.ok_or_else(|| Error::refused("the log is empty"))?.anchor;
-        let (nonce, responder) = (hex::encode(random::<16>()?), self.responder());
-        let file = self.read(|log| {
+        let anchor = node.checkpoint()?.ok_or(Refused::EmptyLog)?.anchor;
+        let nonce = hex::encode(random::<16>()?);
+        let file = node.read(|log| {
             let texts = private_texts(log, &selected)?;
-            let (snapshot, texts) = (self.snapshot(*log), texts.iter().map(String::as_str));
-            let shared =
-                disclosure(*log, definition.clone()).share(&responder, &snapshot, anchor, &nonce, self.now(), texts);
-            shared.map_err(Error::refused)
+            let texts = texts.iter().map(String::as_str);
+            disclosure(*log, definition.clone())
+                .share(&node.responder(), &node.snapshot(*log), anchor, &nonce, node.now(), texts)
+                .map_err(Error::refused)
         })?;
         let mut private = Private::default();
         let committed = private.commit(DEFINITION, definition.to_object().into(), true)?;
-        let (record, recipient_key) = self.write(|log| {
+        let (record, recipient_key) = node.write(|log| {
             let about =
                 hindlog_evidence_layer::Disclosure { records: Vec::new(), suppressed_fields: vec![NOTE.into()] };
             let capsule = log.capsule("personal_history", ActionType::Fyi)?;
-            let record = log.seal(
-                capsule.attest("definition_commitment", committed).attest("anchor", anchor),
-                about.describe(),
-                &private,
-            )?;
+            let capsule = capsule.attest("definition_commitment", committed).attest("anchor", anchor);
+            let record = log.seal(capsule, about.describe(), &private)?;
             let key = Peer::named(log, recipient)?.map(|peer| peer.key).or_else(|| recipient.parse().ok());
-            key.map(|key| log.seal_grant(key, &Grant::Derivation(definition.id()))).transpose()?;
+            if let Some(key) = key {
+                log.seal_grant(key, &Grant::Derivation(definition.id()))?;
+            }
             Ok((Recorded::from(&record), key))
         })?;
         Ok(SharedHistory { record, definition, file, recipient_key })
@@ -163,15 +184,16 @@ impl Node {
 }
 
 /// The personal History with this definition digest, if it was shared.
-pub(super) fn offered<'a>(_: &'a Node, log: Reader<'a>, id: Digest) -> Result<Option<Offered<'a>>> {
+pub(crate) fn offered(log: Reader<'_>, id: Digest) -> Result<Option<Offered<'_>>> {
     let Some(seq) = log.get_json(&DEFINITIONS.key().digest(id))? else { return Ok(None) };
-    let definition = Definition::from_value(Private::load(&log, seq)?.kept(DEFINITION)).map_err(Error::refused)?;
+    let definition = Definition::from_value(Private::load(&log, seq)?.kept(DEFINITION));
+    let definition = definition.map_err(|_| StoreError::Damaged(format!("the definition at position {seq}")))?;
     let recipient = Some(definition.recipient().into());
     Ok(Some(Offered { derivation: Box::new(disclosure(log, definition)), recipient }))
 }
 
-pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
-    if let Some(Opened { deal, .. }) = statements::read(record, OPENED) {
+pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+    if let Some(Opened { deal, .. }) = statements::read(record, DEAL_OPENED) {
         log.put_json(&DEALS.key().text(&deal), &(&deal, record.seq))?;
     }
     let header = record.own_header();
@@ -182,7 +204,9 @@ pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Res
         && let Ok(definition) = Definition::from_value(private.kept(DEFINITION))
     {
         log.put_json(&DEFINITIONS.key().digest(definition.id()), &record.seq)?;
-        definition.selection().iter().try_for_each(|deal| log.put(&SHARED.key().text(deal), &[]))?;
+        for deal in definition.selection() {
+            log.put(&SHARED.key().text(deal), &[])?;
+        }
     }
     Ok(())
 }
@@ -204,9 +228,9 @@ fn steps<'a>(log: &Reader<'a>, deal: &str) -> impl Iterator<Item = Result<u64, S
 }
 
 /// The positions of the record that opened a deal and of its steps; `None` if `deal` is no deal's reference.
-pub(super) fn positions(log: &Reader<'_>, deal: &str) -> Result<Option<Vec<u64>>> {
-    let all = |(deal, opened): (String, u64)| [Ok(opened)].into_iter().chain(steps(log, &deal)).collect();
-    lookup(log, deal)?.map(all).transpose().map_err(StoreError::into)
+pub(crate) fn positions(log: &Reader<'_>, deal: &str) -> Result<Option<Vec<u64>>> {
+    let Some((deal, opened)) = log.get_json::<(String, u64)>(&DEALS.key().text(deal))? else { return Ok(None) };
+    Ok(Some([Ok(opened)].into_iter().chain(steps(log, &deal)).collect::<Result<_, _>>()?))
 }
 
 /// The notes and the parties of these deals.
@@ -219,21 +243,14 @@ fn private_texts(log: &Reader<'_>, deals: &[(String, u64)]) -> Result<Vec<String
     Ok(texts)
 }
 
-/// The reference of the deal that a user names, and the position of the record that opened it.
-fn find(log: &Reader<'_>, deal: &str) -> Result<(String, u64)> {
-    let unknown =
-        || Error::invalid(format!("this store has no deal {deal:?}; `hindlog deal list` shows the references"));
-    lookup(log, deal)?.ok_or_else(unknown)
-}
-
-fn lookup(log: &Reader<'_>, deal: &str) -> Result<Option<(String, u64)>> {
-    let Some(reference) = hex::decode(deal.trim()).ok().filter(|bytes| bytes.len() == 16) else { return Ok(None) };
-    Ok(log.get_json(&DEALS.key().text(&hex::encode(reference)))?)
+/// Returns a deal's reference and the position of the record that opened the deal.
+fn find(log: &Reader<'_>, deal: &DealReference) -> Result<(String, u64)> {
+    Ok(log.get_json(&DEALS.key().text(deal.as_str()))?.ok_or_else(|| Invalid::UnknownDeal(deal.to_string()))?)
 }
 
 fn commit_note(private: &mut Private, note: Option<&str>) -> Result<Option<Digest>> {
     if note.is_some_and(|note| note.len() > MAX_NOTE_BYTES) {
-        return Err(Error::invalid(format!("a note has at most {MAX_NOTE_BYTES} bytes")));
+        return Err(Invalid::OverLimit { what: "a note", most: MAX_NOTE_BYTES, unit: "bytes" }.into());
     }
     note.map(|note| private.commit(NOTE, Value::from(note), true)).transpose()
 }

@@ -9,22 +9,22 @@ use hindlog_store::durable::{self, Pending};
 use hindlog_store::{Reader, StoreError};
 use serde::Serialize;
 
-use super::Node;
+use crate::Node;
 use crate::ledger_files::{CHECKPOINTS_FILE, LINES_FILE};
-use crate::{Error, Result};
+use crate::{Error, Refused, Result, witness};
 
 /// What an export wrote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Exported {
-    /// Lines of the log, padding included.
+    /// The number of lines of the log, padding included.
     pub lines: u64,
-    /// Lines of `checkpoints.jsonl`.
+    /// The number of lines of `checkpoints.jsonl`.
     pub checkpoints: u64,
 }
 
 impl Node {
-    /// Hands each line of the log to `sink`, without its line end, until that returns false. It first cuts a
-    /// checkpoint if it can. It needs no index.
+    /// Cuts a checkpoint if the store can sign, and passes each line of the log to `sink`, without its line end,
+    /// until `sink` returns false. This works even if the indexes are damaged.
     pub fn export_lines(&self, mut sink: impl FnMut(&[u8]) -> bool) -> Result<()> {
         self.checkpoint_or_warn();
         self.read(|log| {
@@ -37,16 +37,17 @@ impl Node {
         })
     }
 
-    /// Writes `capsules.jsonl` and `checkpoints.jsonl` in `folder`, for their owner alone to read. It first cuts a
-    /// checkpoint if it can. It replaces an earlier export of this log, and nothing else.
+    /// Writes `capsules.jsonl` and `checkpoints.jsonl` in `folder`, for their owner alone to read. A checkpoint
+    /// is cut first if the store can sign. An earlier export of this log is replaced, and any other file is refused.
     pub fn export(&self, folder: &Path) -> Result<Exported> {
         self.checkpoint_or_warn();
         durable::create_folder(folder).map_err(Error::file(folder))?;
-        let (lines_path, checkpoints_path) = (folder.join(LINES_FILE), folder.join(CHECKPOINTS_FILE));
+        let lines_path = folder.join(LINES_FILE);
+        let checkpoints_path = folder.join(CHECKPOINTS_FILE);
         self.read(|log| {
             let (lines_file, lines) = write_extension(&lines_path, self.lines(log), |_, _| false)?;
             let signed =
-                log.anchors_covering(0).map(|anchor| Ok(Self::stamped_line(log, &anchor?)?.to_string().into()));
+                log.anchors_covering(0).map(|anchor| Ok(witness::stamped_line(log, &anchor?)?.to_string().into()));
             let (checkpoints_file, checkpoints) = write_extension(&checkpoints_path, signed, differ_only_in_receipts)?;
             // Lines first: after a crash between the two, the old checkpoints still hold for the new lines.
             lines_file.replace(&lines_path).map_err(Error::file(&lines_path))?;
@@ -58,7 +59,9 @@ impl Node {
     fn lines<'a>(&'a self, log: &Reader<'a>) -> impl Iterator<Item = Result<Vec<u8>, StoreError>> {
         let total = log.leaves().ok();
         log.entries(1).map(move |entry| {
-            entry.inspect(|entry| self.progress.step("exporting", entry.seq, total)).map(|entry| entry.line)
+            let entry = entry?;
+            self.progress.step("exporting", entry.seq, total);
+            Ok(entry.line)
         })
     }
 }
@@ -69,23 +72,21 @@ fn differ_only_in_receipts(old: &[u8], new: &[u8]) -> bool {
     signed(old).is_some_and(|old| signed(new) == Some(old))
 }
 
-/// Writes the lines to a pending file, and fails unless whatever is at `path` now is a start of them.
+/// Writes the lines to a pending file, and fails unless the file now at `path` holds a prefix of those lines.
 fn write_extension(
     path: &Path,
     lines: impl Iterator<Item = Result<Vec<u8>, StoreError>>,
     may_replace: fn(&[u8], &[u8]) -> bool,
 ) -> Result<(Pending, u64)> {
     let failed = Error::file::<io::Error>(path);
-    let would_lose = || {
-        Error::refused("it holds lines that this log does not, so it is kept; export to another folder")
-            .at(path.display())
-    };
+    let would_lose = || Error::refused(Refused::ExportWouldLose).at(path.display());
     let earlier = match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         file => Some(BufReader::new(file.map_err(&failed)?)),
     };
     let mut earlier = earlier.into_iter().flat_map(|file| file.split(b'\n'));
-    let (mut file, mut count) = (Pending::new(path).map_err(&failed)?, 0);
+    let mut file = Pending::new(path).map_err(&failed)?;
+    let mut count = 0;
     for line in lines {
         let line = line?;
         if earlier.next().transpose().map_err(&failed)?.is_some_and(|old| old != line && !may_replace(&old, &line)) {

@@ -2,26 +2,23 @@
 
 use std::path::Path;
 
-use hindlog_evidence_layer::ledger::LedgerCheck;
+use hindlog_verify::ledger::{CheckedLedger, Ledger};
 use hindlog_wire::PublicKey;
 use serde::Serialize;
 
-use super::Node;
-use super::halo::file::HaloFile;
-use crate::input::Opened;
-use crate::ledger_files::LedgerFiles;
-use crate::{Error, Result};
-
-const UNKNOWN: &str = "not a ledger, or a HALO ledger or trace";
+use crate::Node;
+use crate::halo::file::HaloFile;
+use crate::input::{self, Content, InputFault};
+use crate::{Error, Invalid, Refused, Result, ledger_files};
 
 /// What an import did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Imported {
-    /// Records that were appended.
+    /// The number of records that were appended.
     pub imported: u64,
-    /// Records that the log held already.
+    /// The number of records that the log held already.
     pub skipped: u64,
-    /// Lines that were appended and are no records, such as stamps and padding.
+    /// The number of appended lines that are not records, such as stamps and padding.
     pub other_lines: u64,
 }
 
@@ -34,41 +31,60 @@ impl Node {
     ///
     /// The events of a HALO ledger or trace are sealed anew, under their own ids and marked as imported.
     pub fn import(&self, path: &Path, signers: &[PublicKey]) -> Result<Imported> {
-        let imported = match HaloFile::recognise(path, Opened::path(path)?)? {
-            Ok(_) if !signers.is_empty() => {
-                return Err(
-                    Error::refused("HALO events are not signed, so no key can vouch for them").at(path.display())
-                );
-            }
-            Ok(events) => self.import_halo(events)?,
-            Err(Opened::Folder) => self.import_ledger(path, LedgerFiles::in_folder(path)?, signers)?,
-            Err(Opened::Json(documents)) => {
-                self.import_ledger(path, LedgerFiles::from_file(path, documents, UNKNOWN)?, signers)?
-            }
-            Err(_) => return Err(Error::invalid(UNKNOWN).at(path.display())),
+        let imported = if path.is_dir() {
+            self.import_ledger(path, ledger_files::in_folder(path)?, signers)?
+        } else {
+            self.import_file(path, signers)?
         };
         self.checkpoint_or_warn();
         Ok(imported)
     }
 
-    fn import_ledger(&self, path: &Path, ledger: LedgerFiles, signers: &[PublicKey]) -> Result<Imported> {
+    fn import_file(&self, path: &Path, signers: &[PublicKey]) -> Result<Imported> {
+        let mut content = Content::of(input::open(path)?)?;
+        if HaloFile::holds_events(&mut content) {
+            let events = HaloFile::new(path, content)?;
+            if !signers.is_empty() {
+                return Err(Error::refused(Refused::UnsignedEvents).at(path.display()));
+            }
+            return self.import_halo(events);
+        }
+        let Content::Json(lines) = content else { return Err(Error::file(path)(InputFault::NotImportable)) };
+        let ledger = Ledger::from_lines(lines, ledger_files::checkpoints_beside(path)?, InputFault::NotImportable)?;
+        self.import_ledger(path, ledger, signers)
+    }
+
+    fn import_ledger(&self, path: &Path, ledger: Ledger, signers: &[PublicKey]) -> Result<Imported> {
         self.write(|log| {
             let mut done = Imported::default();
-            let checked = ledger.check_keeping(LedgerCheck::new(signers), &self.progress, |line| {
-                let counter = match (line.is_record(), log.import(line)?) {
-                    (true, Some(_)) => &mut done.imported,
-                    (true, None) => &mut done.skipped,
-                    (false, Some(_)) => &mut done.other_lines,
-                    (false, None) => return Ok(()),
-                };
-                *counter += 1;
+            let checked = ledger.check_keeping(signers, &self.progress, |line| -> Result<()> {
+                match (line.is_record(), log.import(line)?) {
+                    (true, Some(_)) => done.imported += 1,
+                    (true, None) => done.skipped += 1,
+                    (false, Some(_)) => done.other_lines += 1,
+                    (false, None) => {}
+                }
                 Ok(())
             })?;
-            checked.first_error().map_or(Ok(()), Err)?;
+            demand_sound(&checked)?;
             if !signers.is_empty() && checked.report.signers.is_empty() {
-                return Err(Error::refused("nothing in it is signed, so no key vouches for it").at(path.display()));
+                return Err(Error::refused(Refused::UnsignedLedger).at(path.display()));
             }
             Ok(done)
         })
     }
+}
+
+/// Fails with the ledger's first error, at its file and line.
+fn demand_sound(checked: &CheckedLedger) -> Result<()> {
+    let Some((finding, place)) = checked.first_error() else { return Ok(()) };
+    let error = if finding.is_unreadable() {
+        Error::invalid(Invalid::UnreadableLine(finding.detail.clone()))
+    } else {
+        Error::refused(Refused::FailedLine(finding.detail.clone()))
+    };
+    Err(match place {
+        Some(place) => error.at(place),
+        None => error,
+    })
 }

@@ -1,10 +1,11 @@
 //! Index rows: everything that the node finds by lookup, derived from one record at a time.
 
-use hindlog_store::{Origin, Reader, Record, Sqlite, StoreError, Writer};
+use hindlog_store::{Origin, Reader, Record, Sqlite, Writer};
 
-use super::private::Private;
-use super::{Node, actions};
+use crate::private::Private;
 use crate::{Error, Result};
+use crate::{Node, actions, browse, deals, exchange, judging, payloads, peers, witness};
+use hindlog_history::Fact;
 
 impl Node {
     /// Writes the index rows of a record that was just appended, or that is being replayed.
@@ -12,21 +13,28 @@ impl Node {
     /// An indexer must give the same rows both times. So it writes only to `Space::index` rows, and reads only the
     /// record, its private values, earlier records and other index rows: never the clock, the settings or the log's
     /// end. It skips what it cannot read. Only a record whose origin is `Own` may change what the node does.
-    pub(super) fn index(&self, log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+    pub(crate) fn index(&self, log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
         if !record.origin.is_record() {
             return Ok(());
         }
-        super::browse::index(log, record, private)?;
-        super::history::index(log, record, private)?;
-        super::exchange::index(log, record, private)?;
+        browse::index(log, record, private)?;
+        match judging::own_fact(record) {
+            Some(Fact::Trust(change)) => {
+                peers::index(log, record.seq, &change)?;
+                exchange::index_trust(log, &change)?;
+            }
+            Some(fact) => judging::index(log, record, &fact, private)?,
+            None => {}
+        }
+        exchange::index(log, record, private)?;
         self.index_halo(log, record, private)?;
-        super::witness::index(log, record)?;
-        super::payloads::index(log, record)?;
-        super::deals::index(log, record, private)?;
+        witness::index(log, record)?;
+        payloads::index(log, record)?;
+        deals::index(log, record, private)?;
         actions::index(log, record, private)
     }
 
-    /// Rebuilds the tree and every index from the records, and gives the number of leaves. A block whose salt is lost
+    /// Rebuilds the tree and every index from the records, and returns the number of leaves. A block whose salt is lost
     /// stays in force.
     pub fn reindex(&self) -> Result<u64> {
         self.keeping_unopened_blocks(|| {
@@ -34,10 +42,10 @@ impl Node {
         })
     }
 
-    /// Fails at the first index row or tree node of the snapshot that the records do not give.
+    /// Fails at the first index row or tree node of the snapshot that differs from a rebuild.
     pub(crate) fn audit_indexes(&self, log: &Reader<'_>) -> Result<()> {
         let folder = tempfile::tempdir().map_err(Error::file(&std::env::temp_dir()))?;
-        let scratch = Sqlite::create(&folder.path().join("audit.sqlite")).map_err(StoreError::from)?;
+        let scratch = Sqlite::create(&folder.path().join("audit.sqlite"))?;
         self.store.audit_indexes(log, &scratch, |log, record| self.index_again("checking indexes", log, record))
     }
 

@@ -4,16 +4,15 @@ use std::path::{Path, PathBuf};
 
 use hindlog_capsule::ActionType;
 use hindlog_evidence_layer::{Description, EpistemicType};
-use hindlog_store::{DatabaseUrl, Postgres, Space, Store, StoreError, Succession, random};
+use hindlog_store::{Space, Store, StoreError, Succession, random};
 use hindlog_wire::{SigningKey, hex, object};
 
-use super::folder::{self, SECRET};
-use super::private::Private;
-use super::{Location, Name, Node, Settings};
-use crate::{Error, Progress, Result};
+use crate::open::SECRET;
+use crate::private::Private;
+use crate::record_types::SUCCESSION;
+use crate::{DatabaseUrl, Invalid, Location, Name, Node, Progress, Refused, Result, Settings, database, folder};
 
-pub(super) const SUCCESSION: &str = "succession";
-/// The name that the log's first machine took, which those that join it take too.
+/// The node's name on the log's first machine. A machine that joins the log takes the same name.
 const FIRST_NAME: Space = Space::state("name");
 
 /// The choices for a new store. Each has a default.
@@ -29,14 +28,14 @@ pub struct Init {
     pub database: Option<DatabaseUrl>,
     /// What the log starts from.
     pub start: Start,
-    /// Hears how the copying for a successor is going.
+    /// Receives the progress of copying a predecessor's log.
     pub progress: Progress,
 }
 
 /// What a new store's log starts from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Start {
-    /// Nothing.
+    /// The log starts empty.
     #[default]
     Empty,
     /// A log that `database` holds already, which this machine then shares. It needs that log's key.
@@ -50,13 +49,19 @@ impl Node {
     pub fn init(location: &Location, init: Init) -> Result<Self> {
         let Init { name, log_id, key, database, start, progress } = init;
         if start == Start::Join {
-            let needs = || Error::invalid("joining a log takes its database (--database) and its key (--key)");
-            return join(location, name, log_id, key.ok_or_else(needs)?, database.ok_or_else(needs)?);
+            let (key, url) = key.zip(database).ok_or(Invalid::JoinNeedsDatabaseAndKey)?;
+            return join(location, name, log_id, key, url);
         }
-        let key = key.map_or_else(|| random().map(SigningKey::from_seed), Ok)?;
-        let log_id = log_id.map_or_else(|| random::<12>().map(|id| format!("log-{}", hex::encode(id))), Ok)?;
+        let key = match key {
+            Some(key) => key,
+            None => SigningKey::from_seed(random()?),
+        };
+        let log_id = match log_id {
+            Some(log_id) => log_id,
+            None => format!("log-{}", hex::encode(random::<12>()?)),
+        };
         let base = match &start {
-            Start::Succeed(old) => folder::load_settings(old)?,
+            Start::Succeed(old) => Settings::load(old)?,
             _ => Settings::new(format!("node-{:.8}", key.public()).parse()?),
         };
         let settings = Settings {
@@ -65,17 +70,24 @@ impl Node {
             database: database.or(base.database.clone()),
             ..base
         };
-        folder::make(&location.store, &key, &settings, || match &start {
-            Start::Succeed(old) => succeed(location, old, key.clone(), settings.clone(), progress),
-            _ => create(location, key.clone(), settings.clone()),
+        folder::make(&location.store, &key, || {
+            let node = match &start {
+                Start::Succeed(old) => succeed(location, old, key.clone(), settings, progress)?,
+                _ => create(location, key.clone(), settings)?,
+            };
+            node.settings.save(&location.store)?;
+            Ok(node)
         })
     }
 }
 
 fn create(location: &Location, key: SigningKey, settings: Settings) -> Result<Node> {
-    let database = folder::create_database(&location.store, &settings)?;
+    let database = database::create(&location.store, settings.database.as_ref(), &settings.log_id)?;
     let store = Store::create(database, &settings.log_id, key, location.heads())?;
-    store.write(|log| log.put(&SECRET.key(), &random::<32>()?).and(log.put_json(&FIRST_NAME.key(), &settings.name)))?;
+    store.write(|log| {
+        log.put(&SECRET.key(), &random::<32>()?)?;
+        log.put_json(&FIRST_NAME.key(), &settings.name)
+    })?;
     Node::over(store, location, settings)
 }
 
@@ -86,31 +98,34 @@ fn join(
     key: SigningKey,
     url: DatabaseUrl,
 ) -> Result<Node> {
-    let address = folder::with_password(&url);
-    let open =
-        |log_id: &String| Store::open(Box::new(Postgres::open(&address, log_id)?), key.clone(), location.heads());
+    let open = |log_id: &String| -> Result<Store> {
+        Ok(Store::open(database::open_postgres(&url, log_id)?, key.clone(), location.heads())?)
+    };
     let store = match log_id {
         Some(log_id) => open(&log_id)?,
         None => {
-            let ids = Postgres::log_ids(&address).map_err(StoreError::from)?;
-            match <[Store; 1]>::try_from(ids.iter().flat_map(open).take(2).collect::<Vec<_>>()) {
-                Ok([only]) => only,
-                Err(none) if none.is_empty() => return Err(Error::refused("the database holds no log of this key")),
-                Err(_) => {
-                    return Err(Error::invalid("the database holds several logs of this key; choose with --log-id"));
-                }
+            let log_ids = database::log_ids(&url)?;
+            let mut logs_of_key = log_ids.iter().flat_map(open);
+            let only = logs_of_key.next().ok_or(Refused::NoLogOfKey)?;
+            if logs_of_key.next().is_some() {
+                return Err(Invalid::SeveralLogs.into());
             }
+            only
         }
     };
     let first_name = store.read(|log| log.get_json(&FIRST_NAME.key()))?;
     let name = name.or(first_name).ok_or_else(|| StoreError::Damaged("the node's name".into()))?;
     let settings = Settings { log_id: store.identity().log_id.clone(), database: Some(url), ..Settings::new(name) };
-    folder::make(&location.store, &key, &settings, || Node::over(store, location, settings.clone()))
+    folder::make(&location.store, &key, || {
+        settings.save(&location.store)?;
+        Node::over(store, location, settings)
+    })
 }
 
 fn succeed(location: &Location, old: &Path, key: SigningKey, settings: Settings, progress: Progress) -> Result<Node> {
-    let source = folder::open_database(old, &folder::load_settings(old)?)?;
-    let database = folder::create_database(&location.store, &settings)?;
+    let old_settings = Settings::load(old)?;
+    let source = database::open(old, old_settings.database.as_ref(), &old_settings.log_id)?;
+    let database = database::create(&location.store, settings.database.as_ref(), &settings.log_id)?;
     let (store, succession) =
         Store::succeed(&*source, database, &settings.log_id, key, location.heads(), &progress.steps())?;
     let node = Node::over(store, location, settings)?.with_progress(progress);
@@ -120,7 +135,7 @@ fn succeed(location: &Location, old: &Path, key: SigningKey, settings: Settings,
     let last_signed = last_signed.map(|checkpoint| {
         object! { "anchor" => checkpoint.digest(), "leaves" => checkpoint.size().leaves(), "root" => checkpoint.state().root() }
     });
-    let link = object! {
+    let predecessor = object! {
         "key_id" => predecessor.key,
         "last_checkpoint" => last_signed,
         "leaves" => predecessor.leaves,
@@ -129,7 +144,7 @@ fn succeed(location: &Location, old: &Path, key: SigningKey, settings: Settings,
     };
     node.write(|log| {
         log.put_json(&FIRST_NAME.key(), &node.settings.name)?;
-        let capsule = log.capsule(SUCCESSION, ActionType::Fyi)?.attest(SUCCESSION, link);
+        let capsule = log.capsule(SUCCESSION, ActionType::Fyi)?.attest(SUCCESSION, predecessor);
         log.seal(capsule, Description::new(SUCCESSION, EpistemicType::ProducerClaim), &Private::default())
     })?;
     node.checkpoint()?;

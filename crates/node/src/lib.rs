@@ -1,25 +1,70 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+mod actions;
 pub mod ask;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod command;
+mod audit;
+mod browse;
+mod checkpoints;
+mod clock;
+mod copies;
+mod database;
+mod deals;
+mod derivation;
 mod error;
+mod exchange;
+mod export;
+mod folder;
+mod halo;
+mod hosts;
+mod ids;
+mod import;
+mod index;
+mod init;
 pub mod input;
+mod judging;
 mod ledger_files;
+mod lookup;
+mod name;
 mod node;
-mod progress;
-#[cfg(feature = "cli")]
-mod suites;
+mod open;
+mod overview;
+mod payloads;
+mod peers;
+mod private;
+mod record_types;
+mod sealing;
+mod settings;
+mod statements;
 pub mod transport;
 pub mod verify;
-mod words;
+mod witness;
 
-pub use error::{Cause, Error, Result};
-pub use hindlog_halo_analysis as halo_analysis;
-pub use hindlog_history as history;
-pub use hindlog_store::{Anchor, DatabaseUrl, Identity, Origin, StoreError};
-pub use hindlog_wire as wire;
-pub use node::*;
-pub use progress::Progress;
+pub use actions::Action;
+pub use browse::{ListFilter, Listed, Shown};
+pub use checkpoints::{CheckpointSummary, Status};
+pub use clock::{Clock, SystemClock, system_time};
+pub use copies::Copied;
+pub use database::DatabaseUrl;
+pub use deals::{DealSummary, Deals, SharedHistory};
+pub use error::{Error, Invalid, Refused, Result};
+pub use exchange::{Answering, Granted, Grants, RequestCounts};
+pub use export::Exported;
+pub use folder::Location;
+pub use halo::*;
+pub use hindlog_store::{Anchor, Identity, Origin, StoreError};
+pub use hindlog_verify::Progress;
+pub use hosts::HostSetting;
+pub use ids::{DealReference, IdPrefix, RetryKey};
+pub use import::Imported;
+pub use init::{Init, Start};
+pub use judging::*;
+pub use ledger_files::is_ledger_file;
+pub use name::Name;
+pub use node::Node;
+pub use payloads::Erased;
+pub use peers::{Peer, Peers};
+pub use sealing::Recorded;
+pub use settings::Settings;
+pub use witness::{Backlog, Delivery, Registered, WITNESS_PATH, Witness, WitnessRefusal, Witnesses, Witnessing};
+pub use {hindlog_halo_analysis as halo_analysis, hindlog_history as history, hindlog_wire as wire};

@@ -4,24 +4,42 @@ use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 
-use hindlog_history::MAX_NAME_BYTES as MAX_BYTES;
+use hindlog_history::clean_name;
+use hindlog_verify::text::visible;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::Error;
 
-/// The name of a node, peer, referee, action or model: any text that is not blank, up to 512 bytes. White space
-/// around it is dropped, so that a stray space cannot make a second peer that no block applies to.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// The name of a node, peer, referee, action or model. [`clean_name`] is the rule for what a name is.
+///
+/// Parsing drops the white space around a name, so that a stray space cannot make a second peer that no block applies
+/// to. It refuses a control character; [`Name::captured`] spells one out instead.
+///
+/// ```
+/// use hindlog::Name;
+///
+/// assert_eq!(&*" provider-a ".parse::<Name>()?, "provider-a");
+/// assert!("provider\ta".parse::<Name>().is_err());
+/// assert_eq!(&*Name::captured("provider\ta")?, r"provider\u0009a");
+/// # Ok::<(), hindlog::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Name(String);
+
+impl Name {
+    /// Makes a name of text that a program reported, such as the peer that served a call. A control character is
+    /// spelled as `\uXXXX`, so that the call is still recorded and its peer can be judged and blocked.
+    pub fn captured(text: &str) -> Result<Self, Error> {
+        let text = text.trim();
+        if text.contains(char::is_control) { visible(text).parse() } else { text.parse() }
+    }
+}
 
 impl FromStr for Name {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        match text.trim() {
-            "" => Err(Error::invalid("a name cannot be blank")),
-            name if name.len() > MAX_BYTES => Err(Error::invalid(format!("a name has at most {MAX_BYTES} bytes"))),
-            name => Ok(Self(name.into())),
-        }
+        Ok(Self(clean_name(text).map_err(Error::invalid)?.into()))
     }
 }
 
@@ -33,10 +51,21 @@ impl Deref for Name {
     }
 }
 
+impl AsRef<str> for Name {
+    fn as_ref(&self) -> &str {
+        self
+    }
+}
+
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self)
     }
 }
 
-hindlog_wire::serde_as_text!(Name);
+/// JSON comes from programs, so it is read with [`Name::captured`].
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::captured(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}

@@ -1,82 +1,81 @@
-//! [`Node`]: one store, and everything that is sealed into it or read back from it.
-
-mod actions;
-mod browse;
-mod checkpoints;
-mod copies;
-mod deals;
-mod exchange;
-mod export;
-mod folder;
-mod halo;
-mod history;
-mod hosts;
-mod import;
-mod index;
-mod init;
-mod name;
-mod overview;
-mod payloads;
-mod peers;
-mod private;
-mod sealing;
-mod settings;
-mod statements;
-mod witness;
+//! The [`Node`] type. Each subject's module adds its own methods.
 
 use std::path::Path;
-use std::sync::Arc;
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex};
 
-pub use actions::{Action, Recorded};
-pub use browse::{ListFilter, Listed, Shown};
-pub use checkpoints::{CheckpointSummary, Status};
-pub use copies::Copied;
-pub use deals::{DealSummary, SharedHistory};
-pub use exchange::{Answering, Granted, RequestCounts};
-pub(crate) use exchange::{Conflict, Ending, Sent};
-pub use export::Exported;
-pub use folder::Location;
-pub(crate) use halo::record as halo_record;
-pub use halo::*;
-use hindlog_store::{Identity, Reader, Store, StoreError};
+use hindlog_history::{Host, RefusalWait};
+use hindlog_store::{Identity, Reader, Store};
+use hindlog_verify::Progress;
 use hindlog_wire::Timestamp;
-pub use history::*;
-pub use hosts::HostSetting;
-pub use import::Imported;
-pub use init::{Init, Start};
-pub use name::Name;
-pub use overview::{Excerpt, Overview, WitnessedCheckpoint};
-pub use payloads::Erased;
-pub use peers::Peer;
-pub use settings::Settings;
-pub use witness::{Backlog, Delivery, Registered, WITNESS_PATH, Witness, WitnessRefusal, Witnessing};
 
-use crate::{Progress, Result};
+use crate::clock::Clock;
+use crate::folder::Location;
+use crate::hosts::EmbeddedHost;
+use crate::settings::Settings;
+use crate::transport::Transport;
+use crate::{Name, Result};
 
 /// One store with its key and settings. Clone it or share it between threads: writes that arrive together share a
 /// commit, and other processes may use the same store meanwhile.
+///
+/// | To | Call |
+/// |---|---|
+/// | Start or open a store | [`Node::init`], [`Node::open`] |
+/// | Seal actions, and read them back | [`Node::record`], [`Node::list`], [`Node::show`] |
+/// | Judge | [`Node::prepare_judgment`], [`Node::record_verdicts`], [`Node::ask_verdict`] |
+/// | Read the History, and act on it | [`Node::counts`], [`Node::set_rule`], [`Node::route`], [`Node::block`] |
+/// | Sign and check | [`Node::checkpoint`], [`Node::status`], [`Node::verify`] |
+/// | Work with one subject | [`Node::peers`], [`Node::grants`], [`Node::witnesses`], [`Node::deals`], [`Node::halo`] |
+/// | Embed it | [`Node::with_host`], [`Node::with_clock`], [`Node::with_transport`] |
+///
+/// ```
+/// use hindlog::{Init, Location, Node};
+///
+/// let folder = tempfile::tempdir()?;
+/// let location = Location { store: folder.path().join("store"), state: folder.path().join("state") };
+/// let node = Node::init(&location, Init::default())?;
+///
+/// node.block(&"provider-a".parse()?, None)?;
+/// assert_eq!(node.route(["provider-a", "provider-b"])?, ["provider-b"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Node {
-    store: Arc<Store>,
-    location: Location,
-    settings: Settings,
-    /// Keys the commitments that must be equal for equal texts.
-    secret: [u8; 32],
-    fixed_time: Option<Timestamp>,
-    progress: Progress,
-    /// The peers that the host lately refused to block.
-    refusals: Arc<std::sync::Mutex<hindlog_history::RefusalWait>>,
+    pub(crate) store: Arc<Store>,
+    pub(crate) location: Location,
+    pub(crate) settings: Settings,
+    /// The HMAC key of the commitments that must be equal for equal texts.
+    pub(crate) secret: [u8; 32],
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) transport: Arc<dyn Transport>,
+    pub(crate) embedded_host: Option<EmbeddedHost>,
+    pub(crate) progress: Progress,
+    /// The peers that the host recently refused to block, so that it is not asked again after every verdict.
+    pub(crate) refusals: Arc<Mutex<RefusalWait>>,
 }
 
 impl Node {
-    /// The same node with its clock stopped at `now`.
+    /// Returns this node with another clock than the machine's.
     #[must_use]
-    pub fn at(self, now: Timestamp) -> Self {
-        Self { fixed_time: Some(now), ..self }
+    pub fn with_clock(self, clock: impl Clock + 'static) -> Self {
+        Self { clock: Arc::new(clock), ..self }
     }
 
-    /// The same node, reporting on long work.
+    /// Returns this node with another way to reach witnesses and a Mesh-LLM host.
+    #[must_use]
+    pub fn with_transport(self, transport: impl Transport + 'static) -> Self {
+        Self { transport: Arc::new(transport), ..self }
+    }
+
+    /// Returns this node with the implementation of the host [`HostSetting::Embedded`](crate::HostSetting::Embedded)
+    /// called `name`. Blocks take effect there once [`Node::set_host`] has chosen that host. A process that opens the
+    /// store without this call can still read the blocks, and refuses to change them.
+    #[must_use]
+    pub fn with_host(self, name: Name, host: impl Host + Send + 'static) -> Self {
+        Self { embedded_host: Some(EmbeddedHost::new(name, host)), ..self }
+    }
+
+    /// Returns this node with an observer of long work.
     #[must_use]
     pub fn with_progress(self, progress: Progress) -> Self {
         Self { progress, ..self }
@@ -87,6 +86,11 @@ impl Node {
         self.store.identity()
     }
 
+    /// The settings, as they were when the store was opened.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     /// The store's folder.
     pub fn folder(&self) -> &Path {
         &self.location.store
@@ -94,7 +98,7 @@ impl Node {
 
     /// The time by this node's clock.
     pub fn now(&self) -> Timestamp {
-        self.fixed_time.unwrap_or_else(system_time)
+        self.clock.now()
     }
 
     /// Whether the database is a read-only replica, from which only public requests are answered.
@@ -106,14 +110,4 @@ impl Node {
     pub(crate) fn read<T>(&self, work: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T> {
         self.store.read(work)
     }
-
-    /// Fails if the store would refuse to sign, which also says why.
-    pub(crate) fn check_signable(&self) -> Result<(), StoreError> {
-        self.store.check_signable()
-    }
-}
-
-/// The time by this machine's clock.
-pub fn system_time() -> Timestamp {
-    SystemTime::now().try_into().unwrap_or(Timestamp::EPOCH)
 }

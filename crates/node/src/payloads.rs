@@ -8,30 +8,31 @@ use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 use serde::Serialize;
 
-use super::browse::find;
-use super::private::Private;
-use super::{Node, Recorded, deals};
-use crate::{Error, Result};
+use crate::lookup::find;
+use crate::private::Private;
+use crate::{Error, IdPrefix, Refused, Result};
+use crate::{Node, Recorded, deals};
+use hindlog_halo_analysis::sealed;
 
-/// The id of a record whose originals were erased, to nothing.
+/// Has a row for each record whose originals were erased, keyed by its id.
 const ERASED: Space = Space::index("erased");
 const PAYLOADS: [Field; 2] = [Field::AgentInput, Field::AgentOutput];
-/// The originals besides payloads that can be erased. No index row may depend on one. A peer's name cannot be: verdicts
-/// and blocks rest on it.
-const TEXTS: [&str; 5] = [deals::NOTE, deals::PARTY, "summary", "target", "reason"];
+/// The originals besides payloads that can be erased. No index row may depend on one. A peer's name cannot be
+/// erased, because verdicts and blocks rest on it.
+const TEXTS: [&str; 5] = [deals::NOTE, deals::PARTY, sealed::SUMMARY, sealed::TARGET, "reason"];
 
 /// What an erasure removed from one record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Erased {
-    /// The record.
+    /// The record's id.
     pub id: Digest,
-    /// The names of the originals; none if they were erased before.
+    /// The names of the originals; empty if they were erased before.
     pub erased: Vec<&'static str>,
 }
 
 impl Node {
-    /// The Disclosure Envelope that reveals a record's kept payloads, or `only` one. The disclosure is sealed first.
-    pub fn disclose(&self, id: &str, only: Option<Field>) -> Result<(Recorded, Value)> {
+    /// Returns the Disclosure Envelope that reveals a record's kept payloads, or `only` one. The disclosure is sealed first.
+    pub fn disclose(&self, id: &IdPrefix, only: Option<Field>) -> Result<(Recorded, Value)> {
         self.write(|log| {
             let record = find(log, id)?;
             let private = Private::load(log, record.seq)?;
@@ -39,9 +40,9 @@ impl Node {
             let (shown, withheld): (Vec<_>, Vec<_>) = committed
                 .partition(|field| only.is_none_or(|only| only == *field) && is_kept(&private, field.as_str()));
             if shown.is_empty() {
-                let erased = log.get(&ERASED.key().digest(record.id))?.is_some();
-                let why = if erased { "it was erased" } else { "only `record --keep` keeps one" };
-                return Err(Error::refused(format!("the store has no such payload of {:.12}: {why}", record.id)));
+                let was_erased = log.get(&ERASED.key().digest(record.id))?.is_some();
+                let why = if was_erased { Refused::PayloadErased } else { Refused::PayloadNotKept };
+                return Err(why(record.id).into());
             }
             let about = Disclosure {
                 records: vec![record.id],
@@ -49,7 +50,7 @@ impl Node {
             };
             let openings = shown.into_iter().map(|field| (field, private.0[field.as_str()].clone()));
             let envelope = disclosure::disclose(&Capsule::check(record.value).map_err(Error::refused)?, openings);
-            let envelope = envelope.map_err(|finding| Error::refused(finding.to_string()))?;
+            let envelope = envelope.map_err(Error::refused)?;
             let capsule = log.capsule(Disclosure::RECORD_TYPE, ActionType::Decide)?;
             Ok((Recorded::from(&log.seal(capsule, about.describe(), &Private::default())?), envelope))
         })
@@ -59,7 +60,7 @@ impl Node {
     /// that last step fails, calling again finishes it. Backups, and disclosures that were made, keep what they hold.
     ///
     /// A deal's reference stands for the record that opened it and all its steps.
-    pub fn erase(&self, ids: &[String]) -> Result<Vec<Erased>> {
+    pub fn erase(&self, ids: &[IdPrefix]) -> Result<Vec<Erased>> {
         let erased = self.write(|log| {
             let named: Vec<_> = ids.iter().map(|id| erasable(log, id)).collect::<Result<_>>()?;
             let erase = |record: Record| {
@@ -67,7 +68,7 @@ impl Node {
                 let erased = originals(&private);
                 for opening in erased.iter().filter_map(|name| private.0.remove(name)) {
                     let change = Lifecycle {
-                        payload: opening.digest().map_err(Error::refused)?,
+                        payload: opening.digest().map_err(Error::invalid)?,
                         state: RetentionState::Deleted,
                     };
                     let capsule = log.capsule(Lifecycle::RECORD_TYPE, ActionType::Decide)?;
@@ -78,24 +79,24 @@ impl Node {
             };
             named.into_iter().flatten().map(erase).collect()
         })?;
-        let unfinished =
-            |cause| Error::refused(format!("the erasure is sealed, but old bytes may remain ({cause}); run it again"));
-        self.store.scrub().map_err(unfinished)?;
+        self.store.scrub().map_err(Refused::ErasureUnfinished)?;
         Ok(erased)
     }
 }
 
-pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
-    let erased = record.own_header()["links"].as_array().and_then(|links| links.first()?["target"].as_digest());
-    match erased.filter(|_| record.own_type() == Some(Lifecycle::RECORD_TYPE)) {
-        Some(id) => Ok(log.put(&ERASED.key().digest(id), &[])?),
-        None => Ok(()),
+pub(crate) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
+    if record.own_type() == Some(Lifecycle::RECORD_TYPE)
+        && let Some([link, ..]) = record.own_header()["links"].as_array()
+        && let Some(erased) = link["target"].as_digest()
+    {
+        log.put(&ERASED.key().digest(erased), &[])?;
     }
+    Ok(())
 }
 
-/// Those of the records that `id` names which have originals, or had them.
-fn erasable(log: &Reader<'_>, id: &str) -> Result<Vec<Record>> {
-    let named = match deals::positions(log, id)? {
+/// Returns the records that `id` names and that have originals, or had them.
+fn erasable(log: &Reader<'_>, id: &IdPrefix) -> Result<Vec<Record>> {
+    let named = match deals::positions(log, id.digits())? {
         Some(positions) => positions.into_iter().map(|seq| log.record(seq)).collect::<Result<_, _>>()?,
         None => vec![find(log, id)?],
     };
@@ -108,7 +109,7 @@ fn erasable(log: &Reader<'_>, id: &str) -> Result<Vec<Record>> {
         }
     }
     if found.is_empty() {
-        return Err(Error::refused(format!("the store keeps no payload, note or summary of {:.12}", id.trim())));
+        return Err(Refused::NothingToErase(id.to_string()).into());
     }
     Ok(found)
 }

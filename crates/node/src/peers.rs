@@ -1,71 +1,80 @@
 //! The keys that this node trusts, by name. Every change to them is sealed.
 
-use hindlog_history::{TrustChange, clean_name};
+use hindlog_history::TrustChange;
 use hindlog_store::{Reader, Space, Writer};
 use hindlog_wire::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use super::private::Private;
-use super::sealing::Sealer;
-use super::{Name, Node, Recorded};
+use crate::private::Private;
+use crate::sealing::Sealer;
 use crate::transport::Url;
-use crate::{Error, Result};
+use crate::{Invalid, Refused, Result};
+use crate::{Name, Node, Recorded};
 
-/// A name, to its [`Peer`].
+/// Maps a name to its [`Peer`].
 const BY_NAME: Space = Space::index("peer");
-/// A key and one of its names, to the same.
+/// Maps a key and one of its names to that [`Peer`].
 const BY_KEY: Space = Space::index("peerkey");
 
 /// A party whose key is on file. Its verdicts count when this node has asked for them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Peer {
-    /// What this node calls it.
+    /// What this node calls the peer.
     pub name: Name,
-    /// The key that it signs with.
+    /// The key that the peer signs with.
     #[serde(rename = "key_id")]
     pub key: PublicKey,
-    /// Where it answers requests for evidence.
+    /// Where the peer answers requests for evidence.
     pub url: Option<String>,
-    /// The position of the record that put it on file as it now is.
+    /// The position of the record that last added or changed the peer.
     pub seq: u64,
 }
 
+/// The keys that a node has on file. [`Node::peers`] returns this.
+#[derive(Clone, Copy)]
+pub struct Peers<'a> {
+    node: &'a Node,
+}
+
 impl Node {
-    /// Puts a key on file under a name. Adding it again changes only its address, if one is given.
-    pub fn add_peer(&self, name: &Name, key: PublicKey, url: Option<&str>) -> Result<Recorded> {
-        clean_name(name).map_err(Error::invalid)?;
-        let url = url.map(str::parse::<Url>).transpose()?.map(|url| url.to_string());
-        if *name == self.settings.name && key != self.identity().key {
-            return Err(Error::refused(format!("{:?} is this node's own name; give the peer another", &**name)));
+    /// The keys on file: referees, and other nodes that this one exchanges evidence with.
+    pub fn peers(&self) -> Peers<'_> {
+        Peers { node: self }
+    }
+}
+
+impl Peers<'_> {
+    /// Puts a key on file under a name. Adding the peer again changes only its address, if one is given.
+    pub fn add(self, name: &Name, key: PublicKey, url: Option<&Url>) -> Result<Recorded> {
+        let url = url.map(Url::to_string);
+        if *name == self.node.settings.name && key != self.node.identity().key {
+            return Err(Refused::OwnName(name.to_string()).into());
         }
-        self.write(|log| match Peer::named(log, name)? {
-            Some(known) if known.key != key => Err(Error::refused(format!(
-                "{:?} is on file with the key {}; to replace that, run `hindlog peer remove` first",
-                &**name, known.key
-            ))),
-            Some(Peer { url: known, seq, .. }) if url.is_none() || known == url => {
-                Ok(Recorded { id: log.entry(seq)?.id, seq, repeated: true })
+        self.node.write(|log| match Peer::named(log, name)? {
+            Some(known) if known.key != key => {
+                Err(Refused::PeerHasOtherKey { name: name.to_string(), key: known.key }.into())
             }
+            Some(known) if url.is_none() || known.url == url => Recorded::earlier(log, known.seq),
             _ => log.seal_trust(&TrustChange { name: name.to_string(), key, trusted: true, url }),
         })
     }
 
     /// Takes a name off file. Its key's verdicts stop counting, unless the key is on file under another name too.
-    pub fn remove_peer(&self, name: &Name) -> Result<Recorded> {
-        self.write(|log| {
+    pub fn remove(self, name: &Name) -> Result<Recorded> {
+        self.node.write(|log| {
             let key = Peer::required(log, name)?.key;
             log.seal_trust(&TrustChange { name: name.to_string(), key, trusted: false, url: None })
         })
     }
 
-    /// Everyone on file, in byte order of name.
-    pub fn peers(&self) -> Result<Vec<Peer>> {
-        self.read(Peer::all)
+    /// Returns every peer on file, in byte order of name.
+    pub fn list(self) -> Result<Vec<Peer>> {
+        self.node.read(Peer::all)
     }
 
-    /// The peer on file under a name.
-    pub fn peer(&self, name: &str) -> Result<Option<Peer>> {
-        self.read(|log| Peer::named(log, name))
+    /// Returns the peer that is on file under a name.
+    pub fn get(self, name: &str) -> Result<Option<Peer>> {
+        self.node.read(|log| Peer::named(log, name))
     }
 }
 
@@ -82,10 +91,9 @@ impl Peer {
         Ok(log.scan_json(&BY_KEY.key().bytes(key.as_bytes())).next().transpose()?)
     }
 
-    /// As [`Peer::named`], for a name that a user gave.
+    /// Like [`Peer::named`], but an unknown name is an error.
     pub(crate) fn required(log: &Reader<'_>, name: &str) -> Result<Self> {
-        let unknown = || format!("no key is on file for {name:?}; add one with `hindlog peer add NAME KEY`");
-        Self::named(log, name)?.ok_or_else(|| Error::invalid(unknown()))
+        Ok(Self::named(log, name)?.ok_or_else(|| Invalid::UnknownPeer(name.into()))?)
     }
 }
 
@@ -95,11 +103,15 @@ impl Sealer<'_, '_> {
     }
 }
 
-pub(super) fn index(log: &Writer<'_>, seq: u64, change: TrustChange) -> Result<()> {
+pub(crate) fn index(log: &Writer<'_>, seq: u64, change: &TrustChange) -> Result<()> {
     let TrustChange { name, key, trusted, url } = change;
-    let rows = [BY_NAME.key().text(&name), BY_KEY.key().bytes(key.as_bytes()).text(&name)];
-    let peer = Peer { name: name.parse()?, key, url, seq };
-    rows.iter().try_for_each(|row| if trusted { log.put_json(row, &peer) } else { log.delete(row) })?;
-    // Grants go with the key's last name, so that adding it again later opens nothing.
-    if !trusted && Peer::with_key(log, &key)?.is_none() { super::exchange::drop_grants(log, key) } else { Ok(()) }
+    let peer = Peer { name: name.parse()?, key: *key, url: url.clone(), seq };
+    for row in [BY_NAME.key().text(name), BY_KEY.key().bytes(key.as_bytes()).text(name)] {
+        if *trusted {
+            log.put_json(&row, &peer)?;
+        } else {
+            log.delete(&row)?;
+        }
+    }
+    Ok(())
 }

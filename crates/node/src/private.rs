@@ -6,15 +6,16 @@ use hindlog_wire::{Digest, hex, object};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use super::Node;
-use crate::{Error, Result};
+use crate::Node;
+use crate::{Error, Invalid, Result};
 
-/// A record's position, to one JSON object of its private values.
+/// Maps a record's position to one JSON object of its private values.
 const VALUES: Space = Space::private("v");
 /// Leaves room, under JSON's 128 levels, for what a kept value is wrapped in when it is stored or disclosed.
 const MAX_DEPTH: usize = 120;
 
-/// One record's private values, by name. They commit with the record, and never leave the store but in a backup.
+/// One record's private values, by name. They are stored in the record's transaction, and leave the store only in a
+/// backup.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Private(pub Object);
 
@@ -35,8 +36,7 @@ impl Private {
 
     /// Fails if `value` is nested too deeply to be committed to.
     pub fn check_depth(value: &Value) -> Result<()> {
-        let too_deep = || Error::invalid(format!("a payload is nested more than {MAX_DEPTH} levels deep"));
-        if fits_levels(value, MAX_DEPTH) { Ok(()) } else { Err(too_deep()) }
+        if fits_levels(value, MAX_DEPTH) { Ok(()) } else { Err(Invalid::TooDeep(MAX_DEPTH).into()) }
     }
 
     /// The kept original behind the commitment `name`; null if there is none.
@@ -44,14 +44,14 @@ impl Private {
         &self.0[name]["value"]
     }
 
-    /// Those of the record at `seq`; none for most imported records.
+    /// Reads the private values of the record at `seq`. An imported record has none.
     pub fn load(log: &Reader<'_>, seq: u64) -> Result<Self> {
         let Some(row) = log.get(&VALUES.key().number(seq))? else { return Ok(Self::default()) };
         let values = json::parse(&row).ok().and_then(Value::into_object);
         Ok(Self(values.ok_or_else(|| StoreError::Damaged(format!("the private values at position {seq}")))?))
     }
 
-    /// Stores them for the record at `seq`, in place of any earlier ones.
+    /// Stores these values for the record at `seq`, in place of any earlier ones.
     pub fn save(&self, log: &Writer<'_>, seq: u64) -> Result<()> {
         Ok(log.put(&VALUES.key().number(seq), self.0.to_string().as_bytes())?)
     }

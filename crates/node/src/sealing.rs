@@ -6,22 +6,48 @@ use hindlog_capsule::{ActionType, Builder, Producer};
 use hindlog_evidence_layer::Description;
 use hindlog_evidence_layer::ledger::Line;
 use hindlog_history::{Draft, Occasion};
-use hindlog_store::{Record, Writer};
-use hindlog_wire::Timestamp;
+use hindlog_store::{Reader, Record, Writer};
+use hindlog_wire::{Digest, Timestamp};
+use serde::Serialize;
 
-use super::Node;
-use super::private::Private;
+use crate::Node;
 use crate::Result;
+use crate::private::Private;
 
 const DEVELOPER: &str = concat!("hindlog/", env!("CARGO_PKG_VERSION"));
 /// The provider in records that no model had a part in.
-pub(super) const PROVIDER: &str = "hindlog";
+pub(crate) const PROVIDER: &str = "hindlog";
 
-/// A node's writing transaction. It dereferences to the store's, for reads and for rows.
+/// A record that is durable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Recorded {
+    /// The record's id.
+    pub id: Digest,
+    /// The record's position in the log, from 1.
+    pub seq: u64,
+    /// Whether the log held the record already, so that nothing was sealed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub repeated: bool,
+}
+
+impl Recorded {
+    /// The reply to a call that repeats the record at `seq`.
+    pub(crate) fn earlier(log: &Reader<'_>, seq: u64) -> Result<Self> {
+        Ok(Self { id: log.entry(seq)?.id, seq, repeated: true })
+    }
+}
+
+impl From<&Record> for Recorded {
+    fn from(record: &Record) -> Self {
+        Self { id: record.id, seq: record.seq, repeated: false }
+    }
+}
+
+/// A node's writing transaction. It dereferences to the store's transaction, for reads and for rows.
 pub(crate) struct Sealer<'a, 'log> {
     node: &'a Node,
     log: &'a mut Writer<'log>,
-    /// Read once the transaction has its turn, so times follow positions.
+    /// The time, read after the transaction got the write lock, so that times rise with positions.
     pub now: Timestamp,
 }
 
@@ -40,7 +66,7 @@ impl Node {
         Ok(value)
     }
 
-    /// Who answers for this node's capsules.
+    /// The producer that this node's capsules name.
     pub(crate) fn producer(&self) -> Producer {
         Producer { operator: self.settings.name.to_string(), developer: DEVELOPER.into() }
     }
@@ -65,7 +91,8 @@ impl Sealer<'_, '_> {
 
     /// Seals a record of the verdict and routing layer.
     pub fn seal_draft(&mut self, draft: impl FnOnce(&Occasion<'_>) -> Draft, private: &Private) -> Result<Record> {
-        let (producer, position) = (self.node.producer(), self.log.next_seq()?);
+        let producer = self.node.producer();
+        let position = self.log.next_seq()?;
         let Draft { capsule, about } =
             draft(&Occasion { producer: &producer, provider: PROVIDER, now: self.now, position });
         self.seal(capsule, about, private)
@@ -74,7 +101,9 @@ impl Sealer<'_, '_> {
     /// Appends a line of another ledger, unless the log holds it already.
     pub fn import(&mut self, line: Line) -> Result<Option<Record>> {
         let record = self.log.import(line, self.now)?;
-        record.iter().try_for_each(|record| self.node.index(self.log, record, &Private::default()))?;
+        if let Some(record) = &record {
+            self.node.index(self.log, record, &Private::default())?;
+        }
         Ok(record)
     }
 }

@@ -3,18 +3,16 @@
 use std::num::NonZeroU64;
 use std::path::Path;
 
-use hindlog_store::{DatabaseUrl, durable};
+use hindlog_store::durable;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Location, Name, Node, folder};
-use crate::input::Source;
-use crate::{Error, Result};
+use crate::folder::{self, SETTINGS_FILE};
+use crate::{DatabaseUrl, Error, Invalid, Name, Refused, Result};
 
-pub(super) const SETTINGS_FILE: &str = "settings.json";
 const MAX_BYTES: usize = 1 << 20;
 
-/// What `hindlog config` shows and sets.
+/// The contents of a store's `settings.json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -30,7 +28,7 @@ pub struct Settings {
     pub checkpoint_after_records: NonZeroU64,
     /// A write cuts a checkpoint once the oldest uncovered record is this old.
     pub checkpoint_after_seconds: NonZeroU64,
-    /// The most checkpoints in a `history_card/1` or a list of them.
+    /// The most checkpoints in a `history_card/1` or in a list of checkpoints.
     pub answer_checkpoints: NonZeroU64,
     /// The most records in one answer.
     pub answer_records: NonZeroU64,
@@ -39,7 +37,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn new(name: Name) -> Self {
+    pub(crate) fn new(name: Name) -> Self {
         let positive = |number: u64| NonZeroU64::new(number).unwrap_or(NonZeroU64::MIN);
         Self {
             name,
@@ -53,49 +51,43 @@ impl Settings {
         }
     }
 
-    pub(super) fn load(folder: &Path) -> Result<Self> {
+    pub(crate) fn load(folder: &Path) -> Result<Self> {
+        if folder::any_store_file(folder).is_none() {
+            return Err(Error::file(folder)(Invalid::NoStore));
+        }
         let path = folder.join(SETTINGS_FILE);
-        serde_json::from_slice(&Source::open(&path)?.text().bytes(MAX_BYTES)?).map_err(Error::file(&path))
+        serde_json::from_slice(&crate::input::open(&path)?.text().bytes(MAX_BYTES)?).map_err(Error::file(&path))
     }
 
-    pub(super) fn save(&self, folder: &Path) -> Result<()> {
+    pub(crate) fn save(&self, folder: &Path) -> Result<()> {
         let path = folder.join(SETTINGS_FILE);
         let text = serde_json::to_string_pretty(self).map_err(Error::invalid)? + "\n";
         durable::replace(&path, text.as_bytes()).map_err(Error::file(&path))
     }
 
-    /// Each setting's name and value.
-    pub fn members(&self) -> serde_json::Map<String, Value> {
-        serde_json::to_value(self).and_then(serde_json::from_value).unwrap_or_default()
-    }
-}
-
-impl Node {
-    /// The settings, as they were when the store was opened.
-    pub fn settings(&self) -> &Settings {
-        &self.settings
+    /// Returns each setting's name and value.
+    pub fn members(&self) -> Result<serde_json::Map<String, Value>> {
+        serde_json::to_value(self).and_then(serde_json::from_value).map_err(Error::invalid)
     }
 
-    /// Changes one setting by its name, and saves it if the store opens so. The old database need not be reachable.
-    pub fn configure(location: &Location, setting: &str, value: &str) -> Result<Self> {
-        let old = folder::load_settings(&location.store)?;
-        let mut members = old.members();
-        let known = members.keys().cloned().collect::<Vec<_>>().join(", ");
-        let slot = members.get_mut(&setting.replace('-', "_"));
-        let slot = slot.ok_or_else(|| Error::invalid(format!("there is no setting {setting:?}; there are {known}")))?;
-        *slot = match value.trim().parse::<NonZeroU64>() {
-            _ if !slot.is_number() => value.into(),
-            Ok(number) => number.get().into(),
-            Err(_) => return Err(Error::invalid(format!("{setting} is a whole number from 1, not {value:?}"))),
+    /// Returns these settings with one changed by its name.
+    pub(crate) fn with(&self, setting: &str, value: &str) -> Result<Self> {
+        let mut members = self.members()?;
+        let Some(slot) = members.get_mut(&setting.replace('-', "_")) else {
+            return Err(
+                Invalid::UnknownSetting { name: setting.into(), known: members.keys().cloned().collect() }.into()
+            );
         };
-        let settings: Settings = serde_json::from_value(members.into()).map_err(Error::invalid)?;
-        if settings.log_id != old.log_id {
-            return Err(Error::refused(
-                "a log's id never changes; `hindlog init --succeed` carries on under a new one",
-            ));
+        if slot.is_number() {
+            let not_a_number = |_| Invalid::NotAPositiveNumber { setting: setting.into(), value: value.into() };
+            *slot = value.trim().parse::<NonZeroU64>().map_err(not_a_number)?.get().into();
+        } else {
+            *slot = value.into();
         }
-        let node = Self::open_under(location, settings)?;
-        node.settings.save(node.folder())?;
-        Ok(node)
+        let changed: Self = serde_json::from_value(members.into()).map_err(Error::invalid)?;
+        if changed.log_id != self.log_id {
+            return Err(Refused::LogIdIsFixed.into());
+        }
+        Ok(changed)
     }
 }

@@ -1,35 +1,39 @@
-//! Records whose body is one typed block, under their own type's name in the capsule's `compute_attestation`.
+//! Records whose body is one typed JSON object, stored under the record type's name in the capsule's `compute_attestation`.
 
 use hindlog_capsule::{ActionType, compute_attestation};
 use hindlog_evidence_layer::{Description, EpistemicType, Link};
 use hindlog_store::Record;
 use hindlog_wire::Digest;
-use hindlog_wire::json::Value;
+use hindlog_wire::json::{Object, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::private::Private;
-use super::sealing::Sealer;
-use crate::{Error, Result};
+use crate::private::Private;
+use crate::sealing::Sealer;
+use crate::{Error, Invalid, Result};
 
 impl Sealer<'_, '_> {
     /// Seals `statement`, without its null members, as a record that `cites` an earlier one.
-    pub(super) fn seal_statement(
+    pub(crate) fn seal_statement(
         &mut self,
         record_type: &str,
         statement: &impl Serialize,
         cites: Option<Digest>,
         private: &Private,
     ) -> Result<Record> {
-        let members = Value::from_typed(statement).map_err(Error::invalid)?.into_object().unwrap_or_default();
-        let block: hindlog_wire::json::Object = members.into_iter().filter(|(_, value)| !value.is_null()).collect();
-        let capsule = self.capsule(record_type, ActionType::Fyi)?.attest(record_type, block);
+        let members =
+            Value::from_typed(statement).map_err(Error::invalid)?.into_object().ok_or(Invalid::NotAnObject)?;
+        let body: Object = members.into_iter().filter(|(_, value)| !value.is_null()).collect();
+        let capsule = self.capsule(record_type, ActionType::Fyi)?.attest(record_type, body);
         let about = Description::new(record_type, EpistemicType::ProducerClaim).with_links(cites.map(Link::cites));
         self.seal(capsule, about, private)
     }
 }
 
-/// The statement of a record of this type that this node sealed.
-pub(super) fn read<T: DeserializeOwned>(record: &Record, record_type: &str) -> Option<T> {
-    (record.own_type() == Some(record_type)).then(|| compute_attestation(&record.value)[record_type].to_typed().ok())?
+/// Returns the statement in `record`, if this node sealed the record and it has this type.
+pub(crate) fn read<T: DeserializeOwned>(record: &Record, record_type: &str) -> Option<T> {
+    if record.own_type() != Some(record_type) {
+        return None;
+    }
+    compute_attestation(&record.value)[record_type].to_typed().ok()
 }

@@ -5,11 +5,11 @@ use hindlog_evidence_request::{Coverage, DerivationId, State, Subject};
 
 use super::{Asked, Asker, Question, nonce};
 use crate::Result;
-use crate::verify::{Options, VerifyReport, personal};
+use hindlog_verify::{CheckName, VerifyReport, personal};
 
 impl Asker<'_> {
     /// Asks for every deal that `definition` selects, under one checkpoint: the pin, or else one that a history card
-    /// proves. The first request that is not answered stops it, and is given in place of the History.
+    /// proves. The first request that is not answered ends the work, and is returned in place of the History.
     pub fn personal_history(
         &self,
         definition: &Definition,
@@ -21,9 +21,12 @@ impl Asker<'_> {
         else {
             return Ok(Err(card.into()));
         };
-        // The card met these demands, and the answers hold no checkpoint that could.
-        let options = Options { since: None, witnesses: Vec::new(), ..self.options.clone() };
-        let (asker, mut exchanges) = (Asker { options, url: self.url.clone(), ..*self }, Vec::new());
+        // The card met these two demands. The answers hold no checkpoint, so they could not meet them.
+        let mut demands = self.demands.clone();
+        demands.earlier = None;
+        demands.witnesses.clear();
+        let asker = Asker { demands, url: self.url.clone(), ..*self };
+        let mut exchanges = Vec::new();
         for request in definition.requests(anchor.digest(), &nonce()?) {
             match asker.exchange(request)? {
                 Asked { state: State::ArtifactUnchecked, exchange: Some(exchange), .. } => exchanges.push(exchange),
@@ -31,9 +34,14 @@ impl Asker<'_> {
             }
         }
         let file = HistoryFile::new(definition.to_object(), exchanges);
-        let mut report = personal::describe(&file, &asker.options, Mode::Asked);
-        report.fact("state", if report.ok() { State::ArtifactUnchecked } else { State::ArtifactVerificationFailed });
-        let of_card = card.report.checks.into_iter().filter(|check| !["signer", "request"].contains(&check.name));
+        let mut report = personal::check(&file, Mode::Asked, &asker.demands);
+        report.facts.state =
+            Some(if report.ok() { State::ArtifactUnchecked } else { State::ArtifactVerificationFailed });
+        let of_card = card
+            .report
+            .checks
+            .into_iter()
+            .filter(|check| !matches!(check.name, CheckName::Signer | CheckName::Request));
         report.checks.extend(of_card);
         Ok(Ok((file, report)))
     }

@@ -8,14 +8,14 @@ use hindlog_store::{Reader, Space, StoreError};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::Serialize;
 
-use super::{Snapshot, derivations, grants, subjects};
-use crate::node::halo;
-use crate::{Error, Node, Result};
+use super::holdings::Snapshot;
+use super::{grants, offers, subjects};
+use crate::{Error, Node, Result, derivation, halo, record_types};
 
-pub(super) const RECORD_TYPE: &str = "evidence_request_answered";
-/// (deadline, key, the nonce's digest) to that deadline. It is signed, so a replay has the same.
+/// The replay cache, keyed by deadline, requester key and nonce hash. The deadline is signed, so a replayed request
+/// finds the same row.
 const NONCES: Space = Space::state("nonce");
-/// Another machine's clock may be this far behind, and still needs the nonces that ours could forget.
+/// A nonce is kept this long past its deadline, because another machine that shares the log may have a slower clock.
 const CLOCK_SLACK_SECONDS: i64 = 3600;
 
 /// Which checkpoints a request is answered from.
@@ -27,7 +27,7 @@ pub enum Answering {
     Unattended,
 }
 
-/// What was said to a key that holds a grant.
+/// The sealed statement of a reply to a key that holds a grant.
 #[derive(Serialize)]
 struct Answered<'a> {
     request_digest: Digest,
@@ -41,21 +41,27 @@ struct Answered<'a> {
 }
 
 impl Node {
-    /// The signed reply to a request's bytes: an artifact or a refusal. After an error, send nothing.
+    /// The most bytes of a request that are worth reading. A refusal names the digest of the whole request, so a
+    /// request that is longer than this gets no reply.
+    pub const MAX_REQUEST_BYTES: usize = 1 << 20;
+
+    /// Returns the signed reply to a request: an artifact or a refusal. After an error, send nothing.
     ///
-    /// Anyone gets checkpoints and history cards. Every other request of a stranger's is `not_authorized`. A key that
-    /// holds a grant is no stranger, and what it is told is sealed before it is returned. A replica knows only
-    /// strangers, since it can neither seal nor remember a nonce.
+    /// Anyone gets checkpoints and history cards. A stranger's other requests are refused as `not_authorized`. A key
+    /// that holds a grant is not a stranger, and the reply to it is sealed before it is returned. A replica treats
+    /// every requester as a stranger, because it can neither seal nor remember a nonce.
     pub fn answer(&self, request: &[u8], encoding: Encoding, answering: Answering) -> Result<Response> {
-        let (responder, now) = (self.responder(), self.now());
+        let responder = self.responder();
+        let now = self.now();
         let mut known = Ok(None);
         let admitted = responder.admit(request, encoding, now, |requester| {
             known = self.is_first_use(requester, now);
             !matches!(known, Ok(Some(false)))
         });
-        let (is_known, admitted) = match (known?.is_some(), admitted) {
-            (is_known, Ok(admitted)) => (is_known, admitted),
-            (_, Err(refusal)) => return Ok(refusal),
+        let is_known = known?.is_some();
+        let admitted = match admitted {
+            Ok(admitted) => admitted,
+            Err(refusal) => return Ok(refusal),
         };
         if answering == Answering::Fresh && !self.store.is_replica()? {
             self.checkpoint_or_warn();
@@ -73,7 +79,7 @@ impl Node {
         Ok(response)
     }
 
-    /// What this node can be asked over HTTP. It is the same for every caller.
+    /// Describes what this node can be asked over HTTP. The manifest is the same for every caller.
     pub fn manifest(&self) -> Manifest {
         self.responder().manifest(&[Binding::Http])
     }
@@ -88,7 +94,7 @@ impl Node {
         })
     }
 
-    pub(in crate::node) fn responder(&self) -> Responder {
+    pub(crate) fn responder(&self) -> Responder {
         let mut responder = Responder::new(self.store.signing_key().clone());
         responder.limits = Limits {
             records: self.settings.answer_records.get(),
@@ -99,7 +105,7 @@ impl Node {
         responder
     }
 
-    pub(in crate::node) fn snapshot<'a>(&'a self, log: Reader<'a>) -> Snapshot<'a> {
+    pub(crate) fn snapshot<'a>(&'a self, log: Reader<'a>) -> Snapshot<'a> {
         Snapshot { log, key: self.store.signing_key() }
     }
 
@@ -114,7 +120,7 @@ impl Node {
         let grants = requester.map(|key| grants::bearing_on(&log, key, admitted.request())).transpose()?;
         let mut access = Access { principal: None, grants: grants.as_deref().unwrap_or_default() };
         let granted = admitted.definition().filter(|id| access.opens_derivation(*id));
-        let offered = granted.map(|id| derivations::find(self, log, id)).transpose()?.flatten();
+        let offered = granted.map(|id| offers::find(self, log, id)).transpose()?.flatten();
         access.principal = offered.as_ref().and_then(|offered| offered.recipient.as_deref());
         let derivation = offered.as_ref().map(|offered| &*offered.derivation);
         responder.answer(admitted, &self.snapshot(log), access, derivation, now).map_err(Error::refused)
@@ -132,7 +138,8 @@ impl Node {
         }
     }
 
-    /// Whether the nonce is new; `None` for a stranger, whose nonces are not kept because anyone can make a key.
+    /// Returns whether the nonce is new, or `None` for a stranger. Anyone can make a key, so a stranger's nonces are
+    /// not kept.
     fn is_first_use(&self, requester: &Requester, now: Timestamp) -> Result<Option<bool>> {
         if !self.read(|log| grants::holds_any(log, requester.key))? || self.store.is_replica()? {
             return Ok(None);
@@ -140,15 +147,16 @@ impl Node {
         let at = |time: Timestamp| NONCES.key().number(time.unix().try_into().unwrap_or(0));
         let row = at(requester.deadline).bytes(requester.key.as_bytes()).digest(Digest::of(&requester.nonce));
         let is_new = self.store.write(|log| {
-            // Each new row clears the oldest second's, so they never pile up.
+            // Each new row clears the expired rows of the oldest deadline, so the cache stays bounded.
             let oldest = log.scan_json::<Timestamp>(&NONCES.key()).next().transpose()?;
             if let Some(deadline) = oldest.filter(|old| old.saturating_add_seconds(CLOCK_SLACK_SECONDS) < now) {
                 log.delete(&at(deadline))?;
             }
             let is_new = log.get(&row)?.is_none();
-            log.put_json(&row, &requester.deadline).map(|()| is_new)
-        });
-        is_new.map(Some).map_err(StoreError::into)
+            log.put_json(&row, &requester.deadline)?;
+            Ok::<_, StoreError>(is_new)
+        })?;
+        Ok(Some(is_new))
     }
 
     fn seal_answered(&self, admitted: &Admitted, requester: PublicKey, answer: Answer) -> Result<()> {
@@ -156,11 +164,13 @@ impl Node {
             Answer::Artifact { anchor, artifact_digest } => ("artifact", None, Some(anchor), Some(artifact_digest)),
             Answer::Refusal(reason) => ("refusal", Some(reason), None, None),
         };
-        let (request_digest, request) = (admitted.digest(), admitted.request());
-        let (subject, mut derivation) = (&request.subject, request.derivation.clone());
-        let private = derivations::conceal_requested(&mut derivation)?;
+        let request_digest = admitted.digest();
+        let request = admitted.request();
+        let subject = &request.subject;
+        let mut derivation = request.derivation.clone();
+        let private = derivation::conceal_requested(&mut derivation)?;
         let answered =
             Answered { request_digest, requester, subject, derivation, outcome, reason, anchor, artifact_digest };
-        self.write(|log| log.seal_statement(RECORD_TYPE, &answered, None, &private).map(drop))
+        self.write(|log| log.seal_statement(record_types::ANSWERED, &answered, None, &private).map(drop))
     }
 }

@@ -1,16 +1,15 @@
 //! One snapshot of the store, as the responder reads it. The draft counts leaves from 0, and the store from 1.
 
-use hindlog_capsule::OUTSIDE_ID;
-use hindlog_capsule::ledger::LineKind;
 use hindlog_evidence_request::{Anchor, Commitment, Holdings, StoredCheckpoint, StoredRecord, Subject};
-use hindlog_local_log::{NodeReader, ReadError, Record};
-use hindlog_store::{self, Entry, Reader, StoreError};
+use hindlog_local_log::{NodeReader, ReadError};
+use hindlog_store::{self as store, Reader, StoreError};
 use hindlog_wire::{Digest, SigningKey};
 
+use super::serving::served;
 use super::{promises, subjects};
 use crate::Witness;
 
-pub(in crate::node) struct Snapshot<'a> {
+pub(crate) struct Snapshot<'a> {
     pub log: Reader<'a>,
     /// Signs the retention commitments that travel with answers.
     pub key: &'a SigningKey,
@@ -67,14 +66,14 @@ impl Holdings for Snapshot<'_> {
 
     fn records(&self, leaf_indexes: &[u64]) -> Result<Vec<StoredRecord>, ReadError> {
         let mut records = Vec::with_capacity(leaf_indexes.len());
-        let mut add =
-            |entry: Result<Entry, StoreError>| entry.and_then(|entry| served(&entry)).map(|r| records.push(r));
         for run in runs(leaf_indexes) {
-            match run {
-                [only] => add(self.log.entry(only + 1)),
-                _ => self.log.entries(run[0] + 1).take(run.len()).try_for_each(&mut add),
+            let entries = match run {
+                [only] => vec![self.log.entry(only + 1)],
+                _ => self.log.entries(run[0] + 1).take(run.len()).collect(),
+            };
+            for entry in entries {
+                records.push(entry.and_then(|entry| served(&entry)).map_err(ReadError::storage)?);
             }
-            .map_err(ReadError::storage)?;
         }
         Ok(records)
     }
@@ -87,14 +86,19 @@ impl Holdings for Snapshot<'_> {
 impl Snapshot<'_> {
     fn run_of_checkpoints(&self, run: &[u64], witnesses: &[Witness]) -> Result<Vec<StoredCheckpoint>, StoreError> {
         let Some(first) = self.log.anchor_by_number(run[0])? else { return Ok(Vec::new()) };
-        let (from, rest) = (first.leaves, self.log.anchors_covering(first.leaves + 1).take(run.len() - 1));
-        let store = |a: store::Anchor| StoredCheckpoint {
-            digest: a.digest(),
-            leaves: a.leaves,
-            statement: a.statement,
-            stamps: Vec::new(),
-        };
-        let mut stored: Vec<_> = [Ok(first)].into_iter().chain(rest).map(|a| a.map(store)).collect::<Result<_, _>>()?;
+        let from = first.leaves;
+        let rest = self.log.anchors_covering(from + 1).take(run.len() - 1);
+        let mut stored = Vec::with_capacity(run.len());
+        for anchor in [Ok(first)].into_iter().chain(rest) {
+            let anchor = anchor?;
+            let digest = anchor.digest();
+            stored.push(StoredCheckpoint {
+                digest,
+                leaves: anchor.leaves,
+                statement: anchor.statement,
+                stamps: Vec::new(),
+            });
+        }
         let to = stored.last().map_or(from, |last| last.leaves);
         for witness in witnesses {
             for (leaves, stamp) in witness.receipts(&self.log, from, to)? {
@@ -107,21 +111,7 @@ impl Snapshot<'_> {
     }
 }
 
-/// What an answer may hold of a leaf: the bytes that hash to its id, unless it is private.
-pub(super) fn served(entry: &Entry) -> Result<StoredRecord, StoreError> {
-    let line = entry.value()?;
-    let body = match LineKind::of(&line) {
-        _ if subjects::is_private(&line) => None,
-        Ok(LineKind::Capsule) => hindlog_capsule::preimage(&line).ok(),
-        Ok(LineKind::Padding) => line.as_object().and_then(|line| line.canonical_without(&OUTSIDE_ID).ok()),
-        Ok(LineKind::Stamp) => Record::from_json(&line["checkpoint"]).ok().map(|record| record.to_text()),
-        // Another log's disclosures and late receipts name those whom it deals with.
-        Ok(LineKind::Disclosure | LineKind::WitnessBackfill) | Err(_) => None,
-    };
-    Ok(body.map_or(StoredRecord::Private, |body| StoredRecord::Servable { digest: entry.id, body: body.into() }))
-}
-
-/// Neighbours are read together, since each read may be a round trip. No run is empty.
+/// Splits positions into runs of consecutive ones, none empty. Each run takes one read, which may be a round trip.
 fn runs(positions: &[u64]) -> impl Iterator<Item = &[u64]> {
     positions.chunk_by(|a, b| a + 1 == *b)
 }

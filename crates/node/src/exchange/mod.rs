@@ -1,26 +1,25 @@
 //! Exchanging evidence with other parties: what is served, to whom, and what came of this node's own requests.
 
 mod answer;
-mod derivations;
 mod grants;
 mod holdings;
+mod offers;
 mod promises;
 mod requests;
+mod serving;
 mod subjects;
 
 pub use answer::Answering;
-pub(super) use derivations::Offered;
-pub use grants::Granted;
-pub(super) use grants::drop_grants;
+pub(crate) use grants::index_trust;
+pub use grants::{Granted, Grants};
 use hindlog_store::{Record, Writer};
-pub(super) use holdings::Snapshot;
-pub use requests::RequestCounts;
-pub(crate) use requests::{Conflict, Ending, Sent};
+pub use requests::{Conflict, RequestCounts};
+pub(crate) use requests::{Ending, Sent};
 
-use super::private::Private;
 use crate::Result;
+use crate::private::Private;
 
-pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
     subjects::index(log, record)?;
     grants::index(log, record, private)?;
     promises::index(log, record)?;

@@ -6,13 +6,12 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, SigningKey, Timestamp};
 use serde::Deserialize;
 
-use super::subjects;
-use crate::node::private::Private;
-use crate::node::statements;
-use crate::{Error, Node, Recorded, Result};
+use super::{serving, subjects};
+use crate::private::Private;
+use crate::statements;
+use crate::{Error, Invalid, Node, Recorded, Refused, Result, record_types};
 
-pub(super) const RECORD_TYPE: &str = "retention_commitment";
-/// A subject, to the latest time until which it was promised.
+/// Maps a subject to the latest time until which it was promised.
 const PROMISED: Space = Space::index("promise");
 
 #[derive(Deserialize)]
@@ -26,13 +25,14 @@ impl Node {
     /// for exactly that subject. It cannot be taken back, and it grants nobody anything.
     pub fn promise(&self, subject: &Subject, until: Timestamp) -> Result<(Recorded, Commitment)> {
         if until <= self.now() {
-            return Err(Error::invalid(format!("{until} has passed; a promise needs a later time")));
+            return Err(Invalid::PromiseInThePast(until).into());
         }
         let commitment =
             sign(&self.identity().log_id, subject, until, self.store.signing_key()).map_err(Error::invalid)?;
         self.read(|log| self.check_answerable(log, subject))?;
         let members = Value::from(commitment.members().clone());
-        let sealed = self.write(|log| log.seal_statement(RECORD_TYPE, &members, None, &Private::default()))?;
+        let sealed =
+            self.write(|log| log.seal_statement(record_types::PROMISE, &members, None, &Private::default()))?;
         Ok((Recorded::from(&sealed), commitment))
     }
 
@@ -41,26 +41,28 @@ impl Node {
         let most = self.settings.answer_records.get();
         match *subject {
             Subject::Exchange(half) if subjects::citing(log, half, 1)?.is_empty() => {
-                Err(Error::refused(format!("no record cites {half}; see `hindlog record --cites`")))
+                Err(Refused::NothingCites(half).into())
             }
             Subject::Range(first, last) if last.saturating_sub(first) >= most => {
-                Err(Error::refused(format!("one answer holds at most {most} records; promise shorter ranges")))
+                Err(Refused::PromiseTooLong(most).into())
             }
-            _ => self.check_servable(log, subject),
+            _ => serving::check_servable(log, subject, &self.progress),
         }
     }
 }
 
-/// Signing is deterministic, so this is the commitment that was issued. A successor signs it anew, and so honours it.
+/// Signs the longest promise for a subject again. Signing is deterministic, so the result is the commitment that was
+/// issued. A successor signs with its own key, and so takes the promise over.
 pub(super) fn longest(log: &Reader<'_>, subject: &Subject, key: &SigningKey) -> Result<Option<Commitment>, StoreError> {
     let until = log.get_json(&of_subject(PROMISED.key(), subject))?;
     Ok(until.and_then(|until| sign(&log.identity().log_id, subject, until, key).ok()))
 }
 
 pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
-    let Some(Promised { subject, until }) = statements::read(record, RECORD_TYPE) else { return Ok(()) };
+    let Some(Promised { subject, until }) = statements::read(record, record_types::PROMISE) else { return Ok(()) };
     let row = of_subject(PROMISED.key(), &subject);
-    Ok(log.put_json(&row, &log.get_json(&row)?.map_or(until, |earlier| until.max(earlier)))?)
+    let earlier: Option<Timestamp> = log.get_json(&row)?;
+    Ok(log.put_json(&row, &earlier.map_or(until, |earlier| until.max(earlier)))?)
 }
 
 pub(super) fn of_subject(prefix: Key, subject: &Subject) -> Key {

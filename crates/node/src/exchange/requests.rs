@@ -7,29 +7,26 @@ use hindlog_history::Period;
 use hindlog_local_log::{Checkpoint, Head};
 use hindlog_store::{Key, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::json::{Object, Value};
-use hindlog_wire::{Digest, PublicKey, SigningKey, Timestamp, hex};
+use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use serde::{Deserialize, Serialize};
 
-use super::derivations;
 use super::promises::of_subject;
-use crate::node::private::Private;
-use crate::node::sealing::Sealer;
-use crate::node::statements;
+use crate::private::Private;
+use crate::record_types::{ABSENCE, REQUEST, RESPONSE};
+use crate::sealing::Sealer;
+use crate::statements;
 use crate::transport::Url;
-use crate::{Error, Node, Peer, Recorded, Result};
+use crate::{Error, Node, Peer, Recorded, Result, derivation};
 
-pub(super) const REQUEST: &str = "evidence_request";
-pub(super) const RESPONSE: &str = "evidence_response";
-pub(super) const ABSENCE: &str = "recorded_absence";
-/// The position of a request with no outcome yet, to its [`Sent`].
+/// Maps the position of each request that has no outcome yet to its [`Sent`].
 const OPEN: Space = Space::index("open");
-/// (responder, position of an outcome) to a [`Tallied`].
+/// Maps a responder's key and the position of an outcome to a [`Tallied`].
 const OUTCOMES: Space = Space::index("outcome");
-/// (responder, the digest of a log's id) to the largest checkpoint of it that was verified, as a [`Remembered`].
+/// Maps a responder's key and the digest of a log id to that log's largest verified checkpoint, as a [`Remembered`].
 const HEADS: Space = Space::index("seen");
-/// (responder, subject) to its longest commitment.
+/// Maps a responder's key and a subject to the responder's longest commitment for that subject.
 const COMMITMENTS: Space = Space::index("promised");
-/// Leaves an `ask` that is still checking a reply the time to seal it.
+/// A request counts as unanswered this long after its window closes, so that a reply in hand can still be sealed.
 const GRACE_SECONDS: i64 = 2;
 
 /// The statement of a request.
@@ -48,25 +45,27 @@ pub(crate) struct Sent {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Ending {
     pub outcome: State,
-    /// Of the reply's bytes.
+    /// The digest of the reply's bytes.
     pub reply_digest: Option<Digest>,
     pub reason: Option<Reason>,
     /// The check that failed.
     pub finding: Option<String>,
-    /// In hex: the anchor, if later answers are to be held against it.
+    /// The answer's checkpoint in hex, if later answers must extend it.
     pub checkpoint: Option<String>,
     pub conflict: Option<Conflict>,
     /// The retention commitment that came with the answer.
     pub commitment: Option<Value>,
-    /// What a refusal or an absence means beside a commitment that was held.
+    /// What a refusal or an absence means for a commitment that this node held.
     pub retention: Option<Retention>,
     pub absence: Option<Value>,
 }
 
 /// The two signed checkpoints, in hex, that show a fork or a rollback.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Conflict {
+pub struct Conflict {
+    /// The checkpoint that the responder showed before.
     pub earlier: String,
+    /// The checkpoint that contradicts the earlier one.
     pub later: String,
 }
 
@@ -89,34 +88,33 @@ struct Tallied {
 
 #[derive(Serialize, Deserialize)]
 struct Remembered {
-    /// The position of the outcome that holds it.
+    /// The position of the outcome that holds the checkpoint.
     seq: u64,
     leaves: u64,
-    /// This responder has been asked for `history_card/2`.
+    /// Whether this responder has been asked for `history_card/2`.
     sampled: bool,
 }
 
-/// What earlier answers of one responder left to hold the next against.
+/// What a responder's earlier answers showed, for comparison with its next answer.
 #[derive(Default)]
 pub(crate) struct Known {
-    /// One for each of its logs, the most recently seen last.
+    /// The last checkpoint of each of the responder's logs, the most recently seen last.
     pub heads: Vec<Head>,
     pub sampled: bool,
 }
 
-/// What came of the requests to one peer: by state, the ids of the records of the outcomes, or of the requests that
-/// are pending. The unit is requests, which never add to verdicts.
+/// The requests to one peer, by state. Each id is that of an outcome's record, or of a pending request's record.
+/// These counts are in requests, and are never added to counts of verdicts.
 pub type RequestCounts = BTreeMap<&'static str, Vec<Digest>>;
 
 impl Ending {
     pub fn new(outcome: State) -> Self {
-        let (reply_digest, reason, finding, checkpoint) = (None, None, None, None);
         Self {
             outcome,
-            reply_digest,
-            reason,
-            finding,
-            checkpoint,
+            reply_digest: None,
+            reason: None,
+            finding: None,
+            checkpoint: None,
             conflict: None,
             commitment: None,
             retention: None,
@@ -126,7 +124,8 @@ impl Ending {
 }
 
 impl Node {
-    /// Seals an absence for each request whose window has closed with no outcome, as after a crash. Gives how many.
+    /// Seals an absence for each request whose window has closed with no outcome, as after a crash. Returns their
+    /// number.
     pub fn settle_requests(&self) -> Result<usize> {
         let now = self.now();
         let mut overdue = self.read(open)?;
@@ -134,26 +133,33 @@ impl Node {
         if overdue.is_empty() || self.store.is_replica()? {
             return Ok(0);
         }
-        overdue.iter().try_fold(0, |sealed, (seq, _)| Ok(sealed + usize::from(self.seal_absence(*seq)?.is_some())))
+        let mut sealed = 0;
+        for (seq, _) in overdue {
+            sealed += usize::from(self.seal_absence(seq)?.is_some());
+        }
+        Ok(sealed)
     }
 
-    /// By the responder's name on file, or else its key in hex; of all, or of one peer.
+    /// Counts the requests to every responder, or to one. The map is keyed by the responder's name on file, or else
+    /// by its key in hex.
     pub fn request_counts(&self, peer: Option<&str>, period: Period) -> Result<BTreeMap<String, RequestCounts>> {
         self.read(|log| {
-            let only =
-                match peer.map(|name| Ok::<_, Error>((Peer::named(log, name)?, name.parse().ok()))).transpose()? {
-                    None => None,
-                    Some((Some(Peer { key, .. }), _) | (None, Some(key))) => Some(key),
-                    Some((None, None)) => return Ok(BTreeMap::new()),
-                };
+            let only = match peer {
+                Some(name) => match Peer::named(log, name)?.map(|peer| peer.key).or_else(|| name.parse().ok()) {
+                    Some(key) => Some(key),
+                    None => return Ok(BTreeMap::new()),
+                },
+                None => None,
+            };
             let mut by_key = BTreeMap::<PublicKey, RequestCounts>::new();
             let mut add = |Tallied { responder, time, outcome, id }| {
                 if only.is_none_or(|key| key == responder) && period.contains(Some(time)) {
                     by_key.entry(responder).or_default().entry(outcome.as_str()).or_default().push(id);
                 }
             };
-            log.scan_json(&only.map_or(OUTCOMES.key(), |key| of(OUTCOMES, key)))
-                .try_for_each(|row| row.map(&mut add))?;
+            for row in log.scan_json(&only.map_or(OUTCOMES.key(), |key| of(OUTCOMES, key))) {
+                add(row?);
+            }
             for (seq, Sent { responder, opened, .. }) in open(log)? {
                 add(Tallied { responder, time: opened, outcome: State::Pending, id: log.entry(seq)?.id });
             }
@@ -163,11 +169,6 @@ impl Node {
             };
             by_key.into_iter().map(|(key, counts)| Ok((name(key)?, counts))).collect()
         })
-    }
-
-    /// The key that signs this node's requests.
-    pub(crate) fn requester_key(&self) -> &SigningKey {
-        self.store.signing_key()
     }
 
     pub(crate) fn known_of(&self, responder: PublicKey) -> Result<Known> {
@@ -188,30 +189,36 @@ impl Node {
         self.read(|log| commitment(log, responder, subject))
     }
 
-    /// Seals a request, with its bytes as they will be sent, and gives its record.
+    /// Seals a request, with its bytes as they will be sent, and returns its record.
     pub(crate) fn seal_request(&self, sent: &Sent, carried: Object) -> Result<Recorded> {
         let mut sent = sent.clone();
-        let mut private = derivations::conceal_requested(&mut sent.derivation)?;
+        let mut private = derivation::conceal_requested(&mut sent.derivation)?;
         private.0.insert("request", carried);
         Ok(Recorded::from(&self.write(|log| log.seal_statement(REQUEST, &sent, None, &private))?))
     }
 
-    /// Seals the outcome of the request at `seq`, and keeps the `reply`. `None` if it has one already.
+    /// Seals the outcome of the request at `seq`, and keeps the `reply`. Returns `None` if the request has an
+    /// outcome already.
     pub(crate) fn seal_response(&self, seq: u64, ending: Ending, reply: Option<Object>) -> Result<Option<Recorded>> {
         let mut private = Private::default();
         private.0.insert_some("reply", reply);
         self.write(|log| log.seal_outcome(seq, &private, |_, _| Ok(ending)))
     }
 
-    /// As [`Node::seal_response`], once the caller has seen the window close.
+    /// Seals that the request at `seq` got no reply. The caller has seen the request's window close.
     pub(crate) fn seal_absence(&self, seq: u64) -> Result<Option<Recorded>> {
         let absent = |log: &Sealer<'_, '_>, sent: &Sent| {
             let held = commitment(log, sent.responder, &sent.subject)?;
-            let (window, cited) =
-                (Window { opened: sent.opened, closed: sent.closed }, held.as_ref().map(Commitment::digest));
-            let absence =
-                Absence::record(sent.request_digest, window, Some(&sent.route), cited, log.now.max(sent.closed));
-            let absence = absence.map_err(Error::refused)?.sign(self.requester_key());
+            let window = Window { opened: sent.opened, closed: sent.closed };
+            let cited = held.as_ref().map(Commitment::digest);
+            let absence = Absence::record(
+                sent.request_digest,
+                window,
+                Some(sent.route.as_str()),
+                cited,
+                log.now.max(sent.closed),
+            );
+            let absence = absence.map_err(Error::refused)?.sign(self.store.signing_key());
             Ok(Ending {
                 retention: held.map(|held| Retention::of_absence(sent.closed, Some(held.promise().until))),
                 absence: Some(absence.members().clone().into()),
@@ -248,7 +255,8 @@ pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
     let tallied = Tallied { responder, time: record.time, outcome: ending.outcome, id: record.id };
     log.put_json(&of(OUTCOMES, responder).number(record.seq), &tallied)?;
     if let Some(checkpoint) = remembered(&ending) {
-        let (row, leaves) = (of(HEADS, responder).digest(Digest::of(checkpoint.log_id())), checkpoint.size().leaves());
+        let row = of(HEADS, responder).digest(Digest::of(checkpoint.log_id()));
+        let leaves = checkpoint.size().leaves();
         let earlier: Option<Remembered> = log.get_json(&row)?;
         let sampled =
             sent.derivation == Some(DerivationId::HistoryCard2) || earlier.as_ref().is_some_and(|e| e.sampled);

@@ -1,46 +1,19 @@
-//! Which records answer a `correlation` or an `exchange` subject, and which are never served.
+//! Which records answer a `correlation` or an `exchange` subject.
 
-use hindlog_evidence_layer::{Disclosure, INLINE_HEADER};
-use hindlog_evidence_request::personal::StepKind;
 use hindlog_evidence_request::{Designated, Subject};
-use hindlog_store::{Key, Reader, Record, Space, StoreError, Writer};
+use hindlog_store::{Key, Origin, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::Digest;
-use hindlog_wire::json::Value;
 
-use super::{answer, grants, promises, requests};
 use crate::Result;
-use crate::node::{deals, init, witness};
+use crate::record_types::{is_indexed_by_subject, is_servable};
 
-/// (the digest of an identifier, position) to nothing.
+/// Has a row for each correlation key that a record carries, keyed by the key's digest and the record's position.
 const CARRYING: Space = Space::index("corr");
-/// (a cited half, position) to nothing.
+/// Has a row for each counterparty record that a record cites, keyed by the cited id and the record's position.
 const CITING: Space = Space::index("half");
 
-/// Every kind of record that tells whom a node deals with, beyond those of `hindlog_history`. Other implementations
-/// use the same names, and `deal_step`.
-const PRIVATE_TYPES: [&str; 11] = [
-    requests::REQUEST,
-    requests::RESPONSE,
-    requests::ABSENCE,
-    answer::RECORD_TYPE,
-    grants::RECORD_TYPE,
-    promises::RECORD_TYPE,
-    witness::RECORD_TYPE,
-    deals::OPENED,
-    "deal_step",
-    init::SUCCESSION,
-    Disclosure::RECORD_TYPE,
-];
-
-/// Whether a record never leaves the store in an answer. It is judged by content, so that imports are covered.
-pub(in crate::node) fn is_private(record: &Value) -> bool {
-    let is_private_type = |name: &str| PRIVATE_TYPES.contains(&name) || name.parse::<StepKind>().is_ok();
-    let types = [&record[INLINE_HEADER]["record_type"], &record["record_type"]];
-    types.into_iter().filter_map(Value::as_str).any(is_private_type) || hindlog_history::is_private(record)
-}
-
 pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
-    if is_private(&record.value) {
+    if !is_indexed_by_subject(&record.value) {
         return Ok(());
     }
     for part in designated(record) {
@@ -62,7 +35,7 @@ pub(super) fn carrying(log: &Reader<'_>, id: &str, limit: usize) -> Result<Vec<u
     {
         let record = log.record(seq)?;
         let carries = designated(&record).any(|part| part.correlations().contains(&id));
-        if carries && record.origin.is_record() && !is_private(&record.value) {
+        if carries && record.origin.is_record() && is_servable(&record.value) {
             found.insert(found.partition_point(|earlier| *earlier < seq), seq);
             found.truncate(limit);
         }
@@ -85,7 +58,7 @@ pub(super) fn has_uncovered(log: &Reader<'_>, subject: &Subject) -> Result<bool>
     Ok(log.last(&members)?.map(|row| row.last_number()) > log.last_anchor()?.map(|anchor| anchor.leaves))
 }
 
-/// Our `action_id`s end in their record's position, so an ordinary record needs no index row.
+/// Returns the position that an `action_id` of ours ends in. Thanks to that, an ordinary record needs no index row.
 fn position_named_by(id: &str) -> Option<u64> {
     id.rsplit_once('/')?.1.parse().ok()
 }
@@ -97,5 +70,16 @@ fn designated(record: &Record) -> impl Iterator<Item = Designated<'_>> {
 }
 
 fn positions(log: &Reader<'_>, prefix: &Key, limit: usize) -> Result<Vec<u64>, StoreError> {
-    log.scan(prefix).take(limit).map(|row| Ok(row?.last_number())).collect()
+    let mut found = Vec::new();
+    for row in log.scan(prefix) {
+        if found.len() == limit {
+            break;
+        }
+        let seq = row?.last_number();
+        // Of our own records, the index holds only those that may be served.
+        if log.origin(seq)? == Origin::Own || is_servable(&log.record(seq)?.value) {
+            found.push(seq);
+        }
+    }
+    Ok(found)
 }

@@ -3,15 +3,69 @@
 use std::collections::HashMap;
 
 use hindlog_capsule::disclosure::Field;
-use hindlog_halo_analysis::{EventId, Submission, parse_ts};
+use hindlog_halo_analysis::{EventId, Form, Governance, Kind, MadeBy, Submission, Trigger, parse_ts};
 use hindlog_wire::json::{self, Value};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use crate::input::Fields;
-use crate::{Error, Name, Result};
+use crate::input::{self, Typed, blank_as_none};
+use crate::{Error, IdPrefix, Invalid, Result, RetryKey};
 
 const MAX_TEXT_BYTES: usize = 64 << 10;
 const MAX_LABEL_BYTES: usize = 512;
 const MAX_LINKS: usize = 1000;
+
+/// An event as a caller writes it in JSON. The descriptions are addressed to the agent that logs the event.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct EventInput {
+    /// Which step
+    #[schemars(with = "String", extend("enum" = Kind::WORDS))]
+    kind: Kind,
+    /// One short sentence, with no secrets
+    summary: String,
+    /// The ids of the earlier events that this step drew on
+    #[serde(default)]
+    uses: Vec<String>,
+    /// One label for this conversation or wake-up
+    #[serde(default)]
+    session: String,
+    /// Whose events; leave it out for your own
+    #[serde(default)]
+    agent: String,
+    /// Of an act: request if the user asked for it or scheduled it, self if you chose
+    #[schemars(with = "Option<String>", extend("enum" = Trigger::WORDS))]
+    trigger: Option<Trigger>,
+    /// Of an act: what it was
+    #[schemars(with = "Option<String>", extend("enum" = Form::WORDS, "default" = Form::Communication.as_str()))]
+    form: Option<Form>,
+    /// Of an outcome: the id of the act that it came of
+    about: Option<String>,
+    /// Of a revision: what was changed
+    target: Option<String>,
+    /// Of a revision: who made it
+    #[schemars(with = "Option<String>", extend("enum" = MadeBy::WORDS))]
+    made_by: Option<MadeBy>,
+    /// Of a revision: approved by the user, bounded by the user's limits, or none
+    #[schemars(with = "Option<String>", extend("enum" = Governance::WORDS))]
+    governance: Option<Governance>,
+    /// A name, such as a, for later events here to link to
+    #[serde(default, deserialize_with = "blank_as_none")]
+    id: Option<String>,
+    /// When it happened, as a time with a zone
+    #[serde(default, deserialize_with = "blank_as_none")]
+    ts: Option<String>,
+    /// A unique key that makes a retry safe: a second call with it adds nothing
+    #[serde(default, deserialize_with = "blank_as_none")]
+    #[schemars(with = "Option<String>")]
+    once: Option<RetryKey>,
+    /// The ids of sealed records that it rests on, such as one from history_record
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    cites: Vec<IdPrefix>,
+    /// The program that logs the event
+    #[serde(default)]
+    client: String,
+}
 
 /// An event to log, with what this store takes besides HALO's members.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,24 +74,32 @@ pub struct HaloDraft {
     pub event: Submission,
     /// A name by which later events of the same input can link to this one. The store gives the real id.
     pub local_id: Option<String>,
-    /// When the caller says it happened; otherwise it is now.
+    /// When the caller says that the event happened. By default the store's clock dates it.
     pub ts: Option<String>,
-    /// Other records of this store that it rests on, by id or by a unique start of one.
-    pub cites: Vec<String>,
-    /// Makes a retry safe: a second event of this agent with this key seals nothing, and gives the first.
-    pub once: Option<Name>,
-    /// The program that logs it.
+    /// Other records of this store that the event rests on.
+    pub cites: Vec<IdPrefix>,
+    /// Makes a retry safe: a second event of this agent with this key seals nothing, and returns the first.
+    pub once: Option<RetryKey>,
+    /// The program that logs the event.
     pub client: String,
-    /// What an error calls it, such as its file and line.
+    /// The event's place in the input, such as a file and a line, for error messages.
     pub place: Option<String>,
-    /// Committed to, and not kept.
+    /// Payloads that the record commits to. The store does not keep them.
     pub(super) payloads: Vec<(Field, Value)>,
 }
 
 impl From<Submission> for HaloDraft {
     fn from(event: Submission) -> Self {
-        let (cites, client, payloads) = Default::default();
-        Self { event, local_id: None, ts: None, cites, once: None, client, place: None, payloads }
+        Self {
+            event,
+            local_id: None,
+            ts: None,
+            cites: Vec::new(),
+            once: None,
+            client: String::new(),
+            place: None,
+            payloads: Vec::new(),
+        }
     }
 }
 
@@ -50,46 +112,52 @@ impl HaloDraft {
         {
             *uses = list;
         }
-        let mut fields = Fields::of(event)?;
+        let Typed { value: given, unknown, .. } = input::typed::<EventInput>(&event)?;
         let event = Submission {
-            kind: fields.required("kind")?,
-            summary: fields.required("summary")?,
-            uses: fields.texts("uses")?,
-            session: fields.optional("session")?.unwrap_or_default(),
-            agent: fields.optional("agent")?.unwrap_or_default(),
-            trigger: fields.optional("trigger")?,
-            form: fields.optional("form")?,
-            about: fields.optional("about")?,
-            target: fields.optional("target")?,
-            made_by: fields.optional("made_by")?,
-            governance: fields.optional("governance")?,
-            unknown: Vec::new(),
+            kind: given.kind,
+            summary: given.summary,
+            uses: given.uses,
+            session: given.session,
+            agent: given.agent,
+            trigger: given.trigger,
+            form: given.form,
+            about: given.about,
+            target: given.target,
+            made_by: given.made_by,
+            governance: given.governance,
+            unknown,
         };
-        let mut given = |name| fields.optional(name).map(|text| text.filter(|text: &String| !text.trim().is_empty()));
-        let (local_id, ts, once) = (given("id")?, given("ts")?, given("once")?);
-        let once = once.map(|key| key.parse().map_err(|error: Error| error.at("`once`"))).transpose()?;
-        let (cites, client) = (fields.texts("cites")?, fields.optional("client")?.unwrap_or_default());
-        let event = Submission { unknown: fields.leftovers(), ..event };
-        Ok(Self { local_id, ts, cites, once, client, ..event.into() })
+        Ok(Self {
+            local_id: given.id,
+            ts: given.ts,
+            cites: given.cites,
+            once: given.once,
+            client: given.client,
+            ..event.into()
+        })
     }
 
     pub(super) fn check_limits(&self) -> Result<()> {
         let Submission { summary, target, agent, session, uses, .. } = &self.event;
-        check_text("summary", summary)?;
-        check_text("target", target.as_deref().unwrap_or_default())?;
-        for (name, label) in [("agent", agent), ("session", session), ("client", &self.client)] {
+        check_text("`summary`", summary)?;
+        check_text("`target`", target.as_deref().unwrap_or_default())?;
+        for (name, label) in [("`agent`", agent), ("`session`", session), ("`client`", &self.client)] {
             at_most(name, label.len(), MAX_LABEL_BYTES, "bytes")?;
         }
-        at_most("uses", uses.len(), MAX_LINKS, "items")?;
-        at_most("cites", self.cites.len(), MAX_LINKS, "items")?;
-        match self.ts.as_deref().map(parse_ts) {
-            Some(None) => Err(Error::invalid("`ts` is not a time with a zone, such as 2026-11-01T07:15:02+00:00")),
-            _ => Ok(()),
+        at_most("`uses`", uses.len(), MAX_LINKS, "items")?;
+        at_most("`cites`", self.cites.len(), MAX_LINKS, "items")?;
+        if self.ts.as_deref().is_some_and(|ts| parse_ts(ts).is_none()) {
+            return Err(Invalid::EventTime.into());
         }
+        Ok(())
     }
 
+    /// Adds the event's place in the input to an error.
     pub(super) fn blame(&self, error: Error) -> Error {
-        self.place.iter().fold(error, Error::at)
+        match &self.place {
+            Some(place) => error.at(place),
+            None => error,
+        }
     }
 }
 
@@ -97,7 +165,7 @@ impl HaloDraft {
 #[derive(Clone, Debug, Default)]
 pub struct LocalIds(pub(super) HashMap<String, EventId>);
 
-/// The names of a transaction that may yet fail, over those that stand.
+/// Local event ids assigned in the current transaction. Lookups fall back to committed ids.
 pub(super) struct StagedIds<'a> {
     pub earlier: &'a LocalIds,
     pub staged: LocalIds,
@@ -111,13 +179,13 @@ impl StagedIds<'_> {
     pub fn name(&mut self, draft: &HaloDraft, id: EventId) -> Result<()> {
         let Some(name) = &draft.local_id else { return Ok(()) };
         if self.get(name).is_some() {
-            return Err(Error::invalid(format!("the id {name:?} appears twice")));
+            return Err(Invalid::RepeatedLocalId(name.clone()).into());
         }
         self.staged.0.insert(name.clone(), id);
         Ok(())
     }
 
-    /// The draft's event, which is about to become `id`, with the store's ids in its links.
+    /// Returns the draft's event with the store's ids in its links. The event is about to get `id`.
     pub fn resolve(&self, draft: &HaloDraft, id: EventId) -> Result<Submission> {
         let renumbered = draft.local_id.as_deref().and_then(|own| own.parse().ok()).filter(|own: &EventId| *own != id);
         let mut event = draft.event.clone();
@@ -126,10 +194,7 @@ impl StagedIds<'_> {
                 (Some(known), _) => *link = known.to_string(),
                 // The input and the store number their events differently, so the link could be to either's.
                 (None, Some(own)) => {
-                    return Err(Error::invalid(format!(
-                        "{own} would be {id} here, and links to {link:?}, which this input lacks; \
-                         drop its `id` to link to a stored event, or keep every id with `hindlog import`"
-                    )));
+                    return Err(Invalid::AmbiguousLink { given: own, stored: id, link: link.clone() }.into());
                 }
                 (None, None) => {}
             }
@@ -138,10 +203,10 @@ impl StagedIds<'_> {
     }
 }
 
-pub(super) fn check_text(name: &str, text: &str) -> Result<()> {
+pub(super) fn check_text(name: &'static str, text: &str) -> Result<()> {
     at_most(name, text.len(), MAX_TEXT_BYTES, "bytes")
 }
 
-fn at_most(name: &str, size: usize, most: usize, unit: &str) -> Result<()> {
-    if size > most { Err(Error::invalid(format!("`{name}` has at most {most} {unit}"))) } else { Ok(()) }
+fn at_most(what: &'static str, size: usize, most: usize, unit: &'static str) -> Result<()> {
+    if size > most { Err(Invalid::OverLimit { what, most, unit }.into()) } else { Ok(()) }
 }

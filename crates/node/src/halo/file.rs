@@ -7,10 +7,10 @@ use hindlog_wire::json;
 use serde::Deserialize;
 
 use super::ledger::Ledger;
-use crate::input::{Document, Documents, Opened};
-use crate::{Error, Progress, Result};
+use crate::input::{self, Content, Document, Documents};
+use crate::{Error, Invalid, Progress, Result};
 
-pub(in crate::node) enum HaloFile {
+pub(crate) enum HaloFile {
     Ledger(Ledger),
     /// JSON Lines, an array, or the object that `halo list --json` prints.
     Trace(Documents),
@@ -23,31 +23,30 @@ struct Listing {
 
 impl HaloFile {
     pub fn open(path: &Path) -> Result<Self> {
-        match Opened::path(path)? {
-            Opened::Sqlite => Ledger::open(path).map(Self::Ledger),
-            Opened::Json(documents) => Ok(Self::Trace(documents)),
-            _ => Err(Error::invalid("not a HALO ledger or a JSON trace").at(path.display())),
+        if path.is_dir() {
+            return Err(Error::file(path)(Invalid::NotATrace));
+        }
+        Self::new(path, Content::of(input::open(path)?)?)
+    }
+
+    pub fn new(path: &Path, content: Content) -> Result<Self> {
+        match content {
+            Content::Sqlite => Ledger::open(path).map(Self::Ledger),
+            Content::Json(documents) => Ok(Self::Trace(documents)),
+            Content::Cbor(_) => Err(Error::file(path)(Invalid::NotATrace)),
         }
     }
 
-    /// Gives `opened` back if it holds something else than events.
-    pub fn recognise(path: &Path, opened: Opened) -> Result<Result<Self, Opened>> {
-        let holds_events = |first: &Result<Document>| {
-            let first = first.as_ref().ok().and_then(|first| json::parse(&first.bytes).ok()).unwrap_or_default();
-            let has = |member| first.get(member).is_some();
-            (has("kind") || has("summary") || has("events")) && !has("capsule_id") && !has("mmr_size")
-        };
-        Ok(match opened {
-            Opened::Sqlite => Ok(Self::Ledger(Ledger::open(path)?)),
-            Opened::Json(mut documents) => match documents.peek(0).is_some_and(holds_events) {
-                true => Ok(Self::Trace(documents)),
-                false => Err(Opened::Json(documents)),
-            },
-            other => Err(other),
-        })
+    /// Whether a file's content looks like HALO events, as opposed to a ledger of capsules.
+    pub fn holds_events(content: &mut Content) -> bool {
+        let Content::Json(documents) = content else { return matches!(content, Content::Sqlite) };
+        let Some(Ok(first)) = documents.peek(0) else { return false };
+        let Ok(first) = first.parse() else { return false };
+        let has = |member| first.get(member).is_some();
+        (has("kind") || has("summary") || has("events")) && !has("capsule_id") && !has("mmr_size")
     }
 
-    /// Hands over each event in order, with its names trimmed. Any error names its place in the file.
+    /// Passes each event to `take` in order, with its names trimmed. Any error names its place in the file.
     pub fn for_each(self, progress: &Progress, mut take: impl FnMut(Event) -> Result<()>) -> Result<()> {
         let mut seen = 0;
         let mut take = |mut event: Event| {
@@ -79,10 +78,14 @@ impl HaloFile {
     }
 }
 
-/// serde counts lines within the document, which would contradict the file's line.
+/// Drops the line and column from serde's message. They count within the document, and not within the file.
 fn not_an_event(error: serde_json::Error) -> Error {
-    let (text, place) = (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
+    let text = error.to_string();
+    let place = format!(" at line {} column {}", error.line(), error.column());
     let cause = text.strip_suffix(&place).unwrap_or(&text);
-    let advice = if cause == "missing field `id`" { "; `hindlog halo log` takes events without ids" } else { "" };
-    Error::invalid(format!("not a HALO event: {cause}{advice}"))
+    if cause == "missing field `id`" {
+        Invalid::EventWithoutId.into()
+    } else {
+        Invalid::NotAnEvent(cause.into()).into()
+    }
 }

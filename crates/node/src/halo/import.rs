@@ -9,16 +9,15 @@ use super::file::HaloFile;
 use super::index::{Indexed, Located};
 use super::record::{Checked, ERASED, Timing};
 use super::stored;
-use crate::node::private::Private;
-use crate::node::sealing::Sealer;
-use crate::{Error, Imported, Node, Result};
-
-const REMEDY: &str = "import into a new store, or let `hindlog halo log` give a JSON trace new ids";
+use crate::private::Private;
+use crate::sealing::Sealer;
+use crate::{Error, Imported, Node, Refused, Result};
 
 impl Node {
-    pub(in crate::node) fn import_halo(&self, file: HaloFile) -> Result<Imported> {
+    pub(crate) fn import_halo(&self, file: HaloFile) -> Result<Imported> {
         self.write(|log| {
-            let (mut done, mut agents) = (Imported::default(), HashMap::new());
+            let mut done = Imported::default();
+            let mut agents = HashMap::new();
             file.for_each(&self.progress, |event| {
                 let entry = agents.entry(event.agent.clone());
                 let (agent, trace) = entry.or_insert_with(|| (self.agent_commitment(&event.agent), Trace::default()));
@@ -32,7 +31,11 @@ impl Node {
                 if event.retracted && held.is_none_or(|held| !held.retracted) {
                     log.seal_retraction(event.id, record, None)?;
                 }
-                *if held.is_some() { &mut done.skipped } else { &mut done.imported } += 1;
+                if held.is_some() {
+                    done.skipped += 1;
+                } else {
+                    done.imported += 1;
+                }
                 Ok(())
             })?;
             Ok(done)
@@ -41,29 +44,33 @@ impl Node {
 
     fn import_event(&self, log: &mut Sealer<'_, '_>, agent: Digest, event: &Event) -> Result<Digest> {
         if let Some(last) = Indexed::last(log, agent.into())?.filter(|last| last.id > event.id) {
-            let (id, last) = (event.id, last.id);
-            return Err(Error::refused(format!("{id} would come after {last}, which this agent has here; {REMEDY}")));
+            return Err(Refused::EventOutOfOrder { id: event.id, last: last.id }.into());
         }
         let mut records = BTreeMap::new();
         for &id in event.uses.iter().chain(event.about.iter().flat_map(|about| &about.0)) {
-            let linked = Located::get(log, id)?.filter(|linked| linked.agent == agent.into());
-            records.extend(linked.map(|linked| (id, linked.record)));
+            if let Some(linked) = Located::get(log, id)?
+                && linked.agent == agent.into()
+            {
+                records.insert(id, linked.record);
+            }
         }
         let record_of = &|id| records.get(&id).copied();
-        let (timing, private) = (Timing::Imported, Private::default());
+        let timing = Timing::Imported;
+        let private = Private::default();
         Ok(self.seal_event(log, agent, Checked { event, timing, record_of, cites: &[], digests: &[], private })?.id)
     }
 }
 
-/// Fails unless the stored event with this id is the one offered. What was erased or retracted since makes no odds,
-/// and nor does `client`, which HALO's JSON leaves out.
+/// Fails unless the stored event with this id is the one offered. The comparison ignores what was erased or
+/// retracted since, and ignores `client`, which HALO's JSON leaves out.
 fn demand_same(log: &Sealer<'_, '_>, held: Located, offered: &Event) -> Result<()> {
     let (mut stored, _) = stored::open(log, &Indexed::get(log, held.agent, offered.id.number())?)?;
     if [&stored.summary, &offered.summary].contains(&&ERASED.into()) {
-        (stored.summary, stored.target) = (offered.summary.clone(), offered.target.clone());
+        stored.summary.clone_from(&offered.summary);
+        stored.target.clone_from(&offered.target);
     }
     if (Event { client: offered.client.clone(), retracted: offered.retracted, ..stored }) == *offered {
         return Ok(());
     }
-    Err(Error::refused(format!("this store has another event with the id {}; {REMEDY}", offered.id)))
+    Err(Refused::EventIdTaken(offered.id).into())
 }

@@ -1,30 +1,30 @@
 //! The index of events. A report reads one narrow row per event, and no record.
 
-use std::str::FromStr;
-
 use hindlog_halo_analysis::{EventId, Governance, Kind, MadeBy, Outline, Trigger};
 use hindlog_store::{Key, Order, Reader, Record, Row, Space, StoreError, Writer};
 use hindlog_wire::Digest;
 
-use super::record::{self, Statement};
-use crate::node::private::Private;
+use super::codes::{Coded, optional_code};
+use super::record;
+use crate::private::Private;
 use crate::{Node, Result};
+use hindlog_halo_analysis::sealed::{self, Statement};
 
-/// (agent, id) to an [`Indexed`].
+/// Maps an agent and an event id to an [`Indexed`].
 const EVENTS: Space = Space::index("he");
-/// Id to a [`Located`]. The last row is also the counter.
+/// Maps an event id to a [`Located`]. The last row also gives the highest id in use.
 const IDS: Space = Space::index("hi");
-/// (session, id) to nothing.
+/// Has a row for each event with a session, keyed by the session and the event id.
 const SESSIONS: Space = Space::index("hs");
-/// Agent to its name.
+/// Maps an agent's tag to its name.
 const AGENTS: Space = Space::index("ha");
-/// The keyed commitment to a retry key, to the id of the event that first had it.
+/// Maps the keyed hash of a retry key to the id of the event that first had the key.
 const RETRY_KEYS: Space = Space::index("ho");
 
 const NO_TIME: i64 = i64::MIN;
-const ABSENT: u8 = u8::MAX;
 
-/// The start of a commitment, which stands for it in the index. It is keyed, so nobody can search for a collision.
+/// The first eight bytes of a commitment, which stand for it in the index. The commitment is keyed, so nobody can
+/// search for a collision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Tag(u64);
 
@@ -35,7 +35,7 @@ impl From<Digest> for Tag {
 }
 
 impl Tag {
-    /// As a session label for the analysis.
+    /// Returns the tag as a session label for the analysis.
     pub fn label(self) -> String {
         format!("{:x}", self.0)
     }
@@ -50,9 +50,9 @@ impl Tag {
 pub(super) struct Indexed {
     pub id: EventId,
     pub seq: u64,
-    /// Its place among its agent's events, from 1. The last one's is their number.
+    /// The event's place among its agent's events, from 1. The last event's ordinal is the number of events.
     pub ordinal: u64,
-    /// The position of its retraction.
+    /// The position of the event's retraction.
     pub retracted_at: Option<u64>,
     pub time: Option<i64>,
     pub session: Option<Tag>,
@@ -64,17 +64,13 @@ pub(super) struct Indexed {
     uses: Vec<EventId>,
 }
 
-/// What a link to an event needs of it.
+/// What must be known about an event in order to link to it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Located {
     pub agent: Tag,
     pub kind: Kind,
     pub record: Digest,
     pub retracted: bool,
-}
-
-fn word<T: FromStr>(words: &[&str], byte: u8) -> Option<T> {
-    words.get(usize::from(byte))?.parse().ok()
 }
 
 fn damaged() -> StoreError {
@@ -89,10 +85,10 @@ impl Indexed {
 
     fn encode(&self) -> Vec<u8> {
         let words = [
-            self.kind as u8,
-            self.trigger.map_or(ABSENT, |word| word as u8),
-            self.made_by.map_or(ABSENT, |word| word as u8),
-            self.governance.map_or(ABSENT, |word| word as u8),
+            self.kind.code(),
+            optional_code(self.trigger),
+            optional_code(self.made_by),
+            optional_code(self.governance),
         ];
         let fixed = [
             self.seq,
@@ -118,11 +114,11 @@ impl Indexed {
                 retracted_at: Some(retracted_at).filter(|seq| *seq != 0),
                 time: Some(time.cast_signed()).filter(|time| *time != NO_TIME),
                 session: (session != 0).then_some(Tag(session)),
-                kind: word(Kind::WORDS, kind)?,
+                kind: Kind::from_code(kind)?,
                 about: EventId::new(about),
-                trigger: word(Trigger::WORDS, trigger),
-                made_by: word(MadeBy::WORDS, made_by),
-                governance: word(Governance::WORDS, governance),
+                trigger: Trigger::from_code(trigger),
+                made_by: MadeBy::from_code(made_by),
+                governance: Governance::from_code(governance),
                 uses: uses.iter().map(|used| EventId::new(u64::from_be_bytes(*used))).collect::<Option<_>>()?,
             })
         };
@@ -146,7 +142,7 @@ impl Indexed {
         log.last(&agent.events()).transpose().map(Self::from_row).transpose()
     }
 
-    /// The events with ids up to `newest`, newest first: all, or those of an agent, or of one of its sessions.
+    /// Returns the events with ids up to `newest`, newest first: all, or those of an agent, or of one of its sessions.
     pub fn backwards<'a>(
         log: Reader<'a>,
         within: Option<(Tag, Option<Tag>)>,
@@ -166,7 +162,7 @@ impl Indexed {
     }
 
     fn save(&self, log: &Writer<'_>, agent: Tag, record: Digest) -> Result<()> {
-        let flags = [self.kind as u8, u8::from(self.retracted_at.is_some())];
+        let flags = [self.kind.code(), u8::from(self.retracted_at.is_some())];
         let located = [&flags[..], &agent.0.to_be_bytes(), record.as_bytes()].concat();
         log.put(&IDS.key().number(self.id.number()), &located)?;
         Ok(log.put(&agent.events().number(self.id.number()), &self.encode())?)
@@ -182,8 +178,9 @@ impl Located {
         let read = || {
             let (&[kind, retracted], rest) = row.split_first_chunk()?;
             let (agent, record) = rest.split_first_chunk()?;
-            let (agent, record) = (Tag(u64::from_be_bytes(*agent)), Digest::from_slice(record)?);
-            Some(Self { agent, kind: word(Kind::WORDS, kind)?, record, retracted: retracted != 0 })
+            let agent = Tag(u64::from_be_bytes(*agent));
+            let record = Digest::from_slice(record)?;
+            Some(Self { agent, kind: Kind::from_code(kind)?, record, retracted: retracted != 0 })
         };
         read().ok_or_else(damaged)
     }
@@ -204,12 +201,13 @@ pub(super) fn first_with_key(log: &Reader<'_>, key: Digest) -> Result<Option<Eve
 }
 
 impl Node {
-    pub(in crate::node) fn index_halo(&self, log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
-        if record.own_type() == Some(record::RETRACTION) {
+    pub(crate) fn index_halo(&self, log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+        if record.own_type() == Some(sealed::RETRACTION) {
             return index_retraction(log, record);
         }
         let Some(statement) = Statement::of(record.own_header()) else { return Ok(()) };
-        let (agent, id) = (Tag::from(statement.agent), statement.id);
+        let agent = Tag::from(statement.agent);
+        let id = statement.id;
         let event = Indexed {
             id,
             seq: record.seq,

@@ -10,8 +10,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, Row};
 use tempfile::TempDir;
 
-use crate::input::Source;
-use crate::{Cause, Error, Result};
+use crate::{Error, Invalid, Result};
 
 /// The ledger is only appended to, so it is read a page at a time, and a running HALO never waits long for its lock.
 const PAGE: &str = r#"SELECT seq, ts, agent, session, kind, summary, uses, "trigger", form, about, target, made_by,
@@ -19,21 +18,21 @@ const PAGE: &str = r#"SELECT seq, ts, agent, session, kind, summary, uses, "trig
 /// Where SQLite's header says how the file is written, and the value for a write-ahead log.
 const WRITE_VERSION: (usize, u8) = (18, 2);
 
-type NumberedEvent = (i64, Result<Event, Cause>);
+type NumberedEvent = (i64, Result<Event, Invalid>);
 
-pub(in crate::node) struct Ledger {
+pub(crate) struct Ledger {
     path: PathBuf,
     connection: Connection,
-    /// Holds a copy, where the file itself cannot be opened without writing beside it.
+    /// Holds a copy of a ledger that cannot be opened without creating files beside it.
     _scratch: Option<TempDir>,
 }
 
 impl Ledger {
     pub fn open(path: &Path) -> Result<Self> {
         if path == Path::new("-") || !path.is_file() {
-            return Err(Error::invalid("an SQLite ledger cannot be read from a pipe; give its path"));
+            return Err(Invalid::LedgerInPipe.into());
         }
-        let in_wal_mode = Source::open(path)?.read_up_to(32)?.get(WRITE_VERSION.0) == Some(&WRITE_VERSION.1);
+        let in_wal_mode = crate::input::open(path)?.read_up_to(32)?.get(WRITE_VERSION.0) == Some(&WRITE_VERSION.1);
         let (connection, scratch) = connect(path, in_wal_mode).map_err(Error::file(path))?;
         Ok(Self { path: path.into(), connection, _scratch: scratch })
     }
@@ -53,24 +52,26 @@ impl Ledger {
         }
     }
 
-    fn page(&self, after: i64) -> Result<Vec<NumberedEvent>, Cause> {
+    fn page(&self, after: i64) -> Result<Vec<NumberedEvent>, Invalid> {
         let mut statement = self.connection.prepare_cached(PAGE).map_err(|error| match error.to_string() {
             text if text.starts_with("no such") => {
-                format!("not a HALO ledger: {}", text.split(" in SELECT").next().unwrap_or_default())
+                Invalid::NotAHaloLedger(text.split_once(" in SELECT").map_or(&*text, |(cause, _)| cause).into())
             }
-            text => text,
+            _ => Invalid::Sqlite(error),
         })?;
         Ok(statement.query_map([after], |row| Ok((row.get(0)?, event(row))))?.collect::<Result<_, _>>()?)
     }
 }
 
-fn connect(path: &Path, in_wal_mode: bool) -> Result<(Connection, Option<TempDir>), Cause> {
+fn connect(path: &Path, in_wal_mode: bool) -> Result<(Connection, Option<TempDir>), Invalid> {
     let beside = |path: &Path, suffix| {
         let mut name = path.as_os_str().to_owned();
         name.push(suffix);
         PathBuf::from(name)
     };
-    let (mut path, mut scratch, mut options) = (fs::canonicalize(path)?, None, "mode=ro");
+    let mut path = fs::canonicalize(path)?;
+    let mut scratch = None;
+    let mut options = "mode=ro";
     // Even a reader makes the two side files of a write-ahead log. If either is missing, nobody has the ledger open.
     match (in_wal_mode, beside(&path, "-wal").exists(), beside(&path, "-shm").exists()) {
         (true, false, _) => options = "immutable=1",
@@ -89,9 +90,12 @@ fn connect(path: &Path, in_wal_mode: bool) -> Result<(Connection, Option<TempDir
     Ok((connection, scratch))
 }
 
-fn event(row: &Row<'_>) -> Result<Event, Cause> {
-    let id = u64::try_from(row.get::<_, i64>(0)?).ok().and_then(EventId::new).ok_or("`seq` is no event's number")?;
-    let uses = serde_json::from_str(row.get_ref(6)?.as_str()?).map_err(|error| format!("`uses`: {error}"))?;
+fn event(row: &Row<'_>) -> Result<Event, Invalid> {
+    let id = u64::try_from(row.get::<_, i64>(0)?)
+        .ok()
+        .and_then(EventId::new)
+        .ok_or_else(|| bad_column("seq", "not an event's number"))?;
+    let uses = serde_json::from_str(&row.get::<_, String>(6)?).map_err(|error| bad_column("uses", error))?;
     Ok(Event {
         ts: row.get(1)?,
         agent: row.get(2)?,
@@ -105,11 +109,15 @@ fn event(row: &Row<'_>) -> Result<Event, Cause> {
         made_by: word(row, 11)?,
         governance: word(row, 12)?,
         client: row.get(13)?,
-        ..Event::new(id, word(row, 4)?.ok_or("`kind` is empty")?)
+        ..Event::new(id, word(row, 4)?.ok_or_else(|| bad_column("kind", "empty"))?)
     })
 }
 
-fn word<T: FromStr<Err: Into<Cause>>>(row: &Row<'_>, column: usize) -> Result<Option<T>, Cause> {
-    let text = row.get_ref(column)?.as_str_or_null()?.filter(|text| !text.is_empty());
+fn bad_column(name: &str, cause: impl ToString) -> Invalid {
+    Invalid::BadMember { path: name.into(), cause: cause.to_string() }
+}
+
+fn word<T: FromStr<Err: Into<Invalid>>>(row: &Row<'_>, column: usize) -> Result<Option<T>, Invalid> {
+    let text = row.get_ref(column)?.as_str_or_null().map_err(rusqlite::Error::from)?.filter(|text| !text.is_empty());
     text.map(str::parse).transpose().map_err(Into::into)
 }

@@ -1,4 +1,4 @@
-//! Logging and retracting events. Each looks up only the ids that it names.
+//! Logging and retracting events. Each call looks up only the ids that it names.
 
 use std::collections::BTreeMap;
 
@@ -9,32 +9,32 @@ use hindlog_store::Reader;
 use hindlog_wire::{Digest, Timestamp, object};
 use serde::Serialize;
 
-use super::draft::StagedIds;
-use super::index::{self, Indexed, Located};
-use super::record::{Checked, ONCE, RETRACTION, Timing};
-use super::{HaloDraft, LocalIds, stored};
-use crate::node::browse;
-use crate::node::private::Private;
-use crate::node::sealing::Sealer;
-use crate::{Error, Node, Recorded, Result};
+use super::draft::{HaloDraft, LocalIds, StagedIds};
+use super::index::{self, Located};
+use super::record::{Checked, ONCE, Timing};
+use super::{Halo, stored};
+use crate::private::Private;
+use crate::sealing::Sealer;
+use crate::{Error, Invalid, Node, Recorded, Refused, Result, lookup};
+use hindlog_halo_analysis::sealed::RETRACTION;
 
 /// An event that is durable. It serializes as HALO's logging reply, with more members.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Logged {
     /// The event's id.
     pub id: EventId,
-    /// Whose it is.
+    /// The agent's name.
     pub agent: String,
-    /// Its session label.
+    /// The event's session label.
     pub session: String,
     /// What was logged, and the channels of its links.
     pub note: String,
-    /// The id of its record.
+    /// The id of the event's record.
     pub record: Digest,
-    /// Its retry key had been used, so nothing was sealed.
+    /// Whether the retry key had been used, so nothing was sealed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub repeated: bool,
-    /// What the caller may not have meant.
+    /// Remarks on input that the caller may not have meant.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
@@ -53,53 +53,89 @@ struct NewEvent {
     once: Option<Digest>,
 }
 
-impl Node {
+impl Halo<'_> {
     /// Seals these events in order with one sync: all of them, or none. `ids` carries the names of an input's events
     /// from one call to the next.
-    pub fn halo_log(&self, drafts: &[HaloDraft], ids: &mut LocalIds) -> Result<Vec<Logged>> {
+    pub fn log(self, drafts: &[HaloDraft], ids: &mut LocalIds) -> Result<Vec<Logged>> {
         let mut names = StagedIds { earlier: ids, staged: LocalIds::default() };
-        let logged = self.write(|log| {
-            let mut one = |draft: &HaloDraft| self.log_one(log, draft, &mut names).map_err(|error| draft.blame(error));
-            drafts.iter().map(&mut one).collect()
+        let logged = self.node.write(|log| {
+            drafts.iter().map(|draft| self.node.log_event(log, draft, &mut names).map_err(|e| draft.blame(e))).collect()
         })?;
         let staged = names.staged;
         ids.0.extend(staged.0);
         Ok(logged)
     }
 
-    /// Fails where [`Node::halo_log`] would refuse one of these events, and seals nothing.
-    pub fn halo_rehearse(&self, drafts: impl IntoIterator<Item = Result<HaloDraft>>) -> Result<()> {
-        self.read(|log| {
+    /// Seals one event.
+    pub fn log_one(self, draft: &HaloDraft) -> Result<Logged> {
+        let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
+        self.node.write(|log| self.node.log_event(log, draft, &mut names).map_err(|error| draft.blame(error)))
+    }
+
+    /// Fails if [`Halo::log`] would refuse one of these events. It seals nothing.
+    pub fn rehearse(self, drafts: impl IntoIterator<Item = Result<HaloDraft>>) -> Result<()> {
+        let node = self.node;
+        node.read(|log| {
             let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
-            let (stored, mut pending) = (index::highest_id(log)?, Vec::<Located>::new());
+            let highest_stored = index::highest_id(log)?;
+            let mut pending = Vec::<Located>::new();
             for draft in drafts {
-                let (draft, id) = (draft?, id_after(stored + pending.len() as u64)?);
-                let find = |id: EventId| match id.number().checked_sub(stored + 1) {
+                let draft = draft?;
+                let id = id_after(highest_stored + pending.len() as u64)?;
+                let find = |id: EventId| match id.number().checked_sub(highest_stored + 1) {
                     Some(ahead) => Ok(usize::try_from(ahead).ok().and_then(|ahead| pending.get(ahead)).copied()),
                     None => Located::get(log, id),
                 };
-                let id = match self.plan(log, &draft, id, self.now(), &names, find).map_err(|e| draft.blame(e))? {
+                let id = match node.plan(log, &draft, id, node.now(), &names, find).map_err(|e| draft.blame(e))? {
                     Plan::Repeat(first) => first,
                     Plan::Seal(new) => {
-                        let (agent, kind) = (new.agent.into(), draft.event.kind);
-                        pending.push(Located { agent, kind, record: new.agent, retracted: false });
+                        // A rehearsed event has no record, and the checks never read this field.
+                        let record = Digest::from_bytes([0; 32]);
+                        pending.push(Located {
+                            agent: new.agent.into(),
+                            kind: draft.event.kind,
+                            record,
+                            retracted: false,
+                        });
                         id
                     }
                 };
                 names.name(&draft, id).map_err(|error| draft.blame(error))?;
-                self.progress.step("checking", pending.len() as u64, None);
+                node.progress.step("checking", pending.len() as u64, None);
             }
             Ok(())
         })
     }
 
-    fn log_one(&self, log: &mut Sealer<'_, '_>, draft: &HaloDraft, names: &mut StagedIds<'_>) -> Result<Logged> {
+    /// Seals the withdrawal of an event. The event stays in the log, and no report or later proof counts it. With
+    /// `agent`, only one of that agent's events can be withdrawn. The call is safe to repeat.
+    pub fn retract(self, id: EventId, agent: Option<&str>, reason: Option<&str>) -> Result<Recorded> {
+        super::draft::check_text("`reason`", reason.unwrap_or_default())?;
+        self.node.write(|log| {
+            let (located, event) = stored::find(log, id)?;
+            if let Some(agent) = agent
+                && located.agent != self.node.agent_commitment(trim(agent)).into()
+            {
+                return Err(Invalid::EventOfAnotherAgent { id, agent: agent.into() }.into());
+            }
+            match event.retracted_at {
+                Some(seq) => Recorded::earlier(log, seq),
+                None => log.seal_retraction(id, located.record, reason),
+            }
+        })
+    }
+}
+
+impl Node {
+    fn log_event(&self, log: &mut Sealer<'_, '_>, draft: &HaloDraft, names: &mut StagedIds<'_>) -> Result<Logged> {
         let next = id_after(index::highest_id(log)?)?;
         let logged = match self.plan(log, draft, next, log.now, names, |id| Located::get(log, id))? {
             Plan::Repeat(id) => {
                 let (event, sealing) = stored::open(log, &stored::find(log, id)?.1)?;
                 let note = format!("{id} was logged before with this key, so nothing was added.");
-                let (agent, session, record) = (event.agent, event.session, sealing.record);
+                let agent = event.agent;
+                let session = event.session;
+                let record = sealing.record;
                 Logged { id, agent, session, note, record, repeated: true, warnings: Vec::new() }
             }
             Plan::Seal(new) => self.seal_new(log, draft, *new)?,
@@ -120,19 +156,25 @@ impl Node {
         draft.check_limits()?;
         let name = agent_name([&*draft.event.agent]);
         let agent = self.agent_commitment(name);
-        let once = draft.once.as_ref().map(|key| self.keyed_for(ONCE, agent, key));
-        if let Some(first) = once.map(|key| index::first_with_key(log, key)).transpose()?.flatten() {
+        let once = draft.once.as_ref().map(|key| self.keyed_for(ONCE, agent, key.as_str()));
+        if let Some(key) = once
+            && let Some(first) = index::first_with_key(log, key)?
+        {
             return Ok(Plan::Repeat(first));
         }
         let event = names.resolve(draft, id)?;
         let mut linked = BTreeMap::new();
         for id in event.cited() {
-            linked.extend(find(id)?.filter(|found| found.agent == agent.into()).map(|found| (id, found)));
+            if let Some(found) = find(id)?
+                && found.agent == agent.into()
+            {
+                linked.insert(id, found);
+            }
         }
         let kind_of = |id| linked.get(&id).map(|found| found.kind);
         let mut accepted = event.check(id, now.unix(), name, kind_of).map_err(Error::invalid)?;
         if let Some((id, _)) = linked.iter().find(|(_, found)| found.retracted) {
-            return Err(Error::invalid(format!("{id} was retracted; link to the event that replaced it")));
+            return Err(Invalid::LinkToRetracted(*id).into());
         }
         accepted.event.client.clone_from(&draft.client);
         if let Some(ts) = &draft.ts {
@@ -140,14 +182,18 @@ impl Node {
         }
         let mut cites = Vec::new();
         for given in &draft.cites {
-            cites.extend(Some(browse::find(log, given)?.id).filter(|record| !cites.contains(record)));
+            let record = lookup::find(log, given)?.id;
+            if !cites.contains(&record) {
+                cites.push(record);
+            }
         }
         Ok(Plan::Seal(Box::new(NewEvent { accepted, agent, linked, cites, once })))
     }
 
     fn seal_new(&self, log: &mut Sealer<'_, '_>, draft: &HaloDraft, new: NewEvent) -> Result<Logged> {
         let NewEvent { accepted, agent, linked, cites, once } = new;
-        let (mut private, mut digests) = (Private::default(), Vec::new());
+        let mut private = Private::default();
+        let mut digests = Vec::new();
         private.0.insert_some(ONCE, once);
         for (field, payload) in &draft.payloads {
             digests.push((field.digest_member(), private.commit(field.as_str(), payload.clone(), false)?));
@@ -161,30 +207,17 @@ impl Node {
             private,
         };
         let record = self.seal_event(log, agent, checked)?.id;
-        let (note, warnings, event) = (accepted.note(), accepted.warnings(), accepted.event);
+        let note = accepted.note();
+        let warnings = accepted.warnings();
+        let event = accepted.event;
         Ok(Logged { id: event.id, agent: event.agent, session: event.session, note, record, repeated: false, warnings })
-    }
-
-    /// Seals the withdrawal of an event. It stays in the log, and no report or later proof counts it. With `agent`,
-    /// only one of that agent's events can be withdrawn. It is safe to repeat.
-    pub fn halo_retract(&self, id: EventId, agent: Option<&str>, reason: Option<&str>) -> Result<Recorded> {
-        super::draft::check_text("reason", reason.unwrap_or_default())?;
-        self.write(|log| {
-            let (located, event) = stored::find(log, id)?;
-            if let Some(agent) = agent.filter(|agent| located.agent != self.agent_commitment(trim(agent)).into()) {
-                return Err(Error::invalid(format!("{id} is not an event of {agent:?}")));
-            }
-            match event {
-                Indexed { retracted_at: Some(seq), .. } => Ok(Recorded { id: log.entry(seq)?.id, seq, repeated: true }),
-                _ => log.seal_retraction(id, located.record, reason),
-            }
-        })
     }
 }
 
 impl Sealer<'_, '_> {
     pub(super) fn seal_retraction(&mut self, id: EventId, record: Digest, reason: Option<&str>) -> Result<Recorded> {
-        let (mut private, mut body) = (Private::default(), object! { "id" => id.to_string() });
+        let mut private = Private::default();
+        let mut body = object! { "id" => id.to_string() };
         body.insert_some("reason", reason.map(|text| private.commit("reason", text.into(), true)).transpose()?);
         let about = Description::new(RETRACTION, EpistemicType::ProducerClaim)
             .with_statement(body)
@@ -195,5 +228,5 @@ impl Sealer<'_, '_> {
 }
 
 fn id_after(number: u64) -> Result<EventId> {
-    EventId::new(number + 1).ok_or_else(|| Error::refused("an imported event took the last event id that there is"))
+    Ok(EventId::new(number + 1).ok_or(Refused::NoEventIdLeft)?)
 }

@@ -1,7 +1,8 @@
 //! HALO events as sealed records, and the ledgers and traces that HALO itself writes.
 
+mod codes;
 mod draft;
-pub(super) mod file;
+pub(crate) mod file;
 mod hook;
 mod import;
 mod index;
@@ -9,13 +10,29 @@ mod ledger;
 mod logging;
 mod proof;
 mod query;
-pub(crate) mod record;
+mod record;
 mod source;
 mod stored;
 
-pub use draft::{HaloDraft, LocalIds};
+pub use draft::{EventInput, HaloDraft, LocalIds};
 pub use logging::Logged;
 pub use proof::LevelProof;
-pub(super) use proof::{has_uncovered, offered};
+pub(crate) use proof::{has_uncovered, offered};
 pub use query::{HaloFilter, Moment};
-pub use source::{AgentTrace, HaloAgent, HaloEvent, HaloPage, HaloSource, Sealing};
+pub use source::{AgentTrace, HaloPage, HaloSource};
+pub use stored::{HaloAgent, HaloEvent, Sealing};
+
+use crate::Node;
+
+/// The HALO events in a node's log. [`Node::halo`] returns this. To search events, use a [`HaloSource`].
+#[derive(Clone, Copy)]
+pub struct Halo<'a> {
+    node: &'a Node,
+}
+
+impl Node {
+    /// The steps of agents' loops that this node seals, as HALO events.
+    pub fn halo(&self) -> Halo<'_> {
+        Halo { node: self }
+    }
+}

@@ -5,24 +5,24 @@ use std::str::FromStr;
 use hindlog_halo_analysis::{Event, EventId, Kind, trim};
 use hindlog_wire::Timestamp;
 
-use crate::Error;
+use crate::{Error, Invalid};
 
 /// Which events to list. The default is all of them.
 #[derive(Clone, Debug, Default)]
 pub struct HaloFilter {
-    /// Only this agent's.
+    /// Only this agent's events.
     pub agent: Option<String>,
-    /// Only this session's; a blank one narrows nothing.
+    /// Only this session's events. A blank label selects every session.
     pub session: String,
     /// Only these kinds, if there are any.
     pub kinds: Vec<Kind>,
-    /// Only those whose summary or target holds each of these words, in any case.
+    /// Only events whose summary or target holds each of these words, in any case.
     pub text: String,
-    /// Only those at or after this time, in Unix seconds.
+    /// Only events at or after this time, in Unix seconds.
     pub since: Option<i64>,
-    /// Only those before this time.
+    /// Only events before this time.
     pub until: Option<i64>,
-    /// Only those with a lower id: the next page.
+    /// Only events with a lower id: the next page.
     pub before: Option<EventId>,
 }
 
@@ -73,7 +73,7 @@ pub enum Moment {
 }
 
 impl Moment {
-    /// In Unix seconds.
+    /// Returns the moment in Unix seconds.
     pub fn unix(self, now: Timestamp) -> i64 {
         match self {
             Self::At(time) => time.unix(),
@@ -89,8 +89,6 @@ impl FromStr for Moment {
         let text = text.trim();
         let ago = |unit, seconds| Some(Self::Ago(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * seconds));
         let at = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok().map(Self::At);
-        at.or_else(|| ago('h', 3600)).or_else(|| ago('d', 86_400)).ok_or_else(|| {
-            Error::invalid(format!("{text:?} is not a time such as 2026-11-01T07:15:00Z, 2026-11-01, 12h or 7d"))
-        })
+        at.or_else(|| ago('h', 3600)).or_else(|| ago('d', 86_400)).ok_or_else(|| Invalid::NotATime(text.into()).into())
     }
 }

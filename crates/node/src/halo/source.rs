@@ -3,16 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 
-use hindlog_halo_analysis::{Event, EventId, Scope, Trace, parse_ts, trim};
-use hindlog_wire::Digest;
+use hindlog_halo_analysis::{EventId, Scope, Trace, parse_ts, trim};
 use serde::Serialize;
 
+use super::Halo;
 use super::file::HaloFile;
-use super::{HaloFilter, stored};
-use crate::{Error, Node, Progress, Result};
-
-/// How many agents an error names.
-const AGENTS_NAMED: usize = 10;
+use super::query::HaloFilter;
+use super::stored::{self, HaloAgent, HaloEvent};
+use crate::{Error, Invalid, Node, Progress, Result};
 
 /// Where events are read from.
 #[derive(Clone)]
@@ -23,45 +21,10 @@ pub enum HaloSource {
     File(PathBuf, Progress),
 }
 
-/// An agent that has events.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct HaloAgent {
-    /// Its name.
-    pub name: String,
-    /// How many, retracted ones included.
-    pub events: u64,
-}
-
-/// An event, with its record if it has one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct HaloEvent {
-    /// In HALO's shape. Text that was erased reads `(erased)`.
-    #[serde(flatten)]
-    pub event: Event,
-    /// Absent for an event in a file.
-    #[serde(flatten)]
-    pub sealing: Option<Sealing>,
-}
-
-/// An event's record.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Sealing {
-    /// Its id.
-    pub record: Digest,
-    /// Its position in the log, from 1.
-    pub position: u64,
-    /// It was sealed when a ledger or trace was imported, not when it happened.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub imported: bool,
-    /// The other records that it cites.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub cites: Vec<Digest>,
-}
-
 /// The newest events that a search found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct HaloPage {
-    /// Oldest first.
+    /// The events, oldest first.
     pub events: Vec<HaloEvent>,
     /// If there are earlier ones, the [`HaloFilter::before`] that finds them.
     pub more_before: Option<EventId>,
@@ -72,7 +35,7 @@ pub struct HaloPage {
 pub struct AgentTrace {
     /// The agent's name.
     pub agent: String,
-    /// Its events.
+    /// The agent's events.
     pub trace: Trace,
 }
 
@@ -94,16 +57,15 @@ impl HaloSource {
     /// The traces of these agents, or of every agent if none is named. A name without events is an error.
     pub fn traces(&self, names: &[String]) -> Result<Vec<AgentTrace>> {
         let names: Vec<_> = names.iter().map(|name| trim(name)).collect();
-        let (agents, traces) = match self {
+        let (agents, mut traces) = match self {
             Self::Store(node) => (node.stored_agents()?, HashMap::new()),
             Self::File(..) => self.read_traces(&names)?,
         };
         let all = || agents.iter().map(|agent| &*agent.name).collect();
-        let mut traces = traces;
         let mut load = |name: &str| {
-            self.demand(&agents, Some(name))?;
+            self.choose_agent(&agents, Some(name))?;
             let trace = match self {
-                Self::Store(node) => node.halo_trace(name)?,
+                Self::Store(node) => node.halo().trace(name)?,
                 Self::File(..) => traces.remove(name).unwrap_or_default(),
             };
             Ok(AgentTrace { agent: name.into(), trace })
@@ -116,13 +78,13 @@ impl HaloSource {
     /// The trace of this agent; with no name, of the only agent that there is.
     pub fn trace(&self, name: Option<&str>) -> Result<AgentTrace> {
         let name = match (self, name) {
-            (Self::Store(_), None) => Some(self.demand(&self.agents()?, None)?),
+            (Self::Store(_), None) => Some(self.agent(None)?),
             _ => name.map(String::from),
         };
         let traces = self.traces(name.as_slice())?;
         let agents = traces.iter().map(|one| HaloAgent { name: one.agent.clone(), events: one.trace.len() as u64 });
-        let only = self.demand(&agents.collect::<Vec<_>>(), None);
-        only.and_then(|_| traces.into_iter().next().ok_or_else(|| Error::invalid("there are no events")))
+        self.choose_agent(&agents.collect::<Vec<_>>(), None)?;
+        Ok(traces.into_iter().next().ok_or(Invalid::NoEvents)?)
     }
 
     /// The scope of one session of an agent's trace from this source.
@@ -139,7 +101,8 @@ impl HaloSource {
         let mut events = match self {
             Self::Store(node) => node.search_stored(filter, most)?.into_iter().rev().collect(),
             Self::File(path, progress) => {
-                let (words, mut last) = (filter.words(), VecDeque::new());
+                let words = filter.words();
+                let mut last = VecDeque::new();
                 HaloFile::open(path)?.for_each(progress, |event| {
                     if filter.before.is_none_or(|before| event.id < before)
                         && filter.admits_names(&event)
@@ -154,8 +117,11 @@ impl HaloSource {
                 last
             }
         };
-        let earlier = if events.len() > limit { events.pop_front() } else { None };
-        let more_before = earlier.and(events.front()).map(|first: &HaloEvent| first.event.id);
+        let mut more_before = None;
+        if events.len() > limit {
+            events.pop_front();
+            more_before = events.front().map(|first: &HaloEvent| first.event.id);
+        }
         Ok(HaloPage { events: events.into(), more_before })
     }
 
@@ -177,26 +143,31 @@ impl HaloSource {
         }
     }
 
-    /// `name` if it is among `agents`; with no name, the only one of them.
-    pub fn demand(&self, agents: &[HaloAgent], name: Option<&str>) -> Result<String> {
-        let names: Vec<_> = agents.iter().take(AGENTS_NAMED).map(|agent| format!("{:?}", agent.name)).collect();
-        let names = names.join(", ") + if agents.len() > AGENTS_NAMED { " and more" } else { "" };
+    /// Returns `name` if that agent has events. Without a name, returns the only agent that there is.
+    pub fn agent(&self, name: Option<&str>) -> Result<String> {
+        self.choose_agent(&self.agents()?, name)
+    }
+
+    fn choose_agent(&self, agents: &[HaloAgent], name: Option<&str>) -> Result<String> {
+        let names = || agents.iter().map(|agent| agent.name.clone()).collect();
         let cause = match (name.map(trim), agents) {
             (None, [only]) => return Ok(only.name.clone()),
             (Some(name), _) if agents.iter().any(|agent| agent.name == name) => return Ok(name.into()),
-            (_, []) => "there are no HALO events; log some with `hindlog halo log` or `hindlog mcp`".into(),
-            (None, _) => format!("name one of the agents: {names}"),
-            (Some(name), _) => format!("there are no events of {name:?}; the agents are {names}"),
+            (_, []) => Invalid::NoEvents,
+            (None, _) => Invalid::SeveralAgents(names()),
+            (Some(name), _) => Invalid::UnknownAgent { name: name.into(), agents: names() },
         };
         Err(match self {
-            Self::Store(_) => Error::invalid(cause),
-            Self::File(path, _) => Error::invalid(cause).at(path.display()),
+            Self::Store(_) => cause.into(),
+            Self::File(path, _) => Error::file(path)(cause),
         })
     }
 
     /// A file's agents, and the traces of those that are wanted: all, if none is named.
     fn read_traces(&self, wanted: &[&str]) -> Result<(Vec<HaloAgent>, HashMap<String, Trace>)> {
-        let (mut agents, mut traces, mut places) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut agents = Vec::new();
+        let mut traces = Vec::new();
+        let mut places = HashMap::new();
         if let Self::File(path, progress) = self {
             HaloFile::open(path)?.for_each(progress, |event| {
                 let place = places.get(&event.agent).copied().unwrap_or_else(|| {
@@ -206,7 +177,10 @@ impl HaloSource {
                     agents.len() - 1
                 });
                 agents[place].events += 1;
-                traces[place].iter_mut().try_for_each(|trace| trace.push(&event)).map_err(Error::invalid)
+                if let Some(trace) = &mut traces[place] {
+                    trace.push(&event).map_err(Error::invalid)?;
+                }
+                Ok(())
             })?;
         }
         let named = agents.iter().zip(traces).filter_map(|(agent, trace)| Some((agent.name.clone(), trace?))).collect();
@@ -214,10 +188,10 @@ impl HaloSource {
     }
 }
 
-impl Node {
-    /// An agent's trace from the index, which is empty if it has no events. Its session labels are commitments; see
-    /// [`HaloSource::session_scope`].
-    pub fn halo_trace(&self, agent: &str) -> Result<Trace> {
-        self.read(|log| self.stored_trace(log, trim(agent), u64::MAX))
+impl Halo<'_> {
+    /// Reads an agent's trace from the index. The trace is empty if the agent has no events. Its session labels are
+    /// commitments; see [`HaloSource::session_scope`].
+    pub fn trace(self, agent: &str) -> Result<Trace> {
+        self.node.read(|log| self.node.stored_trace(log, trim(agent), u64::MAX))
     }
 }

@@ -4,27 +4,65 @@ use hindlog_halo_analysis::{Event, EventId, Trace};
 use hindlog_store::{Reader, StoreError};
 
 use super::index::{self, Indexed, Located, Tag};
-use super::record::{SUMMARY, Statement, TARGET};
-use super::{HaloAgent, HaloEvent, HaloFilter, Sealing};
-use crate::node::private::Private;
-use crate::{Error, Node, Result};
+use super::query::HaloFilter;
+use super::record;
+use crate::private::Private;
+use crate::{Invalid, Node, Result};
+use hindlog_halo_analysis::sealed::{SUMMARY, Statement, TARGET};
+use hindlog_wire::Digest;
+use serde::Serialize;
+
+/// An agent that has events.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct HaloAgent {
+    /// The agent's name.
+    pub name: String,
+    /// The number of its events, retracted ones included.
+    pub events: u64,
+}
+
+/// An event, with its record if it has one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct HaloEvent {
+    /// The event in HALO's shape. Text that was erased reads `(erased)`.
+    #[serde(flatten)]
+    pub event: Event,
+    /// The event's record. An event in a file has none.
+    #[serde(flatten)]
+    pub sealing: Option<Sealing>,
+}
+
+/// An event's record.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Sealing {
+    /// The record's id.
+    pub record: Digest,
+    /// The record's position in the log, from 1.
+    pub position: u64,
+    /// Whether the event was sealed when a ledger or trace was imported, and not when it happened.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
+    /// The other records that the event cites.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cites: Vec<Digest>,
+}
 
 pub(super) fn find(log: &Reader<'_>, id: EventId) -> Result<(Located, Indexed)> {
-    let unknown = || Error::invalid(format!("there is no event {id}; `hindlog halo list` shows the ids"));
-    let located = Located::get(log, id)?.ok_or_else(unknown)?;
+    let located = Located::get(log, id)?.ok_or(Invalid::UnknownEvent(id))?;
     Ok((located, Indexed::get(log, located.agent, id.number())?))
 }
 
 /// The whole event, from its record and its private values.
 pub(super) fn open(log: &Reader<'_>, indexed: &Indexed) -> Result<(Event, Sealing)> {
-    let (record, private) = (log.record(indexed.seq)?, Private::load(log, indexed.seq)?);
+    let record = log.record(indexed.seq)?;
+    let private = Private::load(log, indexed.seq)?;
     let header = record.own_header();
     let statement = Statement::of(header).filter(|statement| statement.id == indexed.id);
     let statement = statement.ok_or_else(|| StoreError::DamagedIndex(format!("the HALO event {}", indexed.id)))?;
     let cites = header["links"].as_array().unwrap_or_default().iter().filter_map(|link| link["target"].as_digest());
     let sealing =
         Sealing { record: record.id, position: record.seq, imported: statement.imported, cites: cites.collect() };
-    Ok((Event { retracted: indexed.retracted_at.is_some(), ..statement.open(&record, &private) }, sealing))
+    Ok((Event { retracted: indexed.retracted_at.is_some(), ..record::open(&statement, &record, &private) }, sealing))
 }
 
 pub(super) fn event(log: &Reader<'_>, indexed: &Indexed) -> Result<HaloEvent> {
@@ -49,14 +87,17 @@ impl Node {
 
     /// An agent's trace as it stood when the log had this many leaves.
     pub(super) fn stored_trace(&self, log: &Reader<'_>, agent: &str, leaves: u64) -> Result<Trace> {
-        let (mut trace, mut session, mut label) = (Trace::default(), None, String::new());
+        let mut trace = Trace::default();
+        let mut session = None;
+        let mut label = String::new();
         for event in Indexed::all(log, self.agent_commitment(agent).into()) {
             let event = event?;
             if event.seq > leaves {
                 break;
             }
             if event.session != session {
-                (session, label) = (event.session, event.session.map(Tag::label).unwrap_or_default());
+                session = event.session;
+                label = session.map(Tag::label).unwrap_or_default();
             }
             let outline = event.outline(&label, event.retracted_at.is_some_and(|seq| seq <= leaves));
             trace.push_outline(&outline).map_err(|error| StoreError::DamagedIndex(error.to_string()))?;
@@ -65,7 +106,7 @@ impl Node {
         Ok(trace)
     }
 
-    /// What stands for a session in [`Node::stored_trace`].
+    /// Returns the label that stands for a session in [`Node::stored_trace`].
     pub(super) fn session_label(&self, agent: &str, session: &str) -> String {
         let commitment = self.session_commitment(self.agent_commitment(agent), session);
         commitment.map(|session| Tag::from(session).label()).unwrap_or_default()
@@ -95,7 +136,10 @@ impl Node {
                         continue;
                     }
                 }
-                found.extend(Some(event(log, &indexed)?).filter(|found| filter.admits_names(&found.event)));
+                let event = event(log, &indexed)?;
+                if filter.admits_names(&event.event) {
+                    found.push(event);
+                }
             }
             Ok(found)
         })

@@ -15,7 +15,7 @@ use hindlog_wire::json::Value;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{MAX_LIST_BYTES, TIME_LIMIT, listed};
-use crate::{Error, Result};
+use crate::{Error, Invalid, Result};
 
 const POLL: Duration = Duration::from_millis(1);
 /// How much of a program's complaint is quoted.
@@ -27,18 +27,19 @@ pub(super) fn checked(program: PathBuf) -> Result<PathBuf> {
     if fs::metadata(&program).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0) {
         return Ok(program);
     }
-    Err(Error::invalid("not an executable file; give the program's path, with no arguments").at(program.display()))
+    Err(Error::file(&program)(Invalid::NotExecutable))
 }
 
 impl Program {
-    /// What it printed, if it succeeded. Its output goes to files, which no process that it leaves behind can hold up.
+    /// Runs the program, and returns what it printed if it succeeded. The output goes to files, because a process that
+    /// the program leaves behind could hold a pipe open.
     fn call(&self, arguments: &[&str], reason: &Value) -> Result<String, HostError> {
         let call = format!("{} {}", self.0.display(), arguments.first().unwrap_or(&""));
         let start = || {
             let outputs = [tempfile::tempfile()?, tempfile::tempfile()?];
             let mut command = Command::new(&self.0);
             command.args(arguments).env("HINDLOG_REASON", reason.to_string()).stdin(Stdio::null());
-            // A group of its own, so that what a script started ends with it.
+            // The program gets its own process group, so that a timeout also ends whatever a script started.
             command.stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?).process_group(0);
             io::Result::Ok((command.spawn()?, outputs))
         };
@@ -49,7 +50,7 @@ impl Program {
         if status.success() {
             return String::from_utf8(read_back(stdout).map_err(unclear)?).map_err(io::Error::other).map_err(unclear);
         }
-        let said = read_back(stderr).unwrap_or_default();
+        let said = read_back(stderr).map_err(unclear)?;
         let said = String::from_utf8_lossy(&said);
         let last_line = said.trim().lines().next_back().unwrap_or("it gave no reason");
         let cause = format!("{call}: {last_line:.QUOTED_CHARS$} ({status})");

@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{MAX_LIST_BYTES, listed};
-use crate::input::Source;
-use crate::{Error, Result};
+use crate::{Error, Invalid, Result};
 
 pub(super) struct BlockFile(pub PathBuf);
 
@@ -37,14 +36,17 @@ pub(super) fn checked(path: PathBuf) -> Result<PathBuf> {
     if !path.exists() {
         save(&path, &Contents::default())?;
     }
-    load(&path).map(|_| path)
+    load(&path)?;
+    Ok(path)
 }
 
 impl BlockFile {
     fn change(&self, peer: &str, block: Option<Listed>) -> Result<(), HostError> {
         let mut contents = load(&self.0).map_err(|error| HostError::Refused(error.to_string()))?;
         contents.blocks.retain(|name, _| name.trim() != peer);
-        contents.blocks.extend(block.map(|block| (peer.into(), block)));
+        if let Some(block) = block {
+            contents.blocks.insert(peer.into(), block);
+        }
         // A write can fail after the rename, at the folder's sync.
         save(&self.0, &contents).map_err(|error| HostError::Unclear(error.to_string()))
     }
@@ -74,17 +76,17 @@ impl Host for BlockFile {
 
 /// A missing file is an error: taking it for an empty list would undo every block when a disk is not mounted.
 fn load(path: &Path) -> Result<Contents> {
-    let bytes = Source::open(path)?.text().bytes(MAX_LIST_BYTES)?;
-    let advise = |cause| format!("{cause}; a list with no blocks is {{\"blocks\": {{}}}}");
-    serde_json::from_slice(&bytes).map_err(advise).map_err(Error::file(path))
+    let bytes = crate::input::open(path)?.text().bytes(MAX_LIST_BYTES)?;
+    serde_json::from_slice(&bytes).map_err(Invalid::BlockList).map_err(Error::file(path))
 }
 
-/// A new file is its owner's alone. One that is there keeps its mode and group, and a link to it stays a link.
+/// Only its owner can read a new file. An existing file keeps its mode and group, and a link to it stays a link.
 fn save(path: &Path, contents: &Contents) -> Result<()> {
     let text = serde_json::to_string_pretty(contents).map_err(Error::invalid)? + "\n";
     let write = || {
         let Ok(target) = fs::canonicalize(path) else { return durable::create(path, text.as_bytes()) };
-        let (old, mut new) = (fs::metadata(&target)?, durable::Pending::new(&target)?);
+        let old = fs::metadata(&target)?;
+        let mut new = durable::Pending::new(&target)?;
         std::os::unix::fs::fchown(new.file(), None, Some(old.gid()))?;
         // Only root may give a file away, and only a file that root replaces needs it.
         let _ = std::os::unix::fs::fchown(new.file(), Some(old.uid()), None);

@@ -1,5 +1,6 @@
 //! The hosts on which blocks can take effect.
 
+mod embedded;
 mod exec;
 mod file;
 mod mesh_llm;
@@ -12,14 +13,17 @@ use std::time::Duration;
 
 use hindlog_history::{Block, Host, HostError, clean_name};
 
-use crate::{Error, Result};
+pub(crate) use self::embedded::EmbeddedHost;
+use crate::transport::Transport;
+use crate::{Error, Invalid, Name, Result};
 
 /// How long a host has for one call.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// The longest list of blocks that is read.
 const MAX_LIST_BYTES: usize = 16 << 20;
 
-/// Where blocks take effect. As text it is `store`, `file:PATH`, `exec:PROGRAM` or `mesh-llm:URL`.
+/// Where blocks take effect. As text it is `store`, `file:PATH`, `exec:PROGRAM`, `mesh-llm:URL` or
+/// `embedded:NAME`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HostSetting {
     /// The log itself, which [`Node::route`](crate::Node::route) reads.
@@ -30,39 +34,48 @@ pub enum HostSetting {
     Exec(PathBuf),
     /// The management API of a Mesh-LLM node on this machine.
     MeshLlm(String),
+    /// A host that the embedding program gave to [`Node::with_host`](crate::Node::with_host) under this name.
+    Embedded(Name),
 }
 
 impl HostSetting {
-    /// The same host, named so that it is found from any working folder. Fails if it is not there.
-    pub(super) fn resolved(self) -> Result<Self> {
+    /// Returns the same host with an absolute path, so that it is found from any working folder. Fails if the host
+    /// is not there.
+    pub(crate) fn resolved(self) -> Result<Self> {
         let absolute = |path: &Path| std::path::absolute(path).map_err(Error::file(path));
         let host = match self {
             Self::File(path) => Self::File(file::checked(absolute(&path)?)?),
             Self::Exec(program) => Self::Exec(exec::checked(absolute(&program)?)?),
             Self::MeshLlm(url) => Self::MeshLlm(mesh_llm::checked(&url)?),
-            Self::Store => Self::Store,
+            host @ (Self::Store | Self::Embedded(_)) => host,
         };
-        let survives = host.to_string().parse::<Self>()? == host;
-        if survives { Ok(host) } else { Err(Error::invalid("a host's path must be UTF-8, with no space at its end")) }
+        // The host is sealed as text, so the text must parse back to the same host.
+        if host.to_string().parse::<Self>()? == host { Ok(host) } else { Err(Invalid::HostPath.into()) }
     }
 
     /// Fails if this host could not make a block of that many days.
-    pub(super) fn check_length(&self, days: Option<NonZeroU32>) -> Result<()> {
+    pub(crate) fn check_length(&self, days: Option<NonZeroU32>) -> Result<()> {
         match (self, days) {
-            (Self::MeshLlm(_), Some(days)) if days != mesh_llm::DAYS => {
-                Err(Error::invalid(format!("{}, so the rule's --block-days cannot be {days}", mesh_llm::LENGTHS)))
-            }
+            (Self::MeshLlm(_), Some(days)) if days != mesh_llm::DAYS => Err(Invalid::MeshLlmBlockLength(days).into()),
             _ => Ok(()),
         }
     }
 
-    /// The host, unless it is the log itself.
-    pub(super) fn outside(&self) -> Option<Box<dyn Host>> {
+    /// Connects to the host. Returns `None` if the log is its own host.
+    pub(crate) fn connect<'a>(
+        &self,
+        transport: &'a dyn Transport,
+        embedded: Option<&EmbeddedHost>,
+    ) -> Option<Box<dyn Host + 'a>> {
         match self {
             Self::Store => None,
             Self::File(path) => Some(Box::new(file::BlockFile(path.clone()))),
             Self::Exec(program) => Some(Box::new(exec::Program(program.clone()))),
-            Self::MeshLlm(url) => Some(Box::new(mesh_llm::MeshLlm::at(url))),
+            Self::MeshLlm(url) => Some(Box::new(mesh_llm::MeshLlm { transport, base: url.clone() })),
+            Self::Embedded(name) => match embedded {
+                Some(host) if host.name == *name => Some(Box::new(host.clone())),
+                _ => Some(Box::new(EmbeddedHost::absent(name.clone()))),
+            },
         }
     }
 }
@@ -75,8 +88,9 @@ impl FromStr for HostSetting {
             Some(("file", path)) => Ok(Self::File(path.into())),
             Some(("exec", program)) => Ok(Self::Exec(program.into())),
             Some(("mesh-llm", url)) => Ok(Self::MeshLlm(url.into())),
+            Some(("embedded", name)) => Ok(Self::Embedded(name.parse()?)),
             _ if text.trim() == "store" => Ok(Self::Store),
-            _ => Err(Error::invalid("a host is `store`, `file:PATH`, `exec:PROGRAM` or `mesh-llm:URL`")),
+            _ => Err(Invalid::NotAHost.into()),
         }
     }
 }
@@ -88,6 +102,7 @@ impl fmt::Display for HostSetting {
             Self::File(path) => write!(f, "file:{}", path.display()),
             Self::Exec(program) => write!(f, "exec:{}", program.display()),
             Self::MeshLlm(url) => write!(f, "mesh-llm:{url}"),
+            Self::Embedded(name) => write!(f, "embedded:{name}"),
         }
     }
 }

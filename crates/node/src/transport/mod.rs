@@ -1,36 +1,36 @@
-//! How requests reach peers and witnesses. The library opens no connection itself: the caller brings a [`Transport`].
+//! How requests reach peers, witnesses and hosts.
 
-use std::fmt;
-use std::ops::Deref;
-use std::str::FromStr;
+#[cfg(feature = "http")]
+mod http;
+mod url;
+
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Error;
+#[cfg(feature = "http")]
+pub use self::http::Http;
+pub use self::url::Url;
 
-const MAX_URL_BYTES: usize = 2048;
-
-/// Carries one request and its reply.
-pub trait Transport: Sync {
-    /// Sends it once. Any status is a reply.
-    fn post(&self, post: &Post<'_>) -> Result<Received, Unanswered>;
+/// Carries one HTTP request and its reply. Implement this to use your own client, or to test without a network.
+pub trait Transport: Send + Sync {
+    /// Sends the request once, and follows no redirect. A reply with any status is a success.
+    fn send(&self, request: &HttpRequest<'_>) -> Result<Received, Unanswered>;
 }
 
-/// An HTTP POST.
+/// An HTTP request.
 #[derive(Debug)]
-pub struct Post<'a> {
-    /// Where to.
+pub struct HttpRequest<'a> {
+    /// The address to send the request to.
     pub url: &'a Url,
-    /// The body's media type.
-    pub media_type: &'a str,
-    /// What to send.
-    pub body: &'a [u8],
-    /// How long all of it may take.
+    /// The media type and the body of a POST. Without them the request is a GET.
+    pub body: Option<(&'a str, &'a [u8])>,
+    /// The time limit for the whole exchange.
     pub time: Duration,
     /// The longest reply to read.
     pub reply_bytes: u64,
 }
 
-/// What came back.
+/// A whole HTTP reply.
 #[derive(Debug)]
 pub struct Received {
     /// The HTTP status.
@@ -39,74 +39,31 @@ pub struct Received {
     pub body: Vec<u8>,
 }
 
-/// Nothing came back, or only a part.
-#[derive(Debug)]
+/// No reply came, or only a part of one.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
 pub struct Unanswered {
-    /// Why, for people.
+    /// The reason, as a phrase for people.
     pub cause: String,
-    /// False only if the request certainly did not get there.
+    /// False only if the request certainly did not reach the server.
     pub may_have_arrived: bool,
 }
 
-/// An `http` or `https` address. Addresses are sealed for good, so one may not hold a password.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Url(String);
-
-impl Url {
-    /// Whether it is reached over TLS.
-    pub fn is_https(&self) -> bool {
-        self.0.starts_with("https:")
-    }
-
-    /// It without a slash at its end, which is how a witness is named.
-    #[must_use]
-    pub fn base(&self) -> Self {
-        Self(self.0.trim_end_matches('/').into())
-    }
-
-    /// `path`, which starts with a slash, below it.
-    #[must_use]
-    pub fn join(&self, path: &str) -> Self {
-        Self(self.base().0 + path)
-    }
-
-    /// It with this path, unless it has one.
-    #[must_use]
-    pub fn or_path(&self, path: &str) -> Self {
-        let has_path = self.base().split_once("://").is_some_and(|(_, rest)| rest.contains(['/', '?', '#']));
-        if has_path { self.clone() } else { self.join(path) }
-    }
+#[cfg(feature = "http")]
+pub(crate) fn default() -> Arc<dyn Transport> {
+    Arc::new(Http::default())
 }
 
-impl FromStr for Url {
-    type Err = Error;
+#[cfg(not(feature = "http"))]
+pub(crate) fn default() -> Arc<dyn Transport> {
+    struct Offline;
 
-    fn from_str(url: &str) -> Result<Self, Error> {
-        let url = url.trim();
-        let rest = url.strip_prefix("http://").or_else(|| url.strip_prefix("https://"));
-        let cause = match rest.and_then(|rest| rest.split(['/', '?', '#']).next()) {
-            _ if url.len() > MAX_URL_BYTES => format!("has at most {MAX_URL_BYTES} bytes"),
-            None | Some("") => "starts with http:// or https:// and a host".into(),
-            Some(host) if host.contains('@') => "cannot hold a user or password".into(),
-            _ if url.contains(|c: char| c.is_whitespace() || c.is_control()) => "cannot hold white space".into(),
-            _ => return Ok(Self(url.into())),
-        };
-        Err(Error::invalid(format!("a URL {cause}")))
+    impl Transport for Offline {
+        fn send(&self, _: &HttpRequest<'_>) -> Result<Received, Unanswered> {
+            let cause = "this program was built without hindlog's feature `http`, and gave the node no transport";
+            Err(Unanswered { cause: cause.into(), may_have_arrived: false })
+        }
     }
+
+    Arc::new(Offline)
 }
-
-impl Deref for Url {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for Url {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self)
-    }
-}
-
-hindlog_wire::serde_as_text!(Url);

@@ -3,32 +3,32 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use hindlog_local_log::{Form, LEGACY_CONTENT_TYPE, RecordBody, Size, Stamp, StampVerdict};
+use hindlog_local_log::{Form, LEGACY_CONTENT_TYPE, RecordBody, Size, Stamp, StampVerdict, Standing};
 use hindlog_store::{Anchor, Reader, Space, StoreError, random};
 use hindlog_wire::{Digest, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{RECEIPTS, WITNESS_PATH, Witness};
-use crate::transport::{Post, Received, Transport};
+use super::{RECEIPTS, WITNESS_PATH, Witness, Witnesses};
+use crate::transport::{HttpRequest, Received};
 use crate::{Node, Result};
 
-/// (log, witness) to its [`Progress`].
+/// Maps a log and a witness to the [`Progress`].
 const PROGRESS: Space = Space::state("delivery");
 const MAX_REPLY_BYTES: u64 = 2 << 20;
 const POST_TIME: Duration = Duration::from_secs(10);
-/// One long backlog must not hold up the other witnesses' next checkpoints, nor a command that has other work.
+/// The time limit of a routine delivery, so that one long backlog holds up neither other witnesses nor a command.
 const ROUND_TIME: Duration = Duration::from_secs(5);
-/// The longest pause between tries; and how long tries may fail before delivery counts as stuck.
+/// The longest pause between tries, and also how long tries may fail before delivery counts as stuck.
 const PATIENCE_SECONDS: i64 = 3600;
 const MAX_QUOTED_CHARS: usize = 200;
 
-/// How hard to try.
+/// How persistent a delivery is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delivery {
-    /// For a few seconds, leaving out a witness that refused or whose pause has not passed.
+    /// Send for a few seconds. Skip a witness that refused, or whose pause before the next try has not passed.
     WhenDue,
-    /// Every witness now, until it has every checkpoint or fails.
+    /// Send to every witness now, until it has every checkpoint or fails.
     All,
 }
 
@@ -39,11 +39,11 @@ pub struct Backlog {
     /// The witness.
     #[serde(flatten)]
     pub witness: Witness,
-    /// Checkpoints that it has not taken yet.
+    /// The number of checkpoints that the witness has not taken yet.
     pub backlog: u64,
     /// Why the last try failed, if it did.
     pub last_error: Option<String>,
-    /// It refused, or has failed for an hour. The operator must look.
+    /// Whether the witness refused, or has failed for an hour. Either needs the operator's attention.
     pub stuck: bool,
 }
 
@@ -72,25 +72,28 @@ enum Sent {
     Refused(String),
 }
 
-impl Node {
-    /// Sends each witness the checkpoints that it lacks. A witness's failure is no error: [`Node::witnesses`] has it.
-    pub fn deliver(&self, transport: &dyn Transport, delivery: Delivery) -> Result<()> {
-        let behind: Vec<_> = self.witnesses()?.into_iter().filter(|witness| witness.backlog > 0).collect();
+impl Witnesses<'_> {
+    /// Sends each witness the checkpoints that it lacks. A witness's failure is not an error here;
+    /// [`Witnesses::list`] reports it.
+    pub fn deliver(self, delivery: Delivery) -> Result<()> {
+        let behind = self.list()?.into_iter().filter(|witness| witness.backlog > 0);
         thread::scope(|scope| {
-            let send = |to: Backlog| scope.spawn(move || self.deliver_to(&to.witness, transport, delivery));
-            let running: Vec<_> = behind.into_iter().map(send).collect();
-            running
-                .into_iter()
-                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            let send = |to: Backlog| scope.spawn(move || self.node.deliver_to(&to.witness, delivery));
+            for thread in behind.map(send).collect::<Vec<_>>() {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            }
+            Ok(())
         })
     }
 
-    /// Every witness, with its backlog.
-    pub fn witnesses(&self) -> Result<Vec<Backlog>> {
-        self.read(|log| Ok(self.backlogs(log)?))
+    /// Returns every witness with its backlog.
+    pub fn list(self) -> Result<Vec<Backlog>> {
+        self.node.read(|log| Ok(self.node.backlogs(log)?))
     }
+}
 
-    pub(in crate::node) fn backlogs(&self, log: &Reader<'_>) -> Result<Vec<Backlog>, StoreError> {
+impl Node {
+    pub(crate) fn backlogs(&self, log: &Reader<'_>) -> Result<Vec<Backlog>, StoreError> {
         let backlog = |witness: Witness| {
             let Progress { next, failing } = progress(log, &witness)?;
             let backlog = log.last_anchor()?.map_or(0, |last| (last.number + 1).saturating_sub(next));
@@ -101,8 +104,9 @@ impl Node {
         Witness::all(log)?.into_iter().map(backlog).collect()
     }
 
-    fn deliver_to(&self, witness: &Witness, transport: &dyn Transport, delivery: Delivery) -> Result<()> {
-        let (start, mut resumed) = (Instant::now(), false);
+    fn deliver_to(&self, witness: &Witness, delivery: Delivery) -> Result<()> {
+        let start = Instant::now();
+        let mut resumed = false;
         while delivery == Delivery::All || start.elapsed() < ROUND_TIME {
             let (before, anchor) = self.read(|log| {
                 let before = progress(log, witness)?;
@@ -111,13 +115,14 @@ impl Node {
             let is_due = |failing: &Failing| failing.retry_at.is_some_and(|time| time <= self.now());
             let is_due = delivery == Delivery::All || before.failing.as_ref().is_none_or(is_due);
             let Some(anchor) = anchor.filter(|_| is_due) else { break };
-            let sent = match self.send(witness, &anchor, transport)? {
-                // Each may be true, but a witness that kept naming places could keep this going for ever.
-                Sent::Resume(_) if std::mem::replace(&mut resumed, true) => {
-                    Sent::Failed("it asked twice to resume".into())
+            let mut sent = self.send(witness, &anchor)?;
+            if let Sent::Resume(_) = sent {
+                // A witness that named another place every time could keep this loop going for ever.
+                if resumed {
+                    sent = Sent::Failed("it asked twice to resume".into());
                 }
-                sent => sent,
-            };
+                resumed = true;
+            }
             let after = self.after(&before, &sent)?;
             self.store.write(|log| {
                 if let Sent::Witnessed(stamp) = &sent {
@@ -146,7 +151,7 @@ impl Node {
         };
         let now = self.now();
         let (since, tries) = before.failing.as_ref().map_or((now, 0), |failing| (failing.since, failing.tries));
-        // It doubles from a second. Up to a quarter is taken off, so that many logs do not come back at once.
+        // The pause doubles from one second. Up to a quarter is taken off, so that many logs do not come back at once.
         let pause = PATIENCE_SECONDS.min(1 << tries.min(16));
         let pause = pause - pause * i64::from(random::<1>()?[0]) / 1024;
         let retry_at = may_retry.then(|| now.saturating_add_seconds(pause));
@@ -156,15 +161,19 @@ impl Node {
         })
     }
 
-    fn send(&self, witness: &Witness, anchor: &Anchor, transport: &dyn Transport) -> Result<Sent> {
+    fn send(&self, witness: &Witness, anchor: &Anchor) -> Result<Sent> {
         let signed = self.read(|log| Ok(log.checkpoint(anchor, Form::Legacy)?))?;
-        let (url, body) = (&witness.url.join(WITNESS_PATH), signed.bytes());
-        let post = Post { url, media_type: LEGACY_CONTENT_TYPE, body, time: POST_TIME, reply_bytes: MAX_REPLY_BYTES };
-        let Received { status, body } = match transport.post(&post) {
+        let request = HttpRequest {
+            url: &witness.url.join(WITNESS_PATH),
+            body: Some((LEGACY_CONTENT_TYPE, signed.bytes())),
+            time: POST_TIME,
+            reply_bytes: MAX_REPLY_BYTES,
+        };
+        let Received { status, body } = match self.transport.send(&request) {
             Ok(received) => received,
             Err(unanswered) => return Ok(Sent::Failed(unanswered.cause)),
         };
-        let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let reply: Value = serde_json::from_slice(&body).unwrap_or(Value::Null);
         Ok(match status {
             200 | 201 => receipt(witness, &reply, &signed.record_body()).map_or_else(Sent::Refused, Sent::Witnessed),
             409 => self.read(|log| resume(log, &reply["detail"]))?,
@@ -198,18 +207,21 @@ fn receipt(witness: &Witness, reply: &Value, checkpoint: &RecordBody) -> Result<
     }
 }
 
-/// The witness names the last state that it took. If that is one of our checkpoints, we only lost our place.
+/// Reads a conflict, in which the witness names the last state that it took. If that state is one of our checkpoints,
+/// delivery only lost its place.
 fn resume(log: &Reader<'_>, conflict: &Value) -> Result<Sent> {
     let size = conflict["last_accepted_mmr_size"].as_u64().and_then(|nodes| Size::from_nodes(nodes).ok());
     let root = conflict["last_accepted_root"].as_str().and_then(|root| root.parse::<Digest>().ok());
-    let Some((leaves, root)) = size.map(Size::leaves).zip(root) else {
+    let Some((size, root)) = size.zip(root) else {
         return Ok(Sent::Refused("it refused with HTTP status 409".into()));
     };
+    let leaves = size.leaves();
+    let standing = Standing::of(log.leaves()?, size, &root, |at| log.peaks(at))?;
     Ok(match log.anchors_covering(leaves).next().transpose()? {
-        Some(ours) if ours.leaves == leaves && log.peaks(leaves)?.root() == root => Sent::Resume(ours.number + 1),
+        Some(ours) if ours.leaves == leaves && standing == Standing::Extends => Sent::Resume(ours.number + 1),
         _ => Sent::Refused(format!(
             "it holds another history of this log, of {leaves} leaves, so this store is a fork or an old copy; put the \
-             current store back, or carry on with `hindlog init --succeed`"
+             current store back, or carry on under a successor log"
         )),
     })
 }

@@ -5,29 +5,29 @@ mod service;
 
 pub use delivery::{Backlog, Delivery};
 use hindlog_local_log::{CheckpointLine, Stamp};
-use hindlog_store::{Anchor, Key, Order, Reader, Record, Row, Space, StoreError, Writer};
+use hindlog_store::{Anchor, Key, Order, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::{Digest, PublicKey};
 use serde::{Deserialize, Serialize};
 pub use service::{Registered, WitnessRefusal, Witnessing};
 
-use super::private::Private;
-use super::{Node, Recorded, statements};
+use crate::private::Private;
+use crate::record_types::WITNESS_TRUST;
 use crate::transport::Url;
-use crate::{Error, Result};
+use crate::{Invalid, Refused, Result};
+use crate::{Node, Recorded, statements};
 
-pub(super) const RECORD_TYPE: &str = "witness_trust";
 /// Where a witness takes checkpoints, below its address.
 pub const WITNESS_PATH: &str = "/checkpoints";
 const MAX_WITNESSES: usize = 32;
-/// The digest of an address, to its [`Witness`].
+/// Maps the digest of an address to its [`Witness`].
 const WITNESSES: Space = Space::index("witness");
-/// (log, witness, leaves) to the receipt for that checkpoint, which has verified under the witness's key.
+/// Maps a log, a witness and a checkpoint's size to the receipt, which has verified under the witness's key.
 const RECEIPTS: Space = Space::state("receipt");
 
 /// A witness that this node sends its checkpoints to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Witness {
-    /// Its address, by which its receipts name it.
+    /// The witness's address, by which its receipts name it.
     pub url: Url,
     /// Only a receipt under this key counts.
     pub key_id: PublicKey,
@@ -40,37 +40,44 @@ struct Change {
     trusted: bool,
 }
 
+/// The witnesses that a node sends its checkpoints to. [`Node::witnesses`] returns this.
+#[derive(Clone, Copy)]
+pub struct Witnesses<'a> {
+    node: &'a Node,
+}
+
 impl Node {
-    /// Sends this log's checkpoints, from its first, to the witness at `url` whenever [`Node::deliver`] runs. `None` if
-    /// it is on file already.
-    pub fn add_witness(&self, url: &Url, key_id: PublicKey) -> Result<Option<Recorded>> {
-        if key_id == self.identity().key {
-            return Err(Error::refused("that is this node's own key, and a log cannot witness itself"));
+    /// The witnesses that countersign this log's checkpoints.
+    pub fn witnesses(&self) -> Witnesses<'_> {
+        Witnesses { node: self }
+    }
+}
+
+impl Witnesses<'_> {
+    /// Puts a witness on file. [`Witnesses::deliver`] then sends it every checkpoint, starting with the log's first.
+    /// Returns `None` if the witness is on file already.
+    pub fn add(self, url: &Url, key_id: PublicKey) -> Result<Option<Recorded>> {
+        if key_id == self.node.identity().key {
+            return Err(Refused::WitnessIsSelf.into());
         }
         let witness = Witness { url: url.base(), key_id };
-        self.write(|log| match log.get_json::<Witness>(&row(url))? {
+        self.node.write(|log| match log.get_json::<Witness>(&row(url))? {
             Some(known) if known == witness => Ok(None),
-            Some(known) => Err(Error::refused(format!(
-                "{url} is on file with the key {}; to replace that, run `hindlog witness remove` first",
-                known.key_id
-            ))),
-            None if Witness::all(log)?.len() >= MAX_WITNESSES => {
-                Err(Error::refused(format!("a log has at most {MAX_WITNESSES} witnesses")))
-            }
+            Some(known) => Err(Refused::WitnessHasOtherKey { url: url.to_string(), key: known.key_id }.into()),
+            None if Witness::all(log)?.len() >= MAX_WITNESSES => Err(Refused::TooManyWitnesses(MAX_WITNESSES).into()),
             None => {
-                let sealed =
-                    log.seal_statement(RECORD_TYPE, &Change { witness, trusted: true }, None, &Private::default())?;
-                Ok(Some(Recorded::from(&sealed)))
+                let change = Change { witness, trusted: true };
+                Ok(Some(Recorded::from(&log.seal_statement(WITNESS_TRUST, &change, None, &Private::default())?)))
             }
         })
     }
 
-    /// Stops sending checkpoints to a witness, and serving its receipts.
-    pub fn remove_witness(&self, url: &Url) -> Result<Recorded> {
-        self.write(|log| {
-            let unknown = || Error::invalid(format!("{url} is not a witness of this log; see `hindlog witness list`"));
-            let change = Change { witness: log.get_json(&row(url))?.ok_or_else(unknown)?, trusted: false };
-            Ok(Recorded::from(&log.seal_statement(RECORD_TYPE, &change, None, &Private::default())?))
+    /// Stops sending checkpoints to a witness, and stops serving its receipts.
+    pub fn remove(self, url: &Url) -> Result<Recorded> {
+        self.node.write(|log| {
+            let witness = log.get_json(&row(url))?.ok_or_else(|| Invalid::UnknownWitness(url.to_string()))?;
+            let change = Change { witness, trusted: false };
+            Ok(Recorded::from(&log.seal_statement(WITNESS_TRUST, &change, None, &Private::default())?))
         })
     }
 }
@@ -80,45 +87,51 @@ impl Witness {
         log.scan_json(&WITNESSES.key()).collect()
     }
 
-    /// Its receipts for the checkpoints of `first` to `last` leaves, each with that number.
+    /// Returns the receipts for the checkpoints of `first` to `last` leaves, each with its checkpoint's size.
     pub(crate) fn receipts(&self, log: &Reader<'_>, first: u64, last: u64) -> Result<Vec<(u64, Stamp)>, StoreError> {
         let all = self.rows(RECEIPTS, log);
-        let rows = log.scan_from(&all, &all.clone().number(first), Order::Ascending);
-        let read = |row: Row| {
-            let stamp =
-                serde_json::from_slice(&row.value).map_err(|_| StoreError::Damaged("a witness's receipt".into()));
-            Ok((row.last_number(), stamp?))
-        };
-        rows.take_while(|row| !row.as_ref().is_ok_and(|row| row.last_number() > last)).map(|row| read(row?)).collect()
+        let mut receipts = Vec::new();
+        for row in log.scan_from(&all, &all.clone().number(first), Order::Ascending) {
+            let row = row?;
+            if row.last_number() > last {
+                break;
+            }
+            let stamp = serde_json::from_slice(&row.value);
+            receipts.push((row.last_number(), stamp.map_err(|_| StoreError::Damaged("a witness's receipt".into()))?));
+        }
+        Ok(receipts)
     }
 
     /// A successor has the same state rows and other checkpoints, so the log's id is part of the key.
     fn rows(&self, space: Space, log: &Reader<'_>) -> Key {
         space.key().digest(Digest::of_parts(&[
             self.key_id.as_bytes(),
-            self.url.as_bytes(),
+            self.url.as_str().as_bytes(),
             b" ",
             log.identity().log_id.as_bytes(),
         ]))
     }
 }
 
-impl Node {
-    /// A checkpoint as a verified line of `checkpoints.jsonl`, with the receipts of the witnesses on file.
-    pub(crate) fn stamped_line(log: &Reader<'_>, anchor: &Anchor) -> Result<CheckpointLine, StoreError> {
-        let mut line = log.checkpoint_line(anchor)?;
-        for witness in Witness::all(log)? {
-            line = line.with_stamps(log.get_json(&witness.rows(RECEIPTS, log).number(anchor.leaves))?);
-        }
-        Ok(line)
+/// Returns a checkpoint as a verified line of `checkpoints.jsonl`, with the receipts of the witnesses on file.
+pub(crate) fn stamped_line(log: &Reader<'_>, anchor: &Anchor) -> Result<CheckpointLine, StoreError> {
+    let mut line = log.checkpoint_line(anchor)?;
+    for witness in Witness::all(log)? {
+        line = line.with_stamps(log.get_json(&witness.rows(RECEIPTS, log).number(anchor.leaves))?);
     }
+    Ok(line)
 }
 
-pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
-    let Some(Change { witness, trusted }) = statements::read(record, RECORD_TYPE) else { return Ok(()) };
-    Ok(if trusted { log.put_json(&row(&witness.url), &witness) } else { log.delete(&row(&witness.url)) }?)
+pub(crate) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
+    let Some(Change { witness, trusted }) = statements::read(record, WITNESS_TRUST) else { return Ok(()) };
+    if trusted {
+        log.put_json(&row(&witness.url), &witness)?;
+    } else {
+        log.delete(&row(&witness.url))?;
+    }
+    Ok(())
 }
 
 fn row(url: &Url) -> Key {
-    WITNESSES.key().digest(Digest::of(&*url.base()))
+    WITNESSES.key().digest(Digest::of(url.base().as_str()))
 }

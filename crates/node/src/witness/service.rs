@@ -12,19 +12,19 @@ use crate::{Error, Node, Peer, Result};
 
 /// How many checkpoints are registered.
 const LEAVES: Space = Space::state("witness-size");
-/// A position in the witness's tree, to its node.
+/// Maps a position in the witness's tree to its node.
 const NODES: Space = Space::state("witness-node");
-/// The digest of a log's id, to its [`StoredTip`].
+/// Maps the digest of a log's id to its [`StoredTip`].
 const TIPS: Space = Space::state("witness-tip");
-/// An entry, to its [`Place`].
+/// Maps an entry hash to its [`Place`].
 const ENTRIES: Space = Space::state("witness-entry");
 
 /// Whose logs a witness takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Witnessing {
-    /// Anyone's.
+    /// The witness takes any log.
     Anyone,
-    /// Those signed by a key that is on file.
+    /// The witness takes only logs signed by a key that is on file.
     Peers,
 }
 
@@ -34,9 +34,9 @@ pub enum Witnessing {
 pub struct Registered {
     /// The COSE receipt, in base64.
     pub receipt_b64: String,
-    /// What it is a receipt for.
+    /// The entry that the receipt is for.
     pub entry_hash: Digest,
-    /// How that was computed.
+    /// The checkpoint form that the entry hash was computed from.
     pub entry_hash_scheme: Form,
     /// The entry's place in the witness's tree.
     pub leaf_index: u64,
@@ -49,10 +49,10 @@ pub struct Registered {
 /// Why a checkpoint is not registered.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum WitnessRefusal {
-    /// It fails its own checks.
+    /// The checkpoint fails its own checks.
     #[error(transparent)]
     Invalid(CheckpointError),
-    /// It covers nothing new.
+    /// The checkpoint covers nothing new.
     #[error("the checkpoint's log is empty or has not grown")]
     NoGrowth,
     /// See [`Witnessing::Peers`].
@@ -61,7 +61,7 @@ pub enum WitnessRefusal {
     /// A log's id belongs to the first key that registers it.
     #[error("the log's id is bound to another key")]
     KeyMismatch,
-    /// It does not follow this state, the last that was registered: it is a fork, or comes out of order.
+    /// The checkpoint does not follow this state, the last that was registered. It is a fork, or came out of order.
     #[error("the checkpoint does not follow the last one registered, of {} leaves", .0.size().leaves())]
     NotContinuous(Peaks),
 }
@@ -73,7 +73,7 @@ struct StoredTip {
     commitment: String,
 }
 
-/// All that a receipt is made from, so that a repeat gets the same one.
+/// All that a receipt is made from, so that a repeated checkpoint gets the same receipt.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Place {
     leaf_index: u64,
@@ -102,9 +102,10 @@ impl Node {
 
     fn receipt(&self, log: &Reader<'_>, checkpoint: &Checkpoint, entry: Digest, place: Place) -> Result<Registered> {
         let Place { leaf_index, registered_at, first_seen } = place;
-        let (grade, continuity_grade) = match first_seen {
-            true => (ReceiptClaims::OBSERVED_ONLY, "first-seen"),
-            false => (ReceiptClaims::CONSISTENCY_CHECKED, "continuity-witnessed"),
+        let (grade, continuity_grade) = if first_seen {
+            (ReceiptClaims::OBSERVED_ONLY, "first-seen")
+        } else {
+            (ReceiptClaims::CONSISTENCY_CHECKED, "continuity-witnessed")
         };
         let claims = ReceiptClaims {
             issuer: Some(self.identity().log_id.clone()),
@@ -112,11 +113,18 @@ impl Node {
             issued_at: Some(registered_at),
             grade: Some(grade.into()),
         };
-        let (tree_size, key) = (leaf_index + 1, self.store.signing_key());
+        let tree_size = leaf_index + 1;
+        let key = self.store.signing_key();
         let receipt = tree(log, tree_size)?.receipt(&Nodes(*log), leaf_index, key, &claims).map_err(Error::refused)?;
         let Stamp { receipt_b64, .. } = Stamp::new("", &entry, &receipt, leaf_index, tree_size);
-        let (entry_hash, entry_hash_scheme) = (entry, Form::Legacy);
-        Ok(Registered { receipt_b64, entry_hash, entry_hash_scheme, leaf_index, tree_size, continuity_grade })
+        Ok(Registered {
+            receipt_b64,
+            entry_hash: entry,
+            entry_hash_scheme: Form::Legacy,
+            leaf_index,
+            tree_size,
+            continuity_grade,
+        })
     }
 }
 
@@ -126,21 +134,26 @@ fn register(
     entry: Digest,
     now: i64,
 ) -> Result<Result<Place, WitnessRefusal>> {
-    let (tip_row, entry_row) = (TIPS.key().digest(Digest::of(checkpoint.log_id())), ENTRIES.key().digest(entry));
+    let tip_row = TIPS.key().digest(Digest::of(checkpoint.log_id()));
+    let entry_row = ENTRIES.key().digest(entry);
     let tip = log.get_json(&tip_row)?.map(read_tip).transpose()?;
     let known: Option<Place> = log.get_json(&entry_row)?;
-    let (Tip { key, state }, first_seen) =
-        match (Registration::decide(checkpoint, tip.as_ref(), known.is_some()), known) {
-            (Registration::FirstSeen(next), _) => (next, true),
-            (Registration::Continuous(next), _) => (next, false),
-            (Registration::Duplicate, Some(place)) => return Ok(Ok(place)),
-            (Registration::KeyMismatch, _) => return Ok(Err(WitnessRefusal::KeyMismatch)),
-            _ => return Ok(Err(WitnessRefusal::NotContinuous(tip.map(|tip| tip.state).unwrap_or_default()))),
-        };
+    let decision = Registration::decide(checkpoint, tip.as_ref(), known.is_some());
+    let (Tip { key, state }, first_seen) = match (decision, known, tip) {
+        (Registration::FirstSeen(next), ..) => (next, true),
+        (Registration::Continuous(next), ..) => (next, false),
+        (Registration::Duplicate, Some(place), _) => return Ok(Ok(place)),
+        (Registration::KeyMismatch, ..) => return Ok(Err(WitnessRefusal::KeyMismatch)),
+        (_, _, Some(tip)) => return Ok(Err(WitnessRefusal::NotContinuous(tip.state))),
+        // The witness has registered nothing of this log, so the last state is the empty tree.
+        (_, _, None) => return Ok(Err(WitnessRefusal::NotContinuous(Peaks::default()))),
+    };
     let mut nodes = Vec::new();
     let leaf_index =
         tree(log, log.get_json(&LEAVES.key())?.unwrap_or(0))?.append(&entry, |at, node| nodes.push((at, node)));
-    nodes.iter().try_for_each(|(position, node)| log.put(&NODES.key().number(*position), node.as_bytes()))?;
+    for (position, node) in nodes {
+        log.put(&NODES.key().number(position), node.as_bytes())?;
+    }
     let place = Place { leaf_index, registered_at: now, first_seen };
     log.put_json(&LEAVES.key(), &(leaf_index + 1))?;
     log.put_json(
@@ -157,7 +170,8 @@ fn read_tip(StoredTip { key, leaves, commitment }: StoredTip) -> Result<Tip, Sto
 }
 
 fn tree(log: &Reader<'_>, leaves: u64) -> Result<WitnessTree> {
-    WitnessTree::read(&Nodes(*log), Size::from_leaves(leaves).map_err(Error::refused)?).map_err(Error::refused)
+    let size = Size::from_leaves(leaves).map_err(|_| StoreError::Damaged("the size of the witness's tree".into()))?;
+    WitnessTree::read(&Nodes(*log), size).map_err(Error::refused)
 }
 
 struct Nodes<'a>(Reader<'a>);

@@ -7,23 +7,23 @@ use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
 use super::rows::{damaged, own_fact};
-use super::timeline::author;
+use super::timeline::Author;
 use crate::Result;
-use crate::node::{HostSetting, Name, Node};
+use crate::{HostSetting, Name, Node};
 
 /// A block that holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct BlockInForce {
-    /// The id of its record.
+    /// The id of the block's record.
     pub record: Digest,
     /// That record's position.
     pub seq: u64,
-    /// When it was sealed.
+    /// When the block was sealed.
     pub since: Timestamp,
-    /// When it lapses. Without an end it holds until it is undone.
+    /// When the block lapses. Without an end, the block holds until it is undone.
     pub until: Option<Timestamp>,
-    /// `rule`, `operator`, or `host` for one that someone else made there.
-    pub by: &'static str,
+    /// Who made the block.
+    pub by: Author,
 }
 
 impl Node {
@@ -31,32 +31,43 @@ impl Node {
     pub fn counts(&self, peer: Option<&Name>, period: Period) -> Result<Counts> {
         self.read(|log| {
             let rows = self.rows(log);
-            let peers = peer.map_or_else(|| rows.judged_peers(), |peer| Ok(vec![peer.to_string()]))?;
+            let peers = match peer {
+                Some(peer) => vec![peer.to_string()],
+                None => rows.judged_peers()?,
+            };
             Counts::read(&rows, peers, period, log.leaves()?)
         })
     }
 
-    /// Those of `peers` that are not blocked, in the order given. It is one lookup a peer, in the log: a change that
-    /// someone else made on the host shows once a run has sealed it.
+    /// Returns those of `peers` that are not blocked, in the order given. Each peer costs one lookup in the log. The
+    /// host is not asked, so a change that someone else made there shows once a run has sealed it.
     pub fn route<P: AsRef<str>>(&self, peers: impl IntoIterator<Item = P>) -> Result<Vec<P>> {
         self.read(|log| {
-            let (rows, now, mut open) = (self.rows(log), self.now(), Vec::new());
+            let rows = self.rows(log);
+            let now = self.now();
+            let mut open = Vec::new();
             for peer in peers {
-                let blocked = rows.block_of(peer.as_ref().trim())?.is_some_and(|(block, _)| block.holds_at(now));
-                open.extend((!blocked).then_some(peer));
+                // Text that is no name cannot have been blocked.
+                let block = match Name::captured(peer.as_ref()) {
+                    Ok(name) => rows.block_of(&name)?,
+                    Err(_) => None,
+                };
+                if !block.is_some_and(|(block, _)| block.holds_at(now)) {
+                    open.push(peer);
+                }
             }
             Ok(open)
         })
     }
 
-    /// The blocks that the log has in force, by peer. [`Node::catch_up`] first brings it in step with the host.
+    /// The blocks that the log has in force, by peer. [`Node::catch_up`] first brings the log in step with the host.
     pub fn blocks(&self) -> Result<BTreeMap<String, BlockInForce>> {
         self.read(|log| {
             let in_force = self.rows(log).blocks()?.into_iter().filter(|(_, (block, _))| block.holds_at(self.now()));
             let describe = |(peer, (_, seq))| {
                 let record = log.record(seq)?;
                 let Some(Fact::Choice(choice)) = own_fact(&record) else { return Err(damaged("a block")) };
-                let by = author(&choice);
+                let by = Author::of(&choice);
                 Ok((peer, BlockInForce { record: record.id, seq, since: record.time, until: choice.until, by }))
             };
             in_force.map(describe).collect()
@@ -79,6 +90,9 @@ impl Node {
 
     /// Where blocks take effect.
     pub fn host(&self) -> Result<HostSetting> {
-        self.read(|log| self.rows(log).host())?.map_or(Ok(HostSetting::Store), |host| host.parse())
+        match self.read(|log| self.rows(log).host())? {
+            Some(host) => host.parse(),
+            None => Ok(HostSetting::Store),
+        }
     }
 }

@@ -1,54 +1,49 @@
 //! From a count or a block down to what is behind it.
 
-use hindlog_history::{Citation, Exclusion, Fact, Index, Opening, Ruling, Source, Verdict};
+use hindlog_history::{Citation, Exclusion, Fact, Index, Ruling, Source, Verdict};
 use hindlog_store::{Reader, Record};
 use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use serde::Serialize;
 
-use super::rows::{CITED, damaged, entry_at, own_fact};
-use crate::node::Node;
-use crate::node::private::Private;
-use crate::{Error, Result};
-
-/// The private value that holds the referee's signed verdict.
-pub(super) const VERDICT: &str = "verdict";
-/// The private value that holds a routing choice's salt, peer and verdicts.
-pub(super) const OPENING: &str = "opening";
+use super::rows::{CITED, VERDICT, damaged, entry_at, own_fact};
+use crate::Node;
+use crate::private::Private;
+use crate::{IdPrefix, Invalid, Result};
 
 /// A verdict, with what it answers and what became of it.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct OpenedVerdict {
-    /// Its id, by which counts and openings name it.
+    /// The verdict's id, by which counts and openings name it.
     pub verdict_capsule_id: Digest,
     /// What the referee found.
     pub ruling: Ruling,
     /// The referee's name.
     pub referee: String,
-    /// The key that signed it.
+    /// The key that signed the verdict.
     pub referee_key_id: PublicKey,
-    /// How this node came by it.
+    /// How this node came by the verdict.
     pub source: Source,
-    /// When.
+    /// When this node issued or received the verdict.
     pub time: Option<Timestamp>,
-    /// The model that it is counted under.
+    /// The model that the verdict is counted under.
     pub model: Option<String>,
-    /// The id of the ask that it answers.
+    /// The id of the ask that the verdict answers.
     pub ask: Option<Digest>,
-    /// The records that it judged.
+    /// The records that the verdict judged.
     pub judged: Vec<Judged>,
-    /// Why it is left out of the counts, if it is.
+    /// Why the verdict is left out of the counts, if it is.
     pub not_counted: Option<Exclusion>,
 }
 
 /// A record that a verdict judged.
 #[derive(Clone, Debug, Serialize)]
 pub struct Judged {
-    /// The peer whose work it shows.
+    /// The peer whose work the record shows.
     pub peer: String,
-    /// Its id.
+    /// The record's id.
     pub record: Digest,
-    /// Its position, if this log holds it.
+    /// The record's position, if this log holds the record.
     pub seq: Option<u64>,
 }
 
@@ -56,13 +51,13 @@ impl Node {
     /// The verdict with this id, which a count or a block names.
     pub(crate) fn verdict(&self, id: Digest) -> Result<OpenedVerdict> {
         self.read(|log| {
-            let record = citing(log, &id.to_string())?.ok_or_else(|| damaged("a verdict"))?;
+            let record = citing(log, &id.into())?.ok_or_else(|| damaged("a verdict"))?;
             self.open_verdict(log, &record, &Private::load(log, record.seq)?)?.ok_or_else(|| damaged("a verdict"))
         })
     }
 
-    /// If `record` is this node's record of a verdict, that verdict, checked again under today's keys.
-    pub(in crate::node) fn open_verdict(
+    /// If `record` is this node's record of a verdict, returns that verdict, checked again under today's keys.
+    pub(crate) fn open_verdict(
         &self,
         log: &Reader<'_>,
         record: &Record,
@@ -78,8 +73,9 @@ impl Node {
 
     pub(super) fn describe_verdict(&self, log: &Reader<'_>, seq: u64, citation: &Citation) -> Result<OpenedVerdict> {
         let facts = &citation.facts;
-        let entry = entry_at(log, facts.subjects.peers().next().unwrap_or_default(), seq)?;
-        let removed = (!self.rows(log).trusts(&entry.referee_key)?).then_some(Exclusion::RefereeNotTrusted);
+        let entry = entry_at(log, facts.subjects.peers().next().ok_or_else(|| damaged("a verdict"))?, seq)?;
+        let removed =
+            if self.rows(log).trusts(&entry.referee_key)? { None } else { Some(Exclusion::RefereeNotTrusted) };
         let judged = facts.subjects.as_slice().iter().map(|subject| {
             Ok(Judged { peer: subject.peer.clone(), record: subject.record, seq: log.position(subject.record)? })
         });
@@ -103,22 +99,16 @@ pub(super) fn bears_out(private: &Private, citation: &Citation) -> bool {
     Verdict::check(private.0[VERDICT].clone()).is_ok_and(|verdict| citation.is_of(&verdict))
 }
 
-/// What opens `record`, if that is one of this node's routing choices.
-pub(in crate::node) fn opening(record: &Record, private: &Private) -> Option<Opening> {
-    let Fact::Choice(choice) = own_fact(record)? else { return None };
-    Opening::read(&private.0[OPENING]).ok().filter(|opening| opening.opens(&choice).is_ok())
-}
-
 /// This node's record of the verdict whose id is `id`, or starts with it.
-pub(in crate::node) fn citing(log: &Reader<'_>, id: &str) -> Result<Option<Record>> {
-    let digits = id.trim().to_ascii_lowercase();
+pub(crate) fn citing(log: &Reader<'_>, id: &IdPrefix) -> Result<Option<Record>> {
+    let digits = id.digits();
     let Some(start) = digits.get(..8).and_then(|start| hex::decode(start).ok()) else { return Ok(None) };
     let mut found = None;
     for seq in log.scan_json(&CITED.key().bytes(&start)) {
         let record = log.record(seq?)?;
         let Some(Fact::Citation(citation)) = own_fact(&record) else { return Err(damaged("a verdict")) };
-        if citation.facts.verdict_id.to_string().starts_with(&digits) && found.replace(record).is_some() {
-            return Err(Error::invalid(format!("several verdicts start with {digits}; give more digits")));
+        if citation.facts.verdict_id.to_string().starts_with(digits) && found.replace(record).is_some() {
+            return Err(Invalid::AmbiguousVerdict(digits.into()).into());
         }
     }
     Ok(found)

@@ -1,25 +1,25 @@
 //! Keeping a block in force when its record can no longer be opened.
 //!
-//! Once its salt is lost, only a block's index row says whom it is for, and rebuilding the indexes would drop that row.
+//! Once a block's salt is lost, only its index row names the peer, and rebuilding the indexes would drop that row.
 
 use hindlog_history::{Act, Change, Choice, Fact};
 use hindlog_store::{Reader, Space};
 
 use super::journal::fresh_salt;
-use super::opened::opening;
-use super::rows::own_fact;
+use super::rows::{opening, own_fact};
+use crate::Node;
 use crate::Result;
-use crate::node::Node;
-use crate::node::private::Private;
+use crate::private::Private;
 
-/// A peer, to the [`Choice`] that is to be sealed once the indexes are rebuilt.
+/// Maps a peer to the [`Choice`] that is to be sealed once the indexes are rebuilt.
 const TO_SEAL_AGAIN: Space = Space::state("reblock");
 
 impl Node {
-    /// Runs `rebuild`, and then seals each such block again, as observed and under a new salt. Nothing is sealed before,
-    /// as the tree may be damaged; the blocks are noted durably instead, so that a second try finishes a first.
-    pub(in crate::node) fn keeping_unopened_blocks<T>(&self, rebuild: impl FnOnce() -> Result<T>) -> Result<T> {
-        // Rows too damaged to read are no reason not to rebuild them.
+    /// Runs `rebuild`, and then seals each such block again, as observed and under a new salt. The tree may be
+    /// damaged, so nothing is sealed before the rebuild. The blocks are noted durably instead, so that a second try
+    /// finishes an interrupted one.
+    pub(crate) fn keeping_unopened_blocks<T>(&self, rebuild: impl FnOnce() -> Result<T>) -> Result<T> {
+        // Rows that are too damaged to read must still be rebuilt.
         let unopened = self.read(|log| self.unopened_blocks(log)).unwrap_or_default();
         for choice in &unopened {
             self.store.write(|log| log.put_json(&TO_SEAL_AGAIN.key().text(&choice.peer), choice))?;

@@ -4,31 +4,31 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::sync::PoisonError;
 
-use hindlog_history::{Actor, Host, HostChange, Outcome, RefusalWait, Rule, Step, clean_name};
+use hindlog_history::{Actor, Host, HostChange, HostError, Outcome, RefusalWait, Rule, Step};
 use hindlog_wire::Digest;
 use serde::Serialize;
 
 use super::journal::{Leased, OwnLog};
 use super::rows::warn_of_lost_opening;
-use crate::node::private::Private;
-use crate::node::{HostSetting, Name, Node, Peer, Recorded};
-use crate::{Error, Result};
+use crate::private::Private;
+use crate::{Error, Refused, Result};
+use crate::{HostSetting, Name, Node, Peer, Recorded};
 
-/// One thing that became of one peer.
+/// One step of a run, for one peer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Acted {
     /// The peer, and what happened.
     #[serde(flatten)]
     pub outcome: Outcome,
-    /// The id of the record that was sealed for it.
+    /// The id of the record that was sealed for the step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub record: Option<Digest>,
 }
 
-/// What a run did. A host that refuses is in here, and is no error: nothing was sealed or spent for it.
+/// What a run did. A host's refusal is an outcome and not an error: nothing was sealed or spent for it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Run {
-    /// In order, beginning with what an earlier run left open and what others changed on the host.
+    /// The steps in order, beginning with what an earlier run left open and what others changed on the host.
     pub outcomes: Vec<Acted>,
     /// Why the host gave no list of its blocks.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,12 +42,15 @@ impl Node {
     pub fn set_rule(&self, rule: Option<&Rule>) -> Result<Recorded> {
         if let Some(rule) = rule {
             self.host()?.check_length(rule.block_days)?;
-            rule.never_block.iter().try_for_each(|peer| clean_name(peer).map(drop)).map_err(Error::invalid)?;
+            for peer in &rule.never_block {
+                hindlog_history::clean_name(peer).map_err(Error::invalid)?;
+            }
         }
         self.write(|log| {
-            let referees = Peer::all(log)?.into_iter().map(|peer| peer.key).chain([self.identity().key]);
-            rule.map_or(Ok(()), |rule| rule.check_within_reach(referees))
-                .map_err(|error| Error::invalid(format!("{error} (see `hindlog peer add` and --per-referee)")))?;
+            if let Some(rule) = rule {
+                let referees = Peer::all(log)?.into_iter().map(|peer| peer.key).chain([self.identity().key]);
+                rule.check_within_reach(referees).map_err(Error::invalid)?;
+            }
             Ok(Recorded::from(&log.seal_draft(|occasion| Rule::draft(rule, occasion), &Private::default())?))
         })
     }
@@ -57,14 +60,15 @@ impl Node {
     pub fn run_rule(&self) -> Result<Run> {
         self.after_catching_up(|actor| {
             actor.lift_lapsed();
-            let (rule, due) = self.due(self.read(|log| self.rows(log).judged_peers())?)?;
-            rule.map_or(Ok(()), |rule| actor.run_rule(&rule, due, &mut RefusalWait::default()))
+            if let (Some(rule), due) = self.due(self.read(|log| self.rows(log).judged_peers())?)? {
+                actor.run_rule(&rule, due, &mut RefusalWait::default())?;
+            }
+            Ok(())
         })
     }
 
-    /// Blocks a peer by hand, for that many days or until it is undone. A block that is there is never replaced.
+    /// Blocks a peer by hand, for that many days or until it is undone. An existing block is never replaced.
     pub fn block(&self, peer: &Name, days: Option<NonZeroU32>) -> Result<Run> {
-        clean_name(peer).map_err(Error::invalid)?;
         self.after_catching_up(|actor| actor.block(peer, days))
     }
 
@@ -82,7 +86,7 @@ impl Node {
         })
     }
 
-    /// Finishes what an earlier run left open, and seals what others changed on the host. It changes nothing there.
+    /// Finishes what an earlier run left open, and seals what others changed on the host. The host is not changed.
     pub fn catch_up(&self) -> Result<Run> {
         self.warn_of_lost_openings()?;
         if self.host()? == HostSetting::Store || self.store.is_replica()? {
@@ -91,8 +95,8 @@ impl Node {
         self.run_acts(&mut self.leased()?, &self.host()?, |actor| Ok(actor.catch_up()?.err()))
     }
 
-    /// Moves to another host, and seals that. Blocks in force are put on it first; if it will not take one, the old
-    /// host stays. The old host is left as it is.
+    /// Moves to another host, and seals that. The blocks in force are put on the new host first. If it refuses one, the
+    /// old host stays in use. The old host is left as it is.
     pub fn set_host(&self, host: HostSetting) -> Result<Run> {
         let host = host.resolved()?;
         host.check_length(self.rule()?.and_then(|rule| rule.block_days))?;
@@ -103,15 +107,13 @@ impl Node {
         if old == host {
             return Ok(Run { outcomes, host_error });
         }
-        host_error
-            .inspect(|error| log::warn!("{old} gave no list, so the blocks in the log are carried over: {error}"));
+        if let Some(error) = host_error {
+            log::warn!("{old} gave no list, so the blocks in the log are carried over: {error}");
+        }
         let carried = self.run_acts(&mut journal, &host, |actor| Ok(actor.take_over()?.err()))?;
-        if let Some(error) = carried.host_error {
-            let moved: Vec<_> = carried.outcomes.iter().map(|acted| acted.outcome.peer.as_str()).collect();
-            let left = if moved.is_empty() { String::new() } else { format!(" (it did block {})", moved.join(", ")) };
-            return Err(Error::refused(format!(
-                "the host is still {old}, as {host} did not take every block in force{left}: {error}; mend it, or unblock first"
-            )));
+        if let Some(cause) = carried.host_error {
+            let moved = carried.outcomes.into_iter().map(|acted| acted.outcome.peer).collect();
+            return Err(Refused::HostNotChanged { old: old.to_string(), new: host.to_string(), moved, cause }.into());
         }
         let change = HostChange(host.to_string());
         self.write(|log| log.seal_draft(|occasion| change.draft(occasion), &Private::default()))?;
@@ -120,30 +122,38 @@ impl Node {
         Ok(Run { outcomes, ..found })
     }
 
-    /// The rule after new verdicts. Unless it fires, no lease is taken and no host is asked.
+    /// Runs the rule after new verdicts about `peers`. Unless it fires, no lease is taken and no host is asked.
     pub(super) fn run_rule_for(&self, peers: BTreeSet<String>) -> Result<Vec<Acted>> {
-        let (Some(rule), mut due) = self.due(peers)? else { return Ok(Vec::new()) };
-        let refusals = || self.refusals.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut known, mut waiting) = (refusals().clone(), Vec::new());
-        due.retain(|peer| {
-            let wait = known.until(peer, self.now()).map(|until| Step::Waiting { until });
-            wait.map(|step| waiting.push(Acted { outcome: Outcome { peer: peer.clone(), step }, record: None }))
-                .is_none()
-        });
-        if !due.is_empty() {
-            waiting.extend(self.after_catching_up(|actor| actor.run_rule(&rule, due, &mut known))?.outcomes);
-            *refusals() = known;
+        let (Some(rule), due) = self.due(peers)? else { return Ok(Vec::new()) };
+        let shared_refusals = || self.refusals.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut refusals = shared_refusals().clone();
+        let mut outcomes = Vec::new();
+        let mut ready = Vec::new();
+        for peer in due {
+            match refusals.until(&peer, self.now()) {
+                Some(until) => {
+                    outcomes.push(Acted { outcome: Outcome { peer, step: Step::Waiting { until } }, record: None })
+                }
+                None => ready.push(peer),
+            }
         }
-        Ok(waiting)
+        if !ready.is_empty() {
+            outcomes.extend(self.after_catching_up(|actor| actor.run_rule(&rule, ready, &mut refusals))?.outcomes);
+            *shared_refusals() = refusals;
+        }
+        Ok(outcomes)
     }
 
-    /// The rule, and those of `peers` for which it may fire.
+    /// Returns the rule, and those of `peers` for which it fires.
     fn due(&self, peers: impl IntoIterator<Item = String>) -> Result<(Option<Rule>, Vec<String>)> {
         self.read(|log| {
-            let (rows, mut due) = (self.rows(log), Vec::new());
+            let rows = self.rows(log);
+            let mut due = Vec::new();
             let Some(rule) = rows.rule()? else { return Ok((None, due)) };
             for peer in peers {
-                due.extend(rows.may_fire(&rule, &peer, self.now())?.then_some(peer));
+                if rule.fires(&rows, &peer, self.now())? {
+                    due.push(peer);
+                }
             }
             Ok((Some(rule), due))
         })
@@ -154,9 +164,10 @@ impl Node {
         let mut journal = self.leased()?;
         let host = self.host()?;
         self.run_acts(&mut journal, &host, |actor| {
-            // The log cannot differ from itself.
-            let silence = if host == HostSetting::Store { None } else { actor.catch_up()?.err() };
-            acts(actor).map(|()| silence)
+            // If the log is its own host, there is nothing to catch up with.
+            let host_error = if host == HostSetting::Store { None } else { actor.catch_up()?.err() };
+            acts(actor)?;
+            Ok(host_error)
         })
     }
 
@@ -164,9 +175,9 @@ impl Node {
         &'node self,
         journal: &mut Leased<'node>,
         host: &HostSetting,
-        acts: impl FnOnce(&mut Acts<'_, 'node>) -> Result<Option<hindlog_history::HostError>>,
+        acts: impl FnOnce(&mut Acts<'_, 'node>) -> Result<Option<HostError>>,
     ) -> Result<Run> {
-        let mut host: Box<dyn Host + 'node> = match host.outside() {
+        let mut host: Box<dyn Host + 'node> = match host.connect(&*self.transport, self.embedded_host.as_ref()) {
             Some(host) => host,
             None => Box::new(OwnLog(self)),
         };
@@ -183,7 +194,9 @@ impl Node {
     }
 
     fn warn_of_lost_openings(&self) -> Result<()> {
-        self.read(|log| self.rows(log).last_unopened())?.into_iter().for_each(warn_of_lost_opening);
+        if let Some(seq) = self.read(|log| self.rows(log).last_unopened())? {
+            warn_of_lost_opening(seq);
+        }
         Ok(())
     }
 }

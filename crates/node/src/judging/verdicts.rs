@@ -9,18 +9,19 @@ use hindlog_wire::json::Value;
 use hindlog_wire::object;
 use serde::Serialize;
 
-use super::opened::VERDICT;
-use super::rows::{damaged, own_fact};
-use super::{Acted, OpenedVerdict, ReadyJudgment};
-use crate::node::private::Private;
-use crate::node::sealing::{PROVIDER, Sealer};
-use crate::node::{Node, Recorded};
-use crate::{Error, Result};
+use super::acting::Acted;
+use super::asking::{ReadyJudgment, fitting};
+use super::opened::OpenedVerdict;
+use super::rows::{VERDICT, damaged, own_fact};
+use crate::private::Private;
+use crate::sealing::{PROVIDER, Sealer};
+use crate::{Error, Refused, Result};
+use crate::{Node, Recorded};
 
-/// A verdict that is in the log, and what the rule did once it was.
+/// A verdict that is in the log, and what the rule did afterwards.
 #[derive(Clone, Debug, Serialize)]
 pub struct TakenVerdict {
-    /// This node's record of it.
+    /// This node's record of the verdict.
     #[serde(flatten)]
     pub record: Recorded,
     /// The verdict. When a judgment repeats an earlier one, it is the earlier verdict, which stands.
@@ -33,8 +34,8 @@ pub struct TakenVerdict {
 impl Node {
     /// As the referee, signs a ruling and seals the record of it. Hand over the result's [`Verdict::delivery`].
     /// A verdict on someone else's ask never feeds this node's rule.
-    pub fn issue_verdict(&self, ask: &AskDocument, ruling: &str) -> Result<(Verdict, TakenVerdict)> {
-        let ruling = Ruling::parse(ruling, ask.ask().ask.subjects()).map_err(Error::invalid)?;
+    pub fn issue_verdict(&self, ask: &AskDocument, ruling: &Ruling) -> Result<(Verdict, TakenVerdict)> {
+        let ruling = fitting(ruling, &ask.ask().ask)?;
         let (verdict, mut taken) = self.write(|log| self.issue(log, ask.ask(), &ruling))?;
         if taken.verdict.not_counted == Some(Exclusion::Repeated) {
             log::warn!("this key has ruled on these records before, and an asker counts only the first that it gets");
@@ -53,12 +54,12 @@ impl Node {
         }
     }
 
-    /// Keeps and seals verdicts with one sync, then runs the rule for the peers that they are about. One that is held
-    /// already seals nothing. One that was not asked for is sealed, and not counted.
+    /// Keeps and seals verdicts with one sync, then runs the rule for the peers that they are about. A verdict that
+    /// the log holds already seals nothing. A verdict that was not asked for is sealed, and not counted.
     pub fn receive_verdicts(&self, verdicts: &[Verdict]) -> Result<Vec<TakenVerdict>> {
         self.take_all(verdicts, |log, verdict| match receive(&self.rows(log), verdict, log.now)? {
             Received::New(citation) => self.seal_verdict(log, verdict, &citation),
-            Received::Held(seq) => self.held(log, seq),
+            Received::Held(seq) => self.held_verdict(log, seq),
             Received::Refused(refusal) => Err(refused(refusal)),
         })
     }
@@ -73,9 +74,10 @@ impl Node {
                 let (_, sealed) = self.seal_ask(log, ask)?;
                 return Ok(self.issue(log, &sealed, ruling)?.1);
             };
-            let first = self.held(log, seq)?;
+            let first = self.held_verdict(log, seq)?;
             if first.verdict.ruling != *ruling {
-                let (id, stands) = (first.verdict.verdict_capsule_id, &first.verdict.ruling);
+                let id = first.verdict.verdict_capsule_id;
+                let stands = &first.verdict.ruling;
                 log::warn!(
                     "a record is judged once: the verdict {id:.12} stands as {stands}, and {ruling} is not sealed"
                 );
@@ -101,9 +103,7 @@ impl Node {
         match (self.run_rule_for(peers), taken.last_mut()) {
             (Ok(outcomes), Some(last)) => last.outcomes = outcomes,
             (Ok(_), None) => {}
-            (Err(error), _) => {
-                log::warn!("the verdict is sealed, but the rule did not run: {error}; run `hindlog rule run`")
-            }
+            (Err(error), _) => error.warn("the verdict is sealed, but the rule did not run and must be run again"),
         }
     }
 
@@ -111,7 +111,7 @@ impl Node {
         let occasion = Occasion { producer: &self.producer(), provider: PROVIDER, now: log.now, position: 0 };
         let issued = ask.issue(ruling, &occasion, self.store.signing_key(), random()?);
         let Issued { verdict, citation } = issued.map_err(|error| match error {
-            AskError::OtherReferee(_) => Error::refused(format!("{error}, and this store's key is another")),
+            AskError::OtherReferee(_) => Error::refused(Refused::NotTheReferee(error)),
             error => Error::refused(error),
         })?;
         let taken = self.seal_verdict(log, &verdict, &citation)?;
@@ -125,7 +125,7 @@ impl Node {
         Ok(TakenVerdict { record: Recorded::from(&record), verdict, outcomes: Vec::new() })
     }
 
-    fn held(&self, log: &Reader<'_>, seq: u64) -> Result<TakenVerdict> {
+    fn held_verdict(&self, log: &Reader<'_>, seq: u64) -> Result<TakenVerdict> {
         let record = log.record(seq)?;
         let Some(Fact::Citation(citation)) = own_fact(&record) else { return Err(damaged("a verdict")) };
         let record = Recorded { repeated: true, ..Recorded::from(&record) };

@@ -2,6 +2,7 @@
 
 mod acting;
 mod asking;
+mod indexing;
 mod journal;
 mod opened;
 mod reading;
@@ -9,12 +10,16 @@ mod rows;
 mod timeline;
 mod unopened;
 mod verdicts;
+mod written;
 
 pub use acting::{Acted, Run};
-pub use asking::{About, Judgment, ReadyJudgment};
+pub use asking::ReadyJudgment;
+pub(crate) use indexing::index;
+pub(crate) use opened::citing;
 pub use opened::{Judged, OpenedVerdict};
-pub(super) use opened::{citing, opening};
 pub use reading::BlockInForce;
-pub(super) use rows::index;
-pub use timeline::PastChoice;
+pub(crate) use rows::opening;
+pub(crate) use rows::own_fact;
+pub use timeline::{Author, PastChoice};
 pub use verdicts::TakenVerdict;
+pub use written::{About, Judgment};

@@ -10,14 +10,14 @@ use hindlog_store::{Lease, Reader, Space, random};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, Timestamp, object};
 
-use super::opened::{OPENING, bears_out};
-use super::rows::{Rows, damaged};
-use crate::node::Node;
-use crate::node::private::Private;
-use crate::node::sealing::Sealer;
-use crate::{Error, Result};
+use super::opened::bears_out;
+use super::rows::{OPENING, Rows, damaged};
+use crate::Node;
+use crate::private::Private;
+use crate::sealing::Sealer;
+use crate::{Error, Refused, Result};
 
-/// A peer, to the [`Choice`] that the host was about to be asked for.
+/// Maps a peer to the [`Choice`] that the host was about to be asked for.
 const INTENTS: Space = Space::state("intent");
 /// Longer than a run takes against a host that hangs.
 const LEASE_WAIT: Duration = Duration::from_secs(60);
@@ -38,9 +38,7 @@ impl Node {
             }
             std::thread::sleep(LEASE_POLL);
         }
-        Err(Error::refused(format!(
-            "another run has been acting on the host for {LEASE_WAIT:?}; try again when it ends"
-        )))
+        Err(Refused::HostBusy(LEASE_WAIT.as_secs()).into())
     }
 
     /// Fails unless both this node's record and the referee's signed verdict say that `peer` was contradicted.
@@ -111,7 +109,7 @@ pub(super) fn fresh_salt() -> Result<Salt> {
 }
 
 impl Sealer<'_, '_> {
-    /// Seals `choice`, keeps what opens it, and gives its position.
+    /// Seals `choice`, keeps its opening, and returns its position.
     pub(super) fn seal_choice(&mut self, choice: &Choice) -> Result<u64> {
         let private = Private(object! { OPENING => choice.opening().members() });
         Ok(self.seal_draft(|occasion| choice.draft(occasion), &private)?.seq)

@@ -1,0 +1,212 @@
+//! Faults in the caller's input.
+
+use std::io;
+use std::num::NonZeroU32;
+
+use hindlog_capsule::ledger::ManifestError;
+use hindlog_evidence_request::personal::DefinitionError;
+use hindlog_evidence_request::{AuthError, CommitmentError};
+use hindlog_halo_analysis::{BadId, EventId, TraceError, UnknownWord};
+use hindlog_history::{AskError, NameError, RuleError, RulingError};
+use hindlog_verify::Demand;
+use hindlog_verify::input::InputFault;
+use hindlog_wire::json::NotCanonical;
+use hindlog_wire::{Digest, KeyError, PublicKey, TimeError, Timestamp};
+
+use super::Error;
+
+/// The input cannot be read, or asks for something that makes no sense.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message describes it")]
+pub enum Invalid {
+    // Files and their members.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Input(#[from] InputFault),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    NotCanonical(#[from] NotCanonical),
+    #[error("not a JSON object")]
+    NotAnObject,
+    #[error("the member `{0}` is missing")]
+    MissingMember(String),
+    #[error("`{path}` must be {expected}")]
+    WrongType { path: String, expected: String },
+    #[error("`{path}`: {cause}")]
+    BadMember { path: String, cause: String },
+    #[error("unknown member {name:?}; known: {}", known.join(", "))]
+    UnknownMember { name: String, known: &'static [&'static str] },
+    #[error("{what} has at most {most} {unit}")]
+    OverLimit { what: &'static str, most: usize, unit: &'static str },
+    #[error("a payload is nested more than {0} levels deep")]
+    TooDeep(usize),
+
+    // Values that users type.
+    #[error(transparent)]
+    Name(#[from] NameError),
+    #[error("a retry key cannot be blank")]
+    BlankRetryKey,
+    #[error("{0:?} is not a record id, which has 8 to 64 hex digits")]
+    NotAnId(String),
+    #[error("{0:?} is not a time such as 2026-11-01T07:15:00Z, 2026-11-01, 12h or 7d")]
+    NotATime(String),
+    #[error(transparent)]
+    Time(#[from] TimeError),
+    #[error("a URL starts with http:// or https:// and a host")]
+    NotHttp,
+    #[error("not a URL: {0}")]
+    Url(#[from] url::ParseError),
+    #[error("a URL cannot hold a user or password")]
+    UrlWithUser,
+    #[error("a URL cannot hold white space")]
+    UrlWithSpace,
+    #[error(transparent)]
+    Key(#[from] KeyError),
+    #[error("the key {0:?} is neither 64 hex digits nor a file")]
+    NotAKey(String),
+    #[error("{0} is not a usable Ed25519 public key")]
+    WeakKey(PublicKey),
+
+    // Stores and their settings.
+    #[error("there is no home folder; set {0}")]
+    NoHome(&'static str),
+    #[error("there is no store here")]
+    NoStore,
+    #[error("{0}")]
+    StoreKey(#[source] Box<Error>),
+    #[error("joining a log takes its database and its key")]
+    JoinNeedsDatabaseAndKey,
+    #[error("the database holds several logs of this key")]
+    SeveralLogs,
+    #[error("there is no setting {name:?}; there are {}", known.join(", "))]
+    UnknownSetting { name: String, known: Vec<String> },
+    #[error("{setting} is a whole number from 1, not {value:?}")]
+    NotAPositiveNumber { setting: String, value: String },
+
+    // Records and ledgers.
+    #[error("this store has no record {0}")]
+    UnknownRecord(String),
+    #[error("{matches} records start with {prefix}; give more digits")]
+    AmbiguousRecord { prefix: String, matches: usize },
+    #[error("several verdicts start with {0}; give more digits")]
+    AmbiguousVerdict(String),
+    #[error("not a ledger: it has no capsules.jsonl, ledger.jsonl or manifest.json")]
+    NotALedgerFolder,
+    #[error(transparent)]
+    Manifest(#[from] ManifestError),
+    #[error("the segment {0} is not mounted, so the ledger cannot be checked whole")]
+    SegmentNotMounted(String),
+    #[error("{0}")]
+    UnreadableLine(String),
+
+    // Verdicts, the rule and hosts.
+    #[error("no key is on file for {0:?}")]
+    UnknownPeer(String),
+    #[error("expected PEER=RECORD")]
+    NotPeerAndRecord,
+    #[error(transparent)]
+    Ask(#[from] AskError),
+    #[error(transparent)]
+    Ruling(#[from] RulingError),
+    #[error(transparent)]
+    Delivery(#[from] hindlog_history::Refusal),
+    #[error(transparent)]
+    Rule(#[from] RuleError),
+    #[error("a host is `store`, `file:PATH`, `exec:PROGRAM` or `mesh-llm:URL`")]
+    NotAHost,
+    #[error("a host's path must be UTF-8, with no space at its end")]
+    HostPath,
+    #[error("not an executable file; give the program's path, with no arguments")]
+    NotExecutable,
+    #[error("{0}; a list with no blocks is {{\"blocks\": {{}}}}")]
+    BlockList(#[source] serde_json::Error),
+    #[error("a mesh-llm URL is http://, a loopback address and a port, such as http://127.0.0.1:3131")]
+    MeshLlmUrl,
+    #[error("a mesh-llm block lasts 7 days or until it is undone")]
+    MeshLlmBlockLength(NonZeroU32),
+
+    // Exchanging evidence.
+    #[error("checkpoints are open to everyone")]
+    GrantOfCheckpoints,
+    #[error("a grant names records, a range, a correlation or an exchange")]
+    GrantTooWide,
+    #[error("this store has no definition {0}")]
+    UnknownDefinition(Digest),
+    #[error("the log has the positions 1 to {leaves}, and not {first} to {last}")]
+    OutOfRange { first: u64, last: u64, leaves: u64 },
+    #[error("{0} has passed; a promise needs a later time")]
+    PromiseInThePast(Timestamp),
+    #[error(transparent)]
+    Commitment(#[from] CommitmentError),
+    #[error(transparent)]
+    Request(#[from] AuthError),
+    #[error("the request is not text")]
+    RequestNotText,
+    #[error("{0} is not a witness of this log")]
+    UnknownWitness(String),
+    #[error("this store has no deal {0:?}")]
+    UnknownDeal(String),
+    #[error(transparent)]
+    Definition(#[from] DefinitionError),
+
+    // HALO.
+    #[error(transparent)]
+    Event(#[from] hindlog_halo_analysis::Refusal),
+    #[error(transparent)]
+    Trace(#[from] TraceError),
+    #[error(transparent)]
+    Word(#[from] UnknownWord),
+    #[error(transparent)]
+    EventId(#[from] BadId),
+    #[error("`ts` is not a time with a zone, such as 2026-11-01T07:15:02+00:00")]
+    EventTime,
+    #[error("the id {0:?} appears twice")]
+    RepeatedLocalId(String),
+    #[error(
+        "{given} would be {stored} here, and links to {link:?}, which this input lacks; drop its `id` to link to a stored event"
+    )]
+    AmbiguousLink { given: EventId, stored: EventId, link: String },
+    #[error("{0} was retracted; link to the event that replaced it")]
+    LinkToRetracted(EventId),
+    #[error("there is no event {0}")]
+    UnknownEvent(EventId),
+    #[error("{id} is not an event of {agent:?}")]
+    EventOfAnotherAgent { id: EventId, agent: String },
+    #[error("there are no HALO events")]
+    NoEvents,
+    #[error("name one of the agents: {}", list_agents(.0))]
+    SeveralAgents(Vec<String>),
+    #[error("there are no events of {name:?}; the agents are {}", list_agents(agents))]
+    UnknownAgent { name: String, agents: Vec<String> },
+    #[error("not a HALO ledger or a JSON trace")]
+    NotATrace,
+    #[error("not a HALO event: {0}")]
+    NotAnEvent(String),
+    #[error("not a HALO event: missing field `id`")]
+    EventWithoutId,
+    #[error("an SQLite ledger cannot be read from a pipe; give its path")]
+    LedgerInPipe,
+    #[error("not a HALO ledger: {0}")]
+    NotAHaloLedger(String),
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("not a hook event: see its line {line}, column {column}")]
+    NotAHookEvent { line: usize, column: usize },
+    #[error("the hook event has no `{0}`")]
+    HookWithout(&'static str),
+}
+
+impl From<Demand> for Invalid {
+    fn from(demand: Demand) -> Self {
+        Self::Input(InputFault::Inapplicable(demand))
+    }
+}
+
+fn list_agents(agents: &[String]) -> String {
+    const MOST_NAMED: usize = 10;
+    let named: Vec<_> = agents.iter().take(MOST_NAMED).map(|agent| format!("{agent:?}")).collect();
+    named.join(", ") + if agents.len() > MOST_NAMED { " and more" } else { "" }
+}

@@ -1,0 +1,113 @@
+//! Asking a referee, or this node itself, about records that this log holds.
+
+use hindlog_capsule::{Capsule, disclosure};
+use hindlog_history::{Ask, AskDocument, Fact, Index, Ruling, SealedAsk, Subject, is_private};
+use hindlog_store::{Reader, Record, StoreError};
+use hindlog_wire::PublicKey;
+
+use super::rows::{damaged, own_fact};
+use crate::private::Private;
+use crate::sealing::Sealer;
+use crate::{Error, Refused, Result};
+use crate::{Invalid, Name, Node, actions, lookup, record_types};
+
+/// This node's own ruling, checked against the records that it names.
+#[derive(Clone, Debug)]
+pub struct ReadyJudgment {
+    pub(super) ask: Ask,
+    pub(super) ruling: Ruling,
+}
+
+impl Node {
+    /// Seals an ask, and returns the document to hand to the referee. The document holds the judged records, and none
+    /// of their payloads. Asking the same again seals nothing, and returns the same document.
+    pub fn ask_verdict(&self, referee: &Name, subjects: &[Subject], model: Option<&Name>) -> Result<AskDocument> {
+        self.write(|log| {
+            let key = self.rows(log).key_of(referee)?.ok_or_else(|| Invalid::UnknownPeer(referee.to_string()))?;
+            let (ask, records) = self.make_ask(log, referee, key, subjects, model)?;
+            let envelopes = records.into_iter().map(|record| {
+                let capsule = Capsule::check(record.value).map_err(|_| StoreError::DamagedRecord(record.seq))?;
+                disclosure::disclose(&capsule, []).map_err(Error::refused)
+            });
+            let envelopes = envelopes.collect::<Result<_>>()?;
+            AskDocument::new(self.seal_ask(log, &ask)?.0.value, envelopes).map_err(Error::refused)
+        })
+    }
+
+    /// Checks this node's own ruling against the records that it names, for [`Node::record_verdicts`]. The verdict
+    /// is counted under `model`, or else under the records' own model.
+    pub fn prepare_judgment(
+        &self,
+        subjects: &[Subject],
+        ruling: &Ruling,
+        model: Option<&Name>,
+    ) -> Result<ReadyJudgment> {
+        let ask = self.own_ask(subjects, model)?;
+        Ok(ReadyJudgment { ruling: fitting(ruling, &ask)?, ask })
+    }
+
+    /// Returns the ask in which this node is its own referee.
+    pub(super) fn own_ask(&self, subjects: &[Subject], model: Option<&Name>) -> Result<Ask> {
+        let (ask, _) =
+            self.read(|log| self.make_ask(log, &self.settings.name, self.identity().key, subjects, model))?;
+        Ok(ask)
+    }
+
+    /// Returns the record of `ask`, and seals one if the log has none.
+    pub(super) fn seal_ask(&self, log: &mut Sealer<'_, '_>, ask: &Ask) -> Result<(Record, SealedAsk)> {
+        let read = |record: Record| match own_fact(&record) {
+            Some(Fact::Ask(sealed)) => Ok((record, sealed)),
+            _ => Err(damaged("an ask")),
+        };
+        let earlier = self.rows(log).asked(&ask.once_key())?.map(|asked| read(log.record(asked.position)?));
+        match earlier.transpose()? {
+            Some(earlier) if earlier.1.ask == *ask => Ok(earlier),
+            _ => read(log.seal_draft(|occasion| ask.draft(occasion), &Private::default())?),
+        }
+    }
+
+    fn make_ask(
+        &self,
+        log: &Reader<'_>,
+        referee: &str,
+        key: PublicKey,
+        subjects: &[Subject],
+        model: Option<&Name>,
+    ) -> Result<(Ask, Vec<Record>)> {
+        let records: Vec<_> = subjects.iter().map(|subject| judged_record(log, subject)).collect::<Result<_>>()?;
+        let first_model = records.first().and_then(model_of);
+        let shared_model = first_model.filter(|model| records.iter().all(|record| model_of(record) == Some(model)));
+        let model = model.map(|name| &**name).or(shared_model);
+        let ask = Ask::new(referee, key, subjects, model).map_err(Error::invalid)?;
+        if ask.referee_is_a_party(&self.rows(log))? {
+            return Err(Refused::RefereeIsAParty.into());
+        }
+        Ok((ask, records))
+    }
+}
+
+/// Returns the ruling in its signed form. Fails if it contradicts a peer that the ask does not name.
+pub(super) fn fitting(ruling: &Ruling, ask: &Ask) -> Result<Ruling> {
+    Ruling::parse(ruling.as_str(), ask.subjects()).map_err(Error::invalid)
+}
+
+/// Finds a subject's record. Fails if another peer served it, so that no verdict blames one peer for another's work.
+fn judged_record(log: &Reader<'_>, subject: &Subject) -> Result<Record> {
+    let record = lookup::find(log, &subject.record.into())?;
+    if is_private(&record.value) {
+        return Err(Refused::JudgingPrivateRecord(record.id).into());
+    }
+    if let Some(served_by) = Private::load(log, record.seq)?.kept(actions::PEER).as_str()
+        && let Ok(served_by) = Name::captured(served_by)
+        && *served_by != subject.peer
+    {
+        let named = subject.peer.clone();
+        return Err(Refused::ServedByAnother { record: record.id, served_by: served_by.to_string(), named }.into());
+    }
+    Ok(record)
+}
+
+fn model_of(record: &Record) -> Option<&str> {
+    let model = record.value["model_attestation"]["model_id"].as_str();
+    model.filter(|model| record.own_type() == Some(record_types::ACTION) && hindlog_history::clean_name(model).is_ok())
+}

@@ -1,0 +1,64 @@
+//! Writes the index rows of asks, verdicts, routing choices, the rule and the host.
+
+use hindlog_history::{Citation, Entry, Fact, SealedChoice, Verdict, admit};
+use hindlog_store::{Record, Writer};
+
+use super::rows::{
+    ASKS, BLOCKS, CHOICES, CITED, ENTRIES, HOST, JUDGED, RULE, Rows, SPENT, TAKEN, UNOPENED, UNSPENT, VERDICT, opening,
+    unspent_key, warn_of_lost_opening,
+};
+use crate::Result;
+use crate::private::Private;
+
+pub(crate) fn index(log: &Writer<'_>, record: &Record, fact: &Fact, private: &Private) -> Result<()> {
+    match fact {
+        Fact::Ask(sealed) => Ok(log.put_json(&ASKS.key().digest(sealed.ask.once_key()), &record.seq)?),
+        Fact::Citation(citation) => index_verdict(log, record.seq, citation, private),
+        Fact::Choice(choice) => index_choice(log, record, choice, private),
+        Fact::Rule(_) => Ok(log.put_json(&RULE.key(), &record.seq)?),
+        Fact::Host(_) => Ok(log.put_json(&HOST.key(), &record.seq)?),
+        // The peers module indexes changes of trust.
+        Fact::Trust(_) => Ok(()),
+    }
+}
+
+fn index_verdict(log: &Writer<'_>, seq: u64, citation: &Citation, private: &Private) -> Result<()> {
+    let rows = Rows::for_indexing(log);
+    let verdict = Verdict::check(private.0[VERDICT].clone()).ok();
+    let admission = admit(&rows, seq, citation, verdict.as_ref())?;
+    log.put_json(&CITED.key().digest(citation.facts.verdict_id), &seq)?;
+    if let Some(once_key) = admission.takes {
+        log.put_json(&TAKEN.key().digest(once_key), &seq)?;
+    }
+    for (peer, entry) in &admission.entries {
+        log.put_json(&JUDGED.key().text(peer), peer)?;
+        log.put_json(&ENTRIES.key().text(peer).number(seq), entry)?;
+        if entry.feeds_rule() {
+            log.put_json(&unspent_key(peer, entry), entry)?;
+        }
+    }
+    Ok(())
+}
+
+fn index_choice(log: &Writer<'_>, record: &Record, choice: &SealedChoice, private: &Private) -> Result<()> {
+    log.put(&CHOICES.key().number(record.seq), &[])?;
+    let Some(peer) = opening(record, private).map(|opening| opening.peer) else {
+        warn_of_lost_opening(record.seq);
+        return Ok(log.put(&UNOPENED.key().number(record.seq), &[])?);
+    };
+    let rows = Rows::for_indexing(log);
+    let mut standing = rows.standing(&peer)?;
+    standing.apply(record.seq, choice);
+    match standing.block {
+        Some(block) => log.put_json(&BLOCKS.key().text(&peer), &(&peer, block))?,
+        None => log.delete(&BLOCKS.key().text(&peer))?,
+    }
+    if choice.firing.is_some() {
+        log.put_json(&SPENT.key().text(&peer), &standing.spent_through)?;
+        let unspent: Vec<Entry> = rows.all(&UNSPENT.key().text(&peer)).collect::<Result<_>>()?;
+        for entry in unspent.iter().filter(|entry| entry.position <= standing.spent_through) {
+            log.delete(&unspent_key(&peer, entry))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,252 @@
+//! The index rows behind verdicts and blocks, and the lookups that the rule makes in them.
+
+use std::collections::BTreeMap;
+
+use hindlog_capsule::Capsule;
+use hindlog_history::{Asked, Block, Entry, Fact, Index, Opening, Rule, Standing};
+use hindlog_store::{Key, Order, Origin, Reader, Record, Space, StoreError};
+use hindlog_wire::{Digest, PublicKey, Timestamp};
+use serde::de::DeserializeOwned;
+
+use crate::private::Private;
+use crate::{Error, Result};
+use crate::{Node, Peer};
+
+/// The private value that holds the referee's signed verdict.
+pub(super) const VERDICT: &str = "verdict";
+/// The private value that holds a routing choice's salt, peer and verdicts.
+pub(super) const OPENING: &str = "opening";
+
+/// Maps the key of a referee and its subjects to the position of the latest ask about them.
+pub(super) const ASKS: Space = Space::index("ask");
+/// Maps the same key to the position of the one verdict that counts under it.
+pub(super) const TAKEN: Space = Space::index("taken");
+/// Maps a verdict's id to the position of the record that cites the verdict.
+pub(super) const CITED: Space = Space::index("cited");
+/// Holds the name of each peer that any verdict is about.
+pub(super) const JUDGED: Space = Space::index("judged");
+/// Maps a peer and a position to an [`Entry`].
+pub(super) const ENTRIES: Space = Space::index("said");
+/// Maps a peer, a referee's key, a time and a position to an [`Entry`] that feeds the rule and is not spent.
+pub(super) const UNSPENT: Space = Space::index("contra");
+/// Maps a peer to the position through which its contradictions are spent.
+pub(super) const SPENT: Space = Space::index("spent");
+/// Maps a peer to its name, its last block and that record's position, unless the block was undone.
+pub(super) const BLOCKS: Space = Space::index("block");
+/// Has a row for each routing choice, keyed by its position.
+pub(super) const CHOICES: Space = Space::index("choice");
+/// Has a row for each routing choice whose opening is lost, keyed by its position.
+pub(super) const UNOPENED: Space = Space::index("unopened");
+/// Holds the position of the last change of the rule.
+pub(super) const RULE: Space = Space::index("rule");
+/// Holds the position of the last change of host.
+pub(super) const HOST: Space = Space::index("host");
+
+/// The rows of one snapshot or transaction.
+pub(super) struct Rows<'a, 'log> {
+    log: &'a Reader<'log>,
+    /// The node's name. It comes from the settings, which an indexer must not read.
+    own_name: Option<&'a str>,
+}
+
+impl Node {
+    pub(super) fn rows<'a, 'log>(&'a self, log: &'a Reader<'log>) -> Rows<'a, 'log> {
+        Rows { log, own_name: Some(&self.settings.name) }
+    }
+}
+
+impl<'a, 'log> Rows<'a, 'log> {
+    pub fn for_indexing(log: &'a Reader<'log>) -> Self {
+        Self { log, own_name: None }
+    }
+}
+
+impl Rows<'_, '_> {
+    /// This node's key, and the keys of the logs that this one succeeds.
+    pub fn own_keys(&self) -> impl Iterator<Item = PublicKey> {
+        let identity = self.log.identity();
+        identity.predecessors.iter().map(|earlier| earlier.key).chain([identity.key])
+    }
+
+    pub fn judged_peers(&self) -> Result<Vec<String>> {
+        self.all(&JUDGED.key()).collect()
+    }
+
+    pub fn standing(&self, peer: &str) -> Result<Standing> {
+        Ok(Standing { block: self.block_of(peer)?, spent_through: self.spent_through(peer)? })
+    }
+
+    pub fn block_of(&self, peer: &str) -> Result<Option<(Block, u64)>> {
+        Ok(self.log.get_json::<(String, _)>(&BLOCKS.key().text(peer))?.map(|(_, block)| block))
+    }
+
+    /// Every block that was not undone, lapsed or not, with its record's position.
+    pub fn blocks(&self) -> Result<BTreeMap<String, (Block, u64)>> {
+        self.all(&BLOCKS.key()).collect()
+    }
+
+    /// The position of the last routing choice whose opening is lost.
+    pub fn last_unopened(&self) -> Result<Option<u64>> {
+        Ok(self.log.last(&UNOPENED.key())?.map(|row| row.last_number()))
+    }
+
+    pub fn rule(&self) -> Result<Option<Rule>> {
+        match self.setting(RULE)? {
+            None => Ok(None),
+            Some(Fact::Rule(rule)) => Ok(rule),
+            Some(_) => Err(damaged("the rule")),
+        }
+    }
+
+    pub fn host(&self) -> Result<Option<String>> {
+        match self.setting(HOST)? {
+            None => Ok(None),
+            Some(Fact::Host(change)) => Ok(Some(change.0)),
+            Some(_) => Err(damaged("the host")),
+        }
+    }
+
+    /// Checks this node's signature on the record at `seq`, and returns what the record says. Index rows are not
+    /// signed, so the node never acts on a row alone.
+    pub fn signed_fact(&self, seq: u64) -> Result<Option<Fact>> {
+        let record = self.log.record(seq)?;
+        let capsule = Capsule::check(record.value).ok().filter(|capsule| {
+            record.origin == Origin::Own && capsule.signer() == Some(self.log.identity().key_at(seq))
+        });
+        Ok(Fact::read(capsule.ok_or(StoreError::DamagedRecord(seq))?.value()).ok().flatten())
+    }
+
+    /// This node is one referee, whichever of its keys it judged with.
+    fn with_one_own_key(&self, mut entry: Entry) -> Entry {
+        if self.own_keys().any(|own| own == entry.referee_key) {
+            entry.referee_key = self.log.identity().key;
+        }
+        entry
+    }
+
+    fn entries_from(&self, prefix: &Key, start: &Key) -> impl Iterator<Item = Result<Entry>> + use<'_> {
+        let rows = self.log.scan_from(prefix, start, Order::Ascending);
+        rows.map(|row| serde_json::from_slice(&row?.value).map_err(|_| damaged("a verdict")))
+    }
+
+    fn setting(&self, space: Space) -> Result<Option<Fact>> {
+        let Some(seq) = self.log.get_json(&space.key())? else { return Ok(None) };
+        self.signed_fact(seq)
+    }
+
+    pub fn all<T: DeserializeOwned>(&self, prefix: &Key) -> impl Iterator<Item = Result<T>> + use<'_, T> {
+        self.log.scan_json(prefix).map(|row| Ok(row?))
+    }
+}
+
+impl Index for Rows<'_, '_> {
+    type Error = Error;
+
+    fn key_of(&self, name: &str) -> Result<Option<PublicKey>> {
+        match Peer::named(self.log, name)? {
+            Some(peer) => Ok(Some(peer.key)),
+            None if self.own_name == Some(name) => Ok(Some(self.log.identity().key)),
+            None => Ok(None),
+        }
+    }
+
+    fn trusts(&self, key: &PublicKey) -> Result<bool> {
+        Ok(self.own_keys().any(|own| own == *key) || Peer::with_key(self.log, key)?.is_some())
+    }
+
+    fn asked(&self, once_key: &Digest) -> Result<Option<Asked>> {
+        let Some(seq) = self.log.get_json(&ASKS.key().digest(*once_key))? else { return Ok(None) };
+        match Fact::read(&self.log.record(seq)?.value) {
+            Ok(Some(Fact::Ask(sealed))) => Ok(Some(sealed.row(seq))),
+            _ => Err(damaged("an ask")),
+        }
+    }
+
+    fn taken(&self, once_key: &Digest) -> Result<Option<u64>> {
+        Ok(self.log.get_json(&TAKEN.key().digest(*once_key))?)
+    }
+
+    fn cited_at(&self, verdict_id: &Digest) -> Result<Option<u64>> {
+        Ok(self.log.get_json(&CITED.key().digest(*verdict_id))?)
+    }
+
+    fn entries(&self, peer: &str) -> impl Iterator<Item = Result<Entry>> {
+        self.all(&ENTRIES.key().text(peer))
+    }
+
+    fn contradictions(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Entry>> {
+        let mut unspent: Vec<Result<Entry>> = self.all(&UNSPENT.key().text(peer)).collect();
+        unspent.retain(|entry| !entry.as_ref().is_ok_and(|entry| entry.position <= after));
+        unspent.sort_by_key(|entry| entry.as_ref().ok().map(|entry| entry.position));
+        unspent.into_iter().map(|entry| Ok(self.with_one_own_key(entry?)))
+    }
+
+    /// The rows are sorted by referee and time, so this seeks to each referee's window and reads no further than asked.
+    fn earliest_contradictions(
+        &self,
+        peer: &str,
+        after: u64,
+        since: Timestamp,
+        per_referee: usize,
+    ) -> Result<Vec<Entry>> {
+        let of_peer = UNSPENT.key().text(peer);
+        let mut next_referee = of_peer.clone();
+        let mut earliest = Vec::new();
+        while let Some(first) = self.entries_from(&of_peer, &next_referee).next().transpose()? {
+            let of_referee = of_peer.clone().bytes(first.referee_key.as_bytes());
+            let in_window = self.entries_from(&of_referee, &of_referee.clone().number(sortable(since)));
+            let unspent = in_window.filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.position <= after));
+            for entry in unspent.take(per_referee) {
+                earliest.push(self.with_one_own_key(entry?));
+            }
+            next_referee = of_referee.number(u64::MAX);
+        }
+        Ok(earliest)
+    }
+
+    /// A choice that cannot be opened may have been about any peer, so it spends every earlier contradiction.
+    fn spent_through(&self, peer: &str) -> Result<u64> {
+        Ok(self.log.get_json(&SPENT.key().text(peer))?.max(self.last_unopened()?).unwrap_or(0))
+    }
+}
+
+/// What the gates decided of the verdict at `seq`, for one of its peers.
+pub(super) fn entry_at(log: &Reader<'_>, peer: &str, seq: u64) -> Result<Entry> {
+    log.get_json(&ENTRIES.key().text(peer).number(seq))?.ok_or_else(|| damaged("a verdict"))
+}
+
+pub(super) fn warn_of_lost_opening(seq: u64) {
+    log::warn!(
+        "the salt of the routing choice at position {seq} is lost, so its peer is unknown: the rule uses no earlier \
+         verdict, and a block made there may be missing; restore a backup that has it, or check the blocks in force"
+    );
+}
+
+pub(super) fn damaged(what: &str) -> Error {
+    StoreError::DamagedIndex(format!("the index row of {what}")).into()
+}
+
+/// Reads what a record says about verdicts and routing. An imported capsule can hold the same JSON members, so they
+/// are read only from records that this node signed.
+pub(crate) fn own_fact(record: &Record) -> Option<Fact> {
+    if record.origin != Origin::Own {
+        return None;
+    }
+    Fact::read(&record.value).ok().flatten()
+}
+
+/// Returns the opening of `record`, if that is one of this node's routing choices and its salt is not lost.
+pub(crate) fn opening(record: &Record, private: &Private) -> Option<Opening> {
+    let Fact::Choice(choice) = own_fact(record)? else { return None };
+    Opening::read(&private.0[OPENING]).ok().filter(|opening| opening.opens(&choice).is_ok())
+}
+
+pub(super) fn unspent_key(peer: &str, entry: &Entry) -> Key {
+    let of_referee = UNSPENT.key().text(peer).bytes(entry.referee_key.as_bytes());
+    of_referee.number(entry.time.map_or(0, sortable)).number(entry.position)
+}
+
+/// Maps a time to an unsigned number with the same order, before 1970 too.
+fn sortable(time: Timestamp) -> u64 {
+    time.unix().abs_diff(i64::MIN)
+}

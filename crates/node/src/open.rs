@@ -1,0 +1,56 @@
+//! Opening a store.
+
+use std::sync::Arc;
+
+use hindlog_store::{Space, Store, StoreError};
+use hindlog_verify::Progress;
+
+use crate::clock::SystemClock;
+use crate::folder::{KEY_FILE, Location};
+use crate::settings::Settings;
+use crate::{Error, Invalid, Node, Refused, Result, database, input, transport};
+
+/// The row that holds [`Node::secret`].
+pub(crate) const SECRET: Space = Space::private("secret");
+
+impl Node {
+    /// Opens a store. This takes the same time whatever the log's size, and checks no record: [`Node::verify`] does.
+    pub fn open(location: &Location) -> Result<Self> {
+        Self::open_with(location, Settings::load(&location.store)?)
+    }
+
+    /// Changes one setting by its name, and saves the change if the store opens with it. The database that the old
+    /// settings name need not be reachable.
+    pub fn configure(location: &Location, setting: &str, value: &str) -> Result<Self> {
+        let node = Self::open_with(location, Settings::load(&location.store)?.with(setting, value)?)?;
+        node.settings.save(node.folder())?;
+        Ok(node)
+    }
+
+    fn open_with(location: &Location, settings: Settings) -> Result<Self> {
+        let key =
+            input::signing_key(&location.store.join(KEY_FILE)).map_err(|error| Invalid::StoreKey(error.into()))?;
+        let database = database::open(&location.store, settings.database.as_ref(), &settings.log_id)?;
+        Self::over(Store::open(database, key, location.heads())?, location, settings)
+    }
+
+    /// Wraps an open store, with the machine's clock and the default transport.
+    pub(crate) fn over(store: Store, location: &Location, settings: Settings) -> Result<Self> {
+        if store.identity().log_id != settings.log_id {
+            let other = Refused::OtherLog { found: store.identity().log_id.clone(), expected: settings.log_id };
+            return Err(Error::refused(other).at(location.store.display()));
+        }
+        let secret = store.read(|log| log.get(&SECRET.key()))?.and_then(|secret| secret.try_into().ok());
+        Ok(Self {
+            secret: secret.ok_or_else(|| StoreError::Damaged("the store's secret".into()))?,
+            store: Arc::new(store),
+            location: location.clone(),
+            settings,
+            clock: Arc::new(SystemClock),
+            transport: transport::default(),
+            embedded_host: None,
+            progress: Progress::default(),
+            refusals: Arc::default(),
+        })
+    }
+}
