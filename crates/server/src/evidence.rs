@@ -1,5 +1,6 @@
-//! `serve`.
+//! Answers requests for evidence over HTTP, and keeps checkpoints and witness delivery going.
 
+use std::num::NonZeroU32;
 use std::thread;
 use std::time::Duration;
 
@@ -9,68 +10,53 @@ use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use clap::Args;
+use hindlog::wire::Digest;
 use hindlog_evidence_request::{Encoding, Reason};
-use hindlog_wire::Digest;
 use serde::Deserialize;
 
-use super::answer::MAX_REFUSED_BYTES;
-use super::http::client::Http;
-use super::http::guard::{Posted, RateLimit, Workers, large};
-use super::http::server::Server;
-use super::{Context, Exit, Outcome};
-use crate::ask::PATH;
-use crate::{Answering, Delivery, Node, Result};
+use crate::guard::{self, Posted, large};
+use crate::workers::{Workers, health};
+use crate::{Listener, Server, ServerError};
+use hindlog::ask::PATH;
+use hindlog::{Answering, Delivery, Node};
 
 const TICK: Duration = Duration::from_millis(500);
 const JSON: &str = Encoding::Json.media_type();
 
-/// Answer requests for evidence over HTTP, and keep checkpoints and witness delivery going
+/// Returns the evidence server, and starts the node's upkeep on threads that last as long as the process.
 ///
-/// Anyone who can reach it gets checkpoints and history cards. It speaks plain HTTP: replies are signed, but for
-/// secrecy put a TLS proxy in front. It stops on SIGINT or SIGTERM.
-#[derive(Args)]
-#[command(after_help = "Example:\n  hindlog serve --listen 0.0.0.0:8750")]
-pub struct Serve {
-    /// The host and port; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8750")]
-    listen: String,
-    #[command(flatten)]
-    limit: RateLimit,
-}
-
-impl Serve {
-    pub fn run(self, context: &mut Context) -> Outcome {
-        let node = context.node()?;
-        let server = Server::bind(&*self.listen)?;
-        if !node.is_replica()? {
-            node.checkpoint_or_warn();
-            repeat("no checkpoint was cut", &node, Node::checkpoint_if_due);
-            repeat("a request was left without an outcome", &node, |node| node.settle_requests().map(drop));
-            let http = Http::default();
-            repeat("witness delivery failed", &node, move |node| node.deliver(&http, Delivery::WhenDue));
-        }
-        let app = Router::new()
-            .route(PATH, post(answer).get(pinned_checkpoints))
-            .route(&format!("{PATH}/checkpoints"), get(pinned_checkpoints))
-            .route(&format!("{PATH}/manifest"), get(manifest))
-            .route("/health", get(health))
-            .with_state(Workers::new(&node));
-        server.run(self.limit.guard(app, MAX_REFUSED_BYTES), "", &mut context.out)?;
-        Ok(Exit::Done)
+/// `rate` limits the requests a second from one address. By default the limit is 100, and loopback has none.
+pub fn server(listener: Listener, node: &Node, rate: Option<NonZeroU32>) -> Result<Server, ServerError> {
+    if !node.is_replica()? {
+        node.checkpoint_or_warn();
+        repeat("no checkpoint was cut", node, Node::checkpoint_if_due);
+        repeat("a request was left without an outcome", node, |node| node.settle_requests().map(drop));
+        repeat("witness delivery failed", node, |node| node.witnesses().deliver(Delivery::WhenDue));
     }
+    let app = Router::new()
+        .route(PATH, post(answer).get(pinned_checkpoints))
+        .route(&format!("{PATH}/checkpoints"), get(pinned_checkpoints))
+        .route(&format!("{PATH}/manifest"), get(manifest))
+        .route("/health", get(health))
+        .with_state(Workers::new(node));
+    Ok(Server::new(listener, guard::limit(app, rate, Node::MAX_REQUEST_BYTES), node))
 }
 
-/// Runs `chore` on a thread of its own until the process ends. Each is safe to stop at any point.
-fn repeat(what: &'static str, node: &Node, chore: impl Fn(&Node) -> Result<()> + Send + 'static) {
-    let (node, mut last_said) = (node.clone(), None);
+/// Runs `chore` on a thread of its own until the process ends, so the chore must be safe to stop at any point. A
+/// failure is logged after `context`, once for as long as it stays the same.
+fn repeat(context: &'static str, node: &Node, chore: fn(&Node) -> hindlog::Result<()>) {
+    let node = node.clone();
+    let mut last_message = None;
     thread::spawn(move || {
         loop {
-            let failure = chore(&node).err().map(|error| error.to_string());
-            if let Some(cause) = failure.as_ref().filter(|_| failure != last_said) {
-                log::warn!("{what}: {cause}");
+            let failure = chore(&node).err();
+            let message = failure.as_ref().map(ToString::to_string);
+            if let Some(error) = failure
+                && message != last_message
+            {
+                error.warn(context);
             }
-            last_said = failure;
+            last_message = message;
             thread::sleep(TICK);
         }
     });
@@ -84,7 +70,7 @@ async fn answer(State(workers): State<Workers>, posted: Posted) -> Response {
         let reply = node.answer(&posted.bytes, encoding, Answering::Unattended)?;
         Ok(large([(CONTENT_TYPE, encoding.media_type()), (CACHE_CONTROL, "no-store")], reply.bytes))
     };
-    workers.run(respond).await
+    workers.respond(respond).await
 }
 
 #[derive(Deserialize)]
@@ -93,7 +79,7 @@ struct Pinned {
     expected_pin: Digest,
 }
 
-/// The draft's §10: under a pin the list never changes, so any cache may keep it.
+/// Serves the list of checkpoints under a pin. That list never changes, so any cache may keep it (§10).
 async fn pinned_checkpoints(State(workers): State<Workers>, Query(query): Query<Pinned>) -> Response {
     if query.subject.is_some_and(|subject| subject != "checkpoints") {
         return (StatusCode::BAD_REQUEST, "only checkpoints can be fetched; POST any other request\n").into_response();
@@ -108,19 +94,9 @@ async fn pinned_checkpoints(State(workers): State<Workers>, Query(query): Query<
             Err(_) => (StatusCode::NOT_FOUND, "no such checkpoint\n").into_response(),
         })
     };
-    workers.run(fetch).await
+    workers.respond(fetch).await
 }
 
 async fn manifest(State(workers): State<Workers>) -> Response {
-    workers.run(|node| Ok(([(CONTENT_TYPE, JSON)], node.manifest().to_object().to_string()).into_response())).await
-}
-
-/// It tells a stranger nothing of the log.
-pub async fn health(State(workers): State<Workers>) -> Response {
-    let probe = |node: &Node| {
-        let (status, word) =
-            if node.is_healthy() { (StatusCode::OK, "ok") } else { (StatusCode::SERVICE_UNAVAILABLE, "stuck") };
-        Ok((status, axum::Json(serde_json::json!({ "status": word }))).into_response())
-    };
-    workers.run(probe).await
+    workers.respond(|node| Ok(([(CONTENT_TYPE, JSON)], node.manifest().to_object().to_string()).into_response())).await
 }

@@ -13,42 +13,29 @@ use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, IntoResponseParts, Response};
-use clap::Args;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
-
-use crate::Node;
 
 const DEFAULT_RATE: u32 = 100;
 const BODY_TIME: Duration = Duration::from_secs(10);
 /// How long a request may take in all, its wait for a turn included.
 const REQUEST_TIME: Duration = Duration::from_secs(30);
-/// Store calls at once. Each holds a connection, and an answer in memory.
-const WORKERS: usize = 16;
 
 /// The bytes of large replies that clients have not read yet. Without a bound, slow readers could fill the memory.
 static UNREAD: Semaphore = Semaphore::const_new(512 << 20);
 const SMALL_REPLY_BYTES: usize = 256 << 10;
 
-#[derive(Args)]
-pub struct RateLimit {
-    /// Requests a second from one address [default: 100, and no limit for loopback]
-    #[arg(long, value_name = "N")]
-    rate: Option<NonZeroU32>,
-}
-
-/// The requests of the present second, by address.
+/// Counts the requests of the current second, by address.
 struct Rates {
     limit: Option<NonZeroU32>,
     second: Mutex<(Instant, HashMap<IpAddr, u32>)>,
 }
 
-impl RateLimit {
-    /// `app` under this limit, and under limits on a request's time and on its body.
-    pub fn guard(self, app: Router, body_bytes: usize) -> Router {
-        let rates = Arc::new(Rates { limit: self.rate, second: Mutex::new((Instant::now(), HashMap::new())) });
-        app.layer(DefaultBodyLimit::max(body_bytes)).layer(middleware::from_fn_with_state((rates, body_bytes), admit))
-    }
+/// Puts `app` under limits on a request's time, on its body, and on the requests a second from one address. Without a
+/// `rate`, that limit is 100, and loopback has none.
+pub(crate) fn limit(app: Router, rate: Option<NonZeroU32>, body_bytes: usize) -> Router {
+    let rates = Arc::new(Rates { limit: rate, second: Mutex::new((Instant::now(), HashMap::new())) });
+    app.layer(DefaultBodyLimit::max(body_bytes)).layer(middleware::from_fn_with_state((rates, body_bytes), admit))
 }
 
 impl Rates {
@@ -62,7 +49,8 @@ impl Rates {
         };
         let (started, counts) = &mut *self.second.lock().unwrap_or_else(PoisonError::into_inner);
         if now.duration_since(*started) >= Duration::from_secs(1) {
-            (*started, *counts) = (now, HashMap::new());
+            *started = now;
+            *counts = HashMap::new();
         }
         let count = counts.entry(client).or_default();
         *count = count.saturating_add(1);
@@ -99,15 +87,15 @@ impl AsRef<[u8]> for Unread {
     }
 }
 
-/// A reply that may be large, if there is room to hold it until it is read.
-pub fn large(headers: impl IntoResponseParts, body: Vec<u8>) -> Response {
+/// Returns a reply that may be large, or status 503 if there is no room to hold it until the client has read it.
+pub(crate) fn large(headers: impl IntoResponseParts, body: Vec<u8>) -> Response {
     let charged = if body.len() > SMALL_REPLY_BYTES { body.len().try_into().unwrap_or(u32::MAX) } else { 0 };
     let room = UNREAD.try_acquire_many(charged);
     room.map_or_else(|_| busy(), |room| (headers, Bytes::from_owner(Unread(body, room))).into_response())
 }
 
 /// A request's body, read within its limits, and its media type without parameters.
-pub struct Posted {
+pub(crate) struct Posted {
     pub media_type: String,
     pub bytes: Bytes,
 }
@@ -126,45 +114,6 @@ impl<S: Send + Sync> FromRequest<S> for Posted {
 fn media_type(headers: &HeaderMap) -> String {
     let header = headers.get(CONTENT_TYPE).and_then(|header| header.to_str().ok()).unwrap_or_default();
     header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
-}
-
-/// The node, for handlers. Its calls block, so they run on threads of their own.
-#[derive(Clone)]
-pub struct Workers {
-    node: Arc<Node>,
-    turns: Arc<Semaphore>,
-}
-
-impl Workers {
-    pub fn new(node: &Node) -> Self {
-        Self { node: Arc::new(node.clone()), turns: Arc::new(Semaphore::new(WORKERS)) }
-    }
-
-    /// One call at a time, in the order in which they came.
-    pub fn in_order(node: &Node) -> Self {
-        Self { turns: Arc::new(Semaphore::new(1)), ..Self::new(node) }
-    }
-
-    /// Runs `work` when a worker is free.
-    pub async fn call<T: Send + 'static>(
-        self,
-        work: impl FnOnce(&Node) -> crate::Result<T> + Send + 'static,
-    ) -> crate::Result<T> {
-        let turn = self.turns.acquire_owned().await;
-        let done = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            work(&self.node)
-        });
-        done.await.map_err(crate::Error::refused).flatten()
-    }
-
-    /// As [`Workers::call`]. The client learns only that it failed; the operator learns why.
-    pub async fn run(self, work: impl FnOnce(&Node) -> crate::Result<Response> + Send + 'static) -> Response {
-        self.call(work).await.unwrap_or_else(|error| {
-            log::warn!("a request was not answered: {error}");
-            (StatusCode::INTERNAL_SERVER_ERROR, "the server failed\n").into_response()
-        })
-    }
 }
 
 #[cfg(test)]

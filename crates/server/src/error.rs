@@ -1,0 +1,35 @@
+//! Why a server did not start, or stopped.
+
+use std::io;
+
+/// Why a server did not start, or stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message describes it")]
+pub enum ServerError {
+    #[error("cannot listen on {address}: {source}; give a host and a port, as in 127.0.0.1:8750")]
+    BadAddress { address: String, source: io::Error },
+    #[error("cannot listen on {address}: {source}")]
+    Bind { address: String, source: io::Error },
+    #[error("a token is part of a URL, so it takes letters, digits and - _ ~ = + only")]
+    BadToken,
+    #[error("not a host name or an address")]
+    BadHost,
+    #[error("the server failed: {0}")]
+    Io(#[from] io::Error),
+    #[error("the MCP session failed: {0}")]
+    Session(#[source] Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Node(#[from] hindlog::Error),
+}
+
+impl ServerError {
+    /// Whether the caller's input is at fault, as opposed to a refusal or a failure.
+    pub fn is_bad_input(&self) -> bool {
+        match self {
+            Self::BadAddress { .. } | Self::BadToken | Self::BadHost => true,
+            Self::Node(error) => error.is_bad_input(),
+            _ => false,
+        }
+    }
+}
