@@ -5,9 +5,8 @@ use std::path::Path;
 use clap::Args;
 use hindlog_evidence_request::Encoding;
 
-use super::{Context, Exit, Outcome};
-use crate::Answering;
-use crate::input::Source;
+use crate::{Context, Exit, Outcome};
+use hindlog::{Answering, Node};
 
 /// Answer one request for evidence: read it from standard input, and write the signed reply
 ///
@@ -23,13 +22,10 @@ pub struct Answer {
     no_checkpoint: bool,
 }
 
-/// A refusal names the digest of the whole request, so one that is far past the limit gets none.
-pub const MAX_REFUSED_BYTES: usize = 1 << 20;
-
 impl Answer {
     pub fn run(self, context: &mut Context) -> Outcome {
         let node = context.node()?;
-        let request = Source::open(Path::new("-"))?.bytes(MAX_REFUSED_BYTES)?;
+        let request = hindlog::input::open(Path::new("-"))?.bytes(Node::MAX_REQUEST_BYTES)?;
         let answering = if self.no_checkpoint { Answering::Unattended } else { Answering::Fresh };
         let encoding = Encoding::of(&request);
         context.out.message_bytes(&node.answer(&request, encoding, answering)?.bytes);

@@ -3,21 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Result;
 use clap::Args;
 use hindlog_evidence_request::personal::Definition;
 use hindlog_evidence_request::{Coverage, DerivationId, Encoding, Reason, State, Subject};
 use hindlog_wire::json::{MAX_SAFE_INTEGER, Value};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 
-use super::destination::Destination;
-use super::http::client::Http;
-use super::output::{Tone, message};
-use super::subjects::{Subjects, whole_id};
-use super::verify::{Demands, print, print_under};
-use super::{Context, Exit, Outcome};
-use crate::ask::{Asked, Asker, Question};
-use crate::transport::Url;
-use crate::{Error, Node, Peer, Result, input};
+use crate::destination::Destination;
+use crate::failure::usage;
+use crate::output::{Tone, message};
+use crate::subjects::{Subjects, whole_id};
+use crate::verify::{DemandFlags, heading_of, print, print_under, with_advice};
+use crate::{Context, Exit, Outcome};
+use hindlog::ask::{Asked, Asker, Question};
+use hindlog::transport::{Http, Url};
+use hindlog::{Error, Node, Peer, input};
 
 /// Ask a peer for evidence, by default its history card, and check the whole answer
 ///
@@ -44,7 +45,7 @@ pub struct Ask {
     #[arg(long)]
     cbor: bool,
     #[command(flatten)]
-    demands: Demands,
+    demands: DemandFlags,
     #[command(flatten)]
     subjects: Subjects,
     /// The list of checkpoints, without a card's proofs
@@ -88,33 +89,41 @@ impl Ask {
         let own = [("--definition", self.definition.as_deref()), ("--key", self.key.as_deref().map(Path::new))];
         let inputs = self.demands.files().into_iter().chain(own);
         let output = self.output.map(|file| Destination::new(file)?.apart_from(inputs)).transpose()?;
-        let options = self.demands.options(key.into_iter().collect(), context)?;
+        let demands = self.demands.options(key.into_iter().collect(), context)?.demands()?;
+        let clock = context.clock();
         let asker = Asker {
             node: node.as_ref(),
             transport: &Http::default(),
             url,
-            options,
+            demands,
             encoding: if self.cbor { Encoding::Cbor } else { Encoding::Json },
             window: Duration::from_secs(self.timeout),
-            now: context.fixed_time(),
+            clock: &clock,
         };
         let Covering { pin, min_leaves, min_time } = self.coverage;
         let floor = min_leaves.map(Coverage::MinLeaves).or(min_time.map(Coverage::MinTime));
         let coverage = pin.map(Coverage::Pin).or(floor).unwrap_or(Coverage::LATEST);
         let mut subjects = self.subjects.read(None)?;
-        subjects.extend(self.checkpoints.then_some(Subject::Checkpoints));
-        subjects.extend(self.full_history.then_some(Subject::FullHistory));
-        let save = |text: String| output.as_ref().map_or(Ok(()), |file| file.write(text.as_bytes()));
+        if self.checkpoints {
+            subjects.push(Subject::Checkpoints);
+        }
+        if self.full_history {
+            subjects.push(Subject::FullHistory);
+        }
+        let save = |text: String| match &output {
+            Some(file) => file.write(text.as_bytes()),
+            None => Ok(()),
+        };
 
-        let level = self.level_of.map(|agent| DerivationId::Definition(crate::verify::level_definition(&agent)));
-        let asked = match (subjects.pop(), self.derivation.or(level), self.definition) {
+        let level = self.level_of.map(|agent| DerivationId::Definition(hindlog::verify::level_definition(&agent)));
+        let mut asked = match (subjects.pop(), self.derivation.or(level), self.definition) {
             (Some(_), _, definition) if definition.is_some() || !subjects.is_empty() => {
-                return Err(Error::invalid("a request names one subject; ask once for each").into());
+                return Err(usage("a request names one subject; ask once for each"));
             }
             (_, _, Some(path)) => match asker.personal_history(&input::document(&path, definition)?, coverage)? {
                 Ok((file, report)) => {
                     save(file.to_json())?;
-                    return Ok(print(context.results(), &report));
+                    return Ok(print(context.results(), &with_advice(report)));
                 }
                 Err(unanswered) => *unanswered,
             },
@@ -123,23 +132,29 @@ impl Ask {
                 asker.ask(Question { subject: subject.unwrap_or(Subject::Checkpoints), coverage, derivation })?
             }
         };
+        asked.report = with_advice(asked.report);
         let saved = asked.exchange.as_ref().map(|exchange| save(exchange.to_object().to_string()));
         let exit = show(context, &asked, asker.node.is_some() && key.is_some());
         if asked.reason == Some(Reason::NotAuthorized) && self.full_history && pin.is_none() {
             message("a hindlog peer serves the full history only with --pin ANCHOR");
         }
-        Ok(saved.transpose().map(|_| exit)?)
+        saved.transpose()?;
+        Ok(exit)
     }
 }
 
 fn show(context: &mut Context, asked: &Asked, can_sign: bool) -> Exit {
-    let (out, report) = (context.results(), &asked.report);
-    let exit = match asked.state {
-        State::Refusal => print_under(out, report, (Exit::Failed, Tone::Bad, "REFUSED")),
-        State::RecordedAbsence => print_under(out, report, (Exit::Incomplete, Tone::Caution, "NO ANSWER")),
-        _ => print(out, report),
+    let out = context.results();
+    let heading = match asked.state {
+        State::Refusal => (Exit::Failed, Tone::Bad, "REFUSED"),
+        State::RecordedAbsence => (Exit::Incomplete, Tone::Caution, "NO ANSWER"),
+        _ => heading_of(&asked.report),
     };
-    if let Some(id) = report.facts.get("outcome_record").and_then(|id| id.as_str()).filter(|_| !out.json) {
+    out.result(asked, |out, asked| print_under(out, &asked.report, heading));
+    let (exit, ..) = heading;
+    if let Some(id) = asked.outcome_record
+        && !out.json
+    {
         out.line(format_args!("Sealed as {} (record {id:.12})", asked.state));
     }
     out.flush();
@@ -154,21 +169,21 @@ fn show(context: &mut Context, asked: &Asked, can_sign: bool) -> Exit {
     exit
 }
 
-/// The responder's address, and the key to hold it to.
+/// Returns the responder's address, and the key that must sign its replies.
 fn find(node: Option<&Node>, responder: &str, key: Option<PublicKey>) -> Result<(Url, Option<PublicKey>)> {
     if let Some(Peer { name, key: on_file, url, .. }) =
-        node.map(|node| node.peer(responder.trim())).transpose()?.flatten()
+        node.map(|node| node.peers().get(responder.trim())).transpose()?.flatten()
     {
         if key.is_some_and(|key| key != on_file) {
-            return Err(Error::invalid(format!("{:?} is on file with the key {on_file}, not the one given", &*name)));
+            return Err(usage(format!("{:?} is on file with the key {on_file}, not the one given", &*name)));
         }
         let advice = format!("{:?} has no address on file; add one with `hindlog peer add NAME KEY --url URL`", &*name);
-        return Ok((url.ok_or_else(|| Error::invalid(advice))?.parse()?, Some(on_file)));
+        return Ok((url.ok_or_else(|| usage(advice))?.parse()?, Some(on_file)));
     }
     let url: Url =
-        responder.parse().map_err(|cause| Error::invalid(format!("{responder:?} is no peer on file, and {cause}")))?;
-    let peers = node.map(Node::peers).transpose()?.unwrap_or_default();
-    let endpoint = |url: &Url| url.or_path(crate::ask::PATH);
+        responder.parse().map_err(|cause| usage(format!("{responder:?} is no peer on file, and {cause}")))?;
+    let peers = node.map(|node| node.peers().list()).transpose()?.unwrap_or_default();
+    let endpoint = |url: &Url| url.or_path(hindlog::ask::PATH);
     let is_there = |peer: &&Peer| {
         peer.url.as_ref().and_then(|at| at.parse().ok()).is_some_and(|at| endpoint(&at) == endpoint(&url))
     };
@@ -176,6 +191,6 @@ fn find(node: Option<&Node>, responder: &str, key: Option<PublicKey>) -> Result<
     Ok((url, key))
 }
 
-fn definition(file: Value) -> Result<Definition> {
+fn definition(file: Value) -> hindlog::Result<Definition> {
     Definition::from_value(file.get("definition").unwrap_or(&file)).map_err(Error::invalid)
 }

@@ -4,28 +4,29 @@ use clap::Args;
 use hindlog_wire::Digest;
 use serde_json::json;
 
-use super::output::{Tone, message};
-use super::{Context, Exit, Outcome};
-use crate::{Error, ListFilter, Listed, Name, Origin};
+use crate::failure::usage;
+use crate::output::{Tone, message};
+use crate::{Context, Exit, Outcome};
+use hindlog::{ListFilter, Listed, Name, Origin};
 
 /// List the newest records, oldest first
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog list --peer provider-a --limit 5")]
 pub struct List {
-    /// How many
+    /// How many records
     #[arg(long, short = 'n', value_name = "N", default_value_t = 100)]
     limit: usize,
-    /// Every one
+    /// List every record
     #[arg(long, conflicts_with = "limit")]
     all: bool,
-    /// Only those before this position
+    /// Only records before this position
     #[arg(long, value_name = "SEQ")]
     before: Option<u64>,
-    /// Only those of this type, such as `action`
+    /// Only records of this type, such as `action`
     #[arg(long = "type", value_name = "TYPE")]
     record_type: Option<String>,
     /// Only actions that this peer served
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = Name::captured)]
     peer: Option<Name>,
 }
 
@@ -63,11 +64,11 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let shown = context.node()?.show(&self.id)?;
+        let shown = context.node()?.show(&self.id.parse()?)?;
         if self.opening {
-            let opening = shown.opening.ok_or_else(|| {
-                Error::invalid("only a block or an undo has an opening; `hindlog blocks` gives the ids")
-            })?;
+            let opening = shown
+                .opening
+                .ok_or_else(|| usage("only a block or an undo has an opening; `hindlog blocks` gives the ids"))?;
             context.out.document(opening.document(shown.record).to_string().as_bytes());
             return Ok(Exit::Done);
         }
@@ -80,7 +81,7 @@ impl Show {
                 ("type", kind(&shown.summary)),
                 ("checkpoint", shown.covered_by.map_or("none covers it yet".into(), |anchor| anchor.to_string())),
             ]);
-            super::verdict::describe_opened(out, shown);
+            crate::verdict::describe_opened(out, shown);
             out.line("");
             out.lines(&record);
             if !shown.private.is_empty() {

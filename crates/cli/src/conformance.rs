@@ -8,11 +8,11 @@ use clap::{Args, Subcommand};
 use hindlog_conformance::{CaseResult, External, Outcome as CaseOutcome, Run, Scope, Tally};
 use serde_json::json;
 
-use super::destination::Destination;
-use super::output::{Output, Tone};
-use super::{Context, Exit, Outcome};
-use crate::Error;
+use crate::destination::Destination;
+use crate::failure::usage;
+use crate::output::{Output, Tone};
 use crate::suites::{SUITES, Selection};
+use crate::{Context, Exit, Outcome};
 
 /// Test this implementation, or any other, against each specification's vectors
 #[derive(Subcommand)]
@@ -74,12 +74,13 @@ impl RunSuites {
         let cases = Selection::load(self.suite.as_deref(), self.vectors.as_deref(), self.case.as_deref())?;
         let start = |command: &String| {
             let started = External::start(command, Duration::from_secs(self.timeout.into()));
-            started.map_err(|cause| Error::invalid(cause).at(format_args!("cannot start {command:?}")))
+            started.map_err(|cause| usage(format!("cannot start {command:?}: {cause}")))
         };
         let others: Vec<_> = self.against.iter().map(start).collect::<Result<_, _>>()?;
-        let runs: Vec<Run> = match others.is_empty() {
-            true => vec![cases.run_built_in()],
-            false => self.against.iter().zip(others).map(|(name, other)| cases.run_against(name, other)).collect(),
+        let runs: Vec<Run> = if others.is_empty() {
+            vec![cases.run_built_in()]
+        } else {
+            self.against.iter().zip(others).map(|(name, other)| cases.run_against(name, other)).collect()
         };
 
         let Tally { passed, failed, skipped } = runs.iter().flat_map(|run| &run.cases).collect();
@@ -103,9 +104,11 @@ fn print(out: &mut Output, runs: &[Run]) {
     let Some(first) = runs.first() else { return };
     let label = |index: usize| if runs.len() > 1 { format!("[{}] ", index + 1) } else { String::new() };
     if runs.len() > 1 {
-        runs.iter().enumerate().for_each(|(index, run)| out.line(label(index) + &run.implementation));
+        for (index, run) in runs.iter().enumerate() {
+            out.line(label(index) + &run.implementation);
+        }
     }
-    for scope in Scope::ALL {
+    for &scope in Scope::ALL {
         let rows: Vec<_> = first.kinds.iter().enumerate().filter(|(_, kind)| kind.scope == scope).collect();
         if rows.is_empty() {
             continue;

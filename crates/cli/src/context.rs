@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use hindlog_wire::Timestamp;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::output::Output;
-use crate::input::{Document, Documents, Source};
-use crate::{Location, Node, Progress, Result};
+use crate::output::Output;
+use hindlog::input::{Document, Documents};
+use hindlog::{Clock, Location, Node, Progress, Result};
 
 /// A commit takes no more of a file once it has this much.
 const BYTES_PER_COMMIT: usize = 16 << 20;
@@ -28,7 +28,7 @@ impl Context {
 
     /// The time, for a command that may have no store.
     pub fn now(&self) -> Timestamp {
-        self.fixed_time.unwrap_or_else(crate::system_time)
+        self.clock().now()
     }
 
     pub fn location(&self) -> Result<Location> {
@@ -40,21 +40,22 @@ impl Context {
         self.open(&self.location()?)
     }
 
-    /// For a command that also works without a store. One that `--store` or `$HINDLOG_STORE` names must exist.
+    /// Opens the store if there is one, for a command that also works without. A store that
+    /// `--store` or `$HINDLOG_STORE` names must exist.
     pub fn node_if_any(&self) -> Result<Option<Node>> {
         let is_named = self.store.is_some() || std::env::var_os("HINDLOG_STORE").is_some_and(|path| !path.is_empty());
-        let location = self.location().ok().filter(|location| is_named || Node::is_store(&location.store));
+        let location = self.location().ok().filter(|location| is_named || Location::is_store(&location.store));
         location.map(|location| self.open(&location)).transpose()
     }
 
     pub fn open(&self, location: &Location) -> Result<Node> {
-        let node = Node::open(location)?.with_progress(self.progress());
-        Ok(self.fixed_time.into_iter().fold(node, Node::at))
+        Ok(Node::open(location)?.with_progress(self.progress()).with_clock(self.clock()))
     }
 
-    /// The time that `--now` gave.
-    pub fn fixed_time(&self) -> Option<Timestamp> {
-        self.fixed_time
+    /// The machine's clock, or a clock that has stopped at the time that `--now` gave.
+    pub fn clock(&self) -> impl Clock + use<> {
+        let fixed_time = self.fixed_time;
+        move || fixed_time.unwrap_or_else(hindlog::system_time)
     }
 
     pub fn progress(&self) -> Progress {
@@ -71,7 +72,7 @@ impl Context {
         })
     }
 
-    /// The output, with any progress bar out of its way.
+    /// Clears any progress bar, and returns the output.
     pub fn results(&mut self) -> &mut Output {
         self.bar.finish_and_clear();
         &mut self.out
@@ -89,19 +90,17 @@ impl Context {
     ) -> Result<()> {
         let is_file = path.is_file() && path != Path::new("-");
         if is_file {
-            Documents::new(Source::open(path)?).try_for_each(|document| read(&document?).map(drop))?;
+            Documents::new(hindlog::input::open(path)?).try_for_each(|document| read(&document?).map(drop))?;
         }
-        let mut documents = Documents::new(Source::open(path)?);
+        let mut documents = Documents::new(hindlog::input::open(path)?);
         loop {
-            let (mut group, mut fault) = (Vec::new(), Ok(()));
             let batch =
                 if is_file { documents.next_within(most, BYTES_PER_COMMIT) } else { documents.next_batch(most) };
-            for document in batch {
-                fault = document.and_then(|document| read(&document)).map(|item| group.push(item));
-                if fault.is_err() {
-                    break;
-                }
-            }
+            let mut group = Vec::new();
+            let fault = batch.into_iter().try_for_each(|document| {
+                group.push(read(&document?)?);
+                Ok(())
+            });
             if group.is_empty() {
                 return fault;
             }

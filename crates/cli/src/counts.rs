@@ -8,9 +8,10 @@ use hindlog_wire::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::output::{Output, Tone};
-use super::{Context, Exit, Outcome};
-use crate::{Error, Name, RequestCounts};
+use crate::failure::usage;
+use crate::output::{Output, Tone};
+use crate::{Context, Exit, Outcome};
+use hindlog::{Name, RequestCounts};
 
 /// How many verdicts that were left out are printed without `--verdicts`.
 const LEFT_OUT_SHOWN: usize = 20;
@@ -27,7 +28,7 @@ pub struct Counts {
     /// Only verdicts issued or received at this RFC 3339 time or later
     #[arg(long, value_name = "TIME", visible_alias = "since")]
     from: Option<Timestamp>,
-    /// Only those at this time or earlier
+    /// Only verdicts at this time or earlier
     #[arg(long, value_name = "TIME", visible_alias = "until")]
     to: Option<Timestamp>,
     /// List the verdicts behind each count; `hindlog show ID` opens one
@@ -45,14 +46,15 @@ struct Shown<'a> {
 impl Counts {
     pub fn run(self, context: &mut Context) -> Outcome {
         if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
-            return Err(Error::invalid("--from is after --to").into());
+            return Err(usage("--from is after --to"));
         }
-        let (node, period) = (context.node()?, Period { from: self.from, to: self.to });
+        let node = context.node()?;
+        let period = Period { from: self.from, to: self.to };
         if let Err(error) = node.settle_requests() {
-            log::warn!("a request whose window has closed is still pending: {error}");
+            error.warn("a request whose window has closed is still pending");
         }
-        let (verdicts, requests) =
-            (node.counts(self.peer.as_ref(), period)?, node.request_counts(self.peer.as_deref(), period)?);
+        let verdicts = node.counts(self.peer.as_ref(), period)?;
+        let requests = node.request_counts(self.peer.as_deref(), period)?;
         let opened =
             |(state, ids): (&&'static str, &Vec<_>)| (*state, json!({ "count": ids.len(), "record_ids": ids }));
         let listed = requests.iter().map(|(peer, counts)| (peer, counts.iter().map(opened).collect())).collect();
@@ -75,10 +77,16 @@ impl Counts {
             if sides.len() != 1 {
                 row("all".into(), all);
             }
-            sides.into_iter().for_each(|(side, buckets)| row(side.into(), buckets));
+            for (side, buckets) in sides {
+                row(side.into(), buckets);
+            }
             let models = counts.by_model.get(peer).into_iter().flatten().filter(|(model, _)| *model != "null");
-            models.for_each(|(model, buckets)| row(format!("of which model {model}"), buckets));
-            counts.issued_for_others.get(peer).inspect(|buckets| row("issued for others (apart)".into(), buckets));
+            for (model, buckets) in models {
+                row(format!("of which model {model}"), buckets);
+            }
+            if let Some(buckets) = counts.issued_for_others.get(peer) {
+                row("issued for others (apart)".into(), buckets);
+            }
         }
         out.table(["PEER", "VERDICTS", "CORROBORATED", "CONTRADICTED", "INCONCLUSIVE", "NOT COMPARABLE"], rows);
         if self.verdicts {
@@ -98,7 +106,9 @@ impl Counts {
         }
         let hidden = if self.verdicts { 0 } else { counts.not_counted.len().saturating_sub(LEFT_OUT_SHOWN) };
         for left_out in &counts.not_counted[hidden..] {
-            let (id, referee, peers) = (left_out.verdict_capsule_id, &left_out.referee, left_out.peers.join(" and "));
+            let id = left_out.verdict_capsule_id;
+            let referee = &left_out.referee;
+            let peers = left_out.peers.join(" and ");
             let why = left_out.reason.explanation();
             out.labelled(Tone::Caution, "not counted", format_args!(": {id:.12} by {referee} on {peers}: {why}"));
         }

@@ -7,10 +7,10 @@ use hindlog_evidence_request::personal::StepKind;
 use hindlog_wire::Timestamp;
 use serde_json::json;
 
-use super::destination::Destination;
-use super::{Context, Exit, Outcome};
-use crate::words::count;
-use crate::{DealSummary, Name};
+use crate::destination::Destination;
+use crate::{Context, Exit, Outcome};
+use hindlog::{DealSummary, Name};
+use hindlog_verify::text::count;
 
 /// Record the steps of deals, and show chosen ones to one recipient as a personal History
 #[derive(Subcommand)]
@@ -70,28 +70,32 @@ pub enum Ended {
 
 impl Deal {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let (node, out) = (context.node()?, &mut context.out);
+        let node = context.node()?;
+        let out = &mut context.out;
         match self {
             Self::Open { party, note } => {
-                let (deal, sealed) = node.open_deal(party.as_ref(), note.as_deref())?;
+                let (deal, sealed) = node.deals().open(party.as_ref(), note.as_deref())?;
                 out.result(&json!({ "deal": deal, "id": sealed.id, "seq": sealed.seq }), |out, _| out.line(&deal));
             }
             Self::Step { deal, result, note, at } => {
                 let kind = if matches!(result, Ended::Completed) { StepKind::Completed } else { StepKind::Failed };
-                let sealed = node.deal_step(&deal, kind, note.as_deref(), at)?;
+                let sealed = node.deals().step(&deal.parse()?, kind, note.as_deref(), at)?;
                 out.result(&json!({ "deal": deal, "id": sealed.id, "seq": sealed.seq }), |out, _| out.line(sealed.id));
             }
             Self::Share { to, deals, output, definition } => {
                 let other = [("--definition", definition.as_deref())];
                 let output = output.map(|file| Destination::new(file)?.apart_from(other)).transpose()?;
                 let definition = definition.map(Destination::new).transpose()?;
-                let shared = node.share_deals(&to, &deals)?;
-                for (file, text) in
-                    [(&output, shared.file.to_json()), (&definition, shared.definition.to_object().to_string())]
-                {
-                    file.as_ref().map_or(Ok(()), |file| file.write(text.as_bytes()))?;
+                let deals: Vec<_> = deals.iter().map(|deal| deal.parse()).collect::<Result<_, _>>()?;
+                let shared = node.deals().share(&to, &deals)?;
+                if let Some(file) = &output {
+                    file.write(shared.file.to_json().as_bytes())?;
                 }
-                let (selection, id) = (shared.definition.selection(), shared.definition.id());
+                if let Some(file) = &definition {
+                    file.write(shared.definition.to_object().to_string().as_bytes())?;
+                }
+                let selection = shared.definition.selection();
+                let id = shared.definition.id();
                 let result = json!({
                     "id": shared.record.id, "deals": selection, "definition": id, "recipient_key": shared.recipient_key,
                 });
@@ -109,7 +113,7 @@ impl Deal {
                 });
             }
             Self::List => {
-                let deals = node.deals()?;
+                let deals = node.deals().list()?;
                 let headings = ["DEAL", "OPENED", "COMPLETED", "FAILED", "WITH", "NOTE"];
                 out.result(&json!({ "deals": deals }), |out, _| out.table(headings, deals.iter().cloned().map(row)));
             }

@@ -6,13 +6,15 @@ use std::io::Write;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{self, Path, PathBuf};
 
-use crate::ledger_files::is_ledger_file;
-use crate::{Error, Node, Result};
+use crate::failure::usage;
+use anyhow::Result;
+use hindlog::{Error, Location, is_ledger_file};
 
-/// A place where writing destroys no store and no ledger. Commands make it first, so a slip seals nothing.
+/// A place where writing destroys no store and no ledger. A command checks its destination before it
+/// seals anything, so a slip changes nothing.
 pub struct Destination {
     given: PathBuf,
-    /// With links followed.
+    /// The same path with symbolic links followed.
     real: PathBuf,
 }
 
@@ -23,23 +25,21 @@ impl Destination {
             "this cannot go to standard output; name a file"
         } else if real.is_dir() {
             "it is a folder; name a file"
-        } else if Node::is_store_file(&real) {
+        } else if Location::is_store_file(&real) {
             "that would overwrite a store's own file; name another"
         } else if is_ledger_file(&real) {
             "that would overwrite a ledger's file; name another"
         } else {
             return Ok(Self { given, real });
         };
-        Err(Error::invalid(cause).at(given.display()))
+        Err(usage(format!("{}: {cause}", given.display())))
     }
 
-    /// Fails if it is one of the other files that the command uses, each given with its flag.
+    /// Fails if the destination is one of the other files that the command uses, each given with its flag.
     pub fn apart_from<'a>(self, others: impl IntoIterator<Item = (&'static str, Option<&'a Path>)>) -> Result<Self> {
         let is_this = |other: &Path| resolve(other).is_ok_and(|other| other == self.real);
         match others.into_iter().find(|(_, other)| other.is_some_and(is_this)) {
-            Some((flag, _)) => {
-                Err(Error::invalid(format!("that would overwrite the {flag} file; name another")).at(&self))
-            }
+            Some((flag, _)) => Err(usage(format!("{self}: that would overwrite the {flag} file; name another"))),
             None => Ok(self),
         }
     }
@@ -48,7 +48,7 @@ impl Destination {
         self.write_with_mode(bytes, 0o666)
     }
 
-    /// A new file is its owner's alone.
+    /// Writes a file that only its owner can read.
     pub fn write_private(&self, bytes: &[u8]) -> Result<()> {
         // A mode applies only to a new file.
         if self.given.is_file() {
@@ -60,7 +60,7 @@ impl Destination {
 
     fn write_with_mode(&self, bytes: &[u8], mode: u32) -> Result<()> {
         let file = File::options().write(true).create(true).truncate(true).mode(mode).open(&self.given);
-        file.and_then(|mut file| file.write_all(bytes)).map_err(Error::file(&self.given))
+        Ok(file.and_then(|mut file| file.write_all(bytes)).map_err(Error::file(&self.given))?)
     }
 }
 

@@ -2,18 +2,20 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use hindlog_evidence_request::Grant;
 use hindlog_wire::{Digest, Timestamp};
 use serde_json::json;
 
-use super::destination::Destination;
-use super::output::Output;
-use super::subjects::{Subjects, whole_id};
-use super::{Context, Exit, Outcome};
-use crate::verify::level_definition;
-use crate::words::{count, subject};
-use crate::{Error, HaloSource, Name, Node, Recorded, Result};
+use crate::destination::Destination;
+use crate::failure::usage;
+use crate::output::Output;
+use crate::subjects::{Subjects, whole_id};
+use crate::{Context, Exit, Outcome};
+use hindlog::verify::level_definition;
+use hindlog::{HaloSource, Name, Node, Recorded};
+use hindlog_verify::text::{count, subject};
 
 #[derive(Subcommand)]
 pub enum Grants {
@@ -29,7 +31,7 @@ pub enum Grants {
     #[command(after_help = "Example:\n  hindlog peer grants auditor")]
     #[command(name = "grants")]
     List {
-        /// Only this peer's
+        /// Only this peer's grants
         name: Option<Name>,
     },
 }
@@ -54,7 +56,7 @@ impl Named {
         let events = HaloSource::from(node.clone());
         let mut derivations = self.derivation;
         for agent in &self.level_of {
-            derivations.push(level_definition(&events.demand(&events.agents()?, Some(agent))?));
+            derivations.push(level_definition(&events.agent(Some(agent))?));
         }
         Ok((self.name, subjects.chain(derivations.into_iter().map(Grant::Derivation)).collect()))
     }
@@ -69,16 +71,17 @@ impl Grants {
         match self {
             Self::Grant(named) => match named.read(node)? {
                 (_, grants) if grants.is_empty() => {
-                    return Err(Error::invalid("name what to grant, such as --record ID or --range 1..20"));
+                    return Err(usage("name what to grant, such as --record ID or --range 1..20"));
                 }
-                (name, grants) => done(node.grant(&name, &grants)?, name, "is given"),
+                (name, grants) => done(node.grants().give(&name, &grants)?, name, "is given"),
             },
             Self::Revoke(named) => {
                 let (name, grants) = named.read(node)?;
-                done(node.revoke(&name, &grants)?, name, "loses");
+                done(node.grants().revoke(&name, &grants)?, name, "loses");
             }
             Self::List { name } => {
-                let (grants, peers) = (node.grants(name.as_ref())?, node.peers()?);
+                let grants = node.grants().list(name.as_ref())?;
+                let peers = node.peers().list()?;
                 let agents = HaloSource::from(node.clone()).agents()?;
                 let rows = grants.iter().map(|granted| {
                     let peer = peers.iter().find(|peer| peer.key == granted.key_id);
@@ -122,7 +125,7 @@ impl Promise {
         let output = self.output.map(Destination::new).transpose()?;
         let node = context.node()?;
         let [promised] = &*self.subjects.read(Some(&node))? else {
-            return Err(Error::invalid("name one subject: --record, --range or --exchange").into());
+            return Err(usage("name one subject: --record, --range or --exchange"));
         };
         let (sealed, commitment) = node.promise(promised, self.until)?;
         if let Some(file) = output {

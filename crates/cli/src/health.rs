@@ -6,12 +6,12 @@ use clap::Args;
 use hindlog_local_log::Form;
 use serde_json::json;
 
-use super::destination::Destination;
-use super::http::client::Http;
-use super::output::Tone;
-use super::{Context, Exit, Outcome};
-use crate::words::count;
-use crate::{CheckpointSummary, Delivery};
+use crate::destination::Destination;
+use crate::failure::advised;
+use crate::output::Tone;
+use crate::{Context, Exit, Outcome};
+use hindlog::{CheckpointSummary, Delivery};
+use hindlog_verify::text::count;
 
 /// Sign the log's present state, so that nothing in it can be changed unseen
 ///
@@ -39,11 +39,11 @@ impl Checkpoint {
         };
         if let Some(file) = output {
             let form = if self.draft { Form::Draft02 } else { Form::Legacy };
-            file.write(&node.checkpoint_statement(cut.anchor, form)?.unwrap_or_default())?;
+            file.write(&node.checkpoint_statement(&cut, form)?)?;
         }
         context.out.result(&cut, |out, cut| out.line(format_args!("Checkpoint {}", describe(cut))));
         context.out.flush();
-        node.deliver(&Http::default(), Delivery::WhenDue)?;
+        node.witnesses().deliver(Delivery::WhenDue)?;
         Ok(Exit::Done)
     }
 }
@@ -56,7 +56,10 @@ pub struct Status {}
 impl Status {
     pub fn run(self, context: &mut Context) -> Outcome {
         let status = context.node()?.status()?;
-        context.out.result(&status, |out, status| {
+        let stuck = status.stuck.as_ref().map(advised);
+        let mut result = serde_json::to_value(&status)?;
+        result["stuck"] = stuck.clone().into();
+        context.out.result(&result, |out, _| {
             let since = status.oldest_uncovered.map(|time| format!(", the oldest from {time}")).unwrap_or_default();
             let due = if status.checkpoint_due { "; a checkpoint is due: run `hindlog checkpoint`" } else { "" };
             out.fields([
@@ -69,10 +72,10 @@ impl Status {
                 ("newest", status.last_checkpoint.as_ref().map_or("none".into(), describe)),
             ]);
             for to in &status.witnesses {
-                let state = format!("{}: {}", to.witness.url, super::witness::describe(to));
+                let state = format!("{}: {}", to.witness.url, crate::witness::describe(to));
                 out.labelled(if to.stuck { Tone::Bad } else { Tone::Quiet }, "Witness ", state);
             }
-            if let Some(why) = &status.stuck {
+            if let Some(why) = &stuck {
                 out.labelled(Tone::Bad, "Stuck: ", why);
             }
         });

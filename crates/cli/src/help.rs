@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
-use super::{Cli, Context, Exit, Outcome};
-use crate::Error;
+use crate::{Cli, Context, Exit, Outcome};
+use hindlog::Error;
 
-/// The commands by task. The argument parser can only list them in one run.
+/// The commands by task. The argument parser could only show them as one long list.
 const TASKS: [(&str, &[&str]); 8] = [
     ("Start", &["tour", "init", "key", "config"]),
     ("Record and read", &["record", "import", "export", "list", "show", "page", "disclose", "erase"]),
@@ -29,7 +29,8 @@ Exit status: 0 done, or verified under a trusted key; 1 a check failed, or the a
 /// The whole command line, with its commands grouped in the help.
 pub fn command() -> clap::Command {
     let command = Cli::command().after_help(CLOSING);
-    let (heading, literal) = (*command.get_styles().get_header(), *command.get_styles().get_literal());
+    let heading = *command.get_styles().get_header();
+    let literal = *command.get_styles().get_literal();
     let mut template = String::from("{about-with-newline}\n{usage-heading} {usage}\n");
     for (task, names) in TASKS {
         // Writing to a string cannot fail.

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use clap::{Args, CommandFactory};
 
-use super::output::message;
-use super::{Cli, Context, Exit, Outcome};
-use crate::input::{MAX_FILE_BYTES, Source};
+use crate::failure::advised;
+use crate::output::message;
+use crate::{Cli, Context, Exit, Outcome};
+use hindlog::input::MAX_FILE_BYTES;
 
 /// Seal one Claude Code hook event from standard input: a tool call's start, result or failure
 ///
@@ -26,9 +27,19 @@ pub struct Hook {
 
 impl Hook {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let event = Source::open(Path::new("-")).and_then(|source| source.text().bytes(MAX_FILE_BYTES));
-        let sealed = event.and_then(|event| context.node()?.hook(&event, &self.agent.unwrap_or_default()));
-        Ok(sealed.inspect_err(|error| message(error)).map_or(Exit::Failed, |_| Exit::Done))
+        match self.seal(context) {
+            Ok(()) => Ok(Exit::Done),
+            Err(error) => {
+                message(advised(&error));
+                Ok(Exit::Failed)
+            }
+        }
+    }
+
+    fn seal(self, context: &Context) -> hindlog::Result<()> {
+        let event = hindlog::input::open(Path::new("-"))?.text().bytes(MAX_FILE_BYTES)?;
+        context.node()?.halo().hook(&event, &self.agent.unwrap_or_default())?;
+        Ok(())
     }
 
     /// Whether a command line that cannot be parsed was meant for this command.

@@ -1,4 +1,4 @@
-//! The command line. A command parses its arguments, calls the library, and renders the result.
+//! The `hindlog` command. A command parses its arguments, calls the library, and renders the result.
 
 mod answer;
 mod ask;
@@ -8,12 +8,12 @@ mod context;
 mod counts;
 mod deal;
 mod destination;
+mod failure;
 mod grants;
 mod halo;
 mod health;
 mod help;
 mod hook;
-mod http;
 mod mcp;
 mod output;
 mod page;
@@ -25,12 +25,12 @@ mod rule;
 mod serve;
 mod setup;
 mod subjects;
+mod suites;
 mod tour;
 mod transfer;
 mod upkeep;
 mod verdict;
 mod verify;
-mod visible;
 mod witness;
 
 use std::path::PathBuf;
@@ -177,14 +177,14 @@ enum Exit {
     Failed = 1,
     /// Bad usage, or input that cannot be read.
     BadInput = 2,
-    /// Nothing failed, but the answer is not whole.
+    /// Nothing failed, but the answer is incomplete.
     Incomplete = 3,
 }
 
 type Outcome = anyhow::Result<Exit>;
 
 /// Runs the command that the process was started with.
-pub fn main() -> ExitCode {
+fn main() -> ExitCode {
     let cli = match help::command().try_get_matches().and_then(|mut given| Cli::from_arg_matches_mut(&mut given)) {
         Ok(cli) => cli,
         // A hook that exits 2 blocks the agent's tool.
@@ -201,9 +201,9 @@ pub fn main() -> ExitCode {
     let outcome = cli.command.run(&mut context);
     let written = context.finish().map_err(|error| anyhow::Error::new(error).context("standard output"));
     let exit = outcome.and_then(|exit| written.map(|()| exit)).unwrap_or_else(|error| {
-        output::message(format_args!("{error:#}"));
-        let bad_input = error.downcast_ref::<crate::Error>().is_some_and(crate::Error::is_bad_input);
-        if bad_input { Exit::BadInput } else { Exit::Failed }
+        let (message, exit) = failure::explain(&error);
+        output::message(message);
+        exit
     });
     ExitCode::from(exit as u8)
 }

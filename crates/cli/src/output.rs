@@ -6,7 +6,8 @@ use std::io::{self, BufWriter, ErrorKind, IsTerminal, Stdout, Write};
 use console::{Alignment, Style};
 use serde::Serialize;
 
-use super::visible::visible;
+use crate::failure;
+use hindlog_verify::text::visible;
 
 /// How a line should strike the reader. It shows as colour, on a terminal only.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +31,7 @@ impl Tone {
 
 /// A command's results. A failed write is held until [`Output::finish`], so that the work and its status stand.
 pub struct Output {
-    /// The user asked for JSON.
+    /// Whether the user asked for JSON.
     pub json: bool,
     stdout: BufWriter<Stdout>,
     is_terminal: bool,
@@ -48,7 +49,7 @@ impl Output {
         if self.json { self.json_line(result) } else { describe(self, result) }
     }
 
-    /// One line of JSON, whatever was asked for.
+    /// Prints one line of JSON, whether or not the user asked for JSON.
     pub fn json_line(&mut self, value: &impl Serialize) {
         match serde_json::to_string(value) {
             Ok(text) => self.line(text),
@@ -56,24 +57,24 @@ impl Output {
         }
     }
 
-    /// One line. Line breaks inside it are escaped too.
+    /// Prints one line. Line breaks inside it are escaped too.
     pub fn line(&mut self, text: impl Display) {
         self.raw(visible(&text.to_string()).as_bytes());
         self.raw(b"\n");
     }
 
-    /// Text of several lines.
+    /// Prints text of several lines.
     pub fn lines(&mut self, text: &str) {
         text.lines().for_each(|line| self.line(line));
     }
 
-    /// One line that starts with a coloured label.
+    /// Prints one line that starts with a coloured label.
     pub fn labelled(&mut self, tone: Tone, label: &str, text: impl Display) {
         self.raw(tone.style().apply_to(visible(label)).to_string().as_bytes());
         self.line(text);
     }
 
-    /// Rows in aligned columns, under headings unless those are all empty.
+    /// Prints rows in aligned columns, under headings unless those are all empty.
     pub fn table<const N: usize>(&mut self, headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
         let headings = headings.iter().any(|heading| !heading.is_empty()).then(|| headings.map(String::from));
         let styled = usize::from(headings.is_some());
@@ -88,12 +89,12 @@ impl Output {
         }
     }
 
-    /// Names and their values, aligned.
+    /// Prints names and their values, aligned.
     pub fn fields<'a>(&mut self, fields: impl IntoIterator<Item = (&'a str, String)>) {
         self.table([""; 2], fields.into_iter().map(|(name, value)| [name.into(), value]));
     }
 
-    /// A line whose exact bytes matter, such as a record. Only a terminal gets it escaped.
+    /// Prints a line whose exact bytes matter, such as a record. The line is escaped only on a terminal.
     pub fn document(&mut self, line: &[u8]) {
         if self.is_terminal {
             return self.line(String::from_utf8_lossy(line));
@@ -102,12 +103,12 @@ impl Output {
         self.raw(b"\n");
     }
 
-    /// A whole message, with no line end after it. Only a terminal gets it escaped, and as a line.
+    /// Prints a protocol message with no line end after it. On a terminal it is escaped, and ends the line.
     pub fn message_bytes(&mut self, message: &[u8]) {
         if self.is_terminal { self.document(message) } else { self.raw(message) }
     }
 
-    /// Bytes exactly as given.
+    /// Prints bytes exactly as given.
     pub fn raw(&mut self, bytes: &[u8]) {
         if self.failed.is_none() {
             self.failed = self.stdout.write_all(bytes).err();
@@ -121,25 +122,28 @@ impl Output {
         }
     }
 
-    /// Nothing more will get through, so a command that only prints may stop.
+    /// Whether a write has failed. A command that only prints may then stop.
     pub fn is_closed(&self) -> bool {
         self.failed.is_some()
     }
 
-    /// A reader that has seen enough and closed the pipe is no error.
+    /// Flushes, and returns any failed write. A reader that has seen enough and closed the pipe is not an error.
     pub fn finish(mut self) -> io::Result<()> {
         self.flush();
-        self.failed.filter(|error| error.kind() != ErrorKind::BrokenPipe).map_or(Ok(()), Err)
+        match self.failed {
+            Some(error) if error.kind() != ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(()),
+        }
     }
 }
 
-/// One line on standard error.
+/// Prints one line on standard error.
 pub fn message(text: impl Display) {
     // There is nowhere left to report that this failed.
     let _ = writeln!(io::stderr(), "hindlog: {}", visible(&text.to_string()));
 }
 
-/// Sends the library's warnings to standard error.
+/// Sends the library's warnings to standard error, with this command's advice.
 pub struct Warnings;
 
 impl log::Log for Warnings {
@@ -148,9 +152,12 @@ impl log::Log for Warnings {
     }
 
     fn log(&self, record: &log::Record<'_>) {
-        if self.enabled(record.metadata()) {
-            message(record.args());
+        if !self.enabled(record.metadata()) {
+            return;
         }
+        let attached = record.key_values().get("error".into());
+        let error = attached.as_ref().and_then(|value| value.to_borrowed_error()?.downcast_ref());
+        message(format_args!("{}{}", record.args(), error.map(failure::advice).unwrap_or_default()));
     }
 
     fn flush(&self) {}

@@ -6,8 +6,8 @@ use clap::{Args, ValueEnum};
 use hindlog_capsule::disclosure::Field;
 use serde_json::json;
 
-use super::destination::Destination;
-use super::{Context, Exit, Outcome};
+use crate::destination::Destination;
+use crate::{Context, Exit, Outcome};
 
 /// Reveal a record's kept payloads, in an envelope that anyone can verify; this is sealed
 #[derive(Args)]
@@ -34,7 +34,7 @@ impl Disclose {
         let only =
             self.only.map(|only| if matches!(only, Payload::Input) { Field::AgentInput } else { Field::AgentOutput });
         let output = self.output.filter(|file| file.as_os_str() != "-").map(Destination::new).transpose()?;
-        let (sealed, envelope) = context.node()?.disclose(&self.id, only)?;
+        let (sealed, envelope) = context.node()?.disclose(&self.id.parse()?, only)?;
         match output {
             None => context.out.document(envelope.to_string().as_bytes()),
             Some(file) => {
@@ -61,7 +61,8 @@ pub struct Erase {
 
 impl Erase {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let records = context.node()?.erase(&self.ids)?;
+        let ids: Vec<_> = self.ids.iter().map(|id| id.parse()).collect::<Result<_, _>>()?;
+        let records = context.node()?.erase(&ids)?;
         context.out.result(&json!({ "records": records }), |out, _| {
             for record in &records {
                 let names = if record.erased.is_empty() { "nothing more".into() } else { record.erased.join(", ") };

@@ -3,8 +3,8 @@
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{Context, Exit, Outcome};
-use crate::{Name, input};
+use crate::{Context, Exit, Outcome};
+use hindlog::{Name, input};
 
 /// Keep the keys of referees and other peers on file
 #[derive(Subcommand)]
@@ -30,7 +30,7 @@ pub enum Peer {
         name: Name,
     },
     #[command(flatten)]
-    Grants(super::grants::Grants),
+    Grants(crate::grants::Grants),
 }
 
 impl Peer {
@@ -39,21 +39,23 @@ impl Peer {
         let out = &mut context.out;
         match self {
             Self::Add { name, key, url } => {
-                let sealed = node.add_peer(&name, input::public_key(&key)?, url.as_deref())?;
+                // The argument parser's errors would quote a password in the URL.
+                let url = url.map(|url| url.parse()).transpose()?;
+                let sealed = node.peers().add(&name, input::public_key(&key)?, url.as_ref())?;
                 let state = if sealed.repeated { "was on file already" } else { "is on file" };
                 out.result(&sealed, |out, sealed| out.line(format_args!("{name} {state} (record {:.12})", sealed.id)));
             }
             Self::Grants(command) => command.run(&node, out)?,
             Self::List => {
-                let peers = node.peers()?;
+                let peers = node.peers().list()?;
                 out.result(&json!({ "peers": peers }), |out, _| {
                     let row =
-                        |p: &crate::Peer| [p.name.to_string(), p.key.to_string(), p.url.clone().unwrap_or_default()];
+                        |p: &hindlog::Peer| [p.name.to_string(), p.key.to_string(), p.url.clone().unwrap_or_default()];
                     out.table(["NAME", "KEY", "URL"], peers.iter().map(row));
                 });
             }
             Self::Remove { name } => {
-                let sealed = node.remove_peer(&name)?;
+                let sealed = node.peers().remove(&name)?;
                 out.result(&sealed, |out, sealed| {
                     out.line(format_args!("{name} is removed (record {:.12})", sealed.id))
                 });

@@ -6,10 +6,11 @@ use clap::Args;
 use hindlog_wire::Digest;
 use hindlog_wire::json::{self, Value};
 
-use super::output::Output;
-use super::{Context, Exit, Outcome};
-use crate::input::Document;
-use crate::{Action, Error, Name, Recorded};
+use crate::failure::usage;
+use crate::output::Output;
+use crate::{Context, Exit, Outcome};
+use hindlog::input::{self, Document};
+use hindlog::{Action, Name, Recorded, RetryKey};
 
 const LINES_PER_COMMIT: usize = 32_768;
 
@@ -29,7 +30,7 @@ pub struct Record {
     #[arg(conflicts_with_all = ["action", "input", "output", "peer", "model", "once", "correlation", "cites"])]
     file: Option<PathBuf>,
     /// What was done
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = Name::captured)]
     action: Option<Name>,
     /// What went in
     #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
@@ -38,19 +39,19 @@ pub struct Record {
     #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
     output: Option<String>,
     /// Who served it
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = Name::captured)]
     peer: Option<Name>,
     /// Which model
-    #[arg(long)]
+    #[arg(long, value_parser = Name::captured)]
     model: Option<Name>,
     /// Keep the payloads in the store, so that they can be shown and disclosed later
     #[arg(long)]
     keep: bool,
     /// Make a retry safe: a repeated KEY seals nothing and prints the first record
     #[arg(long, value_name = "KEY")]
-    once: Option<Name>,
+    once: Option<RetryKey>,
     /// The key by which `ask --correlation` finds it. It stands in the record in clear, so make it random
-    #[arg(long, value_name = "KEY")]
+    #[arg(long, value_name = "KEY", value_parser = Name::captured)]
     correlation: Option<Name>,
     /// The id of the counterparty's own record of this exchange, by which `ask --exchange` finds it
     #[arg(long, value_name = "ID")]
@@ -62,25 +63,29 @@ impl Record {
         let Self { file, action, input, output, peer, model, keep, once, correlation, cites } = self;
         let node = context.node()?;
         if let Some(name) = action {
-            let (input, output) = (payload("--input", input)?, payload("--output", output)?);
+            let input = payload("--input", input)?;
+            let output = payload("--output", output)?;
             print(
                 &mut context.out,
                 &node.record(Action { name, input, output, peer, model, keep, once, correlation, cites })?,
             );
         }
         if let Some(file) = file {
-            let read = |line: &Document| line.read(Action::from_json).map(|a| Action { keep: keep || a.keep, ..a });
+            let read =
+                |line: &Document| input::line(line, Action::from_json).map(|a| Action { keep: keep || a.keep, ..a });
             context.seal_lines(&file, LINES_PER_COMMIT, read, |actions, out| {
-                node.record_all(actions).map(|sealed| sealed.iter().for_each(|record| print(out, record)))
+                for record in node.record_all(actions)? {
+                    print(out, &record);
+                }
+                Ok(())
             })?;
         }
         Ok(Exit::Done)
     }
 }
 
-fn payload(flag: &str, text: Option<String>) -> Result<Option<Value>, Error> {
-    let advise =
-        |cause| Error::invalid(format!("{cause}; plain text needs JSON's double quotes, as in '\"text\"'")).at(flag);
+fn payload(flag: &str, text: Option<String>) -> anyhow::Result<Option<Value>> {
+    let advise = |cause| usage(format!("{flag}: {cause}; plain text needs JSON's double quotes, as in '\"text\"'"));
     text.map(|text| json::parse(text.as_bytes()).map_err(advise)).transpose()
 }
 

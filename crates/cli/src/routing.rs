@@ -7,10 +7,10 @@ use hindlog_history::{Change, Rule, Step};
 use hindlog_wire::Timestamp;
 use serde_json::json;
 
-use super::output::{Output, message};
-use super::{Context, Exit, Outcome};
-use crate::words::count;
-use crate::{Acted, BlockInForce, HostSetting, Name, Run};
+use crate::output::{Output, message};
+use crate::{Context, Exit, Outcome};
+use hindlog::{Acted, BlockInForce, HostSetting, Name, Run};
+use hindlog_verify::text::count;
 
 /// Choose where blocks take effect
 #[derive(Subcommand)]
@@ -39,9 +39,13 @@ impl Host {
         let host = node.host()?;
         context.out.result(&json!({ "host": host, "outcomes": run.outcomes }), |out, _| {
             out.line(host);
-            run.outcomes.iter().for_each(|acted| out.line(sentence(acted)));
+            for acted in &run.outcomes {
+                out.line(sentence(acted));
+            }
         });
-        run.host_error.inspect(|error| message(format_args!("it is set, but no block can be made yet: {error}")));
+        if let Some(error) = run.host_error {
+            message(format_args!("the host is set, but no block can be made yet: {error}"));
+        }
         Ok(Exit::Done)
     }
 }
@@ -53,7 +57,7 @@ impl Host {
 #[command(after_help = "Example:\n  hindlog block provider-a --days 7")]
 pub struct Block {
     /// The peer's name
-    peer: Name,
+    peer: String,
     /// Let the block lapse after this many days [default: it holds until undone]
     #[arg(long, value_name = "N", value_parser = Rule::parse_setting)]
     days: Option<NonZeroU32>,
@@ -61,7 +65,7 @@ pub struct Block {
 
 impl Block {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let run = context.node()?.block(&self.peer, self.days)?;
+        let run = context.node()?.block(&self.peer.parse()?, self.days)?;
         Ok(print(&mut context.out, &run, None))
     }
 }
@@ -73,18 +77,19 @@ impl Block {
 #[command(after_help = "Example:\n  hindlog unblock provider-a")]
 pub struct Unblock {
     /// The peer's name
-    peer: Name,
+    peer: String,
 }
 
 impl Unblock {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let mut run = context.node()?.unblock(&self.peer)?;
+        let peer: Name = self.peer.parse()?;
+        let mut run = context.node()?.unblock(&peer)?;
         // Repeating an undo that was cut short finishes it, which is no failure.
         let ended = |acted: &Acted| match acted.outcome.step {
             Step::Recovered { change, .. } | Step::Observed { change, .. } => change == Change::Unblock,
             ref step => *step == Step::Lapsed,
         };
-        if run.outcomes.iter().any(|acted| acted.outcome.peer == *self.peer && ended(acted)) {
+        if run.outcomes.iter().any(|acted| acted.outcome.peer == *peer && ended(acted)) {
             run.outcomes.retain(|acted| acted.outcome.step != Step::NotBlocked);
         }
         Ok(print(&mut context.out, &run, None))
@@ -100,14 +105,18 @@ impl Blocks {
     pub fn run(self, context: &mut Context) -> Outcome {
         let node = context.node()?;
         let run = node.catch_up()?;
-        run.outcomes.iter().for_each(|acted| message(sentence(acted)));
-        run.host_error.as_ref().inspect(|error| message(format_args!("these are the log's blocks alone, as {error}")));
+        for acted in &run.outcomes {
+            message(sentence(acted));
+        }
+        if let Some(error) = &run.host_error {
+            message(format_args!("these are the log's blocks alone, as {error}"));
+        }
         let blocks = node.blocks()?;
         let result = json!({ "blocks": blocks, "host": node.host()?, "host_error": run.host_error });
         context.out.result(&result, |out, _| {
             let row = |(peer, block): (&String, &BlockInForce)| {
                 let until = block.until.map_or("undone".into(), |until| until.to_string());
-                [peer.clone(), block.by.into(), block.since.to_string(), until, format!("{:.12}", block.record)]
+                [peer.clone(), block.by.to_string(), block.since.to_string(), until, format!("{:.12}", block.record)]
             };
             out.table(["PEER", "BY", "SINCE", "UNTIL", "RECORD"], blocks.iter().map(row));
         });
@@ -120,13 +129,13 @@ impl Blocks {
 #[command(after_help = "Example:\n  hindlog route provider-a provider-b provider-c")]
 pub struct Route {
     /// The candidates
-    #[arg(required = true, value_name = "PEER")]
+    #[arg(required = true, value_name = "PEER", value_parser = Name::captured)]
     peers: Vec<Name>,
 }
 
 impl Route {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let open = context.node()?.route(self.peers.iter().map(|peer| &**peer))?;
+        let open = context.node()?.route(&self.peers)?;
         context.out.result(&json!({ "peers": open }), |out, _| open.iter().for_each(|peer| out.line(peer)));
         if open.is_empty() {
             message("every one of these peers is blocked; `hindlog blocks` says why");
@@ -138,8 +147,14 @@ impl Route {
 /// Prints what a run did, or `idle` if it did nothing. Trouble goes to standard error, and sets the exit status.
 pub fn print(out: &mut Output, run: &Run, idle: Option<&str>) -> Exit {
     out.result(run, |out, run| {
-        run.outcomes.iter().filter(|acted| trouble(acted).is_none()).for_each(|acted| out.line(sentence(acted)));
-        idle.filter(|_| run.outcomes.is_empty()).inspect(|idle| out.line(idle));
+        for acted in run.outcomes.iter().filter(|acted| trouble(acted).is_none()) {
+            out.line(sentence(acted));
+        }
+        if let Some(idle) = idle
+            && run.outcomes.is_empty()
+        {
+            out.line(idle);
+        }
     });
     out.flush();
     warn_of_trouble(&run.outcomes);
@@ -152,7 +167,9 @@ pub fn print(out: &mut Output, run: &Run, idle: Option<&str>) -> Exit {
 }
 
 pub fn warn_of_trouble(outcomes: &[Acted]) {
-    outcomes.iter().filter(|acted| trouble(acted).is_some()).for_each(|acted| message(sentence(acted)));
+    for acted in outcomes.iter().filter(|acted| trouble(acted).is_some()) {
+        message(sentence(acted));
+    }
 }
 
 fn trouble(acted: &Acted) -> Option<Exit> {
@@ -163,7 +180,7 @@ fn trouble(acted: &Acted) -> Option<Exit> {
     }
 }
 
-/// One outcome, for people.
+/// Describes one outcome in a sentence.
 pub fn sentence(acted: &Acted) -> String {
     let lasting = |until: &Option<Timestamp>| until.map_or("until undone".into(), |until| format!("until {until}"));
     let unsaved = |why: &Option<String>| {

@@ -6,10 +6,10 @@ use clap::{Args, Subcommand};
 use hindlog_history::{self as history, Assessment};
 use serde_json::json;
 
-use super::output::Output;
-use super::{Context, Exit, Outcome, routing};
-use crate::words::count;
-use crate::{Name, Node};
+use crate::output::Output;
+use crate::{Context, Exit, Outcome, routing};
+use hindlog::{Name, Node};
+use hindlog_verify::text::count;
 
 const OFF: &str = "The rule is off.";
 
@@ -59,7 +59,8 @@ pub struct Settings {
 
 impl Rule {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let (node, out) = (context.node()?, &mut context.out);
+        let node = context.node()?;
+        let out = &mut context.out;
         match self {
             Self::Set(Settings { after, window_days, per_referee, block_days, never_block }) => {
                 let window_days = window_days.unwrap_or(history::Rule::new(after).window_days);
@@ -81,7 +82,7 @@ impl Rule {
     }
 }
 
-fn set(node: &Node, out: &mut Output, rule: Option<history::Rule>) -> crate::Result<()> {
+fn set(node: &Node, out: &mut Output, rule: Option<history::Rule>) -> hindlog::Result<()> {
     let sealed = node.set_rule(rule.as_ref())?;
     out.result(&json!({ "rule": rule, "id": sealed.id, "seq": sealed.seq }), |out, _| {
         out.line(sentence(rule.as_ref()))
@@ -89,8 +90,10 @@ fn set(node: &Node, out: &mut Output, rule: Option<history::Rule>) -> crate::Res
     Ok(())
 }
 
-fn explain(node: &Node, out: &mut Output) -> crate::Result<()> {
-    let (rule, peers, blocks) = (node.rule()?, node.explain_rule()?, node.blocks()?);
+fn explain(node: &Node, out: &mut Output) -> hindlog::Result<()> {
+    let rule = node.rule()?;
+    let peers = node.explain_rule()?;
+    let blocks = node.blocks()?;
     let outcome = |peer: &Assessment| match (peer.fires, blocks.contains_key(&peer.peer)) {
         (true, false) => "would_block",
         (true, true) => "would_spend",

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::{Context, Exit, Outcome};
-use crate::{DatabaseUrl, Error, Name, Node, Start, input};
+use crate::failure::usage;
+use crate::{Context, Exit, Outcome};
+use hindlog::{DatabaseUrl, Name, Node, Start, input};
 
 /// Make a store: a folder with a key, settings and an empty log
 #[derive(Args)]
@@ -42,9 +43,11 @@ impl Init {
         let start = self.succeed.map_or(if self.join { Start::Join } else { Start::Empty }, Start::Succeed);
         let node = Node::init(
             &context.location()?,
-            crate::Init { name: self.name, log_id: self.log_id, key, database, start, progress: context.progress() },
+            hindlog::Init { name: self.name, log_id: self.log_id, key, database, start, progress: context.progress() },
         )?;
-        let (identity, name, folder) = (node.identity(), &node.settings().name, node.folder().display().to_string());
+        let identity = node.identity();
+        let name = &node.settings().name;
+        let folder = node.folder().display().to_string();
         let made = json!({ "store": folder, "name": name, "log_id": identity.log_id, "key_id": identity.key });
         context.results().result(&made, |out, _| {
             out.line(format_args!("Made a store in {folder}"));
@@ -58,9 +61,9 @@ impl Init {
     }
 }
 
-/// Read here and not by the argument parser, whose errors would quote a password.
-pub fn database_url(text: &str) -> crate::Result<DatabaseUrl> {
-    let url: DatabaseUrl = text.parse().map_err(Error::invalid)?;
+/// Parses a database's URL. The argument parser does not, because its errors would quote a password.
+pub fn database_url(text: &str) -> anyhow::Result<DatabaseUrl> {
+    let url = text.parse::<DatabaseUrl>().map_err(|error| usage(error.to_string()))?;
     if url.has_password() {
         log::warn!("the password is not saved; set PGPASSWORD for later commands");
     }
@@ -110,7 +113,7 @@ impl Config {
             Self::Show => context.node()?,
             Self::Set { setting, value } => Node::configure(&context.location()?, &setting, &value)?,
         };
-        let settings = node.settings().members();
+        let settings = node.settings().members()?;
         let mut shown = settings.clone();
         shown.insert("key_id".into(), json!(node.identity().key));
         let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);

@@ -2,12 +2,14 @@
 
 use std::str::FromStr;
 
+use anyhow::Result;
 use clap::Args;
 use hindlog_evidence_request::Subject;
 use hindlog_wire::Digest;
 use hindlog_wire::json::MAX_SAFE_INTEGER;
 
-use crate::{Error, Name, Node, Result};
+use crate::failure::usage;
+use hindlog::{Name, Node};
 
 #[derive(Args)]
 #[command(next_help_heading = "Subjects")]
@@ -19,7 +21,7 @@ pub struct Subjects {
     #[arg(long, value_name = "FIRST..LAST")]
     range: Vec<Positions>,
     /// The records that carry this key; see `record --correlation`
-    #[arg(long, value_name = "KEY")]
+    #[arg(long, value_name = "KEY", value_parser = Name::captured)]
     correlation: Vec<Name>,
     /// The records that cite this record of the requester's; see `record --cites`
     #[arg(long, value_name = "ID")]
@@ -44,9 +46,9 @@ impl FromStr for Positions {
 }
 
 impl Subjects {
-    /// What the flags name. Only a record of `holder`'s can be named by the start of its id.
+    /// Returns the subjects that the flags name. A prefix of an id is enough only for a record that `holder` has.
     pub fn read(self, holder: Option<&Node>) -> Result<Vec<Subject>> {
-        let record = |id: &String| holder.map_or_else(|| whole_id(id), |node| Ok(node.show(id)?.summary.id));
+        let record = |id: &String| holder.map_or_else(|| whole_id(id), |node| Ok(node.show(&id.parse()?)?.summary.id));
         let records = self.record.iter().map(|id| record(id).map(Subject::Record));
         let exchanges = self.exchange.iter().map(|id| whole_id(id).map(Subject::Exchange));
         let ranges = self.range.iter().map(|Positions(first, last)| Subject::Range(first - 1, last - 1));
@@ -55,8 +57,8 @@ impl Subjects {
     }
 }
 
-/// A digest as a user types it.
+/// Parses a whole id as a user types it.
 pub fn whole_id(id: &str) -> Result<Digest> {
-    let short = |_| Error::invalid(format!("{id:?} is not a whole id, which has 64 hex digits"));
+    let short = |_| usage(format!("{id:?} is not a whole id, which has 64 hex digits"));
     id.trim().to_ascii_lowercase().parse().map_err(short)
 }

@@ -7,9 +7,10 @@ use hindlog_conformance::{Case, CaseError, CaseResult, External, LoadError, Outc
 use include_dir::{Dir, include_dir};
 use serde_json::Value;
 
-use crate::{Error, Result};
+use crate::failure::usage;
+use anyhow::Result;
 
-/// From the lowest layer up.
+/// Every suite, from the lowest layer up.
 pub const SUITES: [Suite; 7] = [
     hindlog_capsule::conformance::SUITE,
     hindlog_local_log::conformance::SUITE,
@@ -28,11 +29,16 @@ pub struct Selection(Vec<(Suite, Case)>);
 impl Selection {
     /// The cases of one suite or of all, built in or at `vectors`, whose names match `pattern`.
     pub fn load(only: Option<&str>, vectors: Option<&Path>, pattern: Option<&str>) -> Result<Self> {
-        let glob = pattern.map(Glob::new).transpose().map_err(Error::invalid)?.map(|glob| glob.compile_matcher());
+        let glob = pattern
+            .map(Glob::new)
+            .transpose()
+            .map_err(|error| usage(error.to_string()))?
+            .map(|glob| glob.compile_matcher());
         let mut selected = Vec::new();
         for suite in SUITES.into_iter().filter(|suite| only.is_none_or(|name| name == suite.name)) {
-            let cases =
-                vectors.map_or_else(|| built_in(&suite), |path| suite.cases_at(path)).map_err(Error::invalid)?;
+            let cases = vectors
+                .map_or_else(|| built_in(&suite), |path| suite.cases_at(path))
+                .map_err(|error| usage(error.to_string()))?;
             let is_named = |case: &Case| {
                 let Case { kind, name, .. } = case;
                 let names = [name.clone(), format!("{kind}/{name}"), format!("{}/{kind}/{name}", suite.name)];
@@ -43,10 +49,10 @@ impl Selection {
         }
         match (selected.is_empty(), pattern, vectors) {
             (false, ..) => Ok(Self(selected)),
-            (true, Some(pattern), _) => Err(Error::invalid(format!("no case matches {pattern:?}"))),
+            (true, Some(pattern), _) => Err(usage(format!("no case matches {pattern:?}"))),
             (true, None, path) => {
-                let cause = "it holds neither case files nor an upstream checkout's vectors";
-                Err(Error::invalid(cause).at(path.unwrap_or(FIXTURES.path()).display()))
+                let folder = path.unwrap_or(FIXTURES.path()).display();
+                Err(usage(format!("{folder}: it holds neither case files nor an upstream checkout's vectors")))
             }
         }
     }

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::output::message;
-use super::verify::trusted_keys;
-use super::{Context, Exit, Outcome};
-use crate::words::count;
+use crate::output::message;
+use crate::verify::trusted_keys;
+use crate::{Context, Exit, Outcome};
+use hindlog_verify::text::count;
 
 /// Append another writer's ledger, or a HALO ledger or trace: all of it or nothing, and safe to repeat
 ///
@@ -54,7 +54,8 @@ impl Export {
         if let Some(dir) = self.dir.filter(|dir| dir != Path::new("-")) {
             let done = node.export(&dir)?;
             context.results().result(&done, |out, done| {
-                let (lines, checkpoints) = (count(done.lines, "line"), count(done.checkpoints, "checkpoint"));
+                let lines = count(done.lines, "line");
+                let checkpoints = count(done.checkpoints, "checkpoint");
                 out.line(format_args!("Wrote {lines} and {checkpoints} to {}", dir.display()));
             });
         } else {

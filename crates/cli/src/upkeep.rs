@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::setup::database_url;
-use super::{Context, Exit, Outcome};
-use crate::words::count;
+use crate::setup::database_url;
+use crate::{Context, Exit, Outcome};
+use hindlog_verify::text::count;
 
 /// Rebuild the tree and every index from the records
 #[derive(Args)]

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use hindlog_history::{AskDocument, AskError, Source as Came};
+use hindlog_history::{AskDocument, AskError, Ruling, Source as Came};
 
-use super::output::{Output, message};
-use super::{Context, Exit, Outcome, routing};
-use crate::input::{Document, Documents, Source};
-use crate::{About, Error, Judgment, Name, Shown, TakenVerdict};
+use crate::failure::usage;
+use crate::output::{Output, message};
+use crate::{Context, Exit, Outcome, routing};
+use hindlog::input::{self, Document, Documents, Source};
+use hindlog::{About, Error, Judgment, Name, Shown, TakenVerdict};
 
 const LINES_PER_COMMIT: usize = 4096;
 
@@ -76,27 +77,31 @@ impl Verdict {
         let node = context.node()?;
         match self {
             Self::Ask { referee, about, model } => {
-                let ask = node.ask_verdict(&referee, &about, model.as_ref())?;
+                let ask = node.ask_verdict(&referee, &node.resolve_subjects(&about)?, model.as_ref())?;
                 context.out.document(ask.value().to_string().as_bytes());
             }
             Self::Issue { ask, ruling } => {
-                let (verdict, taken) = node.issue_verdict(&read_ask(Source::open(&ask)?)?, &ruling)?;
+                let ask = read_ask(input::open(&ask)?)?;
+                let ruling = Ruling::parse(&ruling, ask.ask().ask.subjects()).map_err(Error::invalid)?;
+                let (verdict, taken) = node.issue_verdict(&ask, &ruling)?;
                 context.out.document(verdict.delivery().to_string().as_bytes());
-                taken.outcomes.iter().for_each(|acted| message(routing::sentence(acted)));
+                for acted in &taken.outcomes {
+                    message(routing::sentence(acted));
+                }
             }
             Self::Receive { file } => {
                 let mut any = false;
-                let read = |line: &Document| line.read(|delivery| node.check_delivery(delivery));
+                let read = |line: &Document| input::line(line, |delivery| node.check_delivery(delivery));
                 context.seal_lines(&file, LINES_PER_COMMIT, read, |verdicts, out| {
                     any = true;
                     node.receive_verdicts(&verdicts).map(|taken| print(out, &taken))
                 })?;
                 if !any {
-                    return Err(Error::invalid("it holds no delivery").at(Source::open(&file)?.name).into());
+                    return Err(usage(format!("{}: it holds no delivery", input::open(&file)?.name)));
                 }
             }
             Self::Record { file: Some(file), .. } => {
-                let read = |line: &Document| line.read(|line| node.check_judgment(&Judgment::from_json(line)?));
+                let read = |line: &Document| input::line(line, |line| node.check_judgment(&Judgment::from_json(line)?));
                 context.seal_lines(&file, LINES_PER_COMMIT, read, |ready, out| {
                     node.record_verdicts(&ready).map(|t| print(out, &t))
                 })?;
@@ -110,13 +115,13 @@ impl Verdict {
     }
 }
 
-fn read_ask(source: Source) -> Result<AskDocument, Error> {
+fn read_ask(source: Source) -> anyhow::Result<AskDocument> {
     let mut documents = Documents::new(source);
     let (Some(document), None) = (documents.next().transpose()?, documents.next()) else {
-        return Err(Error::invalid("expected one ask, as `hindlog verdict ask` prints it").at(documents.name()));
+        return Err(usage(format!("{}: expected one ask, as `hindlog verdict ask` prints it", documents.name())));
     };
     let fault = |error| if error == AskError::Shape { Error::invalid(error) } else { Error::refused(error) };
-    document.read(|ask| AskDocument::check(ask).map_err(fault))
+    Ok(input::line(&document, |ask| AskDocument::check(ask).map_err(fault))?)
 }
 
 fn print(out: &mut Output, taken: &[TakenVerdict]) {
@@ -127,9 +132,13 @@ fn print(out: &mut Output, taken: &[TakenVerdict]) {
                 None if record.repeated => "held already".into(),
                 None => "counted".into(),
             };
-            let (id, ruling, referee) = (verdict.verdict_capsule_id, &verdict.ruling, &verdict.referee);
+            let id = verdict.verdict_capsule_id;
+            let ruling = &verdict.ruling;
+            let referee = &verdict.referee;
             out.line(format_args!("verdict {id:.12} by {referee}, {ruling}: {fate}"));
-            outcomes.iter().for_each(|acted| out.line(routing::sentence(acted)));
+            for acted in outcomes {
+                out.line(routing::sentence(acted));
+            }
         });
         if out.json {
             routing::warn_of_trouble(&taken.outcomes);

@@ -6,11 +6,12 @@ use clap::Args;
 use hindlog_capsule::class1::Severity;
 use hindlog_wire::PublicKey;
 
-use super::destination::Destination;
-use super::output::{Output, Tone};
-use super::{Context, Exit, Outcome, page};
-use crate::verify::{self, Options, Status, VerifyFinding, VerifyReport};
-use crate::{Error, Location, Node, input};
+use crate::destination::Destination;
+use crate::failure::usage;
+use crate::output::{Output, Tone};
+use crate::{Context, Exit, Outcome, failure};
+use hindlog::verify::{self, Options, Status, VerifyFinding, VerifyReport};
+use hindlog::{Location, input};
 
 /// How many findings of one severity are printed. `--json` has more.
 const FINDINGS_SHOWN: usize = 20;
@@ -36,12 +37,12 @@ pub struct Verify {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     #[command(flatten)]
-    demands: Demands,
+    demands: DemandFlags,
 }
 
-/// What `verify` and `ask` can hold a log to, besides its key.
+/// What `verify` and `ask` can demand of a log, besides its key.
 #[derive(Args)]
-pub struct Demands {
+pub struct DemandFlags {
     /// Also demand that it extends the last checkpoint in this earlier file
     #[arg(long, value_name = "FILE")]
     since: Option<PathBuf>,
@@ -53,24 +54,24 @@ pub struct Demands {
     commitment: Option<PathBuf>,
 }
 
-impl Demands {
+impl DemandFlags {
     pub fn files(&self) -> [(&'static str, Option<&Path>); 2] {
         [("--since", self.since.as_deref()), ("--commitment", self.commitment.as_deref())]
     }
 
-    pub fn options(self, keys: Vec<PublicKey>, context: &Context) -> crate::Result<Options> {
-        let witness = |given: &String| {
-            let pair = given.rsplit_once('=').ok_or_else(|| Error::invalid("give its address and its key, as URL=KEY"));
-            pair.and_then(|(url, key)| Ok((url.parse()?, input::public_key(key)?))).map_err(|e| e.at("--witness"))
-        };
-        Ok(Options {
-            keys,
-            since: self.since,
-            witnesses: self.witnesses.iter().map(witness).collect::<Result<_, _>>()?,
-            commitment: self.commitment.as_deref().map(verify::commitment).transpose()?,
-            progress: context.progress(),
-            ..Options::default()
-        })
+    pub fn options(self, keys: Vec<PublicKey>, context: &Context) -> anyhow::Result<Options> {
+        let mut options = Options::default();
+        for given in &self.witnesses {
+            let (url, key) =
+                given.rsplit_once('=').ok_or_else(|| usage("--witness: give its address and its key, as URL=KEY"))?;
+            let witness = url.parse::<hindlog::transport::Url>().and_then(|url| Ok((url, input::public_key(key)?)));
+            options.witnesses.push(witness.map_err(|error| error.at("--witness"))?);
+        }
+        options.keys = keys;
+        options.since = self.since;
+        options.commitment = self.commitment.as_deref().map(verify::commitment).transpose()?;
+        options.progress = context.progress();
+        Ok(options)
     }
 }
 
@@ -80,75 +81,91 @@ impl Verify {
         let keys = self.keys.iter().map(|key| ("--key", Some(Path::new(key))));
         let inputs = self.demands.files().into_iter().chain(own).chain(keys);
         let html = self.html.map(|file| Destination::new(file)?.apart_from(inputs)).transpose()?;
-        let options = Options { request: self.request, ..self.demands.options(trusted_keys(&self.keys)?, context)? };
+        let mut options = self.demands.options(trusted_keys(&self.keys)?, context)?;
+        options.request = self.request;
         let report = match self.path {
             None => context.node()?.verify(&options)?,
-            Some(path) if Node::is_store(&path) => context.open(&Location::find(Some(path))?)?.verify(&options)?,
+            Some(path) if Location::is_store(&path) => context.open(&Location::find(Some(path))?)?.verify(&options)?,
             Some(path) => verify::path(&path, &options)?,
         };
+        let report = with_advice(report);
         if let Some(file) = html {
-            file.write(page::of_report(&report, context.now()).as_bytes())?;
+            file.write(hindlog_page::of_report(&report, context.now()).as_bytes())?;
         }
         Ok(print(context.results(), &report))
     }
 }
 
-pub fn trusted_keys(given: &[String]) -> crate::Result<Vec<PublicKey>> {
+pub fn trusted_keys(given: &[String]) -> hindlog::Result<Vec<PublicKey>> {
     given.iter().map(|key| input::public_key(key)).collect()
 }
 
-/// Prints any verification's report, and gives its exit status.
-pub fn print(out: &mut Output, report: &VerifyReport) -> Exit {
-    let verdict = match (report.ok(), report.complete()) {
+/// Adds this command's advice to the detail of each check.
+pub fn with_advice(mut report: VerifyReport) -> VerifyReport {
+    for check in &mut report.checks {
+        let advice = failure::for_check(check);
+        check.detail += &advice;
+    }
+    report
+}
+
+/// The exit status of a report, with the tone and the word that head it.
+pub type Heading = (Exit, Tone, &'static str);
+
+pub fn heading_of(report: &VerifyReport) -> Heading {
+    match (report.ok(), report.complete()) {
         (false, _) => (Exit::Failed, Tone::Bad, "FAILED"),
         (true, false) => (Exit::Incomplete, Tone::Caution, "INCOMPLETE"),
         (true, true) => (Exit::Done, Tone::Good, "VERIFIED"),
-    };
-    print_under(out, report, verdict)
+    }
 }
 
-/// The same, under a verdict of the caller's.
-pub fn print_under(out: &mut Output, report: &VerifyReport, (exit, tone, verdict): (Exit, Tone, &str)) -> Exit {
-    out.result(report, |out, report| {
-        if let Some(history) = &report.personal {
-            out.lines(&history.to_string());
-            out.line("");
-        }
-        out.labelled(tone, verdict, format_args!(" {}", report.subject));
-        let width = report.checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
-        for check in &report.checks {
-            let tone = match check.status {
-                Status::Passed => Tone::Good,
-                Status::Failed => Tone::Bad,
-                Status::Incomplete => Tone::Caution,
-                Status::NotChecked => Tone::Quiet,
-            };
+/// Prints any verification's report, and returns its exit status.
+pub fn print(out: &mut Output, report: &VerifyReport) -> Exit {
+    let heading = heading_of(report);
+    out.result(report, |out, report| print_under(out, report, heading));
+    heading.0
+}
+
+/// Prints a report as text, under a heading.
+pub fn print_under(out: &mut Output, report: &VerifyReport, (_, tone, verdict): Heading) {
+    if let Some(history) = &report.facts.personal {
+        out.lines(&history.to_string());
+        out.line("");
+    }
+    out.labelled(tone, verdict, format_args!(" {}", report.kind.name()));
+    let width = report.checks.iter().map(|check| check.name.as_str().len()).max().unwrap_or(0);
+    for check in &report.checks {
+        let tone = match check.status {
+            Status::Passed => Tone::Good,
+            Status::Failed => Tone::Bad,
+            Status::Incomplete => Tone::Caution,
+            Status::NotChecked => Tone::Quiet,
+        };
+        out.labelled(
+            tone,
+            &format!("  {:<11}", check.status),
+            format_args!("  {:width$}  {}", check.name, check.detail),
+        );
+    }
+    for (severity, tone) in
+        [(Severity::Error, Tone::Bad), (Severity::Warning, Tone::Caution), (Severity::Info, Tone::Quiet)]
+    {
+        let mut findings = report.findings.iter().filter(|finding| finding.severity == severity);
+        for finding in findings.by_ref().take(FINDINGS_SHOWN) {
             out.labelled(
                 tone,
-                &format!("  {:<11}", check.status),
-                format_args!("  {:width$}  {}", check.name, check.detail),
+                severity.as_str(),
+                format_args!(": {}{} [{}]", place(finding), finding.detail, finding.code),
             );
         }
-        for (severity, tone) in
-            [(Severity::Error, Tone::Bad), (Severity::Warning, Tone::Caution), (Severity::Info, Tone::Quiet)]
-        {
-            let mut findings = report.findings.iter().filter(|finding| finding.severity == severity);
-            for finding in findings.by_ref().take(FINDINGS_SHOWN) {
-                out.labelled(
-                    tone,
-                    severity.as_str(),
-                    format_args!(": {}{} [{}]", place(finding), finding.detail, finding.code),
-                );
-            }
-            if findings.next().is_some() {
-                out.labelled(tone, severity.as_str(), ": there are more; --json lists them");
-            }
+        if findings.next().is_some() {
+            out.labelled(tone, severity.as_str(), ": there are more; --json lists them");
         }
-        if report.ok() && report.personal.is_none() {
-            out.line(format_args!("This does not show {}.", report.does_not_show));
-        }
-    });
-    exit
+    }
+    if report.ok() && report.facts.personal.is_none() {
+        out.line(format_args!("This does not show {}.", report.kind.does_not_show()));
+    }
 }
 
 fn place(finding: &VerifyFinding) -> String {

@@ -1,23 +1,15 @@
 //! `witness`.
 
-use axum::extract::State;
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::{Json, Router};
 use clap::Subcommand;
-use hindlog_local_log::{CheckpointError, LEGACY_CONTENT_TYPE, MAX_CHECKPOINT_BYTES};
-use hindlog_wire::Digest;
+use hindlog_server::{Listener, witness};
 use serde_json::json;
 
-use super::http::client::Http;
-use super::http::guard::{Posted, RateLimit, Workers};
-use super::http::server::Server;
-use super::output::Output;
-use super::{Context, Exit, Outcome};
-use crate::transport::Url;
-use crate::words::count;
-use crate::{Backlog, Delivery, Node, WITNESS_PATH, WitnessRefusal, Witnessing, input};
+use crate::output::Output;
+use crate::serve::{self, RateLimit};
+use crate::{Context, Exit, Outcome};
+use hindlog::transport::Url;
+use hindlog::{Backlog, Delivery, Witnessing, input};
+use hindlog_verify::text::count;
 
 /// Have checkpoints countersigned, so that a fork cannot be hidden; or be a witness for others
 #[derive(Subcommand)]
@@ -27,7 +19,7 @@ pub enum Witness {
     /// `serve`, `checkpoint` and `witness deliver` send them. The witness learns the log's id, key, size and times.
     #[command(after_help = "Example:\n  hindlog witness add https://witness.example.org --key witness.pem")]
     Add {
-        /// Its address
+        /// The witness's address
         url: Url,
         /// Its public key (hex, or a PEM file). Only a receipt under this key counts
         #[arg(long)]
@@ -39,7 +31,7 @@ pub enum Witness {
     /// Stop using a witness; this is sealed
     #[command(after_help = "Example:\n  hindlog witness remove https://witness.example.org")]
     Remove {
-        /// Its address
+        /// The witness's address
         url: Url,
     },
     /// Send every waiting checkpoint now (exit 1 if delivery is stuck, 3 if some still wait)
@@ -61,43 +53,36 @@ pub enum Witness {
 
 impl Witness {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let (node, out) = (context.node()?, &mut context.out);
+        let node = context.node()?;
+        let out = &mut context.out;
         match self {
             Self::Add { url, key } => {
-                let sealed = node.add_witness(&url, input::public_key(&key)?)?;
+                let sealed = node.witnesses().add(&url, input::public_key(&key)?)?;
                 out.result(&json!({ "url": url.base(), "record": sealed }), |out, _| {
                     out.line(format_args!("{} is a witness; `serve` and `checkpoint` send it checkpoints", url.base()));
                 });
             }
             Self::Remove { url } => {
-                let sealed = node.remove_witness(&url)?;
+                let sealed = node.witnesses().remove(&url)?;
                 out.result(&sealed, |out, sealed| {
                     out.line(format_args!("{url} is removed (record {:.12})", sealed.id))
                 });
             }
-            Self::List => list(out, &node.witnesses()?),
+            Self::List => list(out, &node.witnesses().list()?),
             Self::Deliver => {
-                node.deliver(&Http::default(), Delivery::All)?;
-                let witnesses = node.witnesses()?;
+                node.witnesses().deliver(Delivery::All)?;
+                let witnesses = node.witnesses().list()?;
                 list(out, &witnesses);
+                if witnesses.iter().any(|witness| witness.stuck) {
+                    return Ok(Exit::Failed);
+                }
                 if witnesses.iter().any(|witness| witness.last_error.is_some()) {
-                    return Ok(if witnesses.iter().any(|witness| witness.stuck) {
-                        Exit::Failed
-                    } else {
-                        Exit::Incomplete
-                    });
+                    return Ok(Exit::Incomplete);
                 }
             }
             Self::Serve { listen, only_peers, limit } => {
                 let whose = if only_peers { Witnessing::Peers } else { Witnessing::Anyone };
-                let key = node.identity().key;
-                let authority = json!({ "pubkey_hex": key, "key_id": format!("{:.16}", Digest::of(key.as_bytes())) });
-                let app = Router::new()
-                    .route(WITNESS_PATH, post(move |workers, posted| register(workers, posted, whose)))
-                    .route("/anchor/authority-pubkey", get(async || Json(authority)))
-                    .route("/health", get(super::serve::health))
-                    .with_state(Workers::new(&node));
-                Server::bind(&*listen)?.run(limit.guard(app, MAX_CHECKPOINT_BYTES), "", out)?;
+                return serve::run(witness::server(Listener::bind(&*listen)?, &node, whose, limit.rate), out);
             }
         }
         Ok(Exit::Done)
@@ -111,7 +96,7 @@ fn list(out: &mut Output, witnesses: &[Backlog]) {
     });
 }
 
-/// How delivery to a witness stands.
+/// Describes the state of delivery to a witness.
 pub fn describe(to: &Backlog) -> String {
     let waiting = format!("{} waiting", count(to.backlog, "checkpoint"));
     match &to.last_error {
@@ -120,29 +105,4 @@ pub fn describe(to: &Backlog) -> String {
         Some(cause) if to.stuck => format!("stuck, {waiting}: {cause}; `hindlog witness deliver` tries again"),
         Some(cause) => format!("{waiting}: {cause}"),
     }
-}
-
-async fn register(State(workers): State<Workers>, posted: Posted, whose: Witnessing) -> Response {
-    if posted.media_type != LEGACY_CONTENT_TYPE {
-        return (StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("send {LEGACY_CONTENT_TYPE}\n")).into_response();
-    }
-    let decide = move |node: &Node| {
-        Ok(node.witness(&posted.bytes, whose)?.map_or_else(refuse, |done| Json(done).into_response()))
-    };
-    workers.run(decide).await
-}
-
-fn refuse(refusal: WitnessRefusal) -> Response {
-    let (status, mut detail) = match &refusal {
-        WitnessRefusal::Invalid(CheckpointError::Signature) => (StatusCode::UNAUTHORIZED, json!({})),
-        WitnessRefusal::Invalid(_) | WitnessRefusal::NoGrowth => (StatusCode::BAD_REQUEST, json!({})),
-        WitnessRefusal::Unknown => (StatusCode::FORBIDDEN, json!({ "code": "unknown_key" })),
-        WitnessRefusal::KeyMismatch => (StatusCode::FORBIDDEN, json!({ "code": "log_key_mismatch" })),
-        WitnessRefusal::NotContinuous(tip) => {
-            let last = json!({ "last_accepted_mmr_size": tip.size().nodes(), "last_accepted_root": tip.root() });
-            (StatusCode::CONFLICT, last)
-        }
-    };
-    detail["error"] = refusal.to_string().into();
-    (status, Json(json!({ "detail": detail }))).into_response()
 }

@@ -112,9 +112,9 @@ impl Fact {
             Self::Choice(choice?)
         } else if sections.get(verdict::ASK).is_some() {
             Self::Ask(SealedAsk::read(record)?)
-        } else if let Some(section) = sections.get(rule::BLOCK) {
+        } else if let Some(section) = sections.get(rule::MEMBER) {
             Self::Rule(Rule::read(section)?)
-        } else if let Some(section) = sections.get(trust::BLOCK) {
+        } else if let Some(section) = sections.get(trust::MEMBER) {
             Self::Trust(TrustChange::read(section)?)
         } else if let Some(section) = sections.get(routing::HOST) {
             Self::Host(HostChange::read(section)?)
@@ -128,9 +128,10 @@ impl Fact {
 /// Whether a record is one of this layer's, well formed or not, and whoever sealed it. These name peers and rulings
 /// in the clear, or stand next to records that do, so they are never served.
 pub fn is_private(record: &Value) -> bool {
-    // Mesh-LLM has further blocks of the first family, such as that for a refused delivery.
+    // Mesh-LLM has further sections of the first family, such as that for a refused delivery.
     const FAMILIES: [&str; 2] = [verdict::PAIR, verdict::SINGLE];
-    const NAMES: [&str; 6] = [verdict::ASK, routing::HOST, routing::CHOICE, routing::SPENT, rule::BLOCK, trust::BLOCK];
+    const NAMES: [&str; 6] =
+        [verdict::ASK, routing::HOST, routing::CHOICE, routing::SPENT, rule::MEMBER, trust::MEMBER];
     let mut names = compute_attestation(record).as_object().into_iter().flat_map(Object::names);
     names.any(|name| NAMES.contains(&name) || FAMILIES.iter().any(|family| name.starts_with(family)))
 }

@@ -13,7 +13,7 @@ use crate::record::{list, optional, required, text};
 use crate::{Draft, Malformed, Occasion};
 
 /// The `compute_attestation` member that records a change of the rule.
-pub(crate) const BLOCK: &str = "stop_routing_rule";
+pub(crate) const MEMBER: &str = "stop_routing_rule";
 /// The rule's name, in records and to hosts.
 pub(crate) const NAME: &str = "stop_routing_after_contradictions";
 const DEFAULT_WINDOW_DAYS: NonZeroU32 = NonZeroU32::MIN.saturating_add(29);
@@ -131,8 +131,8 @@ impl Rule {
                 "window_days" => rule.window_days.get(),
             }
         });
-        let capsule = occasion.numbered(BLOCK, ActionType::Decide, object! { "rule" => NAME, "settings" => settings });
-        Draft { capsule, about: Description::new(BLOCK, EpistemicType::ProducerClaim) }
+        let capsule = occasion.numbered(MEMBER, ActionType::Decide, object! { "rule" => NAME, "settings" => settings });
+        Draft { capsule, about: Description::new(MEMBER, EpistemicType::ProducerClaim) }
     }
 
     pub(crate) fn read(section: &Value) -> Result<Option<Self>, Malformed> {

@@ -9,7 +9,7 @@ use crate::record::{optional, required, text};
 use crate::{Draft, Malformed, Occasion};
 
 /// The `compute_attestation` member that records a change of trust.
-pub(crate) const BLOCK: &str = "peer_trust";
+pub(crate) const MEMBER: &str = "peer_trust";
 
 /// A peer's key was added to the node's trusted keys under a name, or was removed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,8 +29,8 @@ impl TrustChange {
     pub fn draft(&self, occasion: &Occasion<'_>) -> Draft {
         let mut section = object! { "key_id" => self.key, "name" => &self.name, "trusted" => self.trusted };
         section.insert_some("url", self.url.as_ref());
-        let about = Description::new(BLOCK, EpistemicType::ProducerClaim);
-        Draft { capsule: occasion.numbered(BLOCK, ActionType::Decide, section), about }
+        let about = Description::new(MEMBER, EpistemicType::ProducerClaim);
+        Draft { capsule: occasion.numbered(MEMBER, ActionType::Decide, section), about }
     }
 
     pub(crate) fn read(section: &Value) -> Result<Self, Malformed> {

@@ -1,4 +1,4 @@
-//! The little that a database must offer. Everything a store means is written once, above this.
+//! The interface that a database implements. The store's logic is written once, above this interface.
 
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ pub trait Backend: Send + Sync {
     }
 }
 
-/// The sole right, among all who use a log, to do work that cannot be done inside a transaction. It ends when it is
+/// An exclusive lock among all users of a log, for work that cannot be done inside a transaction. It ends when it is
 /// dropped or its process dies, so nobody waits for a dead holder.
 pub struct Lease {
     _held: Box<dyn Send>,
@@ -105,13 +105,13 @@ pub trait Transaction {
 /// One leaf of the log, as the database holds it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredEntry {
-    /// Its position, from 1.
+    /// The leaf's position, from 1.
     pub seq: u64,
-    /// When this store took it, in Unix seconds. It is not signed, and never leaves the store.
+    /// When this store appended the leaf, in Unix seconds. It is not signed, and never leaves the store.
     pub time: i64,
     /// The log entry's 32 bytes.
     pub id: Vec<u8>,
-    /// Over position, time, id and line, so that damage outside the id's preimage is seen too.
+    /// A checksum over position, time, id and line, so that damage outside the id's preimage is seen too.
     pub checksum: Vec<u8>,
     /// Tree nodes and tallies, which can be rebuilt from the lines.
     pub derived: Vec<u8>,
@@ -122,13 +122,13 @@ pub struct StoredEntry {
 /// The key-value tables, told apart by what losing one would cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Table {
-    /// Signed checkpoints. Their loss cannot be made good.
+    /// Signed checkpoints, which cannot be rebuilt.
     Checkpoints,
     /// Salts and kept originals. Without them commitments cannot be opened.
     Private,
-    /// The log's identity, and work in hand.
+    /// The log's identity, and unfinished work.
     State,
-    /// Whatever follows from the records and their private values.
+    /// Rows that can be rebuilt from the records and their private values.
     Index,
 }
 
@@ -136,7 +136,7 @@ impl Table {
     /// Every table.
     pub const ALL: [Self; 4] = [Self::Checkpoints, Self::Private, Self::State, Self::Index];
 
-    /// Its name in SQL.
+    /// The table's name in SQL.
     pub fn name(self) -> &'static str {
         match self {
             Self::Checkpoints => "checkpoints",

@@ -5,32 +5,33 @@ use hindlog_wire::{Digest, Timestamp};
 
 use super::{Order, Reader, Row, Space, StoreError, Writer};
 
-/// Leaves covered, to number, time and the legacy statement: what evidence requests need, read without parsing.
+/// Maps a checkpoint's size in leaves to its number, its time and its legacy statement. Evidence requests need only
+/// these, and read them without parsing.
 const STATEMENTS: Space = Space::checkpoints("legacy");
-/// Leaves covered, to the draft-02 statement.
+/// Maps a checkpoint's size to its draft-02 statement.
 const DRAFT_STATEMENTS: Space = Space::checkpoints("draft-02");
-/// Leaves covered, to the JSON record.
+/// Maps a checkpoint's size to its JSON record.
 const RECORDS: Space = Space::checkpoints("record");
-/// Anchor digest, to leaves covered.
+/// Maps a checkpoint's digest to its size.
 const BY_DIGEST: Space = Space::checkpoints("anchor");
-/// Number, to leaves covered.
+/// Maps a checkpoint's number to its size.
 const BY_NUMBER: Space = Space::checkpoints("number");
 
 /// A checkpoint of this store's log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Anchor {
-    /// How many checkpoints came before it.
+    /// How many checkpoints came before this one.
     pub number: u64,
-    /// How many leaves it covers.
+    /// How many leaves the checkpoint covers.
     pub leaves: u64,
-    /// The time that it states. It never falls from one to the next.
+    /// The time that the checkpoint states. No checkpoint is dated before an earlier one.
     pub time: Timestamp,
-    /// Its legacy COSE statement, which is the form that peers and witnesses take.
+    /// The legacy COSE statement, which is the form that peers and witnesses take.
     pub statement: Vec<u8>,
 }
 
 impl Anchor {
-    /// The digest by which evidence requests name it.
+    /// The digest by which evidence requests name the checkpoint.
     pub fn digest(&self) -> Digest {
         Digest::of(&self.statement)
     }
@@ -73,7 +74,9 @@ impl<'a> Reader<'a> {
     pub fn checkpoint(&self, anchor: &Anchor, form: Form) -> Result<Checkpoint, StoreError> {
         let statement = match form {
             Form::Legacy => anchor.statement.clone(),
-            Form::Draft02 => self.get(&DRAFT_STATEMENTS.key().number(anchor.leaves))?.unwrap_or_default(),
+            Form::Draft02 => {
+                self.get(&DRAFT_STATEMENTS.key().number(anchor.leaves))?.ok_or_else(|| damaged(anchor.leaves))?
+            }
         };
         let checkpoint = Checkpoint::verify_as(form, &statement, Some(&self.identity.key)).ok();
         let fits = |c: &Checkpoint| {
@@ -85,7 +88,7 @@ impl<'a> Reader<'a> {
     /// The anchor as a verified line of `checkpoints.jsonl`.
     pub fn checkpoint_line(&self, anchor: &Anchor) -> Result<CheckpointLine, StoreError> {
         let cose = self.checkpoint(anchor, Form::Legacy)?;
-        let record = self.get(&RECORDS.key().number(anchor.leaves))?.unwrap_or_default();
+        let record = self.get(&RECORDS.key().number(anchor.leaves))?.ok_or_else(|| damaged(anchor.leaves))?;
         Record::parse(&record)
             .and_then(|record| CheckpointLine::new(record, Some(cose)))
             .map_err(|_| damaged(anchor.leaves))

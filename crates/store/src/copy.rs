@@ -8,7 +8,7 @@ use super::{
     StoreError, Table, Transaction, Writer, rows,
 };
 
-/// Hears of each entry or row of a copy: the step in hand, how far it is, and where it ends if that is known.
+/// Receives the progress of a copy: the name of the step, the number of rows done, and the total if that is known.
 pub type CopyProgress<'a> = &'a dyn Fn(&'static str, u64, Option<u64>);
 
 /// Where a log stood when its successor took over.
@@ -16,9 +16,9 @@ pub type CopyProgress<'a> = &'a dyn Fn(&'static str, u64, Option<u64>);
 pub struct Succession {
     /// The old log.
     pub predecessor: Predecessor,
-    /// Its tree, which is also the start of the successor's.
+    /// The old log's tree, which is also the start of the successor's.
     pub state: Peaks,
-    /// The last checkpoint that its key is known to have signed. If the store was an old copy, that is the
+    /// The last checkpoint that the old key is known to have signed. If the store was an old copy, that is the
     /// remembered head, and covers leaves that the successor does not have.
     pub last_signed: Option<Checkpoint>,
 }
@@ -37,8 +37,9 @@ impl Store {
             log.put(&MOVED_ROW.key(), &[]).map(|()| state)
         });
         let Err(StoreError::Moved) = moved else { return moved };
-        // It may be in use there already, so it is only checked.
-        let (state, there) = (self.read(|log| log.peaks(log.leaves()?))?, target.read()?);
+        // The log may be in use in the target already, so the target is only checked.
+        let state = self.read(|log| log.peaks(log.leaves()?))?;
+        let there = target.read()?;
         let same = Identity::read(&*there).is_ok_and(|identity| identity == self.identity)
             && Reader { transaction: &*there, identity: &self.identity }.peaks(state.size().leaves())? == state;
         if same { Ok(state) } else { Err(StoreError::Moved) }
@@ -70,7 +71,7 @@ impl Store {
         if source.get(&MOVED_ROW.key())?.is_some() {
             return Err(StoreError::Moved);
         }
-        // Either may be what was damaged, and the succession must not depend on that.
+        // Either checkpoint may be damaged, and the succession must work all the same.
         let stored = source.last_anchor().ok().flatten().and_then(|last| source.checkpoint(&last, Form::Legacy).ok());
         let last_signed = stored.into_iter().chain(heads.recall(&was).ok().flatten()).max_by_key(Checkpoint::size);
 
@@ -111,7 +112,7 @@ fn copy_whole(source: &Reader<'_>, target: &dyn Backend, progress: CopyProgress<
     Ok(state)
 }
 
-/// Appends what the target lacks, and gives the state of its leaves as they are read back.
+/// Appends what the target lacks, and returns the state of its leaves as they are read back.
 fn copy_entries(source: &Reader<'_>, target: &Reader<'_>, progress: CopyProgress<'_>) -> Result<Peaks, StoreError> {
     let total = Some(source.leaves()?);
     for row in source.stored_from(target.leaves()? + 1) {

@@ -1,6 +1,6 @@
 //! Signing a checkpoint. It cannot be taken back, so any doubt stops it.
 
-use hindlog_local_log::{Checkpoint, Cut, Form, Peaks, Signer};
+use hindlog_local_log::{Checkpoint, Cut, Form, Peaks, Signer, Standing};
 use hindlog_wire::Timestamp;
 
 use super::entry::damaged_tree;
@@ -49,12 +49,12 @@ impl Store {
         log.pad(PADDING_BUCKET, now)?;
         let state = rehash_after(log, &previous)?;
 
-        let time = last.iter().map(|last| last.time).fold(now.floor_minute(), Timestamp::max);
+        let time = last.as_ref().map_or(now, |last| last.time.max(now)).floor_minute();
         let unsound = |cause: &dyn std::fmt::Display| StoreError::BadCheckpoint(cause.to_string());
         let cut = Cut::new(&**log, &previous, &state).map_err(|_| damaged_tree(previous.size().leaves()))?;
         let signed = cut.sign(&Signer::new(log.key, &self.identity.log_id), time).map_err(|e| unsound(&e))?;
         let line = signed.line().ok_or_else(|| unsound(&"its forms differ"))?;
-        let statement = line.cose().map(Checkpoint::bytes).unwrap_or_default().into();
+        let statement = line.cose().ok_or_else(|| unsound(&"it has no COSE statement"))?.bytes().into();
         let number = last.map_or(0, |last| last.number + 1);
         let anchor = Anchor { number, leaves: state.size().leaves(), time, statement };
         log.put_anchor(&anchor, &signed.draft02, line.record())?;
@@ -70,19 +70,20 @@ fn last_signed(log: &Reader<'_>, remembered: Option<&Checkpoint>) -> Result<(Opt
     let anchor = log.last_anchor()?;
     let stored = anchor.as_ref().map(|anchor| log.checkpoint(anchor, Form::Legacy)).transpose()?;
     let held = log.leaves()?;
-    let size = |checkpoint: &Checkpoint| checkpoint.size().leaves();
-    let is_prefix =
-        |signed: &Checkpoint| Ok::<_, StoreError>(size(signed) <= held && log.peaks(size(signed))? == *signed.state());
-    match (&stored, remembered) {
-        // An old copy agrees with its own checkpoints, so this is damage.
-        (Some(last), _) if size(last) > held => return Err(StoreError::DamagedRecord(held + 1)),
-        (Some(last), _) if !is_prefix(last)? => {
-            return Err(StoreError::DamagedIndex("the tree under the last checkpoint".into()));
-        }
-        (_, Some(head)) if !is_prefix(head)? => return Err(StoreError::WouldFork { signed: size(head), held }),
-        _ => {}
+    let standing = |signed: &Checkpoint| Standing::of(held, signed.size(), &signed.state().root(), |at| log.peaks(at));
+    // Even an old copy agrees with its own checkpoints, so a conflict with one of those is damage.
+    match stored.as_ref().map(standing).transpose()? {
+        Some(Standing::Rollback) => return Err(StoreError::DamagedRecord(held + 1)),
+        Some(Standing::Fork) => return Err(StoreError::DamagedIndex("the tree under the last checkpoint".into())),
+        Some(Standing::Extends) | None => {}
     }
-    Ok((anchor, stored.map(|checkpoint| checkpoint.state().clone()).unwrap_or_default()))
+    if let Some(head) = remembered
+        && standing(head)? != Standing::Extends
+    {
+        return Err(StoreError::WouldFork { signed: head.size().leaves(), held });
+    }
+    // Before the first checkpoint, the signed state is the empty tree.
+    Ok((anchor, stored.map_or(Peaks::default(), |checkpoint| checkpoint.state().clone())))
 }
 
 /// The log's state, computed from the signed one and the later lines as they are read back from storage.

@@ -7,21 +7,21 @@ use hindlog_wire::{Digest, Timestamp};
 use super::{StoreError, StoredEntry};
 use hindlog_evidence_layer::INLINE_HEADER;
 
-/// Enough that damage never passes by chance.
+/// The checksum is long enough that damage never passes by chance.
 const CHECKSUM_BYTES: usize = 16;
 
-/// What a leaf is to this store.
+/// What a leaf is to this store. The numbers are stored, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     /// A capsule that this store sealed: its key, `book_id` and `seq` all fit. Only these may be acted on.
-    Own,
+    Own = 0,
     /// Any other capsule. Its header, if it has one, describes another log.
-    Imported,
-    /// A line of another log's upkeep, such as a checkpoint stamp. It is no record.
-    Upkeep,
-    /// Padding. It is no record.
-    Padding,
+    Imported = 1,
+    /// A line of another log's upkeep, such as a checkpoint stamp. It is not a record.
+    Upkeep = 2,
+    /// Padding. It is not a record.
+    Padding = 3,
 }
 
 impl Origin {
@@ -33,29 +33,29 @@ impl Origin {
     }
 }
 
-/// One leaf, as it was written: its checksum holds.
+/// One leaf whose checksum has been verified.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
-    /// Its position, from 1. Its leaf index is one less.
+    /// The leaf's position, from 1. Its leaf index is one less.
     pub seq: u64,
-    /// Its log entry: a capsule's `capsule_id`.
+    /// The leaf's log entry, such as a capsule's `capsule_id`.
     pub id: Digest,
-    /// When this store took it, to the second. Signed times are cut to the minute.
+    /// When this store appended the leaf, to the second. Signed times are cut to the minute.
     pub time: Timestamp,
-    /// Its exact bytes.
+    /// The line's exact bytes.
     pub line: Vec<u8>,
 }
 
-/// A leaf with its JSON read.
+/// A leaf with its JSON parsed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
-    /// Its position, from 1.
+    /// The leaf's position, from 1.
     pub seq: u64,
-    /// Its id.
+    /// The leaf's log entry.
     pub id: Digest,
-    /// When this store took it.
+    /// When this store appended the leaf.
     pub time: Timestamp,
-    /// What it is to this store.
+    /// Whether this store sealed the leaf, imported it or padded with it.
     pub origin: Origin,
     /// The whole line.
     pub value: Value,
@@ -112,7 +112,8 @@ pub(super) struct Tip {
 }
 
 impl Tip {
-    /// Adds a leaf, and gives its derived column. Keeping these in the leaf's row means an append touches no other.
+    /// Adds a leaf, and returns its derived column. The column is kept in the leaf's own row, so an append writes
+    /// no other row.
     pub fn advance(&mut self, id: &Digest, origin: Origin) -> Vec<u8> {
         self.records += u64::from(origin.is_record());
         if origin == Origin::Own {
@@ -140,7 +141,7 @@ impl Derived {
             let (records, rest) = rest.split_first_chunk()?;
             let (last_own, rest) = rest.split_first_chunk()?;
             Some(Self {
-                origin: *Origin::ALL.get(usize::from(*origin))?,
+                origin: Origin::ALL.into_iter().find(|known| *known as u8 == *origin)?,
                 records: u64::from_be_bytes(*records),
                 last_own: u64::from_be_bytes(*last_own),
                 nodes: rest.chunks(32).map(Digest::from_slice).collect::<Option<_>>()?,

@@ -1,4 +1,4 @@
-//! Why a store did not do something. Each refusal names its cause and the way out.
+//! Why a store did not do something.
 
 use std::io;
 use std::path::PathBuf;
@@ -31,32 +31,27 @@ pub enum StoreError {
     #[error("a log of this id was signed before, and starting it again would fork it; choose another log id")]
     AlreadySigned,
     /// The database holds another log of this id.
-    #[error("the database holds a log of this id already; choose another log id, or attach to it with `init --join`")]
+    #[error("the database holds a log of this id already; choose another log id")]
     Occupied,
     /// The log was moved to another database.
-    #[error(
-        "the log has moved to another database; start this process again, or run `hindlog migrate` again to finish"
-    )]
+    #[error("the log has moved to another database; start this process again")]
     Moved,
-    /// A copy came out different.
-    #[error("the copy's records do not give the original's root; run `hindlog verify` on the original")]
+    /// A copy of the log has another root than the original.
+    #[error("the copy's records do not give the original's root")]
     CopyDiffers,
     /// A record is not as it was written.
-    #[error(
-        "the record at position {0} is damaged or missing; carry on from a backup with `hindlog init --succeed BACKUP`"
-    )]
+    #[error("the record at position {0} is damaged or missing")]
     DamagedRecord(u64),
-    /// Something that follows from the records is not as it was written.
-    #[error("{0} is damaged; `hindlog reindex` rebuilds it from the records")]
+    /// An index row or a tree node is damaged. [`Store::reindex`](crate::Store::reindex) rebuilds those.
+    #[error("{0} is damaged")]
     DamagedIndex(String),
-    /// Something that nothing can rebuild is not as it was written.
+    /// A row that cannot be rebuilt is damaged.
     #[error("{0} is damaged or missing; restore the store from a backup")]
     Damaged(String),
     /// The log is not the one that was last signed.
     #[error(
         "refusing to sign: this key has signed {signed} entries of this log, and the store {}, so it is an old or \
-         altered copy and signing would fork the log. Put the current store back, or carry on under a new log with \
-         `hindlog init --succeed`",
+         altered copy and signing would fork the log. Put the current store back",
         if held < signed { format!("holds only {held}") } else { "holds other ones".into() }
     )]
     WouldFork {
@@ -68,9 +63,10 @@ pub enum StoreError {
     /// The remembered head cannot be read or written, so a fork cannot be ruled out.
     #[error("refusing to sign: the remembered head {} cannot be used: {cause}", path.display())]
     RememberedHead {
-        /// Its file.
+        /// The head's file.
         path: PathBuf,
-        /// What is wrong with it.
+        /// What is wrong with the file.
+        #[source]
         cause: io::Error,
     },
     /// A signature that was just made does not verify.

@@ -1,6 +1,7 @@
 //! Lets the threads of one process share a commit, and so a sync.
 //!
-//! Each runs its own work in the open transaction. The last in line commits for all, and nobody returns before that.
+//! Each thread runs its own work in the open transaction. The last in line commits for all, and no thread returns
+//! before that commit.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -8,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::StoreError;
 use super::backend::{Backend, BackendError, Transaction};
 
-/// Bounds how long the first of a group waits, and how long other processes do.
+/// Bounds how long a group's first thread waits, and how long other processes wait.
 const MAX_MEMBERS: usize = 64;
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ struct Group {
     outcome: Outcome,
 }
 
-/// Tells the waiting members how the commit went. If it is dropped untold, the transaction was abandoned.
+/// Tells the waiting members how the commit went. If it is dropped without a result, the transaction was abandoned.
 #[derive(Default)]
 struct Outcome(Arc<OnceLock<Result<(), BackendError>>>);
 

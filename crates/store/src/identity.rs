@@ -1,4 +1,4 @@
-//! Whose log a store holds.
+//! The id and key of a store's log.
 
 use hindlog_capsule::ledger::LineKind;
 use hindlog_wire::json::Value;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{FORMAT, FORMAT_ROW, IDENTITY_ROW, Origin, Space, StoreError, Transaction, random, rows};
 use hindlog_evidence_layer::INLINE_HEADER;
 
-/// Fixed when a store is made.
+/// A log's names and key, which are fixed when its store is made.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     /// The log's name in checkpoints.
@@ -25,13 +25,13 @@ pub struct Identity {
 /// A log that could no longer sign. Its successor starts with the same leaves, and counts its records as its own.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Predecessor {
-    /// Its name in checkpoints.
+    /// The old log's name in checkpoints.
     pub log_id: String,
-    /// Its name in headers.
+    /// The old store's name in headers.
     pub book_id: String,
-    /// Its key, which has no say past `leaves`.
+    /// The old log's key. A record that it signed counts as this store's only within the first `leaves` leaves.
     pub key: PublicKey,
-    /// How many leaves it had.
+    /// How many leaves the old log had.
     pub leaves: u64,
 }
 
@@ -45,7 +45,7 @@ impl Identity {
         Ok(Self { log_id: log_id.into(), book_id, key, predecessors: Vec::new() })
     }
 
-    /// Reads it from a store whose format this release knows.
+    /// Reads the identity from a store whose format this release knows.
     pub(super) fn read(snapshot: &dyn Transaction) -> Result<Self, StoreError> {
         match state_row(snapshot, FORMAT_ROW)? {
             format if format > FORMAT => Err(StoreError::NewerFormat(format)),
@@ -63,7 +63,7 @@ impl Identity {
         earlier.map_or((&self.book_id, self.key), |earlier| (&earlier.book_id, earlier.key))
     }
 
-    /// What a line whose signature holds would be to this store at position `seq`.
+    /// Classifies a line at position `seq`. The caller has verified its signature.
     pub(super) fn origin_of(&self, seq: u64, line: &Value) -> Origin {
         let (header, (book_id, key)) = (&line[INLINE_HEADER], self.author_at(seq));
         let placed_here = header["seq"].as_u64() == Some(seq) && header["book_id"] == book_id;

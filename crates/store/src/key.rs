@@ -20,12 +20,12 @@ impl Space {
         Self { table: Table::Index, name }
     }
 
-    /// Secrets, which never leave the store but in a backup.
+    /// Secrets, which leave the store only in a backup.
     pub const fn private(name: &'static str) -> Self {
         Self { table: Table::Private, name }
     }
 
-    /// Work in hand, which no record implies.
+    /// Unfinished work and other state that cannot be rebuilt from the records.
     pub const fn state(name: &'static str) -> Self {
         Self { table: Table::State, name }
     }
@@ -42,7 +42,7 @@ impl Space {
     }
 }
 
-/// A row's place, built part by part.
+/// A row's table and key, built part by part.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Key {
     pub(super) table: Table,

@@ -1,7 +1,5 @@
-//! A durable evidence store whose commitment substrate is a Checkpointed Local Log.
-//!
-//! It holds the log's lines, its tree and its checkpoints, and generic rows for the layers above. Nothing is
-//! acknowledged before it is durable, writers queue, and opening reads a bounded amount.
+#![doc = include_str!("../README.md")]
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 mod backend;
 mod checkpoints;
@@ -32,6 +30,7 @@ pub use entry::{Entry, Origin, Record};
 pub use error::StoreError;
 use group::GroupCommit;
 pub use heads::RememberedHeads;
+pub use hindlog_evidence_layer as evidence_layer;
 use hindlog_wire::SigningKey;
 pub use identity::{Identity, Predecessor};
 pub use key::{Key, Space};
@@ -74,7 +73,7 @@ impl Store {
         Ok(store)
     }
 
-    /// Opens the log in `backend`, which must be this key's. It checks no record.
+    /// Opens the log in `backend`, which must belong to `key`. No record is checked.
     pub fn open(backend: Box<dyn Backend>, key: SigningKey, heads: RememberedHeads) -> Result<Self, StoreError> {
         let identity = Identity::read(&*backend.read()?)?;
         if identity.key != key.public() {
@@ -87,7 +86,7 @@ impl Store {
         Self { backend, identity, key, heads, commits: GroupCommit::default() }
     }
 
-    /// Makes an empty backend this log's.
+    /// Writes the format and the identity to an empty backend.
     fn start(&self, log: &Writer<'_>) -> Result<(), StoreError> {
         if log.get(&IDENTITY_ROW.key())?.is_some() {
             return Err(StoreError::Occupied);
@@ -114,7 +113,7 @@ impl Store {
         Ok(self.backend.scrub()?)
     }
 
-    /// Whose log this is.
+    /// The log's id, key and predecessors.
     pub fn identity(&self) -> &Identity {
         &self.identity
     }
@@ -143,7 +142,7 @@ impl Store {
     }
 }
 
-/// Fresh bytes from the system's secure source.
+/// Returns fresh bytes from the system's secure source.
 pub fn random<const N: usize>() -> Result<[u8; N], StoreError> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes)?;

@@ -6,10 +6,12 @@ use hindlog_wire::{Digest, hex};
 use super::entry::{Derived, Tip, damaged_tree};
 use super::{Entry, Identity, Key, Origin, Record, Space, StoreError, StoredEntry, Transaction};
 
-/// (the first bytes of an id, position) to nothing. Narrow, because every append writes to a random page of it.
+/// Has a row for each leaf, keyed by the first bytes of its id and its position. The rows are narrow, because every
+/// append writes to a random page of this index.
 const IDS: Space = Space::index("i");
 const ID_PREFIX_BYTES: usize = 6;
-/// Entries fetched at once. The first fetch is small, as most readers want few.
+/// The number of entries in the first fetch, and in later ones.
+/// The first fetch is small, as most readers want few.
 const PAGES: [usize; 2] = [8, 256];
 
 /// One consistent view of a store.
@@ -20,7 +22,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Whose log this is.
+    /// The log's id, key and predecessors.
     pub fn identity(&self) -> &'a Identity {
         self.identity
     }
@@ -63,7 +65,7 @@ impl<'a> Reader<'a> {
         self.stored_from(1).map(|row| row.map(|(_, stored)| stored.line))
     }
 
-    /// The position of the leaf with this id, whatever it is.
+    /// The position of the leaf with this id, padding included.
     pub fn position(&self, id: Digest) -> Result<Option<u64>, StoreError> {
         for row in self.scan(&IDS.key().bytes(&id.as_bytes()[..ID_PREFIX_BYTES])) {
             let seq = row?.last_number();
@@ -80,7 +82,7 @@ impl<'a> Reader<'a> {
         Ok(found.filter(|record| record.origin.is_record()))
     }
 
-    /// The capsules whose ids start with these lowercase hex digits. Pass eight or more, or it reads many.
+    /// The capsules whose ids start with these lowercase hex digits. Pass eight or more, or many are read.
     pub fn find_by_prefix(&self, digits: &str) -> Result<Vec<Record>, StoreError> {
         let whole_bytes = digits.get(..(digits.len() / 2).min(ID_PREFIX_BYTES) * 2);
         let Some(prefix) = whole_bytes.and_then(|digits| hex::decode(digits).ok()) else { return Ok(Vec::new()) };
@@ -105,12 +107,13 @@ impl<'a> Reader<'a> {
         Ok(Tip { peaks: self.peaks(leaves)?, records, last_own })
     }
 
-    /// Rows as they are, each with the position that it should have.
+    /// Returns the rows unchecked, each with the position that it should have.
     pub(super) fn stored_from(
         &self,
         from: u64,
     ) -> impl Iterator<Item = Result<(u64, StoredEntry), StoreError>> + use<'a> {
-        let (transaction, mut next) = (self.transaction, from.max(1));
+        let transaction = self.transaction;
+        let mut next = from.max(1);
         super::rows::paged(PAGES, move |limit| {
             let page = transaction.entries(next, limit)?;
             let expected = |stored: StoredEntry| (std::mem::replace(&mut next, stored.seq + 1), stored);
@@ -148,7 +151,7 @@ pub(super) fn id_key(id: &Digest, seq: u64) -> Key {
     IDS.key().bytes(&id.as_bytes()[..ID_PREFIX_BYTES]).number(seq)
 }
 
-/// The leaf whose append made the node at `position`, and which of its new nodes that was.
+/// Returns the leaf whose append made the node at `position`, and the index of that node among those it made.
 fn place_of(position: u64) -> (u64, usize) {
     // A leaf stands at a complete size, and its parents follow it.
     let leaf = (0..=position.min(64)).find_map(|back| Some((Size::from_nodes(position - back).ok()?, back)));

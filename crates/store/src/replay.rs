@@ -1,4 +1,4 @@
-//! Working out again all that follows from the records: to repair it, or to hold what is stored against it.
+//! Rebuilds the tree and the indexes from the records, to repair them or to compare them with what is stored.
 
 use std::cell::Cell;
 
@@ -12,7 +12,7 @@ use super::{
 };
 
 impl Store {
-    /// Rebuilds the tree and every index row from the lines, in one transaction, and gives the number of leaves.
+    /// Rebuilds the tree and every index row from the lines, in one transaction, and returns the number of leaves.
     /// `index` is called for each leaf in order, and must write what it wrote when the leaf was appended.
     pub fn reindex<E: From<StoreError>>(
         &self,
@@ -39,7 +39,8 @@ impl Store {
         if let Some(seq) = overlay.first_wrong_node.get() {
             return Err(damaged_tree(seq).into());
         }
-        let (mut stored, mut wanted) = (log.scan(&Key::whole(Table::Index)), rebuilt.scan(&Key::whole(Table::Index)));
+        let mut stored = log.scan(&Key::whole(Table::Index));
+        let mut wanted = rebuilt.scan(&Key::whole(Table::Index));
         loop {
             match (stored.next().transpose()?, wanted.next().transpose()?) {
                 (None, None) => return Ok(()),
@@ -55,7 +56,7 @@ impl Store {
 }
 
 impl Reader<'_> {
-    /// Checks what nothing can rebuild: the database's own structure, every such row's checksum, and that each
+    /// Checks the rows that cannot be rebuilt: the database's own structure, every such row's checksum, and that each
     /// checkpoint can be looked up and states the same in both COSE forms.
     pub fn audit_rows(&self) -> Result<(), StoreError> {
         self.transaction.check_structure()?;
@@ -64,7 +65,8 @@ impl Reader<'_> {
         }
         for (number, anchor) in (0..).zip(self.anchors_covering(0)) {
             let anchor = anchor?;
-            let (draft, legacy) = (self.checkpoint(&anchor, Form::Draft02)?, self.checkpoint(&anchor, Form::Legacy)?);
+            let draft = self.checkpoint(&anchor, Form::Draft02)?;
+            let legacy = self.checkpoint(&anchor, Form::Legacy)?;
             let found = [self.anchor_by_digest(anchor.digest())?, self.anchor_by_number(number)?];
             let findable = anchor.number == number && found.iter().all(|found| found.as_ref() == Some(&anchor));
             if !findable || draft.record_body() != legacy.record_body() {
@@ -93,7 +95,7 @@ fn replay<E: From<StoreError>>(
 }
 
 impl Reader<'_> {
-    /// The leaf as its line alone has it, and the derived column that was stored beside it.
+    /// Returns the leaf as computed from its line alone, and the derived column that was stored beside the line.
     pub(super) fn reread(&self, (seq, mut stored): (u64, StoredEntry)) -> Result<(Record, Vec<u8>), StoreError> {
         let column = std::mem::take(&mut stored.derived);
         let entry = Entry::from_stored(seq, stored)?;

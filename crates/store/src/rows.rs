@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::key::successor;
 use super::{BackendError, Key, Order, Reader, Row, StoreError, Table, Transaction, Writer};
 
-/// Rows fetched at once: first a few, then many.
+/// The number of rows in the first fetch, and in later ones.
 const PAGES: [usize; 2] = [4, 1024];
 
 impl<'a> Reader<'a> {
@@ -44,7 +44,8 @@ impl<'a> Reader<'a> {
         start: &Key,
         order: Order,
     ) -> impl Iterator<Item = Result<Row, StoreError>> + use<'a> {
-        let (transaction, table) = (self.transaction, prefix.table);
+        let transaction = self.transaction;
+        let table = prefix.table;
         let (mut from, mut to) = match order {
             Order::Ascending => (start.bytes.clone(), prefix.prefix_end()),
             Order::Descending => (prefix.bytes.clone(), start.prefix_end()),
@@ -102,7 +103,7 @@ fn checksum(key: &[u8], value: &[u8]) -> [u8; 4] {
     sum.finalize().to_be_bytes()
 }
 
-/// The row without its checksum, if that holds.
+/// Verifies a row's checksum, and returns the row without it.
 fn checked(table: Table, mut row: Row) -> Result<Row, StoreError> {
     let value = row.value.split_last_chunk().filter(|(value, sum)| **sum == checksum(&row.key, value));
     row.value.truncate(value.ok_or_else(|| damaged(table))?.0.len());
@@ -120,12 +121,13 @@ fn damaged(table: Table) -> StoreError {
     }
 }
 
-/// The items of page after page, until one comes short or fails.
+/// Iterates over the items of successive pages, until a page is short or a fetch fails.
 pub(super) fn paged<T>(
     [first, later]: [usize; 2],
     mut fetch: impl FnMut(usize) -> Result<Vec<T>, BackendError>,
 ) -> impl Iterator<Item = Result<T, StoreError>> {
-    let (mut page, mut limit) = (Vec::new().into_iter(), Some(first));
+    let mut page = Vec::new().into_iter();
+    let mut limit = Some(first);
     std::iter::from_fn(move || {
         if page.len() == 0 {
             let wanted = limit.take()?;

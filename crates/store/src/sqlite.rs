@@ -88,7 +88,8 @@ impl Backend for Sqlite {
     }
 
     fn try_lease(&self) -> Result<Option<Lease>, BackendError> {
-        // Not the database itself: closing any descriptor of that would drop SQLite's own locks.
+        // The lock is on a file of its own, because closing any descriptor of the database would drop
+        // SQLite's own locks.
         let file = File::options().append(true).create(true).mode(0o600).open(self.path.with_extension("lease"));
         let file = file.map_err(BackendError::failed)?;
         match file.try_lock() {
@@ -130,7 +131,7 @@ macro_rules! on_table {
 }
 
 struct Open {
-    /// Taken only on drop.
+    /// The connection is taken out only when the transaction is dropped.
     connection: Option<Connection>,
     idle: Pool<Connection>,
 }
@@ -159,7 +160,7 @@ impl Open {
     }
 }
 
-/// Whatever a column holds, as bytes. A value of another type is damage, which the checks above then place.
+/// Returns a column's bytes. A value of another type is damage, and reads as empty so that the checksum fails.
 fn bytes(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Vec<u8>> {
     Ok(match row.get_ref(column)? {
         ValueRef::Blob(bytes) | ValueRef::Text(bytes) => bytes.to_vec(),
@@ -254,7 +255,7 @@ impl Transaction for Open {
 impl Drop for Open {
     fn drop(&mut self) {
         let Some(connection) = self.connection.take() else { return };
-        // One that cannot roll back is closed instead, which also undoes its transaction.
+        // A connection that cannot roll back is closed instead, which also undoes its transaction.
         if connection.is_autocommit() || connection.execute_batch("ROLLBACK").is_ok() {
             self.idle.put(connection);
         }

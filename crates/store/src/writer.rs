@@ -15,7 +15,7 @@ use hindlog_evidence_layer::{Description, Header, Padding, SealError};
 pub struct Writer<'a> {
     reader: Reader<'a>,
     pub(super) key: &'a SigningKey,
-    /// Read at the first append.
+    /// The end of the log, which is read at the first append.
     tip: Option<Tip>,
     /// The id at `tip.last_own`, once known.
     last_own_id: Option<Digest>,
@@ -62,7 +62,8 @@ impl<'a> Writer<'a> {
         if self.position(line.id())?.is_some() {
             return Ok(None);
         }
-        let (seq, id) = (self.next_seq()?, line.id());
+        let seq = self.next_seq()?;
+        let id = line.id();
         let origin = self.identity.origin_of(seq, line.value());
         let (bytes, value) = line.into_parts();
         self.append(id, origin, bytes, now)?;

@@ -6,12 +6,14 @@ pub mod cose;
 mod digest;
 mod ed25519;
 pub mod hex;
+mod host;
 pub mod json;
 mod time;
 mod token;
 
 pub use digest::Digest;
 pub use ed25519::{BadSignature, KeyError, PublicKey, Signature, SigningKey};
+pub use host::is_loopback_host;
 #[doc(hidden)]
 pub use strum;
 pub use time::{TimeError, Timestamp};

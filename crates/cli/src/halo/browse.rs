@@ -8,10 +8,11 @@ use hindlog_halo_analysis::{self as analysis, Cell, EventId, Kind};
 use serde_json::json;
 
 use super::{Narrowing, ScopeFlags, SourceFlag};
-use crate::command::output::{Output, Tone, message};
-use crate::command::{Context, Exit, Outcome};
-use crate::words::count;
-use crate::{AgentTrace, Error, HaloEvent, HaloFilter, HaloSource, Listed};
+use crate::failure::usage;
+use crate::output::{Output, Tone, message};
+use crate::{Context, Exit, Outcome};
+use hindlog::{AgentTrace, HaloEvent, HaloFilter, HaloSource, Listed};
+use hindlog_verify::text::count;
 
 /// List the agents that have events
 #[derive(Args)]
@@ -25,7 +26,9 @@ impl Agents {
     pub fn run(self, context: &mut Context) -> Outcome {
         let agents = self.source.open(context)?.agents()?;
         context.results().result(&json!({ "agents": agents }), |out, _| {
-            agents.iter().for_each(|agent| out.line(format_args!("{} {}", agent.name, count(agent.events, "event"))));
+            for agent in &agents {
+                out.line(format_args!("{} {}", agent.name, count(agent.events, "event")));
+            }
         });
         Ok(Exit::Done)
     }
@@ -41,19 +44,19 @@ pub struct List {
     source: SourceFlag,
     #[command(flatten)]
     narrowing: Narrowing,
-    /// Only those whose summary or target holds each of these words, in any case
+    /// Only events whose summary or target holds each of these words, in any case
     #[arg(long, visible_alias = "text", value_name = "WORDS")]
     search: Option<String>,
     /// Only these kinds
     #[arg(long = "kind", value_name = "KIND,...", value_delimiter = ',')]
     kinds: Vec<Kind>,
-    /// How many
+    /// How many events
     #[arg(long, short = 'n', visible_alias = "limit", value_name = "N", default_value_t = 30)]
     last: usize,
-    /// Every one
+    /// List every event
     #[arg(long, conflicts_with = "last")]
     all: bool,
-    /// Only those before this event: the next page
+    /// Only events before this event: the next page
     #[arg(long, value_name = "ID")]
     before: Option<EventId>,
 }
@@ -62,11 +65,13 @@ impl List {
     pub fn run(self, context: &mut Context) -> Outcome {
         let source = self.source.open(context)?;
         let (since, until) = self.narrowing.window(context)?;
-        let (agent, session, text) = (self.agent, self.narrowing.session, self.search.unwrap_or_default());
+        let agent = self.agent;
+        let session = self.narrowing.session;
+        let text = self.search.unwrap_or_default();
         let filter = HaloFilter { agent, session, kinds: self.kinds, text, since, until, before: self.before };
         let page = source.search(&filter, if self.all { usize::MAX } else { self.last })?;
         if page.events.is_empty() && filter.agent.is_some() && !self.source.is_stream() {
-            source.demand(&source.agents()?, filter.agent.as_deref())?;
+            source.agent(filter.agent.as_deref())?;
         }
         context.results().result(&page, |out, page| {
             for HaloEvent { event, .. } in &page.events {
@@ -83,7 +88,7 @@ impl List {
 }
 
 impl SourceFlag {
-    /// It can be read only once.
+    /// Whether the source is a pipe or the like, which can be read only once.
     fn is_stream(&self) -> bool {
         self.db.as_ref().is_some_and(|path| path == Path::new("-") || path.exists() && !path.is_file())
     }
@@ -106,19 +111,20 @@ pub struct Explain {
 impl Explain {
     pub fn run(self, context: &mut Context) -> Outcome {
         if self.source.is_stream() {
-            return Err(Error::invalid("explain reads the trace twice, so it needs a file and not a pipe").into());
+            return Err(usage("explain reads the trace twice, so it needs a file and not a pipe"));
         }
         let source = self.source.open(context)?;
         let AgentTrace { agent, trace } = source.trace(self.agent.as_deref())?;
         let analysis = trace.analyse(&self.scope.of(&source, &agent, context)?);
-        let (report, paths) = (analysis.report(&agent), analysis.explain(self.cell));
+        let report = analysis.report(&agent);
+        let paths = analysis.explain(self.cell);
         let finding = report.finding(self.cell);
         let events = source.events(&agent, &paths.iter().flat_map(stops).collect())?;
         let mut records = BTreeMap::new();
         if let HaloSource::Store(node) = &source {
             let cited = events.values().flat_map(|event| &event.sealing).flat_map(|sealing| &sealing.cites);
             for id in cited.collect::<BTreeSet<_>>() {
-                records.insert(*id, node.show(&id.to_string())?.summary);
+                records.insert(*id, node.show(&(*id).into())?.summary);
             }
         }
         let result = json!({
@@ -138,7 +144,9 @@ impl Explain {
                 for event in stops(path).filter_map(|id| events.get(&id)) {
                     out.line(format_args!("  {}", event.event.trace_line()));
                     let cited = event.sealing.iter().flat_map(|sealing| &sealing.cites);
-                    cited.filter_map(|id| records.get(id)).for_each(|record| print_cited(out, record));
+                    for record in cited.filter_map(|id| records.get(id)) {
+                        print_cited(out, record);
+                    }
                 }
             }
         });

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use hindlog_halo_analysis::{EventId, Form, Governance, Kind, MadeBy, Submission, Trigger, agent_name, trim};
 
-use crate::command::output::{Output, message};
-use crate::command::{Context, Exit, Outcome};
-use crate::input::{Document, Documents, Source};
-use crate::{HaloDraft, LocalIds, Logged, Name, Node, Result};
+use crate::output::{Output, message};
+use crate::{Context, Exit, Outcome};
+use hindlog::input::{self, Document, Documents};
+use hindlog::{HaloDraft, IdPrefix, LocalIds, Logged, Node, Result, RetryKey};
 
 const LINES_PER_COMMIT: usize = 16_384;
 
-/// Warnings that are remembered, so that each is printed once.
+/// The most warnings that are printed. Each is printed once.
 const MAX_WARNINGS: usize = 20;
 
 /// Seal one event, or a file of them, and print each event's id once it is durable
@@ -72,10 +72,10 @@ struct One {
     governance: Option<Governance>,
     /// Other records of this store that it rests on
     #[arg(long, value_name = "RECORD,...", value_delimiter = ',')]
-    cites: Vec<String>,
+    cites: Vec<IdPrefix>,
     /// Make a retry safe: a repeated KEY seals nothing and prints the first event
     #[arg(long, value_name = "KEY")]
-    once: Option<Name>,
+    once: Option<RetryKey>,
 }
 
 impl One {
@@ -85,7 +85,8 @@ impl One {
         let event =
             Submission { uses, trigger, form, about, target, made_by, governance, ..Submission::new(kind?, summary?) };
         let mut draft = HaloDraft::from(event);
-        (draft.cites, draft.once) = (cites, once);
+        draft.cites = cites;
+        draft.once = once;
         Some(draft)
     }
 }
@@ -106,12 +107,12 @@ impl Log {
         }
         let Some(file) = file else { return Ok(Exit::Done) };
         let read = |line: &Document| {
-            let mut draft = with_defaults(line.read(HaloDraft::from_json)?);
+            let mut draft = with_defaults(input::line(line, HaloDraft::from_json)?);
             draft.place = Some(line.place.to_string());
             Ok(draft)
         };
         if file.is_file() && file != Path::new("-") {
-            logger.node.halo_rehearse(Documents::new(Source::open(&file)?).map(|line| read(&line?)))?;
+            logger.node.halo().rehearse(Documents::new(hindlog::input::open(&file)?).map(|line| read(&line?)))?;
         }
         context.seal_lines(&file, LINES_PER_COMMIT, read, |drafts, out| match logger.log(&drafts, out) {
             // In a stream, the lines before a bad one stand, however they were grouped.
@@ -130,7 +131,7 @@ struct Logger {
 
 impl Logger {
     fn log(&mut self, drafts: &[HaloDraft], out: &mut Output) -> Result<()> {
-        for logged in self.node.halo_log(drafts, &mut self.ids)? {
+        for logged in self.node.halo().log(drafts, &mut self.ids)? {
             out.result(&logged, |out, logged| out.line(logged.id));
             let Logged { id, warnings, .. } = logged;
             for warning in warnings {
@@ -149,14 +150,14 @@ impl Logger {
 pub struct Retract {
     /// The event
     id: EventId,
-    /// Why; it is kept private
+    /// Why the event is withdrawn; this is kept private
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
 }
 
 impl Retract {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let sealed = context.node()?.halo_retract(self.id, None, self.reason.as_deref())?;
+        let sealed = context.node()?.halo().retract(self.id, None, self.reason.as_deref())?;
         context.out.result(&sealed, |out, sealed| {
             let when = if sealed.repeated { "was retracted before" } else { "is retracted" };
             out.line(format_args!("{} {when}, in record {:.12}", self.id, sealed.id));

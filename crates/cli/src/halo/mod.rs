@@ -7,11 +7,13 @@ mod report;
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use hindlog_halo_analysis::Scope;
 
-use super::{Context, Outcome};
-use crate::{Error, HaloSource, Moment, Result};
+use crate::failure::usage;
+use crate::{Context, Outcome};
+use hindlog::{HaloSource, Moment};
 
 /// Log the steps of an agent's loop, and see how far the loop closes
 #[derive(Subcommand)]
@@ -52,7 +54,7 @@ impl SourceFlag {
     fn open(&self, context: &Context) -> Result<HaloSource> {
         match &self.db {
             Some(path) => Ok(HaloSource::File(path.clone(), context.progress())),
-            None => context.node().map(HaloSource::from),
+            None => Ok(context.node()?.into()),
         }
     }
 }
@@ -74,7 +76,7 @@ impl Narrowing {
     fn window(&self, context: &Context) -> Result<(Option<i64>, Option<i64>)> {
         let [since, until] = [self.since, self.until].map(|end| end.map(|end| end.unix(context.now())));
         if since.zip(until).is_some_and(|(since, until)| since >= until) {
-            return Err(Error::invalid("--since must be earlier than --until"));
+            return Err(usage("--since must be earlier than --until"));
         }
         Ok((since, until))
     }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::HaloSource;
-use crate::command::destination::Destination;
-use crate::command::{Context, Exit, Outcome};
-use crate::words::count;
+use crate::destination::Destination;
+use crate::{Context, Exit, Outcome};
+use hindlog::HaloSource;
+use hindlog_verify::text::count;
 
 /// Write a proof of an agent's level, which anyone can check with `verify` and your public key
 ///
@@ -28,7 +28,7 @@ impl Prove {
         let output = Some(self.output).filter(|file| file.as_os_str() != "-").map(Destination::new).transpose()?;
         let node = context.node()?;
         let source = HaloSource::from(node.clone());
-        let proof = node.halo_prove(&source.demand(&source.agents()?, self.agent.as_deref())?)?;
+        let proof = node.halo().prove(&source.agent(self.agent.as_deref())?)?;
         let Some(file) = output else {
             context.results().document(proof.text.trim_end().as_bytes());
             return Ok(Exit::Done);

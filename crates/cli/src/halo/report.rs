@@ -4,9 +4,10 @@ use clap::{Args, ValueEnum};
 use hindlog_halo_analysis::{Cell, Comparison, Level};
 
 use super::{ScopeFlags, SourceFlag};
-use crate::command::output::message;
-use crate::command::{Context, Exit, Outcome};
-use crate::{AgentTrace, Error, Moment};
+use crate::failure::usage;
+use crate::output::message;
+use crate::{Context, Exit, Outcome};
+use hindlog::{AgentTrace, Moment};
 
 /// Show which channels of an agent's loop carry information, and which level its trace supports
 ///
@@ -86,7 +87,7 @@ impl Compare {
         let (since, until) = self.scope.narrowing.window(context)?;
         let mut cuts: Vec<_> = self.split.iter().map(|cut| Some(cut.unix(context.now()))).collect();
         if cuts.iter().any(|&cut| cut <= since || until.is_some() && cut >= until) {
-            return Err(Error::invalid("each --split must lie between --since and --until").into());
+            return Err(usage("each --split must lie between --since and --until"));
         }
         cuts.sort_unstable();
         cuts.dedup();
@@ -98,7 +99,7 @@ impl Compare {
                 .extend(ends.windows(2).map(|end| trace.analyse(&scope.clone().window(end[0], end[1])).report(&agent)));
         }
         if reports.len() < 2 {
-            return Err(Error::invalid("there is nothing to compare; name two agents, or give --split TIME").into());
+            return Err(usage("there is nothing to compare; name two agents, or give --split TIME"));
         }
         context.results().result(&Comparison(&reports), |out, comparison| out.lines(&comparison.markdown()));
         Ok(Exit::Done)

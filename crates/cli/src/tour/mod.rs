@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use clap::Args;
 use stage::Stage;
 
-use super::{Context, Exit, Outcome};
-use crate::Error;
+use crate::failure::usage;
+use crate::{Context, Exit, Outcome};
+use hindlog::Error;
 
 /// Watch the whole loop run on scratch stores, with each real command and its output
 #[derive(Args)]
@@ -25,7 +26,7 @@ impl Tour {
         let folder = self.dir.clone().unwrap_or_else(|| scratch.path().into());
         std::fs::create_dir_all(&folder).map_err(Error::file(&folder))?;
         if folder.read_dir().map_err(Error::file(&folder))?.next().is_some() {
-            return Err(Error::invalid("the folder is not empty; name a new one").at(folder.display()).into());
+            return Err(usage(format!("{}: the folder is not empty; name a new one", folder.display())));
         }
         let mut stage = Stage { folder, out: &mut context.out };
         story::tell(&mut stage)?;

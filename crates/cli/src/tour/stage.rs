@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 
-use crate::command::Exit;
-use crate::command::output::{Output, Tone};
+use crate::Exit;
+use crate::output::{Output, Tone};
 
 /// A scratch folder. Every command runs in it, and keeps its remembered heads there.
 pub struct Stage<'a> {
@@ -25,7 +25,7 @@ impl Stage<'_> {
         }
     }
 
-    /// Runs a command that must succeed, and gives what it printed.
+    /// Runs a command that must succeed, and returns what it printed.
     pub fn run(&mut self, line: &str) -> Result<String> {
         self.expect(Exit::Done, line)
     }
@@ -37,7 +37,8 @@ impl Stage<'_> {
             let at = words.iter().position(|word| word == sign)?;
             words.drain(at..).nth(1).map(|file| self.folder.join(file))
         };
-        let (to, from) = (redirected(">"), redirected("<"));
+        let to = redirected(">");
+        let from = redirected("<");
         let ran = Command::new(std::env::current_exe()?)
             .args(words)
             .current_dir(&self.folder)
@@ -49,7 +50,9 @@ impl Stage<'_> {
         let [printed, messages] = [&ran.stdout, &ran.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let shown = if to.is_some() { messages.to_string() } else { format!("{printed}{messages}") };
         self.show(&format!("hindlog {line}"), &shown, ran.status.code());
-        to.map(|file| fs::write(file, &ran.stdout)).transpose()?;
+        if let Some(file) = to {
+            fs::write(file, &ran.stdout)?;
+        }
         ensure!(
             ran.status.code() == Some(exit as i32),
             "the tour stops: that command should have exited {}",

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 
 use super::stage::Stage;
-use crate::command::Exit;
+use crate::Exit;
 
 pub const PAGE: &str = "history.html";
 const PROVIDERS: &str = "provider-a provider-b provider-c";

@@ -134,6 +134,14 @@ pub struct RulingError(String);
 const CONTRADICTED: &str = "contradicted:";
 
 impl Ruling {
+    /// Returns the ruling under which the work of `peer` falls in `bucket`.
+    pub fn new(bucket: Bucket, peer: &str) -> Self {
+        match bucket {
+            Bucket::Contradicted => Self(format!("{CONTRADICTED}{peer}")),
+            other => Self(other.as_str().into()),
+        }
+    }
+
     /// Parses a ruling that a user typed. The word before any colon may be in either case. With one subject, a bare
     /// `contradicted` refers to that subject's peer.
     pub fn parse(text: &str, subjects: &Subjects) -> Result<Self, RulingError> {

@@ -19,12 +19,12 @@ const WRITE: &str = "
     ON CONFLICT (log, kind, key) DO UPDATE SET value = excluded.value";
 
 pub(super) struct Open {
-    /// Gone after a failure, which also makes the server roll back.
+    /// `None` after a failure. Dropping the connection makes the server roll back.
     connection: RefCell<Option<Connection>>,
     log: i32,
     idle: Pool<Connection>,
     held: RefCell<Held>,
-    /// Neither a snapshot nor the only writer sees anyone else change it.
+    /// The cached last position. Nobody else can change it during a snapshot, or while this is the only writer.
     last_seq: Cell<Option<u64>>,
 }
 
@@ -57,6 +57,12 @@ impl Open {
         Ok(value)
     }
 
+    fn release_connection(&self) {
+        if let Some(connection) = self.connection.take() {
+            self.idle.put(connection);
+        }
+    }
+
     fn send_held(&self) -> Result<(), BackendError> {
         let Held { entries, rows, .. } = self.held.take();
         if entries.is_empty() && rows.is_empty() {
@@ -64,8 +70,10 @@ impl Open {
         }
         let column = |pick: fn(&StoredEntry) -> &[u8]| entries.iter().map(pick).collect::<Vec<_>>();
         let (seqs, times): (Vec<_>, Vec<_>) = entries.iter().map(|entry| (position(entry.seq), entry.time)).unzip();
-        let (ids, checksums) = (column(|entry| &entry.id), column(|entry| &entry.checksum));
-        let (derived, lines) = (column(|entry| &entry.derived), column(|entry| &entry.line));
+        let ids = column(|entry| &entry.id);
+        let checksums = column(|entry| &entry.checksum);
+        let derived = column(|entry| &entry.derived);
+        let lines = column(|entry| &entry.line);
         let (kinds, keys): (Vec<_>, Vec<_>) = rows.keys().map(|(table, key)| (kind(*table), key)).unzip();
         let values: Vec<_> = rows.values().collect();
         self.query(WRITE, &[&self.log, &seqs, &times, &ids, &checksums, &derived, &lines, &kinds, &keys, &values])?;
@@ -211,7 +219,7 @@ impl Transaction for Open {
     fn commit(self: Box<Self>) -> Result<(), BackendError> {
         self.send_held()?;
         self.execute("COMMIT")?;
-        self.connection.take().into_iter().for_each(|connection| self.idle.put(connection));
+        self.release_connection();
         Ok(())
     }
 }
@@ -219,7 +227,7 @@ impl Transaction for Open {
 impl Drop for Open {
     fn drop(&mut self) {
         if self.execute("ROLLBACK").is_ok() {
-            self.connection.take().into_iter().for_each(|connection| self.idle.put(connection));
+            self.release_connection();
         }
     }
 }

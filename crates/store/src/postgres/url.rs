@@ -5,16 +5,17 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use hindlog_wire::is_loopback_host;
 use percent_encoding::percent_decode_str;
 use postgres::Config;
 use postgres::config::{Host, SslMode};
 
 use super::tls::Trust;
 
-/// Why text is not a database's address. It never quotes the text.
+/// Why text is not a database's address. The message never quotes the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum UrlError {
-    /// It has another shape, or an unknown parameter.
+    /// The text has another shape, or an unknown parameter.
     #[error("not a URL of the form postgres://user@host:5432/database?sslmode=verify-full")]
     Shape,
     /// `sslmode` has an unknown value.
@@ -35,12 +36,12 @@ pub struct DatabaseUrl {
 }
 
 impl DatabaseUrl {
-    /// Whether a password came with it.
+    /// Whether a password came with the URL.
     pub fn has_password(&self) -> bool {
         self.config.get_password().is_some()
     }
 
-    /// With this password, unless it has one.
+    /// Returns this URL with `password`, unless the URL has a password of its own.
     #[must_use]
     pub fn or_password(mut self, password: Option<&[u8]>) -> Self {
         if let Some(password) = password.filter(|_| !self.has_password()) {
@@ -62,7 +63,10 @@ impl FromStr for DatabaseUrl {
         let (user, mut password) = user.split_once(':').map_or((user, None), |(user, password)| (user, Some(password)));
         let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
 
-        let (mut mode, mut root_file, mut shown_pairs, mut driver_pairs) = (None, None, Vec::new(), Vec::new());
+        let mut mode = None;
+        let mut root_file = None;
+        let mut shown_pairs = Vec::new();
+        let mut driver_pairs = Vec::new();
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').ok_or(UrlError::Shape)?;
             match &*percent_decode_str(name).decode_utf8_lossy() {
@@ -77,7 +81,8 @@ impl FromStr for DatabaseUrl {
             shown_pairs.push(pair);
         }
         let spell = |pairs: &[&str]| {
-            let (at, mark) = (if user.is_empty() { "" } else { "@" }, if pairs.is_empty() { "" } else { "?" });
+            let at = if user.is_empty() { "" } else { "@" };
+            let mark = if pairs.is_empty() { "" } else { "?" };
             format!("{scheme}://{user}{at}{place}{mark}{}", pairs.join("&"))
         };
         let config = spell(&driver_pairs).parse().ok().filter(|_| matches!(scheme, "postgres" | "postgresql"));
@@ -102,7 +107,7 @@ impl FromStr for DatabaseUrl {
 
 fn is_local(config: &Config) -> bool {
     let local = |host: &Host| match host {
-        Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|address: IpAddr| address.is_loopback()),
+        Host::Tcp(name) => is_loopback_host(name),
         Host::Unix(_) => true,
     };
     config.get_hosts().iter().all(local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)

@@ -92,7 +92,7 @@ fn any_flipped_byte_fails_the_check_or_changes_no_answer() {
         if !node.verify(&Options::default())?.ok() {
             return Ok(None);
         }
-        let shown = node.list(&ListFilter::default(), 10)?.into_iter().map(|record| node.show(&record.id.to_string()));
+        let shown = node.list(&ListFilter::default(), 10)?.into_iter().map(|record| node.show(&record.id.into()));
         Ok(Some(format!("{:?} {:?}", shown.collect::<Result<Vec<_>, _>>()?, node.status()?.last_checkpoint)))
     };
     let (sound, file) = (answers().unwrap().unwrap(), std::fs::read(sandbox.path("store/log.sqlite")).unwrap());

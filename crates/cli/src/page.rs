@@ -1,0 +1,46 @@
+//! `page`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use hindlog::verify::Options;
+use hindlog_page::view::Owner;
+
+use crate::destination::Destination;
+use crate::output::message;
+use crate::verify::with_advice;
+use crate::{Context, Exit, Outcome};
+
+/// Write the store's History as one self-contained web page, for the operator's eyes
+///
+/// It verifies the whole store first. The page names peers and agents, and holds no salt, secret key or payload.
+#[derive(Args)]
+#[command(after_help = "Example:\n  hindlog page -o history.html")]
+pub struct Page {
+    /// The file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+impl Page {
+    pub fn run(self, context: &mut Context) -> Outcome {
+        let file = Destination::new(self.output)?;
+        let node = context.node()?;
+        // The overview is read first, so that the check covers all that is shown even while others write.
+        let overview = node.overview();
+        let report = with_advice(node.verify(&Options::default())?);
+        let overview = if report.ok() { Some(overview?) } else { None };
+        let owner = Owner { name: &node.settings().name, log_id: &node.identity().log_id, key: node.identity().key };
+        file.write_private(hindlog_page::of_store(owner, &report, overview.as_ref(), context.now()).as_bytes())?;
+
+        let result = serde_json::json!({ "file": file.to_string(), "ok": report.ok() });
+        context.results().result(&result, |out, _| {
+            out.line(format_args!("Wrote {file}; it is private, as it names peers and agents"));
+        });
+        if !report.ok() {
+            message("the store does not verify, so the page shows only that; run `hindlog verify`");
+            return Ok(Exit::Failed);
+        }
+        Ok(Exit::Done)
+    }
+}
