@@ -29,7 +29,7 @@ pub fn run(work: &Workload) -> Result<()> {
         .race(|| together(|| peer(APPENDS / CALLERS)), || together(|| ours(APPENDS / CALLERS)))?;
     let report = node.verify(&Default::default())?;
     ensure!(
-        report.complete() && report.facts["records"] == locked()?.entries(),
+        report.complete() && report.facts.ledger.map(|ledger| ledger.records) == Some(locked()?.entries()),
         "the two stores hold different counts"
     );
 

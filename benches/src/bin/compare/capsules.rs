@@ -89,7 +89,7 @@ fn verifying(work: &Workload, lines: &[Vec<u8>]) -> Result<()> {
             || {
                 let report = pool.install(|| verify::path(&folder, &options))?;
                 ensure!(report.complete(), "{report:?}");
-                Ok(report.facts["records"].as_u64())
+                Ok(report.facts.ledger.map(|ledger| ledger.records))
             },
         )?;
     }

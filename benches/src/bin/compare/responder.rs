@@ -59,8 +59,8 @@ impl Asker {
         let (node, key) = (Node::open(location)?, SigningKey::from_seed([9; 32]));
         let filter = hindlog::ListFilter { before: Some(records / 2), ..Default::default() };
         let id = node.list(&filter, 1)?.pop().context("the store is empty")?.id;
-        node.add_peer(&REQUESTER.parse()?, key.public(), None)?;
-        node.grant(&REQUESTER.parse()?, &[Grant::Subject(Subject::Record(id))])?;
+        node.peers().add(&REQUESTER.parse()?, key.public(), None)?;
+        node.grants().give(&REQUESTER.parse()?, &[Grant::Subject(Subject::Record(id))])?;
         Ok(Self { node, key, id })
     }
 

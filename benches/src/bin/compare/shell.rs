@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 /// Builds the command as `cargo install` would.
 pub fn build() -> Result<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let arguments = ["build", "--quiet", "--release", "--locked", "-p", "hindlog", "--target-dir", "target"];
+    let arguments = ["build", "--quiet", "--release", "--locked", "-p", "hindlog-cli", "--target-dir", "target"];
     ensure!(Command::new("cargo").args(arguments).current_dir(&root).status()?.success(), "the command does not build");
     Ok(root.join("target/release/hindlog"))
 }

@@ -48,7 +48,7 @@ impl Workload {
         let folder = self.folder(name)?;
         let location = Location { store: folder.join("store"), state: folder.join("state") };
         let init = Init { key: Some(self.key.clone()), log_id: Some(LOG_ID.into()), ..Init::default() };
-        let node = Node::init(&location, init)?.at(NOW.parse()?);
+        let node = Node::init(&location, init)?.with_clock(NOW.parse::<hindlog::wire::Timestamp>()?);
         Ok((location, node))
     }
 
