@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any
 
 from mcp import Client, StdioServerParameters
@@ -63,12 +64,15 @@ def drive(servers: dict[str, str | StdioServerParameters]) -> None:
 
 with tempfile.TemporaryDirectory() as folder:
     os.environ.update(HINDLOG_STORE=f"{folder}/store", HINDLOG_STATE=f"{folder}/state", NO_PROXY="127.0.0.1")
+    os.environ.pop("HALO_TOKEN", None)
     hindlog("init")
     stdio = StdioServerParameters(command=HINDLOG, args=["mcp"], env=dict(os.environ))
     with subprocess.Popen([HINDLOG, "--json", "mcp", "--http", "--port", "0"], stdout=subprocess.PIPE) as http:
         try:
             assert http.stdout
-            drive({"stdio": stdio, "http": json.loads(http.stdout.readline())["url"]})
+            url = json.loads(http.stdout.readline())["url"]
+            assert url.endswith(f"/{Path(folder, 'store/mcp-token').read_text().strip()}/mcp"), url
+            drive({"stdio": stdio, "http": url})
         finally:
             http.terminate()
     assert http.returncode == 0, http.returncode

@@ -26,7 +26,7 @@ pub fn explain(error: &anyhow::Error) -> (String, Exit) {
     } else if let Some(ServerError::Node(error)) = error.downcast_ref() {
         (advised(error), error.is_bad_input())
     } else if let Some(error) = error.downcast_ref::<ServerError>() {
-        (error.to_string(), error.is_bad_input())
+        (format!("{error}{}", for_server(error)), error.is_bad_input())
     } else if let Some(error) = error.downcast_ref::<hindlog::input::InputError>() {
         (format!("{error}{}", for_input(&error.fault)), true)
     } else {
@@ -65,6 +65,13 @@ pub fn for_check(check: &Check) -> Cow<'static, str> {
         Some(Missing::ConsistencyProof) => "; `hindlog ask --since FILE` asks for the proof",
         None => "",
     })
+}
+
+fn for_server(error: &ServerError) -> &'static str {
+    match error {
+        ServerError::TokenFile { .. } => "; give one of your own in HALO_TOKEN",
+        _ => "",
+    }
 }
 
 fn for_invalid(invalid: &Invalid) -> &'static str {

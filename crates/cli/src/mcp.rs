@@ -26,19 +26,19 @@ pub struct Mcp {
 #[derive(Args)]
 #[command(next_help_heading = "HTTP")]
 struct HttpFlags {
-    /// Serve Streamable HTTP at /mcp, and /events, /report and /guide beside it
+    /// Serve Streamable HTTP at /TOKEN/mcp, and /events, /report and /guide beside it
     #[arg(long)]
     http: bool,
-    /// The address to listen on. Any but loopback gets a token
+    /// The address to listen on
     #[arg(long, requires = "http", default_value = "127.0.0.1")]
     host: HostName,
     /// The port; 0 picks a free one
     #[arg(long, requires = "http", default_value_t = 8765)]
     port: u16,
-    /// Also answer to this name, as behind a tunnel. It gets a token
+    /// Also answer to this name, as behind a tunnel
     #[arg(long, requires = "http", value_name = "NAME")]
     public_host: Option<HostName>,
-    /// Move every route under /TOKEN [default, where one is needed: $HALO_TOKEN, else a random one]
+    /// The token that every path starts with [default: $HALO_TOKEN, else a random one kept in the store's folder]
     #[arg(long, requires = "http")]
     token: Option<String>,
 }
@@ -56,10 +56,11 @@ impl Mcp {
             mcp::serve_stdio(&node, &agent)?;
             return Ok(Exit::Done);
         }
-        let mut options = HttpOptions { host, port, public_host, token, agent };
-        if options.token.is_none() && options.needs_token() {
-            options.token = std::env::var("HALO_TOKEN").ok().filter(|token| !token.is_empty());
-        }
+        let token = token.or_else(|| {
+            let set = std::env::var_os("HALO_TOKEN").filter(|token| !token.is_empty());
+            set.map(|token| token.to_string_lossy().into_owned())
+        });
+        let options = HttpOptions { host, port, public_host, token, agent };
         let server = mcp::http_server(&node, &options)?;
         if let Some(name) = &options.public_host {
             message(format_args!("whoever has the address https://{name}{} can read and log events", server.path()));

@@ -14,7 +14,8 @@ pub(crate) const KEY_FILE: &str = "key.pem";
 pub(crate) const DATABASE_FILE: &str = "log.sqlite";
 /// Only a backup has this file. It names the original: a folder, or a database's URL.
 pub(crate) const ORIGINAL_FILE: &str = "backup-of";
-const FILES: [&str; 4] = [SETTINGS_FILE, DATABASE_FILE, KEY_FILE, ORIGINAL_FILE];
+const MCP_TOKEN_FILE: &str = "mcp-token";
+const FILES: [&str; 5] = [SETTINGS_FILE, DATABASE_FILE, KEY_FILE, ORIGINAL_FILE, MCP_TOKEN_FILE];
 
 /// Where a store is, and where its last signed head is remembered.
 #[derive(Clone, Debug)]
@@ -53,6 +54,11 @@ impl Location {
         };
         // SQLite names its journals after the database.
         (FILES.contains(&name) || name.starts_with(DATABASE_FILE)) && Self::is_store(folder)
+    }
+
+    /// The file in a store's `folder` that keeps the token of the MCP server.
+    pub fn mcp_token_file(folder: &Path) -> PathBuf {
+        folder.join(MCP_TOKEN_FILE)
     }
 
     pub(crate) fn heads(&self) -> RememberedHeads {

@@ -1,6 +1,7 @@
 //! Why a server did not start, or stopped.
 
 use std::io;
+use std::path::PathBuf;
 
 /// Why a server did not start, or stopped.
 #[derive(Debug, thiserror::Error)]
@@ -13,6 +14,10 @@ pub enum ServerError {
     Bind { address: String, source: io::Error },
     #[error("a token is part of a URL, so it takes letters, digits and - _ ~ = + only")]
     BadToken,
+    #[error("cannot keep the server's token in {}: {source}", path.display())]
+    TokenFile { path: PathBuf, source: io::Error },
+    #[error("{} does not hold a token; delete the file to get a new one", .0.display())]
+    DamagedToken(PathBuf),
     #[error("not a host name or an address")]
     BadHost,
     #[error("the server failed: {0}")]

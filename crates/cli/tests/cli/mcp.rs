@@ -1,8 +1,10 @@
 //! The MCP server over standard input and output, and its plain HTTP routes.
 
 use std::collections::BTreeSet;
+use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
@@ -18,7 +20,12 @@ struct Server {
 
 impl Server {
     fn start(sandbox: &Sandbox, flags: &[&str]) -> Self {
+        Self::start_with(sandbox, flags, "")
+    }
+
+    fn start_with(sandbox: &Sandbox, flags: &[&str], halo_token: &str) -> Self {
         let mut command = sandbox.command(&[&["mcp"], flags].concat());
+        command.env("HALO_TOKEN", halo_token);
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         Self { output: BufReader::new(process.stdout.take().unwrap()), process, sent: 0 }
     }
@@ -227,14 +234,22 @@ fn http(address: &str, request: &str, headers: &str, body: &str) -> (u16, String
     (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.into())
 }
 
+/// The token in the URL that a server printed.
+fn token_in(listening: &Value) -> &str {
+    listening["url"].as_str().unwrap().split('/').nth(3).unwrap()
+}
+
 const JSON: &str = "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n";
 
 #[test]
 fn the_plain_routes_log_and_read_behind_host_and_origin_checks() {
     let sandbox = with_loop();
     let mut server = Server::start(&sandbox, &["--json", "--http", "--port", "0"]);
-    let address = server.receive()["address"].take();
-    let send = |request: &str, headers: &str, body: &str| http(address.as_str().unwrap(), request, headers, body);
+    let listening = server.receive();
+    let send = |request: &str, headers: &str, body: &str| {
+        let request = request.replacen(' ', &format!(" /{}", token_in(&listening)), 1);
+        http(listening["address"].as_str().unwrap(), &request, headers, body)
+    };
     let event = r#"{"agent":"demo","session":"s 4","kind":"act","summary":"poured","trigger":"self","uses":["e2"]}"#;
     let (status, reply) = send("POST /events", JSON, event);
     assert!(status == 201 && reply.contains("Logged e9 (Action, act). Channels: M→A."), "{reply}");
@@ -265,24 +280,61 @@ fn the_plain_routes_log_and_read_behind_host_and_origin_checks() {
 }
 
 #[test]
-fn a_token_guards_every_route_with_or_without_a_public_host() {
+fn a_token_guards_every_route_on_loopback_and_behind_a_public_host() {
     let sandbox = Sandbox::with_store("node");
-    for (flags, host) in
-        [(["--token", "s3cret"], "localhost"), (["--public-host", "https://Halo.example/"], "halo.example")]
-    {
+    for (flags, host) in [
+        (["--host", "127.0.0.1"], "localhost"),
+        (["--token", "s3cret"], "localhost"),
+        (["--public-host", "https://Halo.example/"], "halo.example"),
+    ] {
         let mut server = Server::start(&sandbox, &[&["--json", "--http", "--port", "0"][..], &flags].concat());
         let listening = server.receive();
-        let token = listening["url"].as_str().unwrap().split('/').nth(3).unwrap();
+        let token = token_in(&listening);
         assert!(token == "s3cret" || token.len() == 36, "{token}");
         let headers = format!("{JSON}Host: {host}\r\n");
         let send = |request: String, body: &str| http(listening["address"].as_str().unwrap(), &request, &headers, body);
         let statuses = ["/guide", "/mcp", "/wrong/guide", &format!("/{token}/guide")]
             .map(|path| send(format!("GET {path}"), "").0);
         assert_eq!(statuses, [404, 404, 404, 200]);
+        let event = r#"{"agent":"intruder","kind":"observe","summary":"x"}"#;
+        for request in ["POST /events", "POST //events", "POST /mcp", "GET /events?agent=a", "GET /report?agent=a"] {
+            assert_eq!(send(request.into(), event).0, 404, "{request}");
+        }
         if flags[0] == "--public-host" {
             let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"halo_observe","arguments":{"summary":"x"}}}"#;
             assert_eq!(send(format!("POST /{token}/mcp"), call).0, 200);
             assert_eq!(sandbox.json(&["halo", "agents"], 0)["agents"], json!([{ "name": "agent", "events": 1 }]));
         }
     }
+}
+
+#[test]
+fn the_token_is_private_and_stays_the_same_across_restarts_unless_one_is_given() {
+    let token = |sandbox: &Sandbox, flags: &[&str], halo_token: &str| {
+        let flags = [&["--json", "--http", "--port", "0"], flags].concat();
+        token_in(&Server::start_with(sandbox, &flags, halo_token).receive()).to_owned()
+    };
+    let sandbox = Sandbox::with_store("node");
+    let file = sandbox.path("store/mcp-token");
+    let mode = || fs::metadata(&file).unwrap().permissions().mode() & 0o777;
+    assert_eq!(token(&sandbox, &[], "from-variable"), "from-variable");
+    assert_eq!(token(&sandbox, &["--token", "from-flag"], "from-variable"), "from-flag");
+    assert!(!file.exists());
+
+    let racing = std::thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(|| token(&sandbox, &[], ""))).map(|server| server.join().unwrap())
+    });
+    let kept = sandbox.read("store/mcp-token").trim().to_owned();
+    assert_eq!(racing, [kept.as_str(); 4]);
+    assert_eq!(mode(), 0o600);
+    assert_ne!(token(&Sandbox::with_store("other"), &[], ""), kept);
+
+    fs::set_permissions(&file, Permissions::from_mode(0o644)).unwrap();
+    assert_eq!(token(&sandbox, &["--public-host", "halo.example"], ""), kept);
+    assert_eq!(mode(), 0o600);
+
+    sandbox.write("store/mcp-token", "\n");
+    let damaged = sandbox.command(&["mcp", "--http", "--port", "0"]).env_remove("HALO_TOKEN").output().unwrap();
+    assert_eq!(damaged.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&damaged.stderr).contains("does not hold a token"));
 }

@@ -1,4 +1,4 @@
-//! Streamable HTTP at `/mcp`, and HALO's plain routes beside it.
+//! Streamable HTTP at `/TOKEN/mcp`, and HALO's plain routes beside it.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,15 +16,15 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use hindlog::halo_analysis::{Event, trim};
+use hindlog::wire::Digest;
 use hindlog::wire::json::{self, Object, Value};
-use hindlog::wire::{Digest, hex, is_loopback_host};
-use hindlog_store::random;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
 
 use super::arguments::Search;
 use super::calls::{CallError, Caller, GUIDE};
+use super::token::Token;
 use super::tools::{MAX_MESSAGE_BYTES, Tools};
 use crate::guard::Posted;
 use crate::workers::Workers;
@@ -46,7 +46,7 @@ pub struct HttpOptions {
     pub port: u16,
     /// A further name to answer to, as behind a tunnel.
     pub public_host: Option<HostName>,
-    /// The token that every path must start with. Where a token is needed and none is given, a random one is made.
+    /// The token that every path must start with. By default it is a random one, kept in the store's folder.
     pub token: Option<String>,
     /// The agent of calls that name none. It may be blank.
     pub agent: String,
@@ -79,29 +79,16 @@ impl fmt::Display for HostName {
 struct Admission {
     hosts: Vec<String>,
     /// Digests are compared, so that the time taken says nothing about the token.
-    token: Option<Digest>,
+    token: Digest,
 }
 
-impl HttpOptions {
-    /// Whether other machines can reach the server, so that it needs a token.
-    pub fn needs_token(&self) -> bool {
-        !is_loopback_host(&self.host.0) || self.public_host.is_some()
-    }
-
-    fn checked_token(&self) -> Result<Option<String>, ServerError> {
-        let fits = |byte: u8| byte.is_ascii_alphanumeric() || b"-_~=+".contains(&byte);
-        match &self.token {
-            Some(token) if token.is_empty() || !token.bytes().all(fits) => Err(ServerError::BadToken),
-            Some(token) => Ok(Some(token.clone())),
-            None if self.needs_token() => Ok(Some(hex::encode(random::<18>().map_err(Error::from)?))),
-            None => Ok(None),
-        }
-    }
-}
-
-/// Binds a server of Streamable HTTP at `/mcp`, with HALO's plain routes beside it.
+/// Binds a server of Streamable HTTP at `/TOKEN/mcp`, with HALO's plain routes beside it. There is always a token,
+/// because every user of a machine can reach its loopback interface.
 pub fn http_server(node: &Node, options: &HttpOptions) -> Result<Server, ServerError> {
-    let token = options.checked_token()?;
+    let token = match &options.token {
+        Some(given) => given.parse()?,
+        None => Token::kept_by(node)?,
+    };
     let tools = Tools { workers: Workers::new(node), agent: options.agent.as_str().into() };
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(SESSION_IDLE_TIME);
@@ -112,25 +99,23 @@ pub fn http_server(node: &Node, options: &HttpOptions) -> Result<Server, ServerE
         .with_max_request_body_bytes(MAX_MESSAGE_BYTES)
         .disable_allowed_hosts();
     let served = tools.clone();
-    let mut routes = Router::new()
+    let routes = Router::new()
         .route_service("/mcp", StreamableHttpService::new(move || Ok(served.clone()), Arc::new(sessions), config))
         .route("/events", get(events).post(log))
         .route("/report", get(report))
         .route("/guide", get(GUIDE))
         .with_state(tools);
-    if token.is_some() {
-        routes = Router::new().nest("/{token}", routes);
-    }
+    let routes = Router::new().nest("/{token}", routes);
 
     let own = [&*options.host.0, "localhost", "127.0.0.1", "::1"].map(String::from);
     let hosts = own.into_iter().chain(options.public_host.clone().map(|name| name.0)).collect();
-    let admission = Arc::new(Admission { hosts, token: token.as_ref().map(Digest::of) });
+    let admission = Arc::new(Admission { hosts, token: Digest::of(token.as_str()) });
     let app =
         routes.layer(DefaultBodyLimit::max(MAX_MESSAGE_BYTES)).layer(middleware::from_fn_with_state(admission, admit));
     let mut server = Server::new(Listener::bind((&*options.host.0, options.port))?, app, node);
     // An MCP reply may stream without end.
     server.connection_time = None;
-    server.path = token.map_or("/mcp".into(), |token| format!("/{token}/mcp"));
+    server.path = format!("/{}/mcp", token.as_str());
     Ok(server)
 }
 
@@ -146,8 +131,8 @@ async fn admit(State(admission): State<Arc<Admission>>, request: Request, next: 
     if request.headers().contains_key(ORIGIN) {
         return refuse(StatusCode::FORBIDDEN, "this server does not answer web pages");
     }
-    if admission.token.is_some_and(|token| request.uri().path().split('/').nth(1).map(Digest::of) != Some(token)) {
-        return StatusCode::NOT_FOUND.into_response();
+    if request.uri().path().split('/').nth(1).map(Digest::of) != Some(admission.token) {
+        return refuse(StatusCode::NOT_FOUND, "every path starts with the server's token; use the URL that it printed");
     }
     let ends_session = request.method() == Method::DELETE;
     let mut response = next.run(request).await;

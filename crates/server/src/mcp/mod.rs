@@ -4,6 +4,7 @@ mod arguments;
 mod calls;
 mod http;
 mod schemas;
+mod token;
 mod tools;
 
 pub use http::{HostName, HttpOptions, http_server};
