@@ -1,75 +1,115 @@
-//! One connection, with its prepared statements.
+//! One connection, which blocks its caller. The driver's own blocking client cannot put a time limit on a login.
 
 use std::collections::HashMap;
-use std::error::Error;
+use std::collections::hash_map::Entry;
+use std::pin::{Pin, pin};
 use std::time::Duration;
 
-use postgres::error::SqlState;
-use postgres::types::ToSql;
-use postgres::{Client, Config, NoTls, Row, Statement};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio::runtime::Runtime;
+use tokio::time::timeout;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Error, Row, Statement};
 
-use super::DatabaseUrl;
+use super::failure::failure;
+use super::parameter::Parameters;
 use crate::BackendError;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A server that stops answering is given up on after about this long.
-const DEAD_AFTER: Duration = Duration::from_secs(30);
-
-pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
-
-pub(super) struct Connector {
-    config: Config,
-    tls: Option<MakeRustlsConnect>,
-}
+/// How long a connection that is dropped may take to tell the server so.
+const CLOSE_TIME: Duration = Duration::from_secs(1);
 
 pub(super) struct Connection {
-    pub client: Client,
-    statements: HashMap<&'static str, Statement>,
+    // Fields are dropped in this order. The socket says goodbye only once the client is gone.
+    client: Client,
+    /// The prepared statements. `None` behind a pooler, which may give each transaction to another server process.
+    prepared: Option<HashMap<&'static str, Statement>>,
+    socket: Socket,
 }
 
-impl Connector {
-    pub fn new(url: &DatabaseUrl) -> Result<Self, BackendError> {
-        let mut config = url.config.clone();
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(CONNECT_TIMEOUT);
-        }
-        if config.get_application_name().is_none() {
-            config.application_name("hindlog");
-        }
-        config.keepalives_idle(DEAD_AFTER / 3).keepalives_interval(DEAD_AFTER / 3).tcp_user_timeout(DEAD_AFTER);
-        let tls = url.trust.map(|trust| super::tls::client_config(trust, url.root_file.as_deref())).transpose();
-        Ok(Self { config, tls: tls.map_err(BackendError::failed)?.map(MakeRustlsConnect::new) })
-    }
+/// The future that moves a connection's bytes, and the runtime that polls it while a caller waits.
+struct Socket {
+    traffic: Traffic,
+    runtime: Runtime,
+}
 
-    pub fn connect(&self) -> Result<Connection, BackendError> {
-        let client = match &self.tls {
-            Some(tls) => self.config.connect(tls.clone()),
-            None => self.config.connect(NoTls),
-        };
-        Ok(Connection { client: client.map_err(failure)?, statements: HashMap::new() })
-    }
+/// The driver's half of a connection. It is `None` once the connection has ended.
+pub(super) struct Traffic(Option<Pin<Box<TrafficFuture>>>);
+
+type TrafficFuture = dyn Future<Output = Result<(), Error>> + Send;
+
+/// A connection whose login has succeeded.
+pub(super) struct Session {
+    pub client: Client,
+    pub traffic: Traffic,
+    /// Whether one server process serves this connection alone, for as long as it lasts.
+    pub is_direct: bool,
 }
 
 impl Connection {
+    /// Takes over a session that was opened on `runtime`.
+    pub fn new(session: Session, runtime: Runtime) -> Self {
+        let Session { client, traffic, is_direct } = session;
+        Self { client, prepared: is_direct.then(HashMap::new), socket: Socket { traffic, runtime } }
+    }
+
+    /// Runs one statement and returns its rows.
     pub fn query(&mut self, sql: &'static str, parameters: Parameters<'_>) -> Result<Vec<Row>, BackendError> {
-        let statement = self.statements.remove(sql).map_or_else(|| self.client.prepare(sql), Ok).map_err(failure)?;
-        let rows = self.client.query(&statement, parameters);
-        self.statements.insert(sql, statement);
-        rows.map_err(failure)
+        let values = parameters.iter().map(|parameter| *parameter as &(dyn ToSql + Sync));
+        let types = parameters.iter().map(|parameter| parameter.sql_type());
+        let Some(prepared) = &mut self.prepared else {
+            let typed: Vec<_> = values.zip(types).collect();
+            return self.socket.wait_for(self.client.query_typed(sql, &typed)).map_err(failure);
+        };
+        let statement = match prepared.entry(sql) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                let types: Vec<Type> = types.collect();
+                unknown.insert(self.socket.wait_for(self.client.prepare_typed(sql, &types)).map_err(failure)?)
+            }
+        };
+        let values: Vec<_> = values.collect();
+        self.socket.wait_for(self.client.query(&*statement, &values)).map_err(failure)
+    }
+
+    /// Runs statements that take no parameters, in one round trip.
+    pub fn execute(&mut self, statements: &str) -> Result<(), Error> {
+        self.socket.wait_for(self.client.batch_execute(statements))
     }
 }
 
-/// One line with the real cause. The server's details are left out, because they can quote private rows.
-pub(super) fn failure(error: postgres::Error) -> BackendError {
-    BackendError::failed(match (error.as_db_error(), error.source()) {
-        (Some(told), _) if *told.code() == SqlState::READ_ONLY_SQL_TRANSACTION => {
-            "it is a read-only replica; write and sign through the primary".into()
+impl Socket {
+    fn wait_for<T>(&mut self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        self.runtime.block_on(self.traffic.carry(request))
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        if let Some(traffic) = self.traffic.0.take() {
+            // Without the goodbye the server only logs a lost connection, so a failure here does not matter.
+            let _ = self.runtime.block_on(async { timeout(CLOSE_TIME, traffic).await });
         }
-        (Some(told), _) if *told.code() == SqlState::UNDEFINED_TABLE => "it holds no hindlog tables".into(),
-        (Some(told), _) => told.message().to_owned(),
-        (None, Some(cause)) if cause.to_string() == "password missing" => "it wants a password; set PGPASSWORD".into(),
-        (None, Some(cause)) => format!("{error}: {cause}"),
-        (None, None) => error.to_string(),
-    })
+    }
+}
+
+impl Traffic {
+    pub fn new(traffic: impl Future<Output = Result<(), Error>> + Send + 'static) -> Self {
+        Self(Some(Box::pin(traffic)))
+    }
+
+    /// Moves bytes until the client's `request` has its answer.
+    pub async fn carry<T>(&mut self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let mut request = pin!(request);
+        let Some(traffic) = &mut self.0 else { return request.await };
+        let ended = tokio::select! {
+            biased;
+            answer = &mut request => return answer,
+            ended = traffic => ended,
+        };
+        self.0 = None;
+        // The answer may have come just before the end. If it did not, the reason for the end is the better error.
+        match (request.await, ended) {
+            (Err(error), Err(reason)) if error.is_closed() => Err(reason),
+            (answer, _) => answer,
+        }
+    }
 }

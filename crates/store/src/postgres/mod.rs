@@ -1,15 +1,22 @@
 //! The PostgreSQL backend: many logs in one database, each with any number of writers and readers.
 //!
 //! A writer takes its turn by locking its log's row, and the lease is a lock on a second row. Nothing outlives a
-//! transaction but prepared statements, and there are no advisory locks and no notifications.
+//! transaction but the application name and prepared statements, and those statements are not used behind a pooler.
+//! There are no advisory locks and no notifications.
 
 mod connection;
+mod connector;
+mod failure;
+mod parameter;
+mod settings;
 mod tls;
 mod transaction;
 mod url;
 
-use connection::{Connection, Connector, failure};
-use postgres::error::SqlState;
+use connection::Connection;
+use connector::Connector;
+use failure::failure;
+use tokio_postgres::error::SqlState;
 use transaction::Open;
 pub use url::{DatabaseUrl, UrlError};
 
@@ -48,9 +55,9 @@ impl Postgres {
         // Two that make the tables at once collide in the catalog, and the loser then finds them made.
         let mut made = Ok(());
         for _ in 0..ATTEMPTS {
-            made = match connection.client.query_one("SELECT to_regclass('hindlog_rows') IS NOT NULL", &[]) {
-                Ok(row) if row.try_get(0).unwrap_or(false) => Ok(()),
-                _ => connection.client.batch_execute(SCHEMA),
+            made = match connection.query("SELECT WHERE to_regclass('hindlog_rows') IS NOT NULL", &[]) {
+                Ok(rows) if !rows.is_empty() => Ok(()),
+                _ => connection.execute(SCHEMA),
             };
             if made.is_ok() {
                 break;
@@ -87,7 +94,7 @@ impl Postgres {
             let idle = self.idle.take();
             let was_idle = idle.is_some();
             let mut connection = idle.map_or_else(|| self.connector.connect(), Ok)?;
-            let error = match connection.client.batch_execute(statements) {
+            let error = match connection.execute(statements) {
                 Ok(()) => return Ok(Open::new(connection, self.log, self.idle.clone())),
                 Err(error) => error,
             };

@@ -4,7 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use super::connection::{Connection, Parameters, failure};
+use super::connection::Connection;
+use super::failure::failure;
+use super::parameter::Parameters;
 use crate::pool::{Pool, position};
 use crate::{BackendError, Order, Row, StoredEntry, Table, Transaction};
 
@@ -40,12 +42,16 @@ impl Open {
         Self { connection: Some(connection).into(), log, idle, held: RefCell::default(), last_seq: Cell::default() }
     }
 
-    pub fn query(&self, sql: &'static str, parameters: Parameters<'_>) -> Result<Vec<postgres::Row>, BackendError> {
+    pub fn query(
+        &self,
+        sql: &'static str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<tokio_postgres::Row>, BackendError> {
         self.connected(|connection| connection.query(sql, parameters))
     }
 
     fn execute(&self, sql: &str) -> Result<(), BackendError> {
-        self.connected(|connection| connection.client.batch_execute(sql).map_err(failure))
+        self.connected(|connection| connection.execute(sql).map_err(failure))
     }
 
     /// After an error the server turns a `COMMIT` into a rollback and reports success, so none is ever sent then.
@@ -74,8 +80,8 @@ impl Open {
         let checksums = column(|entry| &entry.checksum);
         let derived = column(|entry| &entry.derived);
         let lines = column(|entry| &entry.line);
-        let (kinds, keys): (Vec<_>, Vec<_>) = rows.keys().map(|(table, key)| (kind(*table), key)).unzip();
-        let values: Vec<_> = rows.values().collect();
+        let (kinds, keys): (Vec<_>, Vec<_>) = rows.keys().map(|(table, key)| (kind(*table), key.as_slice())).unzip();
+        let values: Vec<_> = rows.values().map(Vec::as_slice).collect();
         self.query(WRITE, &[&self.log, &seqs, &times, &ids, &checksums, &derived, &lines, &kinds, &keys, &values])?;
         Ok(())
     }
@@ -114,8 +120,8 @@ fn kind(table: Table) -> i16 {
 }
 
 fn read_all<T>(
-    rows: &[postgres::Row],
-    read: impl Fn(&postgres::Row) -> Result<T, postgres::Error>,
+    rows: &[tokio_postgres::Row],
+    read: impl Fn(&tokio_postgres::Row) -> Result<T, tokio_postgres::Error>,
 ) -> Result<Vec<T>, BackendError> {
     rows.iter().map(read).collect::<Result<_, _>>().map_err(failure)
 }

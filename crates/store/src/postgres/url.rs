@@ -1,16 +1,18 @@
 //! A database's address, with its password held apart so that showing or saving the address cannot leak it.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt;
 use std::net::IpAddr;
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStringExt;
 use std::str::FromStr;
 
 use hindlog_wire::is_loopback_host;
 use percent_encoding::percent_decode_str;
-use postgres::Config;
-use postgres::config::{Host, SslMode};
+use tokio_postgres::Config;
+use tokio_postgres::config::Host;
 
-use super::tls::Trust;
+use super::settings::{Setting, Settings};
 
 /// Why text is not a database's address. The message never quotes the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,35 +21,47 @@ pub enum UrlError {
     #[error("not a URL of the form postgres://user@host:5432/database?sslmode=verify-full")]
     Shape,
     /// `sslmode` has an unknown value.
-    #[error("sslmode is one of disable, prefer, require, verify-ca and verify-full")]
+    #[error("sslmode is one of disable, allow, prefer, require, verify-ca and verify-full")]
     SslMode,
 }
 
 /// A `postgres://` URL. It displays and serializes without its password.
 ///
-/// `sslmode` and `sslrootcert` mean what they do for libpq, except for the default: no TLS to this machine, and
-/// `verify-full` to any other.
+/// The TLS parameters mean what they do for libpq, and so do the `PGSSL*` variables and the files in `~/.postgresql`,
+/// which are read when the database is opened. Only the default differs: `verify-full` to any machine but this one.
 #[derive(Clone)]
 pub struct DatabaseUrl {
     shown: String,
-    pub(super) config: Config,
-    pub(super) trust: Option<Trust>,
-    pub(super) root_file: Option<PathBuf>,
+    /// The hosts, their addresses and their ports.
+    pub(super) places: Config,
+    /// The user, the password, the database and the driver's other parameters. It names no host.
+    pub(super) session: Config,
+    /// The parameters that are applied here and not by the driver.
+    pub(super) settings: BTreeMap<Setting, OsString>,
 }
 
 impl DatabaseUrl {
     /// Whether a password came with the URL.
     pub fn has_password(&self) -> bool {
-        self.config.get_password().is_some()
+        self.session.get_password().is_some()
     }
 
     /// Returns this URL with `password`, unless the URL has a password of its own.
     #[must_use]
     pub fn or_password(mut self, password: Option<&[u8]>) -> Self {
         if let Some(password) = password.filter(|_| !self.has_password()) {
-            self.config.password(password);
+            self.session.password(password);
         }
         self
+    }
+
+    /// Whether every host is this machine.
+    pub(super) fn is_local(&self) -> bool {
+        let local = |host: &Host| match host {
+            Host::Tcp(name) => is_loopback_host(name),
+            Host::Unix(_) => true,
+        };
+        self.places.get_hosts().iter().all(local) && self.places.get_hostaddrs().iter().all(IpAddr::is_loopback)
     }
 }
 
@@ -63,54 +77,48 @@ impl FromStr for DatabaseUrl {
         let (user, mut password) = user.split_once(':').map_or((user, None), |(user, password)| (user, Some(password)));
         let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
 
-        let mut mode = None;
-        let mut root_file = None;
+        let mut settings = BTreeMap::new();
         let mut shown_pairs = Vec::new();
-        let mut driver_pairs = Vec::new();
+        let mut place_pairs = Vec::new();
+        let mut session_pairs = Vec::new();
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').ok_or(UrlError::Shape)?;
-            match &*percent_decode_str(name).decode_utf8_lossy() {
-                "password" => {
-                    password = Some(value);
-                    continue;
-                }
-                "sslmode" => mode = Some(value),
-                "sslrootcert" => root_file = Some(percent_decode_str(value).decode_utf8_lossy().into_owned()),
-                _ => driver_pairs.push(pair),
+            let name = percent_decode_str(name).decode_utf8_lossy();
+            if name == "password" {
+                password = Some(value);
+                continue;
+            }
+            if let Some(setting) = Setting::named(&name) {
+                settings.insert(setting, OsString::from_vec(percent_decode_str(value).collect()));
+            } else if matches!(&*name, "host" | "hostaddr" | "port") {
+                place_pairs.push(pair);
+            } else {
+                session_pairs.push(pair);
             }
             shown_pairs.push(pair);
         }
-        let spell = |pairs: &[&str]| {
+        if !matches!(scheme, "postgres" | "postgresql") {
+            return Err(UrlError::Shape);
+        }
+        let spell = |place: &str, pairs: &[&str]| {
             let at = if user.is_empty() { "" } else { "@" };
             let mark = if pairs.is_empty() { "" } else { "?" };
             format!("{scheme}://{user}{at}{place}{mark}{}", pairs.join("&"))
         };
-        let config = spell(&driver_pairs).parse().ok().filter(|_| matches!(scheme, "postgres" | "postgresql"));
-        let mut config: Config = config.ok_or(UrlError::Shape)?;
+        let parse = |text: String| text.parse::<Config>().map_err(|_| UrlError::Shape);
+        let database = place.find('/').map_or("", |at| &place[at..]);
+        let places = parse(spell(place, &place_pairs))?;
+        let mut session = parse(spell(database, &session_pairs))?;
         if let Some(password) = password {
-            config.password(percent_decode_str(password).collect::<Vec<_>>());
+            session.password(percent_decode_str(password).collect::<Vec<_>>());
         }
-        let (ssl, trust) = match mode {
-            None if root_file.is_none() && is_local(&config) => (SslMode::Disable, None),
-            Some("disable") => (SslMode::Disable, None),
-            Some("prefer") => (SslMode::Prefer, Some(Trust::Anyone)),
-            Some("require") if root_file.is_none() => (SslMode::Require, Some(Trust::Anyone)),
-            Some("require" | "verify-ca") => (SslMode::Require, Some(Trust::Issuer)),
-            None | Some("verify-full") => (SslMode::Require, Some(Trust::IssuerAndName)),
-            Some(_) => return Err(UrlError::SslMode),
-        };
-        config.ssl_mode(ssl);
-        let root_file = root_file.filter(|file| file != "system").map(PathBuf::from);
-        Ok(Self { shown: spell(&shown_pairs), config, trust, root_file })
+        // A bad value in the URL is refused now, before the URL is saved.
+        Settings::parse(|setting| settings.get(&setting).cloned()).map_err(|setting| match setting {
+            Setting::Mode => UrlError::SslMode,
+            _ => UrlError::Shape,
+        })?;
+        Ok(Self { shown: spell(place, &shown_pairs), places, session, settings })
     }
-}
-
-fn is_local(config: &Config) -> bool {
-    let local = |host: &Host| match host {
-        Host::Tcp(name) => is_loopback_host(name),
-        Host::Unix(_) => true,
-    };
-    config.get_hosts().iter().all(local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
 }
 
 impl fmt::Display for DatabaseUrl {
@@ -148,16 +156,17 @@ mod tests {
             ("postgres://me@db.example/logs?password=a@b&sslmode=require", "a@b"),
         ] {
             let url: DatabaseUrl = text.parse().unwrap();
-            assert_eq!(url.config.get_password(), Some(password.as_bytes()));
+            assert_eq!(url.session.get_password(), Some(password.as_bytes()));
             assert_eq!(url.to_string(), "postgres://me@db.example/logs?sslmode=require");
         }
     }
 
     #[test]
-    fn only_this_machine_is_reached_without_a_checked_certificate_by_default() {
-        let trust = |text: &str| text.parse::<DatabaseUrl>().unwrap().trust;
-        assert_eq!(trust("postgres://127.0.0.1/logs"), None);
-        assert_eq!(trust("postgresql:///logs?host=/run/postgresql"), None);
-        assert_eq!(trust("postgres://localhost,db.example/logs"), Some(Trust::IssuerAndName));
+    fn a_url_is_local_only_if_every_host_is_this_machine() {
+        let is_local = |text: &str| text.parse::<DatabaseUrl>().unwrap().is_local();
+        assert!(is_local("postgres://127.0.0.1/logs"));
+        assert!(is_local("postgresql:///logs?host=/run/postgresql"));
+        assert!(!is_local("postgres://localhost,db.example/logs"));
+        assert!(!is_local("postgres://localhost/logs?hostaddr=192.0.2.1"));
     }
 }

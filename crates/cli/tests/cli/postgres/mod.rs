@@ -1,6 +1,10 @@
 //! Stores on PostgreSQL. A sandbox stands for a machine: it has its own folder and its own remembered heads.
 
+mod certificates;
+mod pooler;
 mod server;
+mod timeouts;
+mod tls;
 
 use std::io::Write;
 use std::process::Stdio;

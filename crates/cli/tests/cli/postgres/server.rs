@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 pub struct Server {
     folder: TempDir,
-    port: u16,
+    pub port: u16,
     /// The server refuses to run as root.
     as_root: bool,
 }
@@ -41,6 +41,11 @@ impl Server {
     /// A file in the server's data folder.
     pub fn file(&self, name: &str) -> PathBuf {
         self.folder.path().join("data").join(name)
+    }
+
+    /// The folder of the server's Unix socket. Programs that run as its owner start there.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
     pub fn resume(&self) {
@@ -79,10 +84,11 @@ impl Server {
         if as_root {
             assert!(Command::new("chown").arg("postgres").arg(folder.path()).status().unwrap().success());
         }
-        Self { folder, port: TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port(), as_root }
+        Self { folder, port: free_port(), as_root }
     }
 
-    fn command(&self, program: &str) -> Command {
+    /// A program that will run as the server's owner, in the folder above the data folder.
+    pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(if self.as_root { "setpriv" } else { program });
         if self.as_root {
             command.args(["--reuid=postgres", "--regid=postgres", "--clear-groups", program]);
@@ -90,6 +96,10 @@ impl Server {
         command.current_dir(self.folder.path()).env("PGDATA", self.file("")).env("HOME", self.folder.path());
         command
     }
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 impl Drop for Server {
