@@ -25,5 +25,6 @@ mod serving;
 mod stored;
 mod support;
 mod tour;
+mod transport;
 mod verdicts;
 mod witnesses;

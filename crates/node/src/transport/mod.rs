@@ -2,6 +2,8 @@
 
 #[cfg(feature = "http")]
 mod http;
+#[cfg(feature = "http")]
+mod proxy;
 mod url;
 
 use std::sync::Arc;

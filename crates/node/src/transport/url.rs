@@ -57,7 +57,7 @@ impl Url {
         if self.has_path() { self.clone() } else { self.join(path) }
     }
 
-    fn parsed(&self) -> Option<url::Url> {
+    pub(super) fn parsed(&self) -> Option<url::Url> {
         self.0.parse().ok()
     }
 }
