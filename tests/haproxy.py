@@ -68,11 +68,27 @@ def haproxy(providers: dict[str, int]) -> Iterator[int]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         text = CONFIGURATION.format(folder=Path.cwd(), listener=listener.fileno(), servers=servers)
         Path("haproxy.cfg").write_text(text)
-        with subprocess.Popen(["haproxy", "-q", "-db", "-f", "haproxy.cfg"], pass_fds=[listener.fileno()]) as process:
+        command = ["haproxy", "-q", "-db", "-f", str(Path("haproxy.cfg").resolve())]
+        with subprocess.Popen(command, pass_fds=[listener.fileno()]) as process:
             try:
+                # The first answer shows that HAProxy has started, and so that its admin socket is there.
+                reached(listener.getsockname()[1])
                 yield listener.getsockname()[1]
             finally:
                 process.terminate()
+
+
+def admin(command: str) -> str:
+    """Sends an operator's command to HAProxy."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect("admin.sock")
+        connection.sendall(command.encode() + b"\n")
+        return connection.makefile().read()
+
+
+def is_draining(server: str) -> bool:
+    rows = [line.split(",") for line in admin("show stat").splitlines()]
+    return next(row for row in rows if row[:2] == ["providers", server])[rows[0].index("status")] == "DRAIN"
 
 
 def hindlog(store: str, *arguments: str, given: str = "", status: int = 0) -> str:
@@ -89,14 +105,19 @@ def contradict(referee: str, provider: str) -> None:
     hindlog("gateway", "verdict", "receive", "-", given=delivery)
 
 
-def check(folder: Path) -> None:
-    providers = {name: start_provider(name) for name in sorted(PROVIDERS)}
+def install(folder: Path) -> None:
+    """Makes `folder` the working folder, and puts the script and the gateway's store there."""
+    os.chdir(folder)
+    os.environ["HINDLOG_STATE"] = f"{folder}/heads"
     shutil.copy(HOST, folder)
     settings = {"socket": f"{folder}/admin.sock", "backend": "providers", "state_file": f"{folder}/servers.state"}
     Path("haproxy_host.json").write_text(json.dumps(settings))
-    for store in ("gateway", "evals", "audit"):
-        hindlog(store, "init", "--name", store)
+    hindlog("gateway", "init", "--name", "gateway")
+
+
+def check_the_rule(providers: dict[str, int]) -> None:
     for referee in ("evals", "audit"):
+        hindlog(referee, "init", "--name", referee)
         hindlog("gateway", "peer", "add", referee, hindlog(referee, "key"))
     hindlog("gateway", "rule", "set", "--after", "2")
 
@@ -125,9 +146,59 @@ def check(folder: Path) -> None:
     hindlog("gateway", "verify")
 
 
+def check_lifted_maintenance_stays_lifted(providers: dict[str, int]) -> None:
+    with haproxy(providers):
+        hindlog("gateway", "host", "set", f"exec:{HOST.name}")
+        admin("set server providers/provider-a state maint")
+        hindlog("gateway", "block", "provider-b")
+        admin("set server providers/provider-a state ready")
+    with haproxy(providers) as port:
+        assert reached(port) == PROVIDERS - {"provider-b"}, "the operator's own maintenance came back"
+        admin("set server providers/provider-b state ready")
+        hindlog("gateway", "rule", "run")
+    with haproxy(providers) as port:
+        assert reached(port) == PROVIDERS, "a block that the operator lifted came back"
+
+
+def check_new_addresses_apply(providers: dict[str, int]) -> None:
+    with haproxy(providers):
+        hindlog("gateway", "host", "set", f"exec:{HOST.name}")
+        hindlog("gateway", "block", "provider-b")
+    assert "127.0.0.1" not in Path("servers.state").read_text(), "a host name would keep its old address"
+    moved = {name: start_provider(f"moved {name}") for name in providers}
+    with haproxy(moved) as port:
+        assert reached(port) == {"moved provider-a", "moved provider-c"}
+        hindlog("gateway", "unblock", "provider-b")
+        assert reached(port) == {f"moved {name}" for name in PROVIDERS}
+
+
+def check_a_drain_outlasts_a_block(providers: dict[str, int]) -> None:
+    with haproxy(providers):
+        hindlog("gateway", "host", "set", f"exec:{HOST.name}")
+        admin("set server providers/provider-a state drain")
+        hindlog("gateway", "block", "provider-a", "--days", "1")
+        hindlog("gateway", "block", "provider-a")
+        assert not is_draining("provider-a")
+        hindlog("gateway", "unblock", "provider-a")
+        assert is_draining("provider-a")
+
+        admin("set server providers/provider-a state ready")
+        hindlog("gateway", "block", "provider-a")
+        hindlog("gateway", "unblock", "provider-a")
+        assert not is_draining("provider-a")
+
+
+CHECKS = [
+    check_the_rule,
+    check_lifted_maintenance_stays_lifted,
+    check_new_addresses_apply,
+    check_a_drain_outlasts_a_block,
+]
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        os.environ["HINDLOG_STATE"] = f"{scratch}/heads"
-        check(Path(scratch))
-    print("HAProxy stopped routing to the blocked provider, and resumed")
+    ports = {name: start_provider(name) for name in sorted(PROVIDERS)}
+    for check in CHECKS:
+        with tempfile.TemporaryDirectory() as scratch:
+            install(Path(scratch))
+            check(ports)
+    print("HAProxy stopped routing to the blocked provider, resumed, and kept its operator's changes")
