@@ -52,6 +52,8 @@ impl Host {
 
 /// Stop routing to a peer; this is sealed
 ///
+/// A block that would end sooner is lengthened. To shorten a block, undo it first.
+///
 /// Exit 1: the host refused. 3: it did not confirm, and the next run will settle it.
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog block provider-a --days 7")]
@@ -97,6 +99,8 @@ impl Unblock {
 }
 
 /// List the blocks in force, after sealing what others changed on the host
+///
+/// Exit 1: the host's list could not be read, or the host refused to take a block back. 3: it did not confirm.
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog blocks")]
 pub struct Blocks;
@@ -112,7 +116,8 @@ impl Blocks {
             message(format_args!("these are the log's blocks alone, as {error}"));
         }
         let blocks = node.blocks()?;
-        let result = json!({ "blocks": blocks, "host": node.host()?, "host_error": run.host_error });
+        let host = node.host()?;
+        let result = json!({ "blocks": blocks, "host": host, "host_error": run.host_error });
         context.out.result(&result, |out, _| {
             let row = |(peer, block): (&String, &BlockInForce)| {
                 let until = block.until.map_or("undone".into(), |until| until.to_string());
@@ -120,7 +125,8 @@ impl Blocks {
             };
             out.table(["PEER", "BY", "SINCE", "UNTIL", "RECORD"], blocks.iter().map(row));
         });
-        Ok(Exit::Done)
+        // The command can never reach an embedded host, so reading the log alone is all that it can be asked to do.
+        Ok(if matches!(host, HostSetting::Embedded(_)) { Exit::Done } else { exit_status(&run) })
     }
 }
 
@@ -158,10 +164,16 @@ pub fn print(out: &mut Output, run: &Run, idle: Option<&str>) -> Exit {
     });
     out.flush();
     warn_of_trouble(&run.outcomes);
-    let exits: Vec<_> = run.outcomes.iter().filter_map(trouble).collect();
-    if let (Some(error), []) = (&run.host_error, &*exits) {
+    if let Some(error) = &run.host_error
+        && run.outcomes.iter().all(|acted| trouble(acted).is_none())
+    {
         message(error);
     }
+    exit_status(run)
+}
+
+fn exit_status(run: &Run) -> Exit {
+    let exits: Vec<_> = run.outcomes.iter().filter_map(trouble).collect();
     let failed = run.host_error.is_some() || exits.contains(&Exit::Failed);
     if failed { Exit::Failed } else { exits.first().copied().unwrap_or(Exit::Done) }
 }
@@ -215,6 +227,9 @@ pub fn sentence(acted: &Acted) -> String {
             format!("the host refused a block, and is asked again from {until} or by `hindlog rule run`")
         }
         Step::Lapsed => "its block has lapsed, and the host lifted it".into(),
+        Step::Restored { until } => {
+            format!("its block is back on the host {}, after a clock that was ahead had lifted it", lasting(until))
+        }
         Step::CarriedOver => "its block is carried over; the old host is left as it was".into(),
         Step::NoHostHook => "nothing is sealed, as the host cannot block peers".into(),
     };

@@ -1,5 +1,6 @@
 //! `rule`.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 
 use clap::{Args, Subcommand};
@@ -94,7 +95,16 @@ fn explain(node: &Node, out: &mut Output) -> hindlog::Result<()> {
     let rule = node.rule()?;
     let peers = node.explain_rule()?;
     let blocks = node.blocks()?;
+    let mut lengthened = BTreeSet::new();
+    for peer in peers.iter().filter(|peer| peer.fires) {
+        if let Some((rule, block)) = rule.as_ref().zip(blocks.get(&peer.peer))
+            && node.would_lengthen(rule, block)?
+        {
+            lengthened.insert(&peer.peer);
+        }
+    }
     let outcome = |peer: &Assessment| match (peer.fires, blocks.contains_key(&peer.peer)) {
+        (true, true) if lengthened.contains(&peer.peer) => "would_block",
         (true, false) => "would_block",
         (true, true) => "would_spend",
         (false, _) => "does_not_fire",
@@ -105,7 +115,11 @@ fn explain(node: &Node, out: &mut Output) -> hindlog::Result<()> {
     out.result(&json!({ "dry_run": true, "rule": rule, "outcomes": outcomes.collect::<Vec<_>>() }), |out, _| {
         out.line(sentence(rule.as_ref()));
         for peer in &peers {
-            let blocked = if blocks.contains_key(&peer.peer) { "; it is blocked already" } else { "" };
+            let blocked = match blocks.get(&peer.peer) {
+                Some(_) if lengthened.contains(&peer.peer) => "; its block would be lengthened",
+                Some(_) => "; it is blocked already",
+                None => "",
+            };
             out.line(format_args!("{}: {peer}{blocked}", peer.peer));
         }
     });

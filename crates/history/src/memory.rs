@@ -8,11 +8,11 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 
 use crate::{
-    Admission, Applied, Asked, Assessment, Block, Choice, Entry, Fact, Host, HostError, Index, Journal, Rule, Salt,
-    Standing, TrustChange, Verdict, admit,
+    Act, Admission, Applied, Asked, Assessment, Block, Choice, Entry, Fact, Host, HostError, Index, Journal,
+    JournalWrite, Placement, Rule, Salt, Standing, TrustChange, Verdict, admit,
 };
 
-/// An in-memory [`Index`] and [`Journal`]. It assigns log positions, but does not store the records.
+/// An in-memory [`Index`] and [`Journal`]. It assigns log positions, but does not store the records. It serves one host.
 #[derive(Clone, Debug)]
 pub struct Memory {
     seed: Salt,
@@ -27,6 +27,7 @@ pub struct Memory {
     entries: BTreeMap<String, Vec<Entry>>,
     standings: BTreeMap<String, Standing>,
     intents: BTreeMap<String, Choice>,
+    placements: BTreeMap<String, Placement>,
     choices: Vec<Choice>,
 }
 
@@ -47,6 +48,7 @@ impl Memory {
             entries: BTreeMap::new(),
             standings: BTreeMap::new(),
             intents: BTreeMap::new(),
+            placements: BTreeMap::new(),
             choices: Vec::new(),
         }
     }
@@ -54,7 +56,7 @@ impl Memory {
     /// Writes the index rows for the node's next record. For a citation, `verdict` is the signed verdict that it cites;
     /// other facts ignore the argument.
     ///
-    /// A routing choice adds no rows here, because its record does not name the peer. [`Journal::seal`] indexes it.
+    /// A routing choice adds no rows here, because its record does not name the peer. [`Journal::commit`] indexes it.
     pub fn note(&mut self, fact: &Fact, verdict: Option<&Verdict>) {
         let position = self.advance();
         match fact {
@@ -114,6 +116,14 @@ impl Memory {
     fn advance(&mut self) -> u64 {
         self.last_position += 1;
         self.last_position
+    }
+
+    fn seal(&mut self, choice: Choice) -> u64 {
+        let position = self.advance();
+        self.standings.entry(choice.peer.clone()).or_default().apply(position, &choice.sealed());
+        self.intents.remove(&choice.peer);
+        self.choices.push(choice);
+        position
     }
 
     fn insert_rows(&mut self, position: u64, verdict_id: Digest, admission: Admission) {
@@ -186,9 +196,18 @@ impl Journal for Memory {
         Ok(self.intents.get(peer).cloned())
     }
 
+    fn made_block(&mut self, peer: &str) -> Result<bool, Infallible> {
+        let last_change = self.choices.iter().rfind(|choice| choice.peer == peer && choice.sealed().change.is_some());
+        Ok(last_change.is_some_and(|choice| matches!(choice.act, Act::Block { .. })))
+    }
+
+    fn placement(&mut self, peer: &str) -> Result<Option<Placement>, Infallible> {
+        Ok(self.placements.get(peer).copied())
+    }
+
     fn peers_in_hand(&mut self) -> Result<Vec<String>, Infallible> {
         let blocked = self.standings.iter().filter(|(_, standing)| standing.block.is_some()).map(|(peer, _)| peer);
-        Ok(blocked.chain(self.intents.keys()).cloned().collect())
+        Ok(blocked.chain(self.intents.keys()).chain(self.placements.keys()).cloned().collect())
     }
 
     fn salt(&mut self) -> Result<Salt, Infallible> {
@@ -196,22 +215,18 @@ impl Journal for Memory {
         Ok(Salt::new(*self.seed.commit(&self.salts_drawn.to_string()).as_bytes()))
     }
 
-    fn open(&mut self, intent: &Choice) -> Result<(), Infallible> {
-        self.intents.insert(intent.peer.clone(), intent.clone());
-        Ok(())
-    }
-
-    fn abandon(&mut self, peer: &str) -> Result<(), Infallible> {
-        self.intents.remove(peer);
-        Ok(())
-    }
-
-    fn seal(&mut self, choice: &Choice, _: Timestamp) -> Result<u64, Infallible> {
-        let position = self.advance();
-        self.standings.entry(choice.peer.clone()).or_default().apply(position, &choice.sealed());
-        self.choices.push(choice.clone());
-        self.intents.remove(&choice.peer);
-        Ok(position)
+    fn commit(&mut self, writes: &[JournalWrite], _: Timestamp) -> Result<Vec<u64>, Infallible> {
+        let mut positions = Vec::new();
+        for write in writes.iter().cloned() {
+            match write {
+                JournalWrite::Open(intent) => drop(self.intents.insert(intent.peer.clone(), intent)),
+                JournalWrite::Abandon(peer) => drop(self.intents.remove(&peer)),
+                JournalWrite::Seal(choice) => positions.push(self.seal(choice)),
+                JournalWrite::Place(peer, Some(placement)) => drop(self.placements.insert(peer, placement)),
+                JournalWrite::Place(peer, None) => drop(self.placements.remove(&peer)),
+            }
+        }
+        Ok(positions)
     }
 }
 

@@ -10,7 +10,7 @@ use hindlog_wire::{PublicKey, Timestamp, object};
 use serde::{Deserialize, Serialize};
 
 use crate::record::{list, optional, required, text};
-use crate::{Draft, Malformed, Occasion};
+use crate::{Block, Draft, Malformed, Occasion};
 
 /// The `compute_attestation` member that records a change of the rule.
 pub(crate) const MEMBER: &str = "stop_routing_rule";
@@ -107,6 +107,12 @@ impl Rule {
     /// least 1, so that one referee alone cannot reach a threshold of two or more.
     pub fn cap(&self) -> u32 {
         self.per_referee.map_or((self.after.get() - 1).max(1), NonZeroU32::get)
+    }
+
+    /// Returns whether a firing at `now` replaces `current`, the peer's active block, with a longer one. `protected`
+    /// means that someone else made that block on a host that [records requesters](crate::Host::records_requesters).
+    pub fn lengthens(&self, current: Block, protected: bool, now: Timestamp) -> bool {
+        !protected && Block::lasting(self.block_days, now).outlasts(current)
     }
 
     /// Fails if the referees with the keys `trusted` could never make the rule fire. Include the node's own key.

@@ -145,4 +145,9 @@ impl Host for ScriptedHost {
     fn unblock(&mut self, peer: &str, now: Timestamp) -> Result<Applied, HostError> {
         self.blocks.unblock(peer, now)
     }
+
+    /// The cases describe a Mesh-LLM host.
+    fn records_requesters(&self) -> bool {
+        true
+    }
 }

@@ -1,7 +1,6 @@
 //! The routing-choice record. It names the peer and the verdicts only by salted commitments, and links to nothing.
 
 use std::fmt;
-use std::num::NonZeroU32;
 use std::str::FromStr;
 
 use hindlog_capsule::{ActionType, SHA_256};
@@ -11,8 +10,8 @@ use hindlog_wire::{Digest, Timestamp, hex, object, serde_as_text, tokens};
 use serde::{Deserialize, Serialize};
 
 use super::{CHOICE, SPENT};
-use crate::record::{MESH, OURS, list, optional, required};
-use crate::{Draft, Firing, Malformed, Occasion, Opening, rule};
+use crate::record::{MESH, OURS, optional, required};
+use crate::{Draft, Firing, Malformed, Occasion, Opening, SealedFiring};
 
 /// The value of `requested_via` for a change that the node requested. It is Mesh-LLM's value, and is used for every
 /// kind of host.
@@ -38,10 +37,6 @@ impl Salt {
     /// its hex text.
     pub fn commit(&self, text: &str) -> Digest {
         Digest::of_parts(&[&self.0, text.as_bytes()])
-    }
-
-    pub(super) fn commit_all(&self, verdicts: &[Digest]) -> Vec<Digest> {
-        verdicts.iter().map(|id| self.commit(&id.to_string())).collect()
     }
 }
 
@@ -147,19 +142,6 @@ pub struct SealedChoice {
     pub firing: Option<SealedFiring>,
 }
 
-/// A [`Firing`] as its record shows it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SealedFiring {
-    /// The rule's threshold when it fired.
-    pub after: NonZeroU32,
-    /// The rule's window, in days, when it fired.
-    pub window_days: NonZeroU32,
-    /// The salted commitment to each verdict id, in order.
-    pub verdict_commitments: Vec<Digest>,
-    /// The position through which the peer's contradictions are spent.
-    pub through: Option<u64>,
-}
-
 impl Choice {
     /// Builds a block or an unblock from the separate arguments that Mesh-LLM's interface takes.
     #[cfg(feature = "conformance")]
@@ -181,7 +163,7 @@ impl Choice {
     /// Returns the private values that the node must keep to open the record's commitments later.
     pub fn opening(&self) -> Opening {
         let verdicts = match self.act.firing() {
-            Some(firing) => firing.verdicts.clone(),
+            Some(firing) => firing.cited().to_vec(),
             None => Vec::new(),
         };
         Opening { salt: self.salt, peer: self.peer.clone(), verdicts }
@@ -196,12 +178,7 @@ impl Choice {
             Act::ObservedUnblock => (ChoiceKind::Observed, Some(Change::Unblock), None),
             Act::Spend(_) => (ChoiceKind::Spent, None, None),
         };
-        let firing = self.act.firing().map(|&Firing { after, window_days, ref verdicts, through }| SealedFiring {
-            after,
-            window_days,
-            verdict_commitments: self.salt.commit_all(verdicts),
-            through,
-        });
+        let firing = self.act.firing().map(|firing| SealedFiring::of(firing, &self.salt));
         let until = until.map(Timestamp::floor_minute);
         SealedChoice { kind, change, peer_commitment: self.salt.commit(&self.peer), until, firing }
     }
@@ -265,41 +242,10 @@ impl SealedChoice {
     }
 }
 
-impl SealedFiring {
-    fn into_section(self) -> Object {
-        let mut section = grounds(self.after, self.window_days);
-        section.insert("verdict_commitments", self.verdict_commitments.into_iter().map(commitment).collect::<Value>());
-        section.insert_some("spent_through", self.through);
-        section
-    }
-
-    fn read(section: &Value) -> Result<Self, Malformed> {
-        Ok(Self {
-            after: required(section, "after", rule::setting)?,
-            window_days: required(section, "window_days", rule::setting)?,
-            verdict_commitments: required(section, "verdict_commitments", |all| list(all, committed))?,
-            through: optional(section, "spent_through", Value::as_u64)?,
-        })
-    }
-}
-
-impl Firing {
-    /// Returns the reason that is sent to the host with a block. It holds the number of verdicts, but not their ids.
-    pub(super) fn reason(&self) -> Value {
-        let mut reason = grounds(self.after, self.window_days);
-        reason.insert("contradictions", self.verdicts.len());
-        reason.into()
-    }
-}
-
-fn grounds(after: NonZeroU32, window_days: NonZeroU32) -> Object {
-    object! { "after" => after.get(), "rule" => rule::NAME, "window_days" => window_days.get() }
-}
-
-fn commitment(digest: Digest) -> Object {
+pub(super) fn commitment(digest: Digest) -> Object {
     object! { "alg" => SHA_256, "digest" => digest }
 }
 
-fn committed(commitment: &Value) -> Option<Digest> {
+pub(super) fn committed(commitment: &Value) -> Option<Digest> {
     commitment["digest"].as_digest().filter(|_| commitment["alg"] == SHA_256)
 }

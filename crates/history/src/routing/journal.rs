@@ -3,7 +3,7 @@
 use hindlog_wire::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Assessment, Block, Change, Choice, Rule, Salt, SealedChoice};
+use crate::{Assessment, Block, Change, Choice, Placement, Rule, Salt, SealedChoice};
 
 /// The durable state that makes calls to the host recoverable after a crash. Each method is its own transaction, so no
 /// transaction is open while the host is called.
@@ -23,21 +23,34 @@ pub trait Journal {
     /// Returns the pending intent for `peer`, if there is one.
     fn intent(&mut self, peer: &str) -> Result<Option<Choice>, Self::Error>;
 
-    /// Returns the peers that have a pending intent or a [`Standing::block`].
+    /// Returns whether the node made the peer's [`Standing::block`] itself, as opposed to observing it on the host.
+    fn made_block(&mut self, peer: &str) -> Result<bool, Self::Error>;
+
+    /// Returns the peer's placement on the run's host. Each host has its own placements.
+    fn placement(&mut self, peer: &str) -> Result<Option<Placement>, Self::Error>;
+
+    /// Returns the peers that have a pending intent, a placement or a [`Standing::block`].
     fn peers_in_hand(&mut self) -> Result<Vec<String>, Self::Error>;
 
     /// Returns a fresh, secret salt.
     fn salt(&mut self) -> Result<Salt, Self::Error>;
 
-    /// Stores `intent` durably as its peer's pending intent.
-    fn open(&mut self, intent: &Choice) -> Result<(), Self::Error>;
+    /// Makes `writes`, in order, in one durable commit. Returns the position of each record that it sealed.
+    fn commit(&mut self, writes: &[JournalWrite], now: Timestamp) -> Result<Vec<u64>, Self::Error>;
+}
 
-    /// Removes the peer's intent, and seals nothing.
-    fn abandon(&mut self, peer: &str) -> Result<(), Self::Error>;
-
-    /// In one commit: seals [`Choice::draft`], keeps [`Choice::opening`], applies the record to the peer's
-    /// [`Standing`], and removes the peer's intent if it has one. Returns the record's position.
-    fn seal(&mut self, choice: &Choice, now: Timestamp) -> Result<u64, Self::Error>;
+/// One part of a [`Journal::commit`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum JournalWrite {
+    /// Stores the choice as its peer's pending intent.
+    Open(Choice),
+    /// Removes this peer's intent, and seals nothing.
+    Abandon(String),
+    /// Seals [`Choice::draft`], keeps [`Choice::opening`], applies the record to the peer's [`Standing`], and removes
+    /// the peer's intent if it has one.
+    Seal(Choice),
+    /// Sets this peer's placement on the run's host, or removes it.
+    Place(String, Option<Placement>),
 }
 
 /// A peer's routing state, which is the result of applying its routing records in order. It can be rebuilt from those

@@ -1,18 +1,29 @@
 //! Blocking and unblocking peers, and the records of those changes.
 
 mod acting;
+mod actor;
+mod backoff;
 mod choice;
+mod firing;
 mod host;
 mod journal;
 mod opening;
+mod outcome;
+mod placement;
+mod placing;
+mod settling;
 
-pub use self::acting::{Actor, Outcome, RefusalWait, Step};
+pub use self::actor::Actor;
+pub use self::backoff::RefusalWait;
 #[cfg(feature = "conformance")]
 pub use self::choice::ChoiceError;
-pub use self::choice::{Act, Change, Choice, ChoiceKind, Salt, SaltError, SealedChoice, SealedFiring};
-pub use self::host::{Applied, Block, Host, HostChange, HostError};
-pub use self::journal::{Journal, Standing};
+pub use self::choice::{Act, Change, Choice, ChoiceKind, Salt, SaltError, SealedChoice};
+pub use self::firing::{FurtherVerdicts, SealedFiring};
+pub use self::host::{Applied, Block, Host, HostChange, HostError, HostRequest};
+pub use self::journal::{Journal, JournalWrite, Standing};
 pub use self::opening::{Opening, OpeningError};
+pub use self::outcome::{Outcome, Step};
+pub use self::placement::Placement;
 
 /// The `compute_attestation` member that records a block or an unblock.
 pub(crate) const CHOICE: &str = "local_routing_choice";

@@ -45,8 +45,11 @@ impl Opening {
         if self.salt.commit(&self.peer) != choice.peer_commitment {
             return Err(OpeningError::Peer);
         }
-        let committed = choice.firing.as_ref().map_or(&[][..], |firing| &firing.verdict_commitments);
-        if self.salt.commit_all(&self.verdicts) == committed { Ok(()) } else { Err(OpeningError::Verdicts) }
+        let commits_to_verdicts = match &choice.firing {
+            Some(firing) => firing.commits_to(&self.verdicts, &self.salt),
+            None => self.verdicts.is_empty(),
+        };
+        if commits_to_verdicts { Ok(()) } else { Err(OpeningError::Verdicts) }
     }
 
     /// Returns the document to give to a third party: `{"record": {...}, "opening": {"salt", "peer", "verdicts"}}`.

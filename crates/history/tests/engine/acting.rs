@@ -1,4 +1,3 @@
-use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use hindlog_history::memory::BlockList;
@@ -15,7 +14,7 @@ fn due() -> Node {
 }
 
 impl Node {
-    fn act<H: Host>(&mut self, host: &mut H, acts: impl FnOnce(&mut Actor<'_, Memory, H>)) -> Vec<Step> {
+    pub fn act<H: Host>(&mut self, host: &mut H, acts: impl FnOnce(&mut Actor<'_, Memory, H>)) -> Vec<Step> {
         let mut actor = Actor::new(&mut self.memory, host, self.now);
         acts(&mut actor);
         actor.finish().into_iter().map(|outcome| outcome.step).collect()
@@ -28,27 +27,18 @@ impl Node {
         })
     }
 
-    fn acts(&self) -> Vec<(ChoiceKind, Option<Change>)> {
+    pub fn acts(&self) -> Vec<(ChoiceKind, Option<Change>)> {
         self.memory.choices().iter().map(Choice::sealed).map(|choice| (choice.kind, choice.change)).collect()
     }
 }
 
-const BLOCKED: (ChoiceKind, Option<Change>) = (ChoiceKind::Made, Some(Change::Block));
-const UNBLOCKED: (ChoiceKind, Option<Change>) = (ChoiceKind::Made, Some(Change::Unblock));
+pub const BLOCKED: (ChoiceKind, Option<Change>) = (ChoiceKind::Made, Some(Change::Block));
+pub const UNBLOCKED: (ChoiceKind, Option<Change>) = (ChoiceKind::Made, Some(Change::Unblock));
 
-/// A journal that simulates a crash just before, or just after, one of its writes.
-struct Frail<'a> {
-    memory: &'a mut Memory,
-    moments_left: Cell<u32>,
-}
-
-impl Frail<'_> {
-    fn write<T>(&mut self, write: impl FnOnce(&mut Memory) -> T) -> Result<T, ()> {
-        let moment = |left: &Cell<u32>| left.get().checked_sub(1).map(|rest| left.set(rest)).ok_or(());
-        moment(&self.moments_left)?;
-        let written = write(self.memory);
-        moment(&self.moments_left).map(|()| written)
-    }
+/// A journal that simulates a crash just before, or just after, one of its commits.
+pub struct Frail<'a> {
+    pub memory: &'a mut Memory,
+    pub moments_left: u32,
 }
 
 impl Journal for Frail<'_> {
@@ -63,20 +53,23 @@ impl Journal for Frail<'_> {
     fn intent(&mut self, peer: &str) -> Result<Option<Choice>, ()> {
         self.memory.intent(peer).map_err(drop)
     }
+    fn made_block(&mut self, peer: &str) -> Result<bool, ()> {
+        self.memory.made_block(peer).map_err(drop)
+    }
+    fn placement(&mut self, peer: &str) -> Result<Option<Placement>, ()> {
+        self.memory.placement(peer).map_err(drop)
+    }
     fn peers_in_hand(&mut self) -> Result<Vec<String>, ()> {
         self.memory.peers_in_hand().map_err(drop)
     }
     fn salt(&mut self) -> Result<Salt, ()> {
         self.memory.salt().map_err(drop)
     }
-    fn open(&mut self, intent: &Choice) -> Result<(), ()> {
-        self.write(|memory| memory.open(intent).unwrap())
-    }
-    fn abandon(&mut self, peer: &str) -> Result<(), ()> {
-        self.write(|memory| memory.abandon(peer).unwrap())
-    }
-    fn seal(&mut self, choice: &Choice, now: Timestamp) -> Result<u64, ()> {
-        self.write(|memory| memory.seal(choice, now).unwrap())
+    fn commit(&mut self, writes: &[JournalWrite], now: Timestamp) -> Result<Vec<u64>, ()> {
+        self.moments_left = self.moments_left.checked_sub(1).ok_or(())?;
+        let positions = self.memory.commit(writes, now).unwrap();
+        self.moments_left = self.moments_left.checked_sub(1).ok_or(())?;
+        Ok(positions)
     }
 }
 
@@ -104,11 +97,11 @@ impl Host for Failing<'_> {
 
 #[test]
 fn after_a_crash_at_any_step_the_log_and_the_host_agree() {
-    // Each of the two acts makes two writes, and the host is called between them.
+    // Each of the two acts makes two commits, and the host is called between them.
     for (moments, took_effect) in [0, 0, 1, 1, 1, 1, 2, 2].into_iter().enumerate() {
         let mut node = due();
         let mut host = BlockList::default();
-        let mut journal = Frail { memory: &mut node.memory, moments_left: Cell::new(moments as u32) };
+        let mut journal = Frail { memory: &mut node.memory, moments_left: moments as u32 };
         let mut actor = Actor::new(&mut journal, &mut host, node.now);
         assert_eq!(
             actor.run_rule(&rule(2), ["a"], &mut RefusalWait::default()).and_then(|()| actor.unblock("a")),
@@ -187,7 +180,7 @@ fn a_timed_block_lapses_with_no_record() {
     assert_eq!(node.run(&mut host, &rule), []);
     let lift = |actor: &mut Actor<'_, Memory, BlockList>| {
         actor.catch_up().unwrap().unwrap();
-        actor.lift_lapsed();
+        actor.lift_lapsed().unwrap();
     };
     assert_eq!(node.act(&mut host, lift), [Step::Lapsed]);
     assert!(host.0.is_empty());
@@ -196,13 +189,13 @@ fn a_timed_block_lapses_with_no_record() {
 }
 
 #[test]
-fn changes_by_others_are_sealed_once_and_never_replaced() {
+fn changes_by_others_are_sealed_once_and_never_shortened() {
     let mut node = due();
     let mut host = BlockList::default();
-    let theirs = Block { until: Some(node.now.saturating_add_seconds(DAY)) };
+    let theirs = Block { until: None };
     host.0.insert("a".into(), theirs);
     assert!(matches!(node.run(&mut host, &rule(2))[..], [Step::Observed { .. }, Step::AlreadyBlocked { .. }]));
-    let steps = node.act(&mut host, |actor| actor.block(" a ", None).unwrap());
+    let steps = node.act(&mut host, |actor| actor.block(" a ", 1.try_into().ok()).unwrap());
     assert!(matches!(steps[..], [Step::AlreadyBlocked { position: None, .. }]));
     assert_eq!(host.0["a"], theirs);
 

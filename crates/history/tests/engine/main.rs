@@ -1,6 +1,7 @@
 //! Tests of the gates, counts, rule and routing changes, with every record really sealed and read back.
 
 mod acting;
+mod ends;
 mod fires;
 mod gates;
 mod records;

@@ -67,6 +67,28 @@ fn a_false_opening_fails() {
 }
 
 #[test]
+fn a_block_on_any_number_of_verdicts_fits_a_ledger_line_and_opens() {
+    let mut node = Node::new("me");
+    let example = published_example();
+    for (number, cited) in [(10_000, 10_000), (10_001, 10_001), (300_000, 100_000)] {
+        let verdicts = (0..number).map(|n: u32| Digest::of(n.to_string())).collect();
+        let firing = Firing { verdicts, ..example.act.firing().unwrap().clone() };
+        let choice = Choice { act: Act::Block { until: None, firing: Some(firing) }, ..example.clone() };
+        let (record, _) = node.seal(choice.draft(&node.occasion()), NO_VERDICT);
+        assert!(record.line().len() < 1_000_000, "{number}");
+        assert_eq!(record.line().contains("further_verdicts"), number > 10_000);
+
+        let document = choice.opening().document(record.value().clone());
+        let (_, sealed, mut opening) = Opening::check_document(&document).unwrap();
+        assert_eq!(opening.verdicts.len(), cited);
+        opening.verdicts.pop();
+        assert_eq!(opening.opens(&sealed), Err(OpeningError::Verdicts));
+        opening.verdicts.push(Digest::of("another"));
+        assert_eq!(opening.opens(&sealed), Err(OpeningError::Verdicts));
+    }
+}
+
+#[test]
 fn an_ask_carries_only_its_records_and_their_true_payloads() {
     let mut node = Node::new("me");
     let action = |name: &str| {

@@ -84,6 +84,8 @@ pub enum Refused {
     Delivery(#[from] hindlog_history::Refusal),
     #[error("another run has been acting on the host for {0} seconds; try again when it ends")]
     HostBusy(u64),
+    #[error("no block can be made or undone, because {host} gave no list of its blocks: {cause}")]
+    HostUnlisted { host: String, cause: hindlog_history::HostError },
     #[error(
         "the host is still {old}, as {new} did not take every block in force{}: {cause}; mend it, or unblock first",
         if moved.is_empty() { String::new() } else { format!(" (it did block {})", moved.join(", ")) }

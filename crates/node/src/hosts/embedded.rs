@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use hindlog_history::{Applied, Block, Host, HostError};
+use hindlog_history::{Applied, Block, Host, HostError, HostRequest};
 use hindlog_wire::Timestamp;
 use hindlog_wire::json::Value;
 
@@ -49,5 +49,25 @@ impl Host for EmbeddedHost {
 
     fn unblock(&mut self, peer: &str, now: Timestamp) -> Result<Applied, HostError> {
         self.call(|host| host.unblock(peer, now))
+    }
+
+    fn apply(&mut self, requests: &[HostRequest], now: Timestamp) -> Vec<Result<Applied, HostError>> {
+        self.call(|host| Ok(host.apply(requests, now))).unwrap_or_else(|error| vec![Err(error); requests.len()])
+    }
+
+    fn lifted(&mut self) -> Result<BTreeMap<String, Block>, HostError> {
+        self.call(|host| host.lifted())
+    }
+
+    fn covering(&self, block: Block, now: Timestamp) -> Block {
+        self.call(|host| Ok(host.covering(block, now))).unwrap_or(block)
+    }
+
+    fn keeps_ends(&self) -> bool {
+        self.call(|host| Ok(host.keeps_ends())) == Ok(true)
+    }
+
+    fn records_requesters(&self) -> bool {
+        self.call(|host| Ok(host.records_requesters())) == Ok(true)
     }
 }

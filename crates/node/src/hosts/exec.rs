@@ -9,19 +9,23 @@ use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use hindlog_history::{Applied, Block, Host, HostError};
+use hindlog_history::{Applied, Block, Host, HostError, HostRequest};
 use hindlog_wire::Timestamp;
 use hindlog_wire::json::Value;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{MAX_LIST_BYTES, TIME_LIMIT, listed};
+use super::{MAX_LIST_BYTES, TIME_LIMIT, apply_one, collect_list};
 use crate::{Error, Invalid, Result};
 
 const POLL: Duration = Duration::from_millis(1);
 /// How much of a program's complaint is quoted.
 const QUOTED_CHARS: usize = 300;
 
-pub(super) struct Program(pub PathBuf);
+pub(super) struct Program {
+    path: PathBuf,
+    /// What the program listed last.
+    listed: BTreeMap<String, Block>,
+}
 
 pub(super) fn checked(program: PathBuf) -> Result<PathBuf> {
     if fs::metadata(&program).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0) {
@@ -31,13 +35,17 @@ pub(super) fn checked(program: PathBuf) -> Result<PathBuf> {
 }
 
 impl Program {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, listed: BTreeMap::new() }
+    }
+
     /// Runs the program, and returns what it printed if it succeeded. The output goes to files, because a process that
     /// the program leaves behind could hold a pipe open.
     fn call(&self, arguments: &[&str], reason: &Value) -> Result<String, HostError> {
-        let call = format!("{} {}", self.0.display(), arguments.first().unwrap_or(&""));
+        let call = format!("{} {}", self.path.display(), arguments.first().unwrap_or(&""));
         let start = || {
             let outputs = [tempfile::tempfile()?, tempfile::tempfile()?];
-            let mut command = Command::new(&self.0);
+            let mut command = Command::new(&self.path);
             command.args(arguments).env("HINDLOG_REASON", reason.to_string()).stdin(Stdio::null());
             // The program gets its own process group, so that a timeout also ends whatever a script started.
             command.stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?).process_group(0);
@@ -57,41 +65,81 @@ impl Program {
         Err(if status.code().is_some() { HostError::Refused(cause) } else { HostError::Unclear(cause) })
     }
 
-    /// A program's success is not enough: its own list must show the change.
-    fn confirm(&mut self, peer: &str, blocked: bool, now: Timestamp) -> Result<Applied, HostError> {
-        let blocks = self.list(now).map_err(|error| HostError::Unclear(format!("after the change, {error}")))?;
-        match blocks.get(peer).filter(|block| block.holds_at(now)) {
-            block if block.is_some() == blocked => Ok(Applied { until: block.and_then(|b| b.until), not_saved: None }),
-            _ => Err(HostError::Unclear(format!(
-                "{} succeeded, but its list does not show the change",
-                self.0.display()
-            ))),
+    fn send(&self, request: &HostRequest) -> Result<(), HostError> {
+        let until = request.block.and_then(|block| block.until).map(|until| until.to_string());
+        let mut arguments = vec![if request.block.is_some() { "block" } else { "unblock" }, &request.peer];
+        arguments.extend(until.as_deref());
+        self.call(&arguments, &request.reason).map(drop)
+    }
+
+    /// Lengthens a block for a program that does nothing when it is asked to block a peer that it lists already.
+    fn unblock_and_send(&self, request: &HostRequest) -> Result<(), HostError> {
+        self.send(&HostRequest::new(&request.peer, None))?;
+        self.send(request).map_err(|error| HostError::Unclear(format!("after removing the earlier block, {error}")))
+    }
+
+    /// Lists the blocks once for a whole batch. If that fails, each change that seemed to succeed becomes unclear.
+    fn list_after(&mut self, sent: &mut [Result<(), HostError>], now: Timestamp) {
+        if sent.iter().any(Result::is_ok)
+            && let Err(error) = self.list(now)
+        {
+            for result in sent.iter_mut().filter(|result| result.is_ok()) {
+                *result = Err(HostError::Unclear(format!("after the change, {error}")));
+            }
         }
+    }
+
+    /// A program's success is not enough: its own list must show the change.
+    fn confirm(&self, request: &HostRequest, now: Timestamp) -> Result<Applied, HostError> {
+        let active = self.listed.get(&request.peer).filter(|block| block.holds_at(now));
+        if active.is_some() != request.block.is_some() {
+            let program = self.path.display();
+            return Err(HostError::Unclear(format!("{program} succeeded, but its list does not show the change")));
+        }
+        Ok(Applied { until: active.and_then(|block| block.until), not_saved: None })
     }
 }
 
 impl Host for Program {
     fn list(&mut self, _: Timestamp) -> Result<BTreeMap<String, Block>, HostError> {
-        let read = |line: &str| {
-            let (peer, until) = line.split_once('\t').unwrap_or((line, ""));
-            let until = Some(until.trim()).filter(|until| !until.is_empty()).map(str::parse).transpose();
-            let unreadable =
-                |error| HostError::Unclear(format!("in its list, the end of the block of {peer:.64}: {error}"));
-            listed(peer, Block { until: until.map_err(unreadable)? })
-        };
-        self.call(&["list"], &Value::Null)?.lines().filter(|line| !line.trim().is_empty()).map(read).collect()
+        let printed = self.call(&["list"], &Value::Null)?;
+        self.listed = collect_list(printed.lines().filter(|line| !line.trim().is_empty()).map(read_entry))?;
+        Ok(self.listed.clone())
     }
 
     fn block(&mut self, peer: &str, block: Block, reason: &Value, now: Timestamp) -> Result<Applied, HostError> {
-        let until = block.until.map(|until| until.to_string());
-        self.call(&["block", peer].into_iter().chain(until.as_deref()).collect::<Vec<_>>(), reason)?;
-        self.confirm(peer, true, now)
+        apply_one(self, HostRequest { peer: peer.into(), block: Some(block), reason: reason.clone() }, now)
     }
 
     fn unblock(&mut self, peer: &str, now: Timestamp) -> Result<Applied, HostError> {
-        self.call(&["unblock", peer], &Value::Null)?;
-        self.confirm(peer, false, now)
+        apply_one(self, HostRequest::new(peer, None), now)
     }
+
+    fn apply(&mut self, requests: &[HostRequest], now: Timestamp) -> Vec<Result<Applied, HostError>> {
+        let before = self.listed.clone();
+        let mut sent: Vec<_> = requests.iter().map(|request| self.send(request)).collect();
+        self.list_after(&mut sent, now);
+
+        let mut sent_again = false;
+        for (request, result) in requests.iter().zip(&mut sent) {
+            let unchanged = self.listed.get(&request.peer).filter(|entry| before.get(&request.peer) == Some(entry));
+            if result.is_ok() && request.block.zip(unchanged).is_some_and(|(block, entry)| block.outlasts(*entry)) {
+                *result = self.unblock_and_send(request);
+                sent_again = true;
+            }
+        }
+        if sent_again {
+            self.list_after(&mut sent, now);
+        }
+        requests.iter().zip(sent).map(|(request, result)| result.and_then(|()| self.confirm(request, now))).collect()
+    }
+}
+
+fn read_entry(line: &str) -> Result<(&str, Block), HostError> {
+    let (peer, until) = line.split_once('\t').unwrap_or((line, ""));
+    let until = Some(until.trim()).filter(|until| !until.is_empty()).map(str::parse).transpose();
+    let unreadable = |error| HostError::Unclear(format!("in its list, the end of the block of {peer:.64}: {error}"));
+    Ok((peer, Block { until: until.map_err(unreadable)? }))
 }
 
 /// Ends the program and its group if it passes the limit on time or on output.

@@ -5,11 +5,12 @@ use std::num::NonZeroU32;
 
 use hindlog_history::{Applied, Block, Host, HostError};
 use hindlog_wire::json::Value;
-use hindlog_wire::{PublicKey, Timestamp, object};
+use hindlog_wire::{PublicKey, Timestamp};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 
-use super::{MAX_LIST_BYTES, TIME_LIMIT, listed};
+use super::{MAX_LIST_BYTES, TIME_LIMIT, collect_list};
 use crate::transport::{HttpRequest, Received, Transport, Url};
 use crate::{Invalid, Result};
 
@@ -17,19 +18,22 @@ use crate::{Invalid, Result};
 pub(super) const DAYS: NonZeroU32 = NonZeroU32::MIN.saturating_add(6);
 
 pub(super) struct MeshLlm<'a> {
-    pub transport: &'a dyn Transport,
+    transport: &'a dyn Transport,
     /// The host's address, without a path.
-    pub base: String,
+    base: String,
+    /// The host's last list.
+    listed: BTreeMap<String, Listed>,
 }
 
 #[derive(Deserialize)]
 struct List {
-    blocks: BTreeMap<String, Length>,
+    blocks: BTreeMap<String, Listed>,
 }
 
 #[derive(Deserialize)]
-struct Length {
+struct Listed {
     until_ms: Option<i64>,
+    reason: Option<serde_json::Value>,
 }
 
 #[derive(Deserialize)]
@@ -53,8 +57,12 @@ pub(super) fn checked(url: &str) -> Result<String> {
     }
 }
 
-impl MeshLlm<'_> {
-    fn post(&self, path: &str, change: &str, peer: &str, body: Value) -> Result<Applied, HostError> {
+impl<'a> MeshLlm<'a> {
+    pub fn new(transport: &'a dyn Transport, base: String) -> Self {
+        Self { transport, base, listed: BTreeMap::new() }
+    }
+
+    fn post(&self, path: &str, change: &str, peer: &str, body: &serde_json::Value) -> Result<Applied, HostError> {
         // The host would take capitals too, and then list the peer under another name than the log's.
         if peer.parse::<PublicKey>().ok().is_none_or(|key| key.to_string() != peer) {
             return Err(HostError::Refused("mesh-llm names a peer by its node id, 64 hex digits in lower case".into()));
@@ -97,8 +105,11 @@ impl Host for MeshLlm<'_> {
     /// The host lapses blocks by its own clock, so a block that is over is left out and never lifted.
     fn list(&mut self, now: Timestamp) -> Result<BTreeMap<String, Block>, HostError> {
         let List { blocks } = self.call("", None)?;
-        let blocks = blocks.iter().map(|(peer, length)| listed(peer, Block { until: end(length.until_ms)? }));
-        blocks.filter(|block| !block.as_ref().is_ok_and(|(_, block)| !block.holds_at(now))).collect()
+        self.listed = blocks;
+        let entries = self.listed.iter().map(|(peer, entry)| Ok((&**peer, Block { until: end(entry.until_ms)? })));
+        let mut blocks = collect_list(entries)?;
+        blocks.retain(|_, block| block.holds_at(now));
+        Ok(blocks)
     }
 
     fn block(&mut self, peer: &str, block: Block, reason: &Value, now: Timestamp) -> Result<Applied, HostError> {
@@ -107,15 +118,31 @@ impl Host for MeshLlm<'_> {
             Some(_) if block == Block::lasting(Some(DAYS), now) => "seven_days",
             Some(_) => return Err(HostError::Refused(Invalid::MeshLlmBlockLength(DAYS).to_string())),
         };
-        let mut body = object! { "length" => length, "peer" => peer };
+        let mut body = json!({ "length": length, "peer": peer });
         if !reason.is_null() {
-            body.insert("reason", reason.clone());
+            body["reason"] = json!(reason);
+        } else if let Some(Listed { reason: Some(earlier), .. }) = self.listed.get(peer) {
+            // The host replaces a block whole, so lengthening one would erase its reason.
+            body["reason"] = earlier.clone();
         }
-        self.post("", "block", peer, body.into())
+        self.post("", "block", peer, &body)
     }
 
     fn unblock(&mut self, peer: &str, _: Timestamp) -> Result<Applied, HostError> {
-        self.post("/unblock", "unblock", peer, object! { "peer" => peer }.into())
+        self.post("/unblock", "unblock", peer, &json!({ "peer": peer }))
+    }
+
+    fn covering(&self, block: Block, now: Timestamp) -> Block {
+        let week = Block::lasting(Some(DAYS), now);
+        if block.outlasts(week) { Block { until: None } } else { week }
+    }
+
+    fn keeps_ends(&self) -> bool {
+        true
+    }
+
+    fn records_requesters(&self) -> bool {
+        true
     }
 }
 

@@ -5,13 +5,15 @@ mod exec;
 mod file;
 mod mesh_llm;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use hindlog_history::{Block, Host, HostError, clean_name};
+use hindlog_history::{Applied, Block, Host, HostError, HostRequest, clean_name};
+use hindlog_wire::Timestamp;
 
 pub(crate) use self::embedded::EmbeddedHost;
 use crate::transport::Transport;
@@ -21,6 +23,9 @@ use crate::{Error, Invalid, Name, Result};
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// The longest list of blocks that is read.
 const MAX_LIST_BYTES: usize = 16 << 20;
+/// How long a run waits for another to finish with the host. It is longer than a run takes against a host that hangs.
+pub(crate) const TURN_WAIT: Duration = Duration::from_secs(60);
+const TURN_POLL: Duration = Duration::from_millis(5);
 
 /// Where blocks take effect. As text it is `store`, `file:PATH`, `exec:PROGRAM`, `mesh-llm:URL` or
 /// `embedded:NAME`.
@@ -69,13 +74,28 @@ impl HostSetting {
     ) -> Option<Box<dyn Host + 'a>> {
         match self {
             Self::Store => None,
-            Self::File(path) => Some(Box::new(file::BlockFile(path.clone()))),
-            Self::Exec(program) => Some(Box::new(exec::Program(program.clone()))),
-            Self::MeshLlm(url) => Some(Box::new(mesh_llm::MeshLlm { transport, base: url.clone() })),
+            Self::File(path) => Some(Box::new(file::BlockFile::new(path.clone()))),
+            Self::Exec(program) => Some(Box::new(exec::Program::new(program.clone()))),
+            Self::MeshLlm(url) => Some(Box::new(mesh_llm::MeshLlm::new(transport, url.clone()))),
             Self::Embedded(name) => match embedded {
                 Some(host) if host.name == *name => Some(Box::new(host.clone())),
                 _ => Some(Box::new(EmbeddedHost::absent(name.clone()))),
             },
+        }
+    }
+
+    /// Fails if the host gives no list of its blocks. This changes nothing, and waits for no run.
+    pub(crate) fn probe(
+        &self,
+        transport: &dyn Transport,
+        embedded: Option<&EmbeddedHost>,
+        now: Timestamp,
+    ) -> Result<(), HostError> {
+        match self {
+            Self::File(path) => file::read(path).map(drop),
+            // Only the embedding program can reach its host, so in any other process there is nothing to check.
+            Self::Embedded(name) if embedded.is_none_or(|host| host.name != *name) => Ok(()),
+            _ => self.connect(transport, embedded).map_or(Ok(()), |mut host| host.list(now).map(drop)),
         }
     }
 }
@@ -109,8 +129,36 @@ impl fmt::Display for HostSetting {
 
 hindlog_wire::serde_as_text!(HostSetting);
 
-/// One block of a host's list, under the name that this node would give its peer.
-fn listed(peer: &str, block: Block) -> Result<(String, Block), HostError> {
-    let name = clean_name(peer).map_err(|error| HostError::Unclear(format!("in its list, {error}")))?;
-    Ok((name.into(), block))
+/// Repeats `attempt` until it gets the lock that it tries for. Returns `None` after [`TURN_WAIT`].
+pub(crate) fn wait_for_turn<T, E>(mut attempt: impl FnMut() -> Result<Option<T>, E>) -> Result<Option<T>, E> {
+    let start = Instant::now();
+    while start.elapsed() < TURN_WAIT {
+        if let Some(lock) = attempt()? {
+            return Ok(Some(lock));
+        }
+        std::thread::sleep(TURN_POLL);
+    }
+    Ok(None)
+}
+
+/// Collects a host's entries under the names that this node would give their peers. If a peer has several entries, it
+/// is blocked for as long as any of them holds.
+fn collect_list<'a>(
+    entries: impl Iterator<Item = Result<(&'a str, Block), HostError>>,
+) -> Result<BTreeMap<String, Block>, HostError> {
+    let mut blocks = BTreeMap::new();
+    for entry in entries {
+        let (peer, block) = entry?;
+        let name = clean_name(peer).map_err(|error| HostError::Unclear(format!("in its list, {error}")))?;
+        let longest = blocks.entry(name.to_string()).or_insert(block);
+        if block.outlasts(*longest) {
+            *longest = block;
+        }
+    }
+    Ok(blocks)
+}
+
+/// Makes a single change on a host that implements [`Host::apply`] itself.
+fn apply_one(host: &mut impl Host, request: HostRequest, now: Timestamp) -> Result<Applied, HostError> {
+    host.apply(&[request], now).pop().unwrap_or_else(|| Err(HostError::Unclear("it gave no answer".into())))
 }

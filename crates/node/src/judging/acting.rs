@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use std::sync::PoisonError;
 
 use hindlog_history::{Actor, Host, HostChange, HostError, Outcome, RefusalWait, Rule, Step};
+use hindlog_store::Lease;
 use hindlog_wire::Digest;
 use serde::Serialize;
 
@@ -59,7 +60,7 @@ impl Node {
     /// It is safe to repeat, and to run from several processes at once.
     pub fn run_rule(&self) -> Result<Run> {
         self.after_catching_up(|actor| {
-            actor.lift_lapsed();
+            actor.lift_lapsed()?;
             if let (Some(rule), due) = self.due(self.read(|log| self.rows(log).judged_peers())?)? {
                 actor.run_rule(&rule, due, &mut RefusalWait::default())?;
             }
@@ -67,7 +68,8 @@ impl Node {
         })
     }
 
-    /// Blocks a peer by hand, for that many days or until it is undone. An existing block is never replaced.
+    /// Blocks a peer by hand, for that many days or until it is undone. A block that would end sooner is
+    /// lengthened, and a block is never shortened.
     pub fn block(&self, peer: &Name, days: Option<NonZeroU32>) -> Result<Run> {
         self.after_catching_up(|actor| actor.block(peer, days))
     }
@@ -76,23 +78,37 @@ impl Node {
     /// spent first, or the next run would overturn the undo with them.
     pub fn unblock(&self, peer: &Name) -> Result<Run> {
         self.after_catching_up(|actor| {
-            actor.lift_lapsed();
-            if self.route([&**peer])?.is_empty()
-                && let (Some(rule), due) = self.due([peer.to_string()])?
+            actor.lift_lapsed()?;
+            if let (Some(rule), due) = self.due([peer.to_string()])?
+                && !due.is_empty()
+                && self.route([&**peer])?.is_empty()
             {
-                actor.run_rule(&rule, due, &mut RefusalWait::default())?;
+                actor.spend(&rule, peer)?;
             }
             actor.unblock(peer)
         })
     }
 
-    /// Finishes what an earlier run left open, and seals what others changed on the host. The host is not changed.
+    /// Finishes what an earlier run left open, and seals what others changed on the host. The only change to the host
+    /// is to put back a block that was lifted before its end, by a clock that was ahead.
     pub fn catch_up(&self) -> Result<Run> {
         self.warn_of_lost_openings()?;
         if self.host()? == HostSetting::Store || self.store.is_replica()? {
             return Ok(Run::default());
         }
-        self.run_acts(&mut self.leased()?, &self.host()?, |actor| Ok(actor.catch_up()?.err()))
+        self.run_acts(&self.lease()?, &self.host()?, |actor| Ok(actor.catch_up()?.err()))
+    }
+
+    /// Fails if the host gives no list of its blocks, in which case no block can be made or undone. It takes no lease,
+    /// and changes neither the store nor the host. An embedded host is checked only in the program that embeds it, and
+    /// a replica has no host to check.
+    pub fn check_host(&self) -> Result<()> {
+        if self.store.is_replica()? {
+            return Ok(());
+        }
+        let host = self.host()?;
+        let probed = host.probe(&*self.transport, self.embedded_host.as_ref(), self.now());
+        probed.map_err(|cause| Refused::HostUnlisted { host: host.to_string(), cause }.into())
     }
 
     /// Moves to another host, and seals that. The blocks in force are put on the new host first. If it refuses one, the
@@ -100,24 +116,23 @@ impl Node {
     pub fn set_host(&self, host: HostSetting) -> Result<Run> {
         let host = host.resolved()?;
         host.check_length(self.rule()?.and_then(|rule| rule.block_days))?;
-        let mut journal = self.leased()?;
+        let lease = self.lease()?;
         let old = self.host()?;
-        let Run { mut outcomes, host_error } =
-            self.run_acts(&mut journal, &old, |actor| Ok(actor.catch_up()?.err()))?;
+        let Run { mut outcomes, host_error } = self.run_acts(&lease, &old, |actor| Ok(actor.catch_up()?.err()))?;
         if old == host {
             return Ok(Run { outcomes, host_error });
         }
         if let Some(error) = host_error {
             log::warn!("{old} gave no list, so the blocks in the log are carried over: {error}");
         }
-        let carried = self.run_acts(&mut journal, &host, |actor| Ok(actor.take_over()?.err()))?;
+        let carried = self.run_acts(&lease, &host, |actor| Ok(actor.take_over()?.err()))?;
         if let Some(cause) = carried.host_error {
             let moved = carried.outcomes.into_iter().map(|acted| acted.outcome.peer).collect();
             return Err(Refused::HostNotChanged { old: old.to_string(), new: host.to_string(), moved, cause }.into());
         }
         let change = HostChange(host.to_string());
         self.write(|log| log.seal_draft(|occasion| change.draft(occasion), &Private::default()))?;
-        let found = self.run_acts(&mut journal, &host, |actor| Ok(actor.catch_up()?.err()))?;
+        let found = self.run_acts(&lease, &host, |actor| Ok(actor.catch_up()?.err()))?;
         outcomes.extend(carried.outcomes.into_iter().chain(found.outcomes));
         Ok(Run { outcomes, ..found })
     }
@@ -161,9 +176,9 @@ impl Node {
 
     fn after_catching_up(&self, acts: impl FnOnce(&mut Acts<'_, '_>) -> Result<()>) -> Result<Run> {
         self.warn_of_lost_openings()?;
-        let mut journal = self.leased()?;
+        let lease = self.lease()?;
         let host = self.host()?;
-        self.run_acts(&mut journal, &host, |actor| {
+        self.run_acts(&lease, &host, |actor| {
             // If the log is its own host, there is nothing to catch up with.
             let host_error = if host == HostSetting::Store { None } else { actor.catch_up()?.err() };
             acts(actor)?;
@@ -173,15 +188,16 @@ impl Node {
 
     fn run_acts<'node>(
         &'node self,
-        journal: &mut Leased<'node>,
+        lease: &'node Lease,
         host: &HostSetting,
         acts: impl FnOnce(&mut Acts<'_, 'node>) -> Result<Option<HostError>>,
     ) -> Result<Run> {
+        let mut journal = Leased::new(self, lease, host);
         let mut host: Box<dyn Host + 'node> = match host.connect(&*self.transport, self.embedded_host.as_ref()) {
             Some(host) => host,
             None => Box::new(OwnLog(self)),
         };
-        let mut actor = Actor::new(journal, &mut *host, self.now());
+        let mut actor = Actor::new(&mut journal, &mut *host, self.now());
         let host_error = acts(&mut actor)?.map(|error| error.to_string());
         let outcomes = self.read(|log| {
             let with_record = |outcome: Outcome| {

@@ -1,44 +1,49 @@
 //! The store as the journal of a run of acts, and as the host when no other is set.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use hindlog_history::{
-    Applied, Assessment, Block, Bucket, Choice, Fact, Host, HostError, Index, Journal, Rule, Salt, Standing,
+    Applied, Assessment, Block, Bucket, Choice, ChoiceKind, Fact, Host, HostError, Index, Journal, JournalWrite,
+    Placement, Rule, Salt, Standing,
 };
-use hindlog_store::{Lease, Reader, Space, random};
+use hindlog_store::{Key, Lease, Reader, Space, random};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, Timestamp, object};
 
 use super::opened::bears_out;
 use super::rows::{OPENING, Rows, damaged};
-use crate::Node;
+use crate::hosts::{TURN_WAIT, wait_for_turn};
 use crate::private::Private;
 use crate::sealing::Sealer;
-use crate::{Error, Refused, Result};
+use crate::{Error, HostSetting, Node, Refused, Result};
 
 /// Maps a peer to the [`Choice`] that the host was about to be asked for.
 const INTENTS: Space = Space::state("intent");
-/// Longer than a run takes against a host that hangs.
-const LEASE_WAIT: Duration = Duration::from_secs(60);
-const LEASE_POLL: Duration = Duration::from_millis(5);
+/// Maps a host and a peer to the peer's name and its [`Placement`] on that host.
+const PLACEMENTS: Space = Space::state("placement");
 
-/// The node while it holds the log's lease, so that nobody else is acting on the host.
+/// The node as the journal of one run on one host.
 pub(super) struct Leased<'a> {
     node: &'a Node,
-    _lease: Lease,
+    /// The prefix of the host's placements.
+    placements: Key,
+    /// While the log's lease is held, nobody else who shares the log is acting on the host.
+    _lease: &'a Lease,
+}
+
+impl<'a> Leased<'a> {
+    pub fn new(node: &'a Node, lease: &'a Lease, host: &HostSetting) -> Self {
+        Self { node, placements: PLACEMENTS.key().text(&host.to_string()), _lease: lease }
+    }
+
+    fn placement_key(&self, peer: &str) -> Key {
+        self.placements.clone().text(peer)
+    }
 }
 
 impl Node {
-    pub(super) fn leased(&self) -> Result<Leased<'_>> {
-        let start = Instant::now();
-        while start.elapsed() < LEASE_WAIT {
-            if let Some(lease) = self.store.try_lease()? {
-                return Ok(Leased { node: self, _lease: lease });
-            }
-            std::thread::sleep(LEASE_POLL);
-        }
-        Err(Refused::HostBusy(LEASE_WAIT.as_secs()).into())
+    pub(super) fn lease(&self) -> Result<Lease> {
+        Ok(wait_for_turn(|| self.store.try_lease())?.ok_or(Refused::HostBusy(TURN_WAIT.as_secs()))?)
     }
 
     /// Fails unless both this node's record and the referee's signed verdict say that `peer` was contradicted.
@@ -77,10 +82,24 @@ impl Journal for Leased<'_> {
         self.node.read(|log| Ok(log.get_json(&INTENTS.key().text(peer))?))
     }
 
+    fn made_block(&mut self, peer: &str) -> Result<bool> {
+        self.node.read(|log| {
+            let rows = self.node.rows(log);
+            let Some((_, seq)) = rows.block_of(peer)? else { return Ok(false) };
+            Ok(matches!(rows.signed_fact(seq)?, Some(Fact::Choice(choice)) if choice.kind == ChoiceKind::Made))
+        })
+    }
+
+    fn placement(&mut self, peer: &str) -> Result<Option<Placement>> {
+        let row = self.node.read(|log| Ok(log.get_json::<(String, Placement)>(&self.placement_key(peer))?))?;
+        Ok(row.map(|(_, placement)| placement))
+    }
+
     fn peers_in_hand(&mut self) -> Result<Vec<String>> {
         self.node.read(|log| {
             let intended = log.scan_json::<Choice>(&INTENTS.key()).map(|intent| Ok(intent?.peer));
-            self.node.rows(log).blocks()?.into_keys().map(Ok).chain(intended).collect()
+            let placed = log.scan_json::<(String, Placement)>(&self.placements).map(|row| Ok(row?.0));
+            self.node.rows(log).blocks()?.into_keys().map(Ok).chain(intended).chain(placed).collect()
         })
     }
 
@@ -88,18 +107,24 @@ impl Journal for Leased<'_> {
         fresh_salt()
     }
 
-    fn open(&mut self, intent: &Choice) -> Result<()> {
-        self.node.write(|log| Ok(log.put_json(&INTENTS.key().text(&intent.peer), intent)?))
-    }
-
-    fn abandon(&mut self, peer: &str) -> Result<()> {
-        self.node.write(|log| Ok(log.delete(&INTENTS.key().text(peer))?))
-    }
-
-    fn seal(&mut self, choice: &Choice, _: Timestamp) -> Result<u64> {
+    fn commit(&mut self, writes: &[JournalWrite], _: Timestamp) -> Result<Vec<u64>> {
         self.node.write(|log| {
-            log.delete(&INTENTS.key().text(&choice.peer))?;
-            log.seal_choice(choice)
+            let mut positions = Vec::new();
+            for write in writes {
+                match write {
+                    JournalWrite::Open(intent) => log.put_json(&INTENTS.key().text(&intent.peer), intent)?,
+                    JournalWrite::Abandon(peer) => log.delete(&INTENTS.key().text(peer))?,
+                    JournalWrite::Seal(choice) => {
+                        log.delete(&INTENTS.key().text(&choice.peer))?;
+                        positions.push(log.seal_choice(choice)?);
+                    }
+                    JournalWrite::Place(peer, Some(placement)) => {
+                        log.put_json(&self.placement_key(peer), &(peer, placement))?;
+                    }
+                    JournalWrite::Place(peer, None) => log.delete(&self.placement_key(peer))?,
+                }
+            }
+            Ok(positions)
         })
     }
 }

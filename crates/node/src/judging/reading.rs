@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hindlog_history::{Assessment, Counts, Fact, Period, Rule};
+use hindlog_history::{Assessment, Block, Counts, Fact, Period, Rule};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
@@ -86,6 +86,13 @@ impl Node {
             let Some(rule) = rows.rule()? else { return Ok(Vec::new()) };
             rows.judged_peers()?.iter().map(|peer| rule.assess(&rows, peer, self.now())).collect()
         })
+    }
+
+    /// Whether `rule`, if it fired now for the peer of `block`, would lengthen that block.
+    pub fn would_lengthen(&self, rule: &Rule, block: &BlockInForce) -> Result<bool> {
+        let host = self.host()?.connect(&*self.transport, self.embedded_host.as_ref());
+        let protected = block.by == Author::Host && host.is_some_and(|host| host.records_requesters());
+        Ok(rule.lengthens(Block { until: block.until }, protected, self.now()))
     }
 
     /// Where blocks take effect.

@@ -38,11 +38,11 @@ impl Node {
 
     fn unopened_blocks(&self, log: &Reader<'_>) -> Result<Vec<Choice>> {
         let mut unopened = Vec::new();
-        for (peer, (block, seq)) in self.rows(log).blocks()? {
+        // Blocks that seem to have expired are kept too, because the clock may be ahead.
+        for (peer, (_, seq)) in self.rows(log).blocks()? {
             let record = log.record(seq)?;
             if let Some(Fact::Choice(sealed)) = own_fact(&record)
                 && sealed.change == Some(Change::Block)
-                && block.holds_at(self.now())
                 && opening(&record, &Private::load(log, seq)?).is_none()
             {
                 unopened.push(Choice { peer, salt: fresh_salt()?, act: Act::ObservedBlock { until: sealed.until } });

@@ -32,7 +32,7 @@ fn due(node: Sandbox) -> Sandbox {
     node
 }
 
-fn calls(node: &Sandbox, verb: &str) -> usize {
+pub fn calls(node: &Sandbox, verb: &str) -> usize {
     node.read("calls").lines().filter(|call| *call == verb).count()
 }
 
@@ -86,8 +86,9 @@ fn a_host_that_is_down_fails_no_verdict_and_is_not_asked_again_for_each() {
 }
 
 #[test]
-fn a_timed_block_that_is_about_to_lapse_is_reported_with_its_end() {
+fn a_firing_against_a_longer_block_is_reported_with_that_blocks_end() {
     let node = due(Sandbox::with_store("gateway"));
+    node.says("rule set --after 1 --block-days 1", 0);
     node.write("listed", "a\t2999-01-01T00:00:00Z\r\n");
     let run = node.json(&["rule", "run"], 0);
     assert_eq!(outcomes(&run), ["observed", "already_blocked"]);

@@ -35,16 +35,62 @@ fn the_rule_blocks_for_a_week_and_a_change_that_was_not_saved_is_shown() {
 }
 
 #[test]
-fn an_operators_block_is_never_replaced() {
+fn the_rule_never_replaces_someone_elses_block_and_lengthening_it_by_hand_keeps_its_reason() {
     let (node, host) = node_on_mesh();
     let theirs = json!({ "op": "block", "by": "operator", "peer": PEER, "length": "seven_days", "reason": "mine" });
     host.lock().unwrap().apply(&theirs).unwrap();
     let before = host.lock().unwrap().blocks.clone();
+    node.judge(PEER, "contradicted", &[]);
     node.says("rule set --after 1", 0);
-    assert_eq!(outcomes(&node.judge(PEER, "contradicted", &[])), ["observed", "already_blocked"]);
-    assert_eq!(node.outcomes(&format!("block {PEER}"), 0), ["already_blocked"]);
+    node.says("blocks", 0);
+    assert_eq!(node.outcomes("rule run --dry-run", 0), ["would_spend"]);
+    assert_eq!(node.outcomes("rule run", 0), ["already_blocked"]);
     node.says(&format!("block {}", PEER.to_uppercase()), 1);
     assert_eq!(host.lock().unwrap().blocks, before);
+
+    assert_eq!(node.outcomes(&format!("block {PEER}"), 0), ["blocked"]);
+    let block = host.lock().unwrap().blocks[PEER].clone();
+    assert!(block["until_ms"].is_null());
+    assert_eq!(block["reason"], "mine");
+}
+
+#[test]
+fn the_rule_lengthens_this_nodes_own_block() {
+    let (node, host) = node_on_mesh();
+    node.says(&format!("block {PEER} --days 7"), 0);
+    node.says("rule set --after 1", 0);
+    assert_eq!(outcomes(&node.judge(PEER, "contradicted", &[])), ["blocked"]);
+    assert!(host.lock().unwrap().blocks[PEER]["until_ms"].is_null());
+}
+
+#[test]
+fn every_change_reaches_a_host_that_closes_each_connection_without_saying_so() {
+    let (node, host) = node_on_mesh();
+    for _ in 0..5 {
+        assert_eq!(node.outcomes(&format!("block {PEER}"), 0), ["blocked"]);
+        assert!(host.lock().unwrap().blocks.contains_key(PEER));
+        assert_eq!(node.outcomes(&format!("unblock {PEER}"), 0), ["unblocked"]);
+    }
+}
+
+#[test]
+fn a_block_that_the_host_dropped_while_the_machines_clock_was_ahead_comes_back_until_its_own_end() {
+    let (node, host) = node_on_mesh();
+    let start = hindlog::system_time();
+    let run_on_day = |day: i64| {
+        let now = start.saturating_add_seconds(day * 86_400);
+        host.lock().unwrap().now_ms = now.unix() * 1000;
+        node.outcomes(&format!("--now {now} rule run"), 0)
+    };
+    node.says(&format!("block {PEER} --days 7"), 0);
+    assert!(run_on_day(365).is_empty());
+    assert!(host.lock().unwrap().blocks.is_empty());
+    assert_eq!(run_on_day(3), ["restored"]);
+    assert!(run_on_day(6).is_empty());
+    assert!(host.lock().unwrap().blocks.contains_key(PEER));
+    assert_eq!(run_on_day(8), ["lapsed"]);
+    assert!(host.lock().unwrap().blocks.is_empty());
+    assert_eq!(node.choices(), [format!("block {PEER}")]);
 }
 
 #[test]

@@ -1,9 +1,9 @@
+mod ends;
 mod exec;
+mod file;
 mod mesh_llm;
+mod scale;
 mod stand_in;
-
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
 
 pub use exec::{check_kills, check_race};
 use serde_json::{Value, json};
@@ -12,51 +12,6 @@ use crate::support::Sandbox;
 
 fn blocks_in(node: &Sandbox, file: &str) -> Value {
     serde_json::from_str::<Value>(&node.read(file)).unwrap()["blocks"].clone()
-}
-
-#[test]
-fn a_file_lists_each_block_with_its_end_and_keeps_its_mode_and_link() {
-    let node = Sandbox::with_store("gateway");
-    node.write("real.json", r#"{"blocks": {}, "note": "mine"}"#);
-    fs::set_permissions(node.path("real.json"), Permissions::from_mode(0o640)).unwrap();
-    symlink("real.json", node.path("blocks.json")).unwrap();
-    for command in ["host set file:blocks.json", "block a", "--now 2030-01-01T00:00:30Z block b --days 2"] {
-        node.says(command, 0);
-    }
-    assert_eq!(
-        blocks_in(&node, "real.json"),
-        json!({ "a": { "until": null }, "b": { "until": "2030-01-03T00:00:00Z" } })
-    );
-    assert_eq!(fs::metadata(node.path("real.json")).unwrap().permissions().mode() & 0o777, 0o640);
-
-    // Looking ahead changes nothing; a run lifts what has lapsed, and seals nothing for it.
-    node.says("--now 2030-01-03T00:00:00Z blocks", 0);
-    assert_eq!(node.outcomes("--now 2030-01-03T00:00:00Z rule run", 0), ["lapsed"]);
-    node.says("--now 2030-01-03T00:00:00Z unblock a", 0);
-    assert_eq!(blocks_in(&node, "real.json"), json!({}));
-    assert!(node.read("real.json").contains("mine"));
-    assert_eq!(node.choices(), ["block a", "block b", "unblock a"]);
-    node.says("verify", 0);
-}
-
-#[test]
-fn changes_by_others_are_sealed_once_as_observed_and_a_missing_file_undoes_nothing() {
-    let node = Sandbox::with_store("gateway");
-    node.says("host set file:blocks.json", 0);
-    node.says("block a", 0);
-    fs::remove_file(node.path("blocks.json")).unwrap();
-    assert!(node.run(&["rule", "run"]).error_line(1).contains("blocks.json"));
-    node.says("route a", 1);
-
-    node.write("blocks.json", "\u{feff}{\"blocks\": {\" b \": {}}}\r\n");
-    assert_eq!(node.outcomes("rule run", 0), ["observed", "observed"]);
-    assert!(node.outcomes("rule run", 0).is_empty());
-    assert_eq!(node.says("route a b", 0), "a\n");
-    assert_eq!(node.json(&["blocks"], 0)["blocks"]["b"]["by"], "host");
-    node.says("unblock b", 0);
-    assert_eq!(blocks_in(&node, "blocks.json"), json!({}));
-    assert_eq!(node.choices(), ["block a", "observed unblock a", "observed block b", "unblock b"]);
-    node.says("verify", 0);
 }
 
 #[test]
@@ -79,4 +34,37 @@ fn blocks_in_force_move_with_the_host_or_the_host_does_not_move() {
     node.says("route a b", 1);
     assert_eq!(node.choices(), ["block a", "observed block b"]);
     node.says("verify", 0);
+}
+
+#[test]
+fn a_host_that_gives_no_list_fails_blocks_and_the_check_with_its_cause() {
+    let node = Sandbox::with_store("gateway");
+    exec::install(&node);
+    node.says("block a", 0);
+    let breakages = [
+        ("file:blocks.json", "blocks.json", "{\"blocks\": ", "blocks.json"),
+        ("exec:host", "before-list", "echo the socket is gone >&2; exit 1", "the socket is gone"),
+    ];
+    for (host, file, contents, cause) in breakages {
+        node.says(&format!("host set {host}"), 0);
+        node.says("blocks", 0);
+        node.write(file, contents);
+        let ran = node.run(&["blocks"]).expect(1);
+        assert!(ran.stderr.contains(cause) && ran.stdout.contains("operator"), "{ran:?}");
+        assert!(node.json(&["blocks"], 1)["host_error"].as_str().unwrap().contains(cause));
+    }
+
+    node.says("host set file:other.json", 0);
+    node.node().check_host().unwrap();
+    node.write("other.json", "{");
+    assert!(node.node().check_host().unwrap_err().to_string().contains("other.json: EOF"));
+    assert_eq!(node.choices(), ["block a"]);
+}
+
+#[test]
+fn the_blocks_on_an_embedded_host_can_be_listed_from_outside_its_program() {
+    let node = Sandbox::with_store("gateway");
+    node.says("host set embedded:router", 0);
+    node.says("blocks", 0);
+    node.node().check_host().unwrap();
 }

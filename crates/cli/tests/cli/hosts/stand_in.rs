@@ -65,7 +65,12 @@ impl StandIn {
         let (host, url) = (Arc::new(Mutex::new(self)), format!("http://{}", listener.local_addr().unwrap()));
         let served = Arc::clone(&host);
         std::thread::spawn(move || {
-            listener.incoming().for_each(|stream| served.lock().unwrap().answer(&stream.unwrap()))
+            for mut stream in listener.incoming().map(Result::unwrap) {
+                served.lock().unwrap().answer(&stream);
+                // The real host serves one request on each connection, and closes it without a `Connection: close`.
+                // Closing only once the client has left or has sent more makes every attempt at reuse fail.
+                std::thread::spawn(move || stream.read(&mut [0]));
+            }
         });
         (host, url)
     }
@@ -89,8 +94,7 @@ impl StandIn {
             result.map_or_else(|(status, error)| (status, json!({ "error": error })), |body| (200, body));
         self.not_saved.inspect(|why| body["not_saved"] = (*why).into());
         let body = body.to_string();
-        write!(stream, "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len())
-            .unwrap();
+        write!(stream, "HTTP/1.1 {status} -\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
     }
 }
 
