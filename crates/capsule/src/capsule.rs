@@ -10,14 +10,14 @@ use crate::{Authorship, InvalidSignature};
 /// parent was not checked.
 ///
 /// ```
-/// use hindlog_capsule::{ActionType, Builder, Capsule, Producer};
+/// use hindlog_capsule::{ActionType, Builder, Capsule, Producer, Rejected};
 ///
 /// let producer = Producer { operator: "example-org".into(), developer: "agent@1".into() };
-/// let sealed = Builder::new(&producer, "lookup/1", ActionType::Fyi, "2026-10-01T09:30:00Z".parse()?).seal()?;
+/// let unsigned = Builder::new(&producer, "lookup/1", ActionType::Fyi, "2026-10-01T09:30:00Z".parse()?).seal()?;
 ///
-/// // An unsigned capsule is valid, so check the signer if authorship matters.
-/// let capsule = Capsule::parse(sealed.line().as_bytes())?;
-/// assert_eq!(capsule.signer(), None);
+/// // The draft allows a capsule with no signature, but anyone could have made one, so a reader must ask for that.
+/// assert_eq!(Capsule::parse(unsigned.line().as_bytes()), Err(Rejected::Unsigned));
+/// assert_eq!(Capsule::parse_allowing_unsigned(unsigned.line().as_bytes())?.signer(), None);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +39,9 @@ pub enum Rejected {
     /// The capsule has an inline signature that does not verify.
     #[error(transparent)]
     Signature(#[from] InvalidSignature),
+    /// The capsule has no inline signature. Removing a signature leaves the id as it was.
+    #[error("the capsule is not signed")]
+    Unsigned,
 }
 
 impl Capsule {
@@ -47,9 +50,21 @@ impl Capsule {
         Self::check(json::parse(bytes)?)
     }
 
-    /// Runs Class 1 and verifies any inline signature, stopping at the first error. To list every finding, use
-    /// [`class1::verify`].
+    /// Runs Class 1 and verifies the inline signature, stopping at the first error. The caller must still decide whether
+    /// it trusts the [signer](Capsule::signer). To list every finding, use [`class1::verify`].
     pub fn check(value: Value) -> Result<Self, Rejected> {
+        let capsule = Self::check_allowing_unsigned(value)?;
+        if capsule.signer.is_some() { Ok(capsule) } else { Err(Rejected::Unsigned) }
+    }
+
+    /// Like [`Capsule::parse`], but also takes a capsule with no signature.
+    pub fn parse_allowing_unsigned(bytes: &[u8]) -> Result<Self, Rejected> {
+        Self::check_allowing_unsigned(json::parse(bytes)?)
+    }
+
+    /// Like [`Capsule::check`], but also takes a capsule with no signature. Use it where something else, such as a
+    /// checkpoint or a detached envelope, vouches for the id.
+    pub fn check_allowing_unsigned(value: Value) -> Result<Self, Rejected> {
         let report = class1::verify_in_store(&value, |_| true);
         let authorship = Authorship::with_id(&value, report.recomputed_id);
         Ok(Self { id: Self::id_if_sound(&report, authorship)?, value, signer: authorship.signer() })

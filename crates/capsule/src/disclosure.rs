@@ -2,10 +2,10 @@
 //! capsule holds.
 
 use hindlog_wire::json::{Object, Value};
-use hindlog_wire::{object, tokens};
+use hindlog_wire::{PublicKey, object, tokens};
 use serde::Serialize;
 
-use crate::{Capsule, class1, compute_attestation};
+use crate::{Authorship, Capsule, class1, compute_attestation};
 
 tokens! {
     /// The values that can be disclosed.
@@ -50,8 +50,10 @@ pub struct DisclosureFinding {
 /// The result of verifying an envelope. An envelope may withhold any value, so an absent value is not an error.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DisclosureReport {
-    /// The Class 1 report on the capsule. The inline signature is not verified.
+    /// The Class 1 report on the capsule.
     pub capsule: class1::Class1Report,
+    /// The result of verifying the capsule's inline signature.
+    pub authorship: Authorship,
     /// One finding for each disclosed value, in name order.
     pub findings: Vec<DisclosureFinding>,
 }
@@ -62,8 +64,19 @@ impl DisclosureReport {
         self.findings.iter().filter(|finding| finding.code == Code::Match).count()
     }
 
-    /// Whether the capsule passes and every value matches.
+    /// Whether the capsule passes, its signature verifies, and every value matches. Anyone can sign, so use
+    /// [`DisclosureReport::is_signed_by`] when the key is known.
     pub fn ok(&self) -> bool {
+        self.content_ok() && self.authorship.signer().is_some()
+    }
+
+    /// Whether the report is [ok](DisclosureReport::ok) and `key` made the signature.
+    pub fn is_signed_by(&self, key: &PublicKey) -> bool {
+        self.content_ok() && self.authorship.signer() == Some(*key)
+    }
+
+    /// Whether the capsule passes and every value matches, whatever the signature. This is the draft's own result.
+    pub fn content_ok(&self) -> bool {
         self.capsule.ok() && self.matched() == self.findings.len()
     }
 }
@@ -80,14 +93,15 @@ pub fn disclose(
     Ok(object! { "capsule" => capsule.value().clone(), "disclosures" => disclosures }.into())
 }
 
-/// Checks the capsule, and each disclosed value against it.
+/// Checks the capsule and its signature, and each disclosed value against it.
 pub fn verify(envelope: &Value) -> DisclosureReport {
     let capsule = &envelope["capsule"];
     let findings = match envelope["disclosures"].as_object() {
         Some(disclosures) => compare(capsule, disclosures).collect(),
         None => Vec::new(),
     };
-    DisclosureReport { capsule: class1::verify(capsule), findings }
+    let report = class1::verify(capsule);
+    DisclosureReport { authorship: Authorship::with_id(capsule, report.recomputed_id), capsule: report, findings }
 }
 
 fn compare<'a>(capsule: &'a Value, disclosures: &'a Object) -> impl Iterator<Item = DisclosureFinding> + 'a {

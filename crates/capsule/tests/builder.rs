@@ -187,7 +187,32 @@ proptest! {
         let builder = members.iter().fold(base(), |builder, (name, text)| builder.member(name, text));
         let sealed = if signed { builder.sign(&SigningKey::from_seed([1; 32])) } else { builder.seal() }.unwrap();
         prop_assert_eq!(sealed.line(), sealed.value().canonical().unwrap());
-        prop_assert_eq!(&Capsule::parse(sealed.line().as_bytes()).unwrap(), &*sealed);
+        prop_assert_eq!(&Capsule::parse_allowing_unsigned(sealed.line().as_bytes()).unwrap(), &*sealed);
         prop_assert_eq!(sealed.signer().is_some(), signed);
     }
+}
+
+#[test]
+fn the_plain_calls_refuse_a_stripped_signature_and_a_swapped_key() {
+    use hindlog_capsule::{Rejected, disclosure};
+    use hindlog_wire::{SigningKey, object};
+
+    let [key, other] = [1, 2].map(|seed| SigningKey::from_seed([seed; 32]));
+    let producer = Producer { operator: "o".into(), developer: "d".into() };
+    let signed =
+        Builder::new(&producer, "a/1", ActionType::Fyi, "2027-01-04T12:00:00Z".parse().unwrap()).sign(&key).unwrap();
+    let genuine = signed.value().as_object().unwrap().clone();
+    let mut stripped = genuine.clone();
+    stripped.remove("signature");
+    stripped.remove("key_id");
+    let mut swapped = genuine.clone();
+    swapped.insert("key_id", other.public());
+    assert_eq!(Capsule::parse(stripped.to_string().as_bytes()), Err(Rejected::Unsigned));
+
+    let disclosed = |capsule: hindlog_wire::json::Object| {
+        disclosure::verify(&object! { "capsule" => capsule, "disclosures" => object! {} }.into())
+    };
+    assert!(!disclosed(stripped).ok() && !disclosed(swapped).ok());
+    let report = disclosed(genuine);
+    assert!(report.ok() && report.is_signed_by(&key.public()) && !report.is_signed_by(&other.public()));
 }

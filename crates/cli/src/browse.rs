@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::failure::usage;
 use crate::output::{Tone, message};
 use crate::{Context, Exit, Outcome};
-use hindlog::{ListFilter, Listed, Name, Origin};
+use hindlog::{ListFilter, Listed, Origin};
 
 /// List the newest records, oldest first
 #[derive(Args)]
@@ -26,8 +26,8 @@ pub struct List {
     #[arg(long = "type", value_name = "TYPE")]
     record_type: Option<String>,
     /// Only actions that this peer served
-    #[arg(long, value_name = "NAME", value_parser = Name::captured)]
-    peer: Option<Name>,
+    #[arg(long, value_name = "NAME")]
+    peer: Option<String>,
 }
 
 impl List {

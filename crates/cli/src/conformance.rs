@@ -71,6 +71,9 @@ impl RunSuites {
     fn run(self, context: &mut Context) -> Outcome {
         let report_file = self.report.map(Destination::new).transpose()?;
         let junit_file = self.junit.map(Destination::new).transpose()?;
+        for file in report_file.iter().chain(&junit_file) {
+            file.clear()?;
+        }
         let cases = Selection::load(self.suite.as_deref(), self.vectors.as_deref(), self.case.as_deref())?;
         let start = |command: &String| {
             let started = External::start(command, Duration::from_secs(self.timeout.into()));
@@ -86,10 +89,10 @@ impl RunSuites {
         let Tally { passed, failed, skipped } = runs.iter().flat_map(|run| &run.cases).collect();
         let report = json!({ "passed": passed, "failed": failed, "skipped": skipped, "runs": runs });
         if let Some(file) = report_file {
-            file.write(format!("{report:#}\n").as_bytes())?;
+            file.write_public(format!("{report:#}\n").as_bytes())?;
         }
         if let Some(file) = junit_file {
-            file.write(hindlog_conformance::junit(&runs)?.as_bytes())?;
+            file.write_public(hindlog_conformance::junit(&runs)?.as_bytes())?;
         }
         context.out.result(&report, |out, _| print(out, &runs));
         Ok(match (failed, skipped) {

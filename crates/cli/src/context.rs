@@ -48,14 +48,13 @@ impl Context {
         location.map(|location| self.open(&location)).transpose()
     }
 
-    pub fn open(&self, location: &Location) -> Result<Node> {
+    fn open(&self, location: &Location) -> Result<Node> {
         Ok(Node::open(location)?.with_progress(self.progress()).with_clock(self.clock()))
     }
 
     /// The machine's clock, or a clock that has stopped at the time that `--now` gave.
     pub fn clock(&self) -> impl Clock + use<> {
-        let fixed_time = self.fixed_time;
-        move || fixed_time.unwrap_or_else(hindlog::system_time)
+        self.fixed_time
     }
 
     pub fn progress(&self) -> Progress {

@@ -24,6 +24,7 @@ const LEFT_OUT_SHOWN: usize = 20;
 #[command(after_help = "Example:\n  hindlog counts provider-a --from 2027-01-01T00:00:00Z --verdicts")]
 pub struct Counts {
     /// Only this peer
+    #[arg(value_parser = Name::captured)]
     peer: Option<Name>,
     /// Only verdicts issued or received at this RFC 3339 time or later
     #[arg(long, value_name = "TIME", visible_alias = "since")]

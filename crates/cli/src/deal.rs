@@ -19,7 +19,7 @@ pub enum Deal {
     #[command(after_help = "Example:\n  deal=$(hindlog deal open --with 'Corner Cycles' --note 'a used bicycle')")]
     Open {
         /// The other party. It is kept in the store, and never shared
-        #[arg(long = "with", value_name = "NAME")]
+        #[arg(long = "with", value_name = "NAME", value_parser = Name::captured)]
         party: Option<Name>,
         /// What the deal is about. It is kept in the store, and never shared
         #[arg(long, value_name = "TEXT")]
@@ -45,7 +45,7 @@ pub enum Deal {
     #[command(after_help = "Example:\n  hindlog deal share --to marketplace $first $second -o history.json")]
     Share {
         /// Whom it is for. If this is a peer on file or a key in hex, that key may also ask for it over HTTP
-        #[arg(long, value_name = "RECIPIENT")]
+        #[arg(long, value_name = "RECIPIENT", value_parser = Name::captured)]
         to: Name,
         /// The deals' references
         #[arg(required = true, value_name = "DEAL")]

@@ -8,10 +8,13 @@ use std::path::{self, Path, PathBuf};
 
 use crate::failure::usage;
 use anyhow::Result;
-use hindlog::{Error, Location, is_ledger_file};
+use hindlog::{Error, HostSetting, Location, input, is_ledger_file};
 
-/// A place where writing destroys no store and no ledger. A command checks its destination before it
-/// seals anything, so a slip changes nothing.
+/// How much of a file is read to tell what it is.
+const SNIFFED_BYTES: usize = 4096;
+
+/// A place where writing destroys no store, ledger, key or host. A command checks its destination before it seals
+/// anything, so a slip changes nothing.
 pub struct Destination {
     given: PathBuf,
     /// The same path with symbolic links followed.
@@ -29,6 +32,8 @@ impl Destination {
             "that would overwrite a store's own file; name another"
         } else if is_ledger_file(&real) {
             "that would overwrite a ledger's file; name another"
+        } else if let Some(cause) = precious_content(&real) {
+            cause
         } else {
             return Ok(Self { given, real });
         };
@@ -44,12 +49,18 @@ impl Destination {
         }
     }
 
-    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+    /// Empties what an earlier run left here, so that it cannot be taken for the result of a run that fails.
+    pub fn clear(&self) -> Result<()> {
+        if self.given.is_file() { self.write_public(b"") } else { Ok(()) }
+    }
+
+    /// Writes a file that holds nothing private, with the usual permissions.
+    pub fn write_public(&self, bytes: &[u8]) -> Result<()> {
         self.write_with_mode(bytes, 0o666)
     }
 
     /// Writes a file that only its owner can read.
-    pub fn write_private(&self, bytes: &[u8]) -> Result<()> {
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
         // A mode applies only to a new file.
         if self.given.is_file() {
             std::fs::set_permissions(&self.given, PermissionsExt::from_mode(0o600))
@@ -67,6 +78,27 @@ impl Destination {
 impl fmt::Display for Destination {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.given.display().fmt(formatter)
+    }
+}
+
+/// Returns the reason not to overwrite a file that no command here writes, and whose loss would stop a node. Such a
+/// file can lie anywhere, under any name, so its content tells.
+fn precious_content(file: &Path) -> Option<&'static str> {
+    let metadata = file.metadata().ok().filter(|metadata| metadata.is_file())?;
+    let start = input::open(file).ok()?.text().read_up_to(SNIFFED_BYTES).ok()?;
+    let holds = |text: &str| start.windows(text.len()).any(|window| window == text.as_bytes());
+    let is_pem = !start.starts_with(b"{") && !start.starts_with(b"<") && holds("-----BEGIN ");
+    if is_pem || input::signing_key(file).is_ok() {
+        Some("that would overwrite a key; name another")
+    } else if start.starts_with(b"SQLite format 3") {
+        Some("that would overwrite a database; name another")
+    } else if HostSetting::is_block_list(file) {
+        Some("that would overwrite a host's list of blocks; name another")
+    } else if metadata.permissions().mode() & 0o111 != 0 && (start.starts_with(b"#!") || start.starts_with(b"\x7fELF"))
+    {
+        Some("that would overwrite a program; name another")
+    } else {
+        None
     }
 }
 

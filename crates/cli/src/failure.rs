@@ -80,6 +80,7 @@ fn for_invalid(invalid: &Invalid) -> &'static str {
         Invalid::NoStore => "; make one with `hindlog init`",
         Invalid::StoreKey(_) => "; put the key back, or carry on under a new one with `hindlog init --succeed`",
         Invalid::JoinNeedsDatabaseAndKey => "; give --database and --key",
+        Invalid::LogIsElsewhere => "; if the store is your own, run `hindlog --store FOLDER verify`",
         Invalid::SeveralLogs => "; choose with --log-id",
         Invalid::UnknownRecord(_) => "; `hindlog list` shows the ids",
         Invalid::UnknownPeer(_) => "; add one with `hindlog peer add NAME KEY`",
@@ -97,6 +98,7 @@ fn for_invalid(invalid: &Invalid) -> &'static str {
 fn for_input(fault: &InputFault) -> &'static str {
     match fault {
         InputFault::Database => "; for a store, run `hindlog --store FOLDER verify`",
+        InputFault::Ambiguous(..) => "; say which you mean with --as",
         InputFault::NotAnExchange => ", as `hindlog ask` saves them",
         InputFault::Inapplicable(Demand::Earlier) => ", so --since cannot apply",
         InputFault::Inapplicable(Demand::Request) => ", so --request cannot apply",
@@ -109,7 +111,8 @@ fn for_input(fault: &InputFault) -> &'static str {
 fn for_refused(refused: &Refused) -> &'static str {
     match refused {
         Refused::LogIdIsFixed => "; `hindlog init --succeed` carries on under a new one",
-        Refused::Backup { .. } => "; or carry on under a new log with `hindlog init --succeed`",
+        Refused::WitnessIsAhead { .. } => ", or carry on under a new log with `hindlog init --succeed`",
+        Refused::WitnessNotAsked { .. } => ", or go on without its answer with --skip-unreachable",
         Refused::EarlierFileFails => "; run `hindlog verify` on it",
         Refused::PayloadNotKept(_) => ": only `record --keep` keeps one",
         Refused::PeerHasOtherKey { .. } => "; to replace that, run `hindlog peer remove` first",
@@ -130,7 +133,15 @@ fn for_store(error: &StoreError) -> &'static str {
         StoreError::CopyDiffers => "; run `hindlog verify` on the original",
         StoreError::DamagedRecord(_) => "; carry on from a backup with `hindlog init --succeed BACKUP`",
         StoreError::DamagedIndex(_) => "; `hindlog reindex` rebuilds it from the records",
-        StoreError::WouldFork { .. } => ", or carry on under a new log with `hindlog init --succeed`",
+        StoreError::Copy { .. } => ". If this copy is to replace the original, run `hindlog resume`",
+        StoreError::Unconfirmed => {
+            ". If the log signed nothing after this copy was made, run `hindlog resume`; otherwise carry on under a \
+             new log with `hindlog init --succeed`"
+        }
+        StoreError::RememberedHead { .. } => "; set HINDLOG_STATE to a folder that can be written and that lasts",
+        StoreError::WouldFork { .. } | StoreError::Forgetful => {
+            ", or carry on under a new log with `hindlog init --succeed`"
+        }
         _ => "",
     }
 }

@@ -39,7 +39,7 @@ impl Checkpoint {
         };
         if let Some(file) = output {
             let form = if self.draft { Form::Draft02 } else { Form::Legacy };
-            file.write(&node.checkpoint_statement(&cut, form)?)?;
+            file.write_public(&node.checkpoint_statement(&cut, form)?)?;
         }
         context.out.result(&cut, |out, cut| out.line(format_args!("Checkpoint {}", describe(cut))));
         context.out.flush();
@@ -48,7 +48,7 @@ impl Checkpoint {
     }
 }
 
-/// Show how much is recorded and covered, and exit 1 if signing or delivery to a witness is stuck
+/// Show how much is recorded and covered, and exit 1 if something needs attention
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog --json status")]
 pub struct Status {}
@@ -75,11 +75,27 @@ impl Status {
                 let state = format!("{}: {}", to.witness.url, crate::witness::describe(to));
                 out.labelled(if to.stuck { Tone::Bad } else { Tone::Quiet }, "Witness ", state);
             }
+            if let Some(time) = status.dated_ahead {
+                let (tone, what, remedy) = if status.checkpoint_dated_ahead {
+                    (Tone::Bad, "the newest checkpoint is", "; the next record and checkpoint get the right time")
+                } else {
+                    (Tone::Caution, "some records or checkpoints are", "; their signed dates cannot be changed")
+                };
+                out.labelled(tone, "Clock: ", format!("{what} dated in the future, up to {time}{remedy}"));
+            }
+            if let Some(error) = &status.host_error {
+                out.labelled(Tone::Bad, "Host: ", advised(error));
+            }
             if let Some(why) = &stuck {
                 out.labelled(Tone::Bad, "Stuck: ", why);
             }
         });
-        Ok(if status.stuck.is_some() || status.witnesses.iter().any(|to| to.stuck) { Exit::Failed } else { Exit::Done })
+        let is_stuck = status.stuck.is_some() || status.witnesses.iter().any(|to| to.stuck);
+        Ok(if is_stuck || status.checkpoint_dated_ahead || status.host_error.is_some() {
+            Exit::Failed
+        } else {
+            Exit::Done
+        })
     }
 }
 

@@ -17,7 +17,7 @@ const TASKS: [(&str, &[&str]); 8] = [
     ("Judge and route", &["peer", "verdict", "counts", "rule", "block", "unblock", "blocks", "route", "host"]),
     ("Exchange evidence", &["serve", "answer", "ask", "promise", "witness", "deal"]),
     ("Follow an agent's loop", &["halo", "mcp", "hook"]),
-    ("Look after a store", &["backup", "reindex", "migrate"]),
+    ("Look after a store", &["backup", "resume", "reindex", "migrate"]),
     ("Other", &["conformance", "completions", "man"]),
 ];
 

@@ -51,7 +51,7 @@ struct Cli {
     /// Print results as JSON
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
-    /// Act as if the clock showed this RFC 3339 time
+    /// Act as if the clock showed this RFC 3339 time. No checkpoint is dated ahead by it
     #[arg(long, global = true, value_name = "TIME", help_heading = "Global options")]
     now: Option<Timestamp>,
     #[command(subcommand)]
@@ -80,6 +80,7 @@ enum Command {
     Verify(verify::Verify),
     Reindex(upkeep::Reindex),
     Backup(upkeep::Backup),
+    Resume(upkeep::Resume),
     Migrate(upkeep::Migrate),
 
     #[command(subcommand)]
@@ -138,6 +139,7 @@ impl Command {
             Self::Verify(command) => command.run(context),
             Self::Reindex(command) => command.run(context),
             Self::Backup(command) => command.run(context),
+            Self::Resume(command) => command.run(context),
             Self::Migrate(command) => command.run(context),
 
             Self::Peer(command) => command.run(context),

@@ -10,7 +10,7 @@ use crate::failure::usage;
 use crate::output::Output;
 use crate::{Context, Exit, Outcome};
 use hindlog::input::{self, Document};
-use hindlog::{Action, Name, Recorded, RetryKey};
+use hindlog::{Action, Name, OpaqueKey, Recorded};
 
 const LINES_PER_COMMIT: usize = 32_768;
 
@@ -49,10 +49,10 @@ pub struct Record {
     keep: bool,
     /// Make a retry safe: a repeated KEY seals nothing and prints the first record
     #[arg(long, value_name = "KEY")]
-    once: Option<RetryKey>,
+    once: Option<OpaqueKey>,
     /// The key by which `ask --correlation` finds it. It stands in the record in clear, so make it random
-    #[arg(long, value_name = "KEY", value_parser = Name::captured)]
-    correlation: Option<Name>,
+    #[arg(long, value_name = "KEY")]
+    correlation: Option<OpaqueKey>,
     /// The id of the counterparty's own record of this exchange, by which `ask --exchange` finds it
     #[arg(long, value_name = "ID")]
     cites: Option<Digest>,

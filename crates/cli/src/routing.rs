@@ -7,6 +7,7 @@ use hindlog_history::{Change, Rule, Step};
 use hindlog_wire::Timestamp;
 use serde_json::json;
 
+use crate::failure::{advised, usage};
 use crate::output::{Output, message};
 use crate::{Context, Exit, Outcome};
 use hindlog::{Acted, BlockInForce, HostSetting, Name, Run};
@@ -21,7 +22,7 @@ pub enum Host {
   hindlog host set exec:./haproxy-host
   hindlog host set mesh-llm:http://127.0.0.1:3131")]
     Set {
-        /// store, file:PATH, exec:PROGRAM or mesh-llm:URL
+        /// store, file:PATH, exec:PROGRAM, mesh-llm:URL, or embedded:NAME for a Rust program that embeds the node
         host: HostSetting,
     },
     /// Show the host
@@ -130,18 +131,25 @@ impl Blocks {
     }
 }
 
-/// Print the peers that are not blocked, one a line, in the order given; exit 1 if there is none
+/// Print the peers that are not blocked, one a line, in the order given
+///
+/// Exit 1: every peer is blocked. 2: the store cannot be read, so nothing is known.
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog route provider-a provider-b provider-c")]
 pub struct Route {
     /// The candidates
-    #[arg(required = true, value_name = "PEER", value_parser = Name::captured)]
-    peers: Vec<Name>,
+    #[arg(required = true, value_name = "PEER", value_parser = candidate)]
+    peers: Vec<String>,
+}
+
+/// A caller matches the reply against its own candidates, so a name comes back as it was given.
+fn candidate(text: &str) -> hindlog::Result<String> {
+    Name::captured(text).map(|_| text.trim().into())
 }
 
 impl Route {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let open = context.node()?.route(&self.peers)?;
+        let open = context.node().and_then(|node| node.route(&self.peers)).map_err(|error| usage(advised(&error)))?;
         context.out.result(&json!({ "peers": open }), |out, _| open.iter().for_each(|peer| out.line(peer)));
         if open.is_empty() {
             message("every one of these peers is blocked; `hindlog blocks` says why");

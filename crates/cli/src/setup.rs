@@ -17,7 +17,7 @@ use hindlog::{DatabaseUrl, Name, Node, Start, input};
   hindlog --store ./new init --succeed ./old")]
 pub struct Init {
     /// This node's name in records and verdicts [default: from its key]
-    #[arg(long)]
+    #[arg(long, value_parser = Name::captured)]
     name: Option<Name>,
     /// The log's name in checkpoints, which strangers see [default: random]
     #[arg(long, value_name = "ID")]
@@ -31,7 +31,7 @@ pub struct Init {
     /// Share a log that the database holds already, with the key of that log
     #[arg(long, requires_all = ["database", "key"], conflicts_with = "succeed")]
     join: bool,
-    /// Carry on from the store in this folder, which can no longer sign, under a new log id and key
+    /// Close the store in this folder, and carry on from it under a new log id and key
     #[arg(long, value_name = "OLD")]
     succeed: Option<PathBuf>,
 }

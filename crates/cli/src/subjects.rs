@@ -9,7 +9,7 @@ use hindlog_wire::Digest;
 use hindlog_wire::json::MAX_SAFE_INTEGER;
 
 use crate::failure::usage;
-use hindlog::{Name, Node};
+use hindlog::{Node, OpaqueKey};
 
 #[derive(Args)]
 #[command(next_help_heading = "Subjects")]
@@ -21,8 +21,8 @@ pub struct Subjects {
     #[arg(long, value_name = "FIRST..LAST")]
     range: Vec<Positions>,
     /// The records that carry this key; see `record --correlation`
-    #[arg(long, value_name = "KEY", value_parser = Name::captured)]
-    correlation: Vec<Name>,
+    #[arg(long, value_name = "KEY")]
+    correlation: Vec<OpaqueKey>,
     /// The records that cite this record of the requester's; see `record --cites`
     #[arg(long, value_name = "ID")]
     exchange: Vec<String>,

@@ -10,8 +10,8 @@ use crate::destination::Destination;
 use crate::failure::usage;
 use crate::output::{Output, Tone};
 use crate::{Context, Exit, Outcome, failure};
-use hindlog::verify::{self, Options, Status, VerifyFinding, VerifyReport};
-use hindlog::{Location, input};
+use hindlog::input;
+use hindlog::verify::{self, CheckName, Kind, Options, Status, VerifyFinding, VerifyReport};
 
 /// How many findings of one severity are printed. `--json` has more.
 const FINDINGS_SHOWN: usize = 20;
@@ -20,6 +20,8 @@ const FINDINGS_SHOWN: usize = 20;
 ///
 /// Exit 0: every check passed under a trusted key. 1: a check failed. 2: the input cannot be read. 3: nothing failed,
 /// but no key was trusted or some records are not covered by a checkpoint. A store's own newest records need none.
+///
+/// A path is evidence, even a store's folder: its key is trusted only if you give it or this machine has signed with it.
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  hindlog verify\n  hindlog verify ./audit --key gateway.pem\n  hindlog verify card.json --key gateway.pem --html card.html"
@@ -33,6 +35,9 @@ pub struct Verify {
     /// The request that a reply must answer, exactly as it was sent
     #[arg(long, value_name = "FILE")]
     request: Option<PathBuf>,
+    /// Demand this kind of evidence, as the report's `subject` names it: capsule, disclosure, ledger, history-card...
+    #[arg(long = "as", value_name = "KIND", requires = "path")]
+    kind: Option<Kind>,
     /// Also write the result as one self-contained web page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -80,20 +85,43 @@ impl Verify {
         let own = [("checked", self.path.as_deref()), ("--request", self.request.as_deref())];
         let keys = self.keys.iter().map(|key| ("--key", Some(Path::new(key))));
         let inputs = self.demands.files().into_iter().chain(own).chain(keys);
-        let html = self.html.map(|file| Destination::new(file)?.apart_from(inputs)).transpose()?;
-        let mut options = self.demands.options(trusted_keys(&self.keys)?, context)?;
-        options.request = self.request;
-        let report = match self.path {
-            None => context.node()?.verify(&options)?,
-            Some(path) if Location::is_store(&path) => context.open(&Location::find(Some(path))?)?.verify(&options)?,
-            Some(path) => verify::path(&path, &options)?,
+        let html = self.html.clone().map(|file| Destination::new(file)?.apart_from(inputs)).transpose()?;
+        let report = match html {
+            Some(file) => {
+                let report = check_for_page(&file, context, |context| self.check(context))?;
+                file.write(hindlog_page::of_report(&report, context.now()).as_bytes())?;
+                report
+            }
+            None => self.check(context)?,
         };
-        let report = with_advice(report);
-        if let Some(file) = html {
-            file.write(hindlog_page::of_report(&report, context.now()).as_bytes())?;
-        }
         Ok(print(context.results(), &report))
     }
+
+    fn check(self, context: &Context) -> anyhow::Result<VerifyReport> {
+        let mut options = self.demands.options(trusted_keys(&self.keys)?, context)?;
+        options.request = self.request;
+        options.kind = self.kind;
+        Ok(with_advice(match self.path {
+            None => context.node()?.verify(&options)?,
+            Some(path) => verify::path(&path, &options)?,
+        }))
+    }
+}
+
+/// Runs a check whose result is to go into the page `file`. If the check cannot be made, the page says so. An earlier
+/// run's page never stays, even if this run is interrupted.
+pub fn check_for_page<T>(
+    file: &Destination,
+    context: &Context,
+    check: impl FnOnce(&Context) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    file.clear()?;
+    check(context).or_else(|error| {
+        let mut report = VerifyReport::new(Kind::Unreadable);
+        report.check(CheckName::Input, Status::Failed, failure::explain(&error).0);
+        file.write(hindlog_page::of_report(&report, context.now()).as_bytes())?;
+        Err(error)
+    })
 }
 
 pub fn trusted_keys(given: &[String]) -> hindlog::Result<Vec<PublicKey>> {

@@ -32,7 +32,7 @@ pub enum Witness {
     #[command(after_help = "Example:\n  hindlog witness remove https://witness.example.org")]
     Remove {
         /// The witness's address
-        url: Url,
+        url: String,
     },
     /// Send every waiting checkpoint now (exit 1 if delivery is stuck, 3 if some still wait)
     #[command(after_help = "Example:\n  hindlog witness deliver")]
@@ -82,7 +82,7 @@ impl Witness {
             }
             Self::Serve { listen, only_peers, limit } => {
                 let whose = if only_peers { Witnessing::Peers } else { Witnessing::Anyone };
-                return serve::run(witness::server(Listener::bind(&*listen)?, &node, whose, limit.rate), out);
+                return serve::run(witness::server(Listener::bind(&*listen)?, &node, whose, limit.rate)?, out);
             }
         }
         Ok(Exit::Done)

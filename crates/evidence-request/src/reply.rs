@@ -9,6 +9,9 @@ use hindlog_wire::json::{self, Object, Problem, Value};
 use crate::Encoding;
 use crate::encoding::{CBOR_RULES, cbor_entries, from_cbor};
 
+/// The longest ambiguous reply that is still read, so that its other properties can be reported. The lenient parsers
+/// have no bound on memory.
+const MAX_LENIENT_BYTES: usize = 1 << 20;
 const ARTIFACT: &str = "artifact";
 const MATERIAL: &str = "verification_content";
 
@@ -87,7 +90,7 @@ impl Reply {
         let (value, ambiguous) = match json::parse(bytes) {
             Ok(value) => (value, false),
             // The profile reports a repeated name as a failed signature, beside the other properties.
-            Err(error) if matches!(error.problem, Problem::DuplicateName(_)) => {
+            Err(error) if matches!(error.problem, Problem::DuplicateName(_)) && bytes.len() <= MAX_LENIENT_BYTES => {
                 (serde_json::from_slice(bytes).ok()?, true)
             }
             Err(_) => return None,
@@ -102,9 +105,10 @@ impl Reply {
     fn from_cbor(bytes: &[u8]) -> Option<Self> {
         let strict = cbor::decode(bytes, CBOR_RULES).ok();
         let mut reply = Self { ambiguous: strict.is_none(), ..Self::default() };
+        let lenient = || if bytes.len() <= MAX_LENIENT_BYTES { ciborium::from_reader(bytes).ok() } else { None };
         let mut members = Vec::new();
         let decode = |bytes: cbor::Value| bytes.into_bytes().ok();
-        for (name, value) in strict.or_else(|| ciborium::from_reader(bytes).ok())?.into_map().ok()? {
+        for (name, value) in strict.or_else(lenient)?.into_map().ok()? {
             match name.as_text() {
                 Some(ARTIFACT) => reply.artifact = Opaque::read(Some(value), decode),
                 Some(MATERIAL) => {

@@ -253,8 +253,12 @@ fn a_late_receipt_travels_beside_an_unchanged_artifact() {
         let under = |trust| Reply::read(&reply, Encoding::Json).check(None, &trust);
         let after = verified(under(trust().with_witness(&format!("{url}/"), other_key().public())));
         assert_eq!(after.envelope().artifact(), before.envelope().artifact());
-        let witnessed =
-            Receipt { checkpoint: checkpoints[2].digest(), witness: url.into(), status: ReceiptStatus::Verified };
+        let witnessed = Receipt {
+            checkpoint: checkpoints[2].digest(),
+            witness: url.into(),
+            status: ReceiptStatus::Verified,
+            continuity: false,
+        };
         assert_eq!(after.receipts(), [witnessed]);
         assert_eq!(verified(under(trust())).receipts()[0].status, ReceiptStatus::NoKey);
         assert_eq!(finding(under(trust().with_witness(url, key().public()))), Finding::ReceiptInvalid);

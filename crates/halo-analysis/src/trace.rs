@@ -60,6 +60,10 @@ pub enum TraceError {
         /// The id that the refused event cites.
         cited: EventId,
     },
+    /// The event belongs to another agent than the trace's events. Links between agents would show a loop that neither
+    /// of them closes.
+    #[error("{0} is another agent's event; keep one trace for each agent")]
+    OtherAgent(EventId),
     /// The event's `ts` is not a time with a zone.
     #[error("the ts of {0} is not a time with a zone, such as 2026-11-01T07:15:02+00:00")]
     Time(EventId),
@@ -83,6 +87,8 @@ pub enum TraceError {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
+    /// The agent of the first event that was pushed whole.
+    agent: Option<Box<str>>,
     ids: Vec<EventId>,
     nodes: Vec<Node>,
     links: Vec<Position>,
@@ -112,12 +118,18 @@ pub(crate) struct Node {
 }
 
 impl Trace {
-    /// Appends an event. The caller must pass only one agent's events, in the order of their ids.
+    /// Appends an event. The events must be one agent's, and must come in the order of their ids.
     pub fn push(&mut self, event: &Event) -> Result<(), TraceError> {
-        self.push_outline(&event.outline()?)
+        if self.agent.as_deref().is_some_and(|agent| *agent != *event.agent) {
+            return Err(TraceError::OtherAgent(event.id));
+        }
+        self.push_outline(&event.outline()?)?;
+        self.agent.get_or_insert_with(|| event.agent.as_str().into());
+        Ok(())
     }
 
-    /// Like [`Trace::push`], for a caller that has only the event's [`Outline`].
+    /// Like [`Trace::push`], for a caller that has only the event's [`Outline`]. An outline names no agent, so the
+    /// caller must pass only one agent's.
     pub fn push_outline(&mut self, event: &Outline<'_>) -> Result<(), TraceError> {
         self.admit(event)?;
         let position = self.nodes.len() as Position;

@@ -154,6 +154,7 @@ fn what_no_ledger_could_hold_is_refused_and_changes_nothing() {
     assert_eq!(trace.push(&act(3, &[])), Err(TraceError::OutOfOrder { id: id(3), previous: id(5) }));
     assert_eq!(trace.push(&act(6, &[2, 6])), Err(TraceError::ForwardLink { id: id(6), cited: id(6) }));
     assert_eq!(trace.push(&Event { ts: "noon".into(), ..act(6, &[2]) }), Err(TraceError::Time(id(6))));
+    assert_eq!(trace.push(&Event { agent: "other".into(), ..act(6, &[2]) }), Err(TraceError::OtherAgent(id(6))));
     trace.push(&act(6, &[2, 2])).unwrap();
     assert_eq!(
         (trace.len(), trace.analyse(&Scope::default()).report("").finding(Channel::SensingToAction).count),

@@ -9,10 +9,10 @@ pub enum NameError {
     /// There is nothing but white space.
     #[error("a name cannot be empty")]
     Empty,
-    /// It is over [`MAX_NAME_BYTES`].
+    /// The text is longer than [`MAX_NAME_BYTES`].
     #[error("a name cannot be longer than {MAX_NAME_BYTES} bytes")]
     TooLong,
-    /// It would break a list with one name a line, or command a terminal.
+    /// The text has a control character, which would break a list with one name a line, or be obeyed by a terminal.
     #[error("the name {0:?} holds a control character")]
     Control(String),
 }

@@ -139,6 +139,7 @@ fn a_witness_that_keeps_only_nodes_issues_a_receipt_for_every_leaf() {
     let key = key(9);
     let entries = Vec::from_iter((0..24u8).map(|index| Digest::of([index])));
     let claims = ReceiptClaims {
+        one_history: true,
         issuer: Some("witness".into()),
         subject: Some("log".into()),
         issued_at: Some(1_800_000_000),

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::private::Private;
 use crate::sealing::{Recorded, Sealer};
-use crate::{Name, Node, Result, RetryKey, input, record_types};
+use crate::{Name, Node, OpaqueKey, Result, input, record_types};
 
 /// The private value that holds the peer's name.
 pub(crate) const PEER: &str = "peer";
@@ -54,12 +54,13 @@ pub struct Action {
     /// Whether the store keeps the payloads in its private table. Otherwise it keeps only their nonces.
     #[serde(default)]
     pub keep: bool,
-    /// A unique key that makes a retry safe: a second action with this key seals nothing.
+    /// A unique key that makes a retry safe: a second action with this key seals nothing. The store keeps only a keyed
+    /// hash of the key.
     #[schemars(with = "Option<String>")]
-    pub once: Option<RetryKey>,
+    pub once: Option<OpaqueKey>,
     /// The key by which a `correlation` request finds the record. The record shows it in clear, so make it random.
     #[schemars(with = "Option<String>")]
-    pub correlation: Option<Name>,
+    pub correlation: Option<OpaqueKey>,
     /// The id of the counterparty's own record of this exchange, by which an `exchange` request finds the record.
     #[schemars(with = "Option<String>")]
     pub cites: Option<Digest>,
@@ -96,7 +97,7 @@ impl Action {
 struct Committed {
     name: Name,
     model: Option<Name>,
-    correlation: Option<Name>,
+    correlation: Option<OpaqueKey>,
     cites: Option<Digest>,
     digests: Vec<(&'static str, Digest)>,
     private: Private,

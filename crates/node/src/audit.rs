@@ -1,16 +1,75 @@
-//! Verifying a node's own store.
+//! Verifying a store: a node's own, or a folder that was handed over as evidence.
 
-use hindlog_verify::{CheckName, VerifyReport, ledger};
+use hindlog_capsule::Authorship;
+use hindlog_store::{Reader, Role, StoreError};
+use hindlog_verify::ledger::{self, StoreReport};
+use hindlog_verify::{CheckName, Demands, Status, VerifyReport};
 
 use crate::verify::Options;
-use crate::{Error, Node, Result, witness};
+use crate::{Error, Invalid, Location, Node, Result, Settings, witness};
+
+/// Checks the store in a folder as evidence: its key file is not read, and its settings cause no connection. Its log's
+/// key is trusted only if the options give that key, or if this machine has signed for that log.
+pub(crate) fn verify_folder(location: &Location, options: &Options) -> Result<VerifyReport> {
+    let settings = Settings::load(&location.store)?;
+    if settings.database.is_some() {
+        return Err(Error::file(&location.store)(Invalid::LogIsElsewhere));
+    }
+    let node = Node::open_without_key(location, settings)?;
+    let demands = options.demands()?;
+    let own = [node.identity().key];
+    node.audit(&demands, |log, StoreReport { report, signers, trusted }| {
+        if !demands.keys.is_empty() {
+            report.check_signers(signers, trusted);
+        } else if location.heads().has_signed(node.identity()) {
+            report.check_signers(&own, &own);
+        } else {
+            report.check_signers(signers, &[]);
+        }
+        check_uncovered_are_signed(log, report)
+    })
+}
+
+/// Nothing vouches for an uncovered record but its own signature, so whoever held the folder could have added any other.
+fn check_uncovered_are_signed(log: &Reader<'_>, report: &mut VerifyReport) -> Result<()> {
+    if !report.ok() {
+        return Ok(());
+    }
+    let covered = log.last_anchor()?.map_or(0, |last| last.leaves);
+    for entry in log.entries(covered + 1) {
+        let entry = entry?;
+        if Authorship::of(&entry.value()?).signer() != Some(log.identity().key) {
+            let detail = format!("neither a checkpoint nor the log's key vouches for position {}", entry.seq);
+            report.check(CheckName::Coverage, Status::Incomplete, detail);
+            break;
+        }
+    }
+    Ok(())
+}
 
 impl Node {
     /// Checks the whole store: every record and checkpoint, the tree and the indexes, and that it is not an old copy.
     /// With no keys given, the store's own key is trusted, and its checkpoints vouch for what was imported.
     pub fn verify(&self, options: &Options) -> Result<VerifyReport> {
         let demands = options.demands()?;
-        let signable = self.store.check_signable().map_err(Error::from);
+        let own = [self.identity().key];
+        self.audit(&demands, |_, StoreReport { report, signers, trusted }| {
+            if demands.keys.is_empty() {
+                report.check_signers(&own, &own);
+            } else {
+                report.check_signers(if signers.is_empty() { &own } else { signers }, trusted);
+            }
+            Ok(())
+        })
+    }
+
+    /// Runs every check but that of the signers, which `check_trust` adds.
+    fn audit(
+        &self,
+        demands: &Demands,
+        check_trust: impl FnOnce(&Reader<'_>, &mut StoreReport) -> Result<()>,
+    ) -> Result<VerifyReport> {
+        let current = self.store.check_current();
         self.read(|log| {
             let mut checkpoints = Vec::new();
             let mut damage = None;
@@ -22,29 +81,42 @@ impl Node {
             }
             // The lines are read as they are, damaged or not, so that each fault is named by the check that it breaks.
             let total = log.leaves()?;
-            let lines = (1..).zip(log.unchecked_lines()).map(|(done, line)| {
+            let lines = (1..).zip(log.unchecked_lines()).map_while(|(done, line)| {
                 demands.progress.step("checking", done, Some(total));
-                line
+                line.map_err(|error| damage.get_or_insert(error)).ok()
             });
-            let (mut report, signers) = ledger::verify_store(checkpoints, lines, &demands)?;
+            let mut checked = ledger::verify_store(checkpoints, lines, demands);
 
             let storage = match damage {
                 Some(error) => Err(error.into()),
                 None => log.audit_rows().map_err(Error::from).and_then(|()| self.audit_indexes(log)),
             };
             let intact = "every row is as it was written, and the tree and indexes follow from the records";
-            report.check_result(CheckName::Storage, storage.map(|()| intact));
-            let current = "the log extends the last head that this machine remembers";
-            report.check_result(CheckName::Head, signable.map(|()| current));
-
-            let own = [self.identity().key];
-            if demands.keys.is_empty() {
-                report.check_signers(&own, &own);
-            } else {
-                report.check_signers(if signers.is_empty() { &own } else { &signers }, &demands.keys);
-            }
-            demands.all_applied(&report).map_err(Error::invalid)?;
-            Ok(report)
+            checked.report.check_result(CheckName::Storage, storage.map(|()| intact));
+            self.check_head(current, &mut checked.report);
+            check_trust(log, &mut checked)?;
+            demands.all_applied(&checked.report).map_err(Error::invalid)?;
+            Ok(checked.report)
         })
+    }
+
+    fn check_head(&self, current: Result<(), StoreError>, report: &mut VerifyReport) {
+        let is_behind = matches!(current, Err(StoreError::Forgetful))
+            || matches!(current, Err(StoreError::WouldFork { signed, held }) if held < signed);
+        let not_checked = match current {
+            // A backup is meant to be older than its original. Only a store that would sign has to be current.
+            Err(_) if is_behind && matches!(self.store.role(), Ok(Role::Copy { .. })) => {
+                "this is a copy, and its original has signed more since it was made".into()
+            }
+            Err(StoreError::RememberedHead { path, cause }) => format!("{} cannot be read: {cause}", path.display()),
+            Ok(()) if !self.location.heads().has_signed(self.identity()) => {
+                "this machine remembers nothing of this log".into()
+            }
+            current => {
+                let extends = "the log extends the last head that this machine remembers";
+                return report.check_result(CheckName::Head, current.map(|()| extends).map_err(Error::from));
+            }
+        };
+        report.check(CheckName::Head, Status::NotChecked, not_checked);
     }
 }

@@ -1,5 +1,7 @@
 //! Finding and opening records.
 
+use std::collections::BTreeSet;
+
 use hindlog_evidence_layer::INLINE_HEADER;
 use hindlog_history::Opening;
 use hindlog_store::{Key, Order, Origin, Record, Space, StoreError, Writer};
@@ -26,7 +28,7 @@ pub struct ListFilter {
     /// Only records of this `record_type`.
     pub record_type: Option<String>,
     /// Only actions that this peer served.
-    pub peer: Option<Name>,
+    pub peer: Option<String>,
 }
 
 /// A record, in brief.
@@ -72,6 +74,17 @@ pub struct Shown {
 impl Node {
     /// The last `limit` records that pass the filter, oldest first. Padding is never listed.
     pub fn list(&self, filter: &ListFilter, limit: usize) -> Result<Vec<Listed>> {
+        let Some(given) = filter.peer.as_deref().map(str::trim) else { return self.list_exactly(filter, limit) };
+        // Format 1 holds a control character in a name as it was given, and later records hold it spelled out.
+        let mut listed = Vec::new();
+        for spelling in BTreeSet::from([given, &Name::captured(given)?]) {
+            listed.extend(self.list_exactly(&ListFilter { peer: Some(spelling.into()), ..filter.clone() }, limit)?);
+        }
+        listed.sort_by_key(|record| record.seq);
+        Ok(listed.split_off(listed.len().saturating_sub(limit)))
+    }
+
+    fn list_exactly(&self, filter: &ListFilter, limit: usize) -> Result<Vec<Listed>> {
         let fits = |wanted: Option<&str>, has: &Option<String>| wanted.is_none() || wanted == has.as_deref();
         self.read(|log| {
             let last = log.leaves()?.min(filter.before.map_or(u64::MAX, |before| before.saturating_sub(1)));

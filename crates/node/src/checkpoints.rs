@@ -8,6 +8,8 @@ use serde::{Serialize, Serializer};
 use crate::{Backlog, Name, Node};
 use crate::{Error, Result};
 
+const CLOCK_SLACK_SECONDS: i64 = 3600;
+
 /// A checkpoint, in brief.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct CheckpointSummary {
@@ -46,6 +48,14 @@ pub struct Status {
     /// Why the store cannot sign, if it cannot.
     #[serde(serialize_with = "message")]
     pub stuck: Option<Error>,
+    /// Why the host gives no list of its blocks, if it does not.
+    #[serde(serialize_with = "message")]
+    pub host_error: Option<Error>,
+    /// The latest time that a record or a checkpoint is dated with, if that is ahead of the clock. A clock was wrong
+    /// then, or is wrong now.
+    pub dated_ahead: Option<Timestamp>,
+    /// Whether the newest checkpoint, which is the one that peers are shown, is dated ahead of the clock.
+    pub checkpoint_dated_ahead: bool,
     /// The state of delivery to each witness.
     pub witnesses: Vec<Backlog>,
 }
@@ -88,10 +98,15 @@ impl Node {
         })
     }
 
-    /// Counts, coverage, and whether the store can sign. It reads the uncovered records, and no others.
+    /// Counts, coverage, and whether the store can sign. It reads the uncovered records, and no others, and asks
+    /// the host for its list.
     pub fn status(&self) -> Result<Status> {
-        let signable = self.store.check_uncovered().map_err(Error::from).and_then(|()| self.check_not_a_backup());
-        let stuck = signable.err();
+        let (latest, stuck) = match (self.store.check_uncovered(), self.store.check_signable()) {
+            (Ok(latest), signable) => (latest, signable.err().map(Error::from)),
+            (Err(damage), signable) => (None, Some(signable.err().unwrap_or(damage).into())),
+        };
+        // A store that only reads leaves the host alone, and its settings may name a program that a stranger chose.
+        let host_error = self.check_writes().ok().and_then(|()| self.check_host().err());
         self.read(|log| {
             let tail = Tail::of(log)?;
             let leaves = log.leaves()?;
@@ -107,6 +122,9 @@ impl Node {
                 last_checkpoint: last.map(|last| summary(log, last)).transpose()?,
                 checkpoint_due: self.checkpoint_is_due(log, self.now())?,
                 stuck,
+                host_error,
+                dated_ahead: latest.filter(|time| self.is_ahead(*time)),
+                checkpoint_dated_ahead: last.is_some_and(|last| self.is_ahead(last.time)),
                 witnesses: self.backlogs(log)?,
             })
         })
@@ -122,14 +140,20 @@ impl Node {
 
     /// Whether the store can be read and, unless it is a replica, would sign. It reads a bounded amount.
     pub fn is_healthy(&self) -> bool {
-        self.is_replica().is_ok_and(|is_replica| {
-            is_replica || self.store.check_signable().is_ok() && self.check_not_a_backup().is_ok()
-        })
+        self.is_replica().is_ok_and(|is_replica| is_replica || self.store.check_signable().is_ok())
+    }
+
+    /// Whether a time is further ahead of the real time than two machines' clocks usually differ.
+    fn is_ahead(&self, time: Timestamp) -> bool {
+        time > self.clock.real_time().saturating_add_seconds(CLOCK_SLACK_SECONDS)
     }
 
     pub(crate) fn checkpoint_is_due(&self, log: &Reader<'_>, now: Timestamp) -> Result<bool> {
         let tail = Tail::of(log)?;
-        let age = tail.since.and_then(|since| u64::try_from(now.unix() - since.unix()).ok()).unwrap_or(0);
+        // A record that is dated ahead must not put off the checkpoint until its date comes.
+        let age = tail.since.map_or(0, |since| now.unix().abs_diff(since.unix()));
+        let is_misdated = tail.last.as_ref().is_some_and(|last| self.is_ahead(last.time));
+        let age = if is_misdated { u64::MAX } else { age };
         let entries = self.settings.checkpoint_after_records.get();
         let seconds = self.settings.checkpoint_after_seconds.get();
         Ok(Cadence { entries, seconds, ..Cadence::default() }.is_due(tail.records, age))
@@ -143,11 +167,7 @@ impl Node {
     }
 
     fn cut(&self) -> Result<Option<Anchor>> {
-        let Err(refusal) = self.check_not_a_backup() else { return Ok(self.store.checkpoint(self.now())?) };
-        // A backup may still hand out what its original signed.
-        self.store.check_signable()?;
-        let tail = self.read(Tail::of)?;
-        if tail.since.is_none() { Ok(tail.last) } else { Err(refusal) }
+        Ok(self.store.checkpoint_as_of(self.now(), self.clock.real_time())?)
     }
 }
 

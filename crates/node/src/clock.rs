@@ -8,6 +8,12 @@ use hindlog_wire::Timestamp;
 pub trait Clock: Send + Sync {
     /// Returns the current time.
     fn now(&self) -> Timestamp;
+
+    /// Returns the time that it really is. Only a clock that pretends needs to implement this. No checkpoint is dated
+    /// later than this time, because a signed date cannot be taken back.
+    fn real_time(&self) -> Timestamp {
+        self.now()
+    }
 }
 
 /// This machine's clock.
@@ -23,6 +29,21 @@ impl Clock for SystemClock {
 impl Clock for Timestamp {
     fn now(&self) -> Timestamp {
         *self
+    }
+
+    fn real_time(&self) -> Timestamp {
+        system_time()
+    }
+}
+
+/// A clock that has stopped, or else this machine's.
+impl Clock for Option<Timestamp> {
+    fn now(&self) -> Timestamp {
+        self.unwrap_or_else(system_time)
+    }
+
+    fn real_time(&self) -> Timestamp {
+        system_time()
     }
 }
 

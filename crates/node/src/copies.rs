@@ -1,16 +1,13 @@
 //! Backing a store up, and moving its log to PostgreSQL.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
 use hindlog_local_log::Peaks;
-use hindlog_store::durable;
+use hindlog_store::{Role, Sqlite, Store};
 use hindlog_wire::Digest;
 use serde::Serialize;
 
-use crate::folder::{self, ORIGINAL_FILE};
+use crate::folder::{self, DATABASE_FILE};
 use crate::{DatabaseUrl, Error, Node, Refused, Result, Settings, database};
 
 /// A whole copy of a log, whose root was recomputed from the copied records and is the original's.
@@ -30,62 +27,52 @@ impl From<Peaks> for Copied {
 
 impl Node {
     /// Makes `target` a store of its own with one snapshot of this one: key, settings, log, salts and kept values.
-    /// Others go on writing meanwhile. The copy is always an SQLite store, and cuts no checkpoint until it is put in
-    /// this one's place.
+    /// Others go on writing meanwhile. The copy is always an SQLite store, and only reads until it is restored.
     pub fn backup(&self, target: &Path) -> Result<Copied> {
+        folder::prepare(target)?;
+        // Nothing has a name until the log is copied whole, and the key comes last, so an interruption leaves no secret.
+        let fill = |copy| self.store.back_up(copy, &self.progress.steps());
+        let state = Sqlite::create_whole(&target.join(DATABASE_FILE), fill)?;
         let settings = Settings { database: None, ..self.settings.clone() };
-        let original = match self.original()? {
-            Some(original) => original,
-            None => self.place()?,
-        };
-        let marker = target.join(ORIGINAL_FILE);
-        folder::make(target, self.store.signing_key(), || {
-            durable::create(&marker, &original).map_err(Error::file(&marker))?;
-            let state =
-                self.store.back_up(&*database::create(target, None, &settings.log_id)?, &self.progress.steps())?;
-            settings.save(target)?;
-            Ok(state.into())
-        })
+        let finished = settings.save(target).and_then(|()| folder::save_key(target, self.store.signing_key()));
+        finished.inspect_err(|_| folder::clear(target))?;
+        Ok(state.into())
     }
 
-    /// Moves the log to PostgreSQL. Writers wait meanwhile, and those that have the old database open are refused
-    /// from then on. The old database is left as it was. If this fails, call it again.
+    /// Moves the log to PostgreSQL, and deletes the SQLite file once the copy is checked. Writers wait meanwhile, and
+    /// those that have the old database open are refused from then on. If this fails, call it again.
     pub fn migrate(self, url: DatabaseUrl) -> Result<Copied> {
         if self.settings.database.is_some() {
+            self.remove_moved_database()?;
             return Err(Refused::AlreadyInPostgres.into());
         }
         let target = database::create(self.folder(), Some(&url), &self.settings.log_id)?;
         let state = self.store.move_to(&*target, &self.progress.steps())?;
-        Settings { database: Some(url), ..self.settings.clone() }.save(self.folder())?;
+        let location = self.location.clone();
+        Settings { database: Some(url), ..self.settings.clone() }.save(&location.store)?;
+        drop(self);
+        folder::remove_database(&location.store).map_err(Error::file(&location.store))?;
         Ok(state.into())
     }
 
-    /// Fails for a backup that is not in its original's place. Whatever it signed, the original would contradict, and
-    /// merely exporting from it would sign.
-    pub(crate) fn check_not_a_backup(&self) -> Result<()> {
-        let Some(original) = self.original()? else { return Ok(()) };
-        let marker = self.folder().join(ORIGINAL_FILE);
-        if original == self.place()? {
-            // It was restored, and may be moved like any store from now on. If the file stays, so does this outcome.
-            let _ = fs::remove_file(marker);
-            return Ok(());
+    /// Deletes the SQLite file that a migration has left behind, with the private values in it.
+    pub(crate) fn remove_moved_database(&self) -> Result<()> {
+        let left = self.other_copy(&self.folder().join(DATABASE_FILE)).filter(|_| self.settings.database.is_some());
+        if left.map(|left| left.has_moved()).transpose()? == Some(true) {
+            folder::remove_database(self.folder()).map_err(Error::file(self.folder()))?;
         }
-        Err(Refused::Backup { original: String::from_utf8_lossy(&original).into(), marker }.into())
+        Ok(())
     }
 
-    fn original(&self) -> Result<Option<Vec<u8>>> {
-        let marker = self.folder().join(ORIGINAL_FILE);
-        match fs::read(&marker) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => read.map(Some).map_err(Error::file(&marker)),
-        }
+    /// If this store is a copy, opens its original for reading, provided that this is still in its place.
+    pub(crate) fn original(&self) -> Option<Store> {
+        let Ok(Role::Copy { original }) = self.store.role() else { return None };
+        self.other_copy(Path::new(&original))
     }
 
-    /// Where the log is. For one in PostgreSQL that is not the folder, since other machines may be writing to it.
-    fn place(&self) -> Result<Vec<u8>> {
-        Ok(match &self.settings.database {
-            Some(url) => url.to_string().into(),
-            None => self.folder().canonicalize().map_err(Error::file(self.folder()))?.into_os_string().into_vec(),
-        })
+    /// Opens an SQLite file for reading, if it holds this node's log.
+    fn other_copy(&self, file: &Path) -> Option<Store> {
+        let other = Store::open_without_key(Box::new(Sqlite::open(file)), self.location.heads()).ok();
+        other.filter(|other| other.identity() == self.identity())
     }
 }

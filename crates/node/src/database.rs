@@ -13,7 +13,7 @@ use crate::{Error, Result};
 /// Opens the log in PostgreSQL at `url`, or else in the folder's SQLite file. A missing database is never made anew.
 pub(crate) fn open(folder: &Path, url: Option<&DatabaseUrl>, log_id: &str) -> Result<Box<dyn Backend>> {
     if let Some(url) = url {
-        return postgres::open(url, log_id);
+        return postgres::open(folder, url, log_id);
     }
     let file = folder.join(DATABASE_FILE);
     fs::metadata(&file).map_err(Error::file(&file))?;
@@ -23,7 +23,7 @@ pub(crate) fn open(folder: &Path, url: Option<&DatabaseUrl>, log_id: &str) -> Re
 /// Makes an empty log in PostgreSQL at `url`, or else in a new SQLite file in the folder.
 pub(crate) fn create(folder: &Path, url: Option<&DatabaseUrl>, log_id: &str) -> Result<Box<dyn Backend>> {
     match url {
-        Some(url) => postgres::create(url, log_id),
+        Some(url) => postgres::create(folder, url, log_id),
         None => Ok(Box::new(Sqlite::create(&folder.join(DATABASE_FILE))?)),
     }
 }
@@ -31,18 +31,25 @@ pub(crate) fn create(folder: &Path, url: Option<&DatabaseUrl>, log_id: &str) -> 
 #[cfg(feature = "postgres")]
 mod postgres {
     use std::os::unix::ffi::OsStrExt;
+    use std::path::{self, Path};
 
     pub use hindlog_store::DatabaseUrl;
     use hindlog_store::{Backend, Postgres};
 
-    use crate::Result;
+    use crate::{Error, Result};
 
-    pub(crate) fn open(url: &DatabaseUrl, log_id: &str) -> Result<Box<dyn Backend>> {
-        Ok(Box::new(Postgres::open(&with_password(url), log_id)?))
+    pub(crate) fn open(folder: &Path, url: &DatabaseUrl, log_id: &str) -> Result<Box<dyn Backend>> {
+        Ok(Box::new(Postgres::open(&with_password(url), log_id)?.at_place(place(folder)?)))
     }
 
-    pub(crate) fn create(url: &DatabaseUrl, log_id: &str) -> Result<Box<dyn Backend>> {
-        Ok(Box::new(Postgres::create(&with_password(url), log_id)?))
+    pub(crate) fn create(folder: &Path, url: &DatabaseUrl, log_id: &str) -> Result<Box<dyn Backend>> {
+        Ok(Box::new(Postgres::create(&with_password(url), log_id)?.at_place(place(folder)?)))
+    }
+
+    /// The place is named by the folder and not by the URL, which a failover may change.
+    fn place(folder: &Path) -> Result<String> {
+        let folder = folder.canonicalize().or_else(|_| path::absolute(folder)).map_err(Error::file(folder))?;
+        Ok(format!("the PostgreSQL log of {}", folder.display()))
     }
 
     pub(crate) fn log_ids(url: &DatabaseUrl) -> Result<Vec<String>> {
@@ -58,6 +65,7 @@ mod postgres {
 #[cfg(not(feature = "postgres"))]
 mod postgres {
     use std::fmt;
+    use std::path::Path;
     use std::str::FromStr;
 
     use hindlog_store::Backend;
@@ -84,7 +92,7 @@ mod postgres {
 
     hindlog_wire::serde_as_text!(DatabaseUrl);
 
-    pub(crate) fn open(url: &DatabaseUrl, _: &str) -> Result<Box<dyn Backend>> {
+    pub(crate) fn open(_: &Path, url: &DatabaseUrl, _: &str) -> Result<Box<dyn Backend>> {
         match *url {}
     }
 

@@ -8,7 +8,7 @@ use hindlog_wire::{Digest, hex};
 use crate::{Error, Invalid};
 
 const MIN_PREFIX_DIGITS: usize = 8;
-const MAX_RETRY_KEY_BYTES: usize = 512;
+const MAX_KEY_BYTES: usize = 512;
 
 /// A record's id, or its first eight hex digits or more. Parsing accepts either letter case.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,35 +79,36 @@ impl fmt::Display for DealReference {
 
 hindlog_wire::serde_as_text!(DealReference);
 
-/// An idempotency key: any text that is not blank, up to 512 bytes. The store keeps only a keyed hash of it.
+/// A key that a caller chooses, such as a retry key or a correlation key: any text that is not blank, up to 512 bytes.
+/// Keys are compared byte for byte.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RetryKey(String);
+pub struct OpaqueKey(String);
 
-impl RetryKey {
+impl OpaqueKey {
     /// The key's text, without the white space around it.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 }
 
-impl FromStr for RetryKey {
+impl FromStr for OpaqueKey {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
         match text.trim() {
-            "" => Err(Invalid::BlankRetryKey.into()),
-            key if key.len() > MAX_RETRY_KEY_BYTES => {
-                Err(Invalid::OverLimit { what: "a retry key", most: MAX_RETRY_KEY_BYTES, unit: "bytes" }.into())
+            "" => Err(Invalid::BlankKey.into()),
+            key if key.len() > MAX_KEY_BYTES => {
+                Err(Invalid::OverLimit { what: "a key", most: MAX_KEY_BYTES, unit: "bytes" }.into())
             }
             key => Ok(Self(key.into())),
         }
     }
 }
 
-impl fmt::Display for RetryKey {
+impl fmt::Display for OpaqueKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
     }
 }
 
-hindlog_wire::serde_as_text!(RetryKey);
+hindlog_wire::serde_as_text!(OpaqueKey);

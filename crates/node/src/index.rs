@@ -1,9 +1,9 @@
 //! Index rows: everything that the node finds by lookup, derived from one record at a time.
 
-use hindlog_store::{Origin, Reader, Record, Sqlite, Writer};
+use hindlog_store::{Origin, Reader, Record, Scratch, Writer};
 
+use crate::Result;
 use crate::private::Private;
-use crate::{Error, Result};
 use crate::{Node, actions, browse, deals, exchange, judging, payloads, peers, witness};
 use hindlog_history::Fact;
 
@@ -37,16 +37,17 @@ impl Node {
     /// Rebuilds the tree and every index from the records, and returns the number of leaves. A block whose salt is lost
     /// stays in force.
     pub fn reindex(&self) -> Result<u64> {
-        self.keeping_unopened_blocks(|| {
-            self.store.reindex(|log, record| self.index_again("rebuilding indexes", log, record))
-        })
+        self.keeping_unopened_blocks(|| self.rebuild_indexes())
+    }
+
+    pub(crate) fn rebuild_indexes(&self) -> Result<u64> {
+        self.store.reindex(|log, record| self.index_again("rebuilding indexes", log, record))
     }
 
     /// Fails at the first index row or tree node of the snapshot that differs from a rebuild.
     pub(crate) fn audit_indexes(&self, log: &Reader<'_>) -> Result<()> {
-        let folder = tempfile::tempdir().map_err(Error::file(&std::env::temp_dir()))?;
-        let scratch = Sqlite::create(&folder.path().join("audit.sqlite"))?;
-        self.store.audit_indexes(log, &scratch, |log, record| self.index_again("checking indexes", log, record))
+        let scratch = Scratch::new()?.begin()?;
+        self.store.audit_indexes(log, &*scratch, |log, record| self.index_again("checking indexes", log, record))
     }
 
     fn index_again(&self, step: &'static str, log: &Writer<'_>, record: &Record) -> Result<()> {

@@ -1,19 +1,16 @@
 //! The three ways in which a store starts. Nothing else ever makes one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use hindlog_capsule::ActionType;
-use hindlog_evidence_layer::{Description, EpistemicType};
-use hindlog_store::{Space, Store, StoreError, Succession, random};
-use hindlog_wire::{SigningKey, hex, object};
+use hindlog_store::{Space, Store, StoreError, random};
+use hindlog_wire::{SigningKey, hex};
 
 use crate::open::SECRET;
-use crate::private::Private;
-use crate::record_types::SUCCESSION;
+use crate::succession::succeed;
 use crate::{DatabaseUrl, Invalid, Location, Name, Node, Progress, Refused, Result, Settings, database, folder};
 
 /// The node's name on the log's first machine. A machine that joins the log takes the same name.
-const FIRST_NAME: Space = Space::state("name");
+pub(crate) const FIRST_NAME: Space = Space::state("name");
 
 /// The choices for a new store. Each has a default.
 #[derive(Debug, Default)]
@@ -40,7 +37,7 @@ pub enum Start {
     Empty,
     /// A log that `database` holds already, which this machine then shares. It needs that log's key.
     Join,
-    /// The store in this folder, which can no longer sign. The new log holds all that it held, and its settings.
+    /// The store in this folder, which is closed. The new log holds all that it held, and its settings.
     Succeed(PathBuf),
 }
 
@@ -70,13 +67,9 @@ impl Node {
             database: database.or(base.database.clone()),
             ..base
         };
-        folder::make(&location.store, &key, || {
-            let node = match &start {
-                Start::Succeed(old) => succeed(location, old, key.clone(), settings, progress)?,
-                _ => create(location, key.clone(), settings)?,
-            };
-            node.settings.save(&location.store)?;
-            Ok(node)
+        folder::make(&location.store, &key, || match &start {
+            Start::Succeed(old) => succeed(location, old, key.clone(), settings, progress),
+            _ => create(location, key.clone(), settings),
         })
     }
 }
@@ -88,6 +81,7 @@ fn create(location: &Location, key: SigningKey, settings: Settings) -> Result<No
         log.put(&SECRET.key(), &random::<32>()?)?;
         log.put_json(&FIRST_NAME.key(), &settings.name)
     })?;
+    settings.save(&location.store)?;
     Node::over(store, location, settings)
 }
 
@@ -99,7 +93,7 @@ fn join(
     url: DatabaseUrl,
 ) -> Result<Node> {
     let open = |log_id: &String| -> Result<Store> {
-        Ok(Store::open(database::open_postgres(&url, log_id)?, key.clone(), location.heads())?)
+        Ok(Store::open(database::open_postgres(&location.store, &url, log_id)?, key.clone(), location.heads())?)
     };
     let store = match log_id {
         Some(log_id) => open(&log_id)?,
@@ -120,33 +114,4 @@ fn join(
         settings.save(&location.store)?;
         Node::over(store, location, settings)
     })
-}
-
-fn succeed(location: &Location, old: &Path, key: SigningKey, settings: Settings, progress: Progress) -> Result<Node> {
-    let old_settings = Settings::load(old)?;
-    let source = database::open(old, old_settings.database.as_ref(), &old_settings.log_id)?;
-    let database = database::create(&location.store, settings.database.as_ref(), &settings.log_id)?;
-    let (store, succession) =
-        Store::succeed(&*source, database, &settings.log_id, key, location.heads(), &progress.steps())?;
-    let node = Node::over(store, location, settings)?.with_progress(progress);
-    node.reindex()?;
-
-    let Succession { predecessor, state, last_signed } = succession;
-    let last_signed = last_signed.map(|checkpoint| {
-        object! { "anchor" => checkpoint.digest(), "leaves" => checkpoint.size().leaves(), "root" => checkpoint.state().root() }
-    });
-    let predecessor = object! {
-        "key_id" => predecessor.key,
-        "last_checkpoint" => last_signed,
-        "leaves" => predecessor.leaves,
-        "log_id" => predecessor.log_id,
-        "root" => state.root(),
-    };
-    node.write(|log| {
-        log.put_json(&FIRST_NAME.key(), &node.settings.name)?;
-        let capsule = log.capsule(SUCCESSION, ActionType::Fyi)?.attest(SUCCESSION, predecessor);
-        log.seal(capsule, Description::new(SUCCESSION, EpistemicType::ProducerClaim), &Private::default())
-    })?;
-    node.checkpoint()?;
-    Ok(node)
 }

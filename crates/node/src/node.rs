@@ -25,6 +25,7 @@ use crate::{Name, Result};
 /// | Judge | [`Node::prepare_judgment`], [`Node::record_verdicts`], [`Node::ask_verdict`] |
 /// | Read the History, and act on it | [`Node::counts`], [`Node::set_rule`], [`Node::route`], [`Node::block`] |
 /// | Sign and check | [`Node::checkpoint`], [`Node::status`], [`Node::verify`] |
+/// | Copy and restore | [`Node::backup`], [`Node::resume`], [`Node::migrate`] |
 /// | Work with one subject | [`Node::peers`], [`Node::grants`], [`Node::witnesses`], [`Node::deals`], [`Node::halo`] |
 /// | Embed it | [`Node::with_host`], [`Node::with_clock`], [`Node::with_transport`] |
 ///
@@ -104,6 +105,12 @@ impl Node {
     /// Whether the database is a read-only replica, from which only public requests are answered.
     pub fn is_replica(&self) -> Result<bool> {
         Ok(self.store.is_replica()?)
+    }
+
+    /// Fails unless this store takes writes. A copy, a closed log, a replica and a read-only folder do not. Whatever
+    /// only reads skips its upkeep then, so that reading always works.
+    pub fn check_writes(&self) -> Result<()> {
+        Ok(self.store.check_writes()?)
     }
 
     /// Runs `work` on one snapshot.

@@ -6,7 +6,7 @@ use hindlog_store::{Space, Store, StoreError};
 use hindlog_verify::Progress;
 
 use crate::clock::SystemClock;
-use crate::folder::{KEY_FILE, Location};
+use crate::folder::{self, KEY_FILE, Location};
 use crate::settings::Settings;
 use crate::{Error, Invalid, Node, Refused, Result, database, input, transport};
 
@@ -34,11 +34,20 @@ impl Node {
         Self::over(Store::open(database, key, location.heads())?, location, settings)
     }
 
+    /// Opens a store without reading its key. The node can read, and signs nothing.
+    pub(crate) fn open_without_key(location: &Location, settings: Settings) -> Result<Self> {
+        let database = database::open(&location.store, settings.database.as_ref(), &settings.log_id)?;
+        Self::over(Store::open_without_key(database, location.heads())?, location, settings)
+    }
+
     /// Wraps an open store, with the machine's clock and the default transport.
-    pub(crate) fn over(store: Store, location: &Location, settings: Settings) -> Result<Self> {
+    pub(crate) fn over(mut store: Store, location: &Location, settings: Settings) -> Result<Self> {
         if store.identity().log_id != settings.log_id {
             let other = Refused::OtherLog { found: store.identity().log_id.clone(), expected: settings.log_id };
             return Err(Error::refused(other).at(location.store.display()));
+        }
+        if let Some(original) = folder::original_of_backup(&location.store)? {
+            store = store.as_backup_of(original);
         }
         let secret = store.read(|log| log.get(&SECRET.key()))?.and_then(|secret| secret.try_into().ok());
         Ok(Self {

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use hindlog_halo_analysis::Scope;
 use hindlog_history::{Bucket, Counts, Period};
+use hindlog_local_log::{Form, StampVerdict};
+use hindlog_page::view::WitnessView;
 use hindlog_page::view::{CheckpointView, ChoiceView, Excerpt, Overview, PeerView, VerdictView};
 use hindlog_wire::Digest;
 
@@ -96,8 +98,12 @@ impl Node {
                 let Some(anchor) = log.anchor_by_number(number)? else { continue };
                 let mut witnesses = Vec::new();
                 for witness in &on_file {
-                    if !witness.receipts(log, anchor.leaves, anchor.leaves)?.is_empty() {
-                        witnesses.push(witness.url.to_string());
+                    for (_, stamp) in witness.receipts(log, anchor.leaves, anchor.leaves)? {
+                        let signed = log.checkpoint(&anchor, Form::Legacy)?.record_body();
+                        if let StampVerdict::Witnessed(receipt) = stamp.verify(&signed, Some(&witness.key_id)) {
+                            let continuity = receipt.vouches_for_continuity(&signed);
+                            witnesses.push(WitnessView { url: witness.url.to_string(), continuity });
+                        }
                     }
                 }
                 items.push(CheckpointView {

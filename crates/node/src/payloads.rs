@@ -49,7 +49,10 @@ impl Node {
                 suppressed_fields: withheld.iter().map(Field::to_string).collect(),
             };
             let openings = shown.into_iter().map(|field| (field, private.0[field.as_str()].clone()));
-            let envelope = disclosure::disclose(&Capsule::check(record.value).map_err(Error::refused)?, openings);
+            let envelope = disclosure::disclose(
+                &Capsule::check_allowing_unsigned(record.value).map_err(Error::refused)?,
+                openings,
+            );
             let envelope = envelope.map_err(Error::refused)?;
             let capsule = log.capsule(Disclosure::RECORD_TYPE, ActionType::Decide)?;
             Ok((Recorded::from(&log.seal(capsule, about.describe(), &Private::default())?), envelope))
@@ -80,6 +83,7 @@ impl Node {
             named.into_iter().flatten().map(erase).collect()
         })?;
         self.store.scrub().map_err(Refused::ErasureUnfinished)?;
+        self.remove_moved_database()?;
         Ok(erased)
     }
 }

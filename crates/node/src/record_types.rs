@@ -15,6 +15,7 @@ pub(crate) const PROMISE: &str = "retention_commitment";
 pub(crate) const WITNESS_TRUST: &str = "witness_trust";
 pub(crate) const DEAL_OPENED: &str = "deal_opened";
 pub(crate) const SUCCESSION: &str = "succession";
+pub(crate) const RESUMPTION: &str = "resumption";
 
 /// The record types that an answer may hold. Every other type is private, so a new type is private until it is
 /// listed here. The last five are types that the evidence layer's other implementations write.

@@ -7,7 +7,7 @@ use hindlog_evidence_layer::Description;
 use hindlog_evidence_layer::ledger::Line;
 use hindlog_history::{Draft, Occasion};
 use hindlog_store::{Reader, Record, Writer};
-use hindlog_wire::{Digest, Timestamp};
+use hindlog_wire::{Digest, SigningKey, Timestamp};
 use serde::Serialize;
 
 use crate::Node;
@@ -56,14 +56,19 @@ impl Node {
     /// Every other writer waits meanwhile, so `work` must not wait on a host, the network or the user.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&mut Sealer<'_, '_>) -> Result<T>) -> Result<T> {
         let (value, due) = self.store.write(|log| {
-            let now = self.now();
-            let value = work(&mut Sealer { node: self, log, now })?;
-            Ok::<_, crate::Error>((value, self.checkpoint_is_due(log, now).unwrap_or(true)))
+            let mut log = self.sealer(log);
+            let value = work(&mut log)?;
+            Ok::<_, crate::Error>((value, self.checkpoint_is_due(&log, log.now).unwrap_or(true)))
         })?;
         if due {
             self.checkpoint_or_warn();
         }
         Ok(value)
+    }
+
+    /// Wraps a transaction that has the write lock.
+    pub(crate) fn sealer<'a, 'log>(&'a self, log: &'a mut Writer<'log>) -> Sealer<'a, 'log> {
+        Sealer { node: self, log, now: self.now() }
     }
 
     /// The producer that this node's capsules name.
@@ -81,7 +86,18 @@ impl Sealer<'_, '_> {
 
     /// Seals a record, and stores its private values and its index rows with it.
     pub fn seal(&mut self, capsule: Builder, about: Description, private: &Private) -> Result<Record> {
-        let record = self.log.seal(capsule, about, self.now)?;
+        self.seal_with(self.node.store.signing_key(), capsule, about, private)
+    }
+
+    /// Like [`Sealer::seal`], signed by `signer`.
+    pub fn seal_with(
+        &mut self,
+        signer: &SigningKey,
+        capsule: Builder,
+        about: Description,
+        private: &Private,
+    ) -> Result<Record> {
+        let record = self.log.seal_with(signer, capsule, about, self.now)?;
         if !private.0.is_empty() {
             private.save(self.log, record.seq)?;
         }

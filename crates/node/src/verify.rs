@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use hindlog_evidence_request::{Commitment, Encoding, RequestMessage};
 pub use hindlog_halo_analysis::sealed::level_definition;
 use hindlog_local_log::Head;
-use hindlog_verify::input::MAX_FILE_BYTES;
+use hindlog_verify::input::{InputFault, MAX_FILE_BYTES};
 pub use hindlog_verify::{
     Check, CheckName, Demand, Demands, Facts, Kind, Missing, PinnedWitness, Status, VerifyFinding, VerifyReport,
 };
 use hindlog_wire::PublicKey;
 
 use crate::transport::Url;
-use crate::{Error, Progress, Refused, Result, input, ledger_files};
+use crate::{Error, Location, Progress, Refused, Result, audit, input, ledger_files};
 
 /// Whom to trust, and what else to demand.
 #[derive(Clone, Debug, Default)]
@@ -28,14 +28,25 @@ pub struct Options {
     pub witnesses: Vec<(Url, PublicKey)>,
     /// The retention commitment that a refusal is compared with.
     pub commitment: Option<Commitment>,
+    /// The kind that the evidence must be. Without it, the kind is told from the content.
+    pub kind: Option<Kind>,
+    /// The folder of remembered heads, which shows the logs that this machine has signed for. It is needed only for a
+    /// store's folder, and by default it is found as [`Location::find`] finds it.
+    pub state: Option<PathBuf>,
     /// Receives the progress of a long check.
     pub progress: Progress,
 }
 
 /// Checks the file or folder at `path`, and tells its kind by its content; `-` is standard input.
 ///
+/// A store's folder is evidence like any other: its key is trusted only if the options give it or this machine has
+/// signed for its log, and nothing in it causes a connection.
+///
 /// A check that fails is in the report. An error means that nothing could be checked.
 pub fn path(path: &Path, options: &Options) -> Result<VerifyReport> {
+    if Location::is_store(path) && options.kind != Some(Kind::Ledger) {
+        return store(path, options);
+    }
     let demands = options.demands()?;
     if !path.is_dir() {
         return Ok(hindlog_verify::source(input::open(path)?, ledger_files::checkpoints_beside(path)?, &demands)?);
@@ -43,6 +54,17 @@ pub fn path(path: &Path, options: &Options) -> Result<VerifyReport> {
     let report = ledger_files::in_folder(path)?.verify(&demands)?;
     demands.all_applied(&report).map_err(Error::file(path))?;
     Ok(report)
+}
+
+fn store(folder: &Path, options: &Options) -> Result<VerifyReport> {
+    if options.kind.is_none() && ledger_files::in_folder(folder).is_ok() {
+        return Err(Error::file(folder)(InputFault::Ambiguous(Kind::Store, Kind::Ledger)));
+    }
+    let location = match &options.state {
+        Some(state) => Location { store: folder.into(), state: state.clone() },
+        None => Location::find(Some(folder.into()))?,
+    };
+    audit::verify_folder(&location, options)
 }
 
 /// Reads a retention commitment from its own file, or from a saved exchange that carried one.
@@ -65,12 +87,13 @@ impl Options {
             demands.witnesses.push(PinnedWitness { url: url.to_string(), key: *key });
         }
         demands.commitment = self.commitment.clone();
+        demands.kind = self.kind;
         demands.progress = self.progress.clone();
         Ok(demands)
     }
 
     fn last_checkpoint_in(&self, earlier: &Path) -> Result<Head> {
-        let report = path(earlier, &Self { keys: self.keys.clone(), ..Self::default() })?;
+        let report = path(earlier, &Self { keys: self.keys.clone(), state: self.state.clone(), ..Self::default() })?;
         if !report.ok() {
             return Err(Error::refused(Refused::EarlierFileFails).at(earlier.display()));
         }

@@ -23,7 +23,12 @@ pub fn timeline(overview: &Overview) -> Markup {
                             (time(each.issued_at)) " · anchor " (id(each.anchor))
                             @if each.witnesses.is_empty() { " · no witness" }
                         }
-                        @for witness in &each.witnesses { p.soft { (tag("good", "Witnessed")) " " (name(witness)) } }
+                        @for witness in &each.witnesses {
+                            p.soft {
+                                @if witness.continuity { (tag("good", "Witnessed")) } @else { "Registered only, by" }
+                                " " (name(&witness.url))
+                            }
+                        }
                     }
                 }
             }

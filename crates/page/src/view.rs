@@ -100,8 +100,17 @@ pub struct CheckpointView {
     pub records: u64,
     /// The time that the checkpoint states.
     pub issued_at: Timestamp,
-    /// The addresses of the witnesses whose receipts for the checkpoint the store holds.
-    pub witnesses: Vec<String>,
+    /// The witnesses whose receipts for the checkpoint the store holds.
+    pub witnesses: Vec<WitnessView>,
+}
+
+/// A witness's receipt for a checkpoint.
+#[derive(Clone, Debug)]
+pub struct WitnessView {
+    /// The witness's address.
+    pub url: String,
+    /// Whether the witness vouched for continuity. Otherwise the receipt shows registration alone.
+    pub continuity: bool,
 }
 
 impl<T> Excerpt<T> {

@@ -27,7 +27,8 @@ const JSON: &str = Encoding::Json.media_type();
 ///
 /// `rate` limits the requests a second from one address. By default the limit is 100, and loopback has none.
 pub fn server(listener: Listener, node: &Node, rate: Option<NonZeroU32>) -> Result<Server, ServerError> {
-    if !node.is_replica()? {
+    node.check_answers()?;
+    if node.check_writes().is_ok() {
         node.checkpoint_or_warn();
         repeat("no checkpoint was cut", node, Node::checkpoint_if_due);
         repeat("a request was left without an outcome", node, |node| node.settle_requests().map(drop));

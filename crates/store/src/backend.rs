@@ -1,6 +1,14 @@
 //! The interface that a database implements. The store's logic is written once, above this interface.
 
+use std::io::{self, ErrorKind};
+use std::path::Path;
 use std::sync::Arc;
+
+use super::Site;
+
+/// A page of entries or rows ends with the one that brings it to this many bytes, so memory does not grow with
+/// the size of the values.
+pub const PAGE_BYTES: usize = 4 << 20;
 
 /// The database failed. Nothing of the transaction in hand was acknowledged.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -11,6 +19,12 @@ pub enum BackendError {
     /// A sync failed, so what the system has cached may not be on the disk.
     #[error("the disk did not confirm a write: {0}")]
     SyncFailed(String),
+    /// The database or its folder is read-only.
+    #[error("the store cannot be written: {0}")]
+    ReadOnly(String),
+    /// The database's path no longer leads to the file that this process opened.
+    #[error("{} was moved, replaced or deleted while it was open; start this process again", .0.display())]
+    Displaced(Arc<Path>),
     /// Anything else: a full disk, an I/O error, damage, a lost connection.
     #[error("the database failed: {0}")]
     Failed(Arc<dyn std::error::Error + Send + Sync>),
@@ -20,6 +34,14 @@ impl BackendError {
     /// Wraps the database's own error.
     pub fn failed(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::Failed(cause.into().into())
+    }
+
+    /// Wraps the error from writing one of the database's files.
+    pub fn of_file(cause: io::Error) -> Self {
+        match cause.kind() {
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => Self::ReadOnly(cause.to_string()),
+            _ => Self::failed(cause),
+        }
     }
 }
 
@@ -31,12 +53,20 @@ pub trait Backend: Send + Sync {
     /// The log's only writing transaction, across all processes. It waits its turn for a bounded time.
     fn write(&self) -> Result<Box<dyn Transaction + Send>, BackendError>;
 
+    /// Where the database is, and how it tells itself from its copies.
+    fn site(&self) -> &dyn Site;
+
     /// The log's one lease, unless someone holds it. It keeps out no reader or writer.
     fn try_lease(&self) -> Result<Option<Lease>, BackendError>;
 
     /// Clears the database's files of values that were overwritten or deleted, as far as a client can.
     fn scrub(&self) -> Result<(), BackendError> {
         Ok(())
+    }
+
+    /// Whether the database can be opened for writing, as far as that is known without trying a write.
+    fn is_writable(&self) -> bool {
+        true
     }
 
     /// Whether this is a read-only copy that follows another database.
@@ -63,7 +93,7 @@ pub trait Transaction {
     /// The highest position held; 0 if there is none.
     fn last_seq(&self) -> Result<u64, BackendError>;
 
-    /// Up to `limit` entries from position `from` on, ascending.
+    /// Up to `limit` entries from position `from` on, ascending, within [`PAGE_BYTES`].
     fn entries(&self, from: u64, limit: usize) -> Result<Vec<StoredEntry>, BackendError>;
 
     /// The `derived` column at each of these positions, in the order asked.
@@ -78,7 +108,8 @@ pub trait Transaction {
     /// The value under a key.
     fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, BackendError>;
 
-    /// Up to `limit` rows with `from <= key < to`, by the keys' bytes, starting at the end that `order` names.
+    /// Up to `limit` rows with `from <= key < to`, by the keys' bytes, starting at the end that `order` names, within
+    /// [`PAGE_BYTES`].
     fn scan(&self, table: Table, from: &[u8], to: &[u8], order: Order, limit: usize) -> Result<Vec<Row>, BackendError>;
 
     /// Adds or replaces a row.
@@ -90,6 +121,11 @@ pub trait Transaction {
     /// Fails if the database's own structure is damaged, where it has a way to tell.
     fn check_structure(&self) -> Result<(), BackendError> {
         Ok(())
+    }
+
+    /// Names the physical database that this transaction runs in, where the server has such a name.
+    fn instance(&self) -> Result<Option<String>, BackendError> {
+        Ok(None)
     }
 
     /// Marks the point that [`Transaction::end_savepoint`] can return to. Marks do not nest.
@@ -163,4 +199,22 @@ pub struct Row {
     pub key: Vec<u8>,
     /// The value.
     pub value: Vec<u8>,
+}
+
+/// An item of a page.
+pub(super) trait Weighed {
+    /// What the item counts towards [`PAGE_BYTES`].
+    fn bytes(&self) -> usize;
+}
+
+impl Weighed for StoredEntry {
+    fn bytes(&self) -> usize {
+        self.line.len()
+    }
+}
+
+impl Weighed for Row {
+    fn bytes(&self) -> usize {
+        self.value.len()
+    }
 }

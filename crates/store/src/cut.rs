@@ -1,12 +1,20 @@
 //! Signing a checkpoint. It cannot be taken back, so any doubt stops it.
 
+use std::fs;
+
 use hindlog_local_log::{Checkpoint, Cut, Form, Peaks, Signer, Standing};
 use hindlog_wire::Timestamp;
 
 use super::entry::damaged_tree;
-use super::{Anchor, Reader, Store, StoreError, Writer};
+use super::role::{Role, check_extends};
+use super::{Anchor, Reader, Space, Store, StoreError, Writer};
 use hindlog_evidence_layer::ledger::content_id;
 
+/// The latest time that any checkpoint, or any leaf under one, is dated with.
+const LATEST_ROW: Space = Space::state("latest");
+/// A checkpoint is not dated before the last one, unless that is further ahead of the clock than this. Then it was cut
+/// under a wrong clock, and must not date the others. The draft does not demand that times rise.
+const MOST_STEP_BACK_SECONDS: i64 = 3600;
 /// Checkpoints cover a multiple of this many leaves, so two of them tell the count between only roughly (§12.1).
 const PADDING_BUCKET: u64 = 32;
 
@@ -14,44 +22,90 @@ impl Store {
     /// Covers every leaf with a checkpoint and returns it; `None` for an empty log. If nothing was appended since
     /// the last one, that one is returned.
     ///
-    /// A crash before the commit leaves no trace. One after it leaves a checkpoint that nobody has seen, which the
-    /// next call remembers before it is released.
+    /// This machine's memory has the checkpoint before it is committed. So a call that fails for want of that memory
+    /// has signed nothing, and a crash at any point leaves no checkpoint that an old copy could contradict.
     pub fn checkpoint(&self, now: Timestamp) -> Result<Option<Anchor>, StoreError> {
-        let anchor = match self.read(|log| Ok::<_, StoreError>((log.last_anchor()?, log.leaves()?)))? {
-            // Nothing to sign, so there is no need to wait for the writers.
-            (last, leaves) if last.as_ref().map_or(0, |last| last.leaves) == leaves => {
-                self.check_signable()?;
-                last
-            }
-            _ => self.write(|log| self.cut(log, now))?,
-        };
-        anchor.map(|anchor| self.heads.advance(&self.identity, &anchor).map(|()| anchor)).transpose()
+        self.checkpoint_as_of(now, now)
     }
 
-    /// Fails if the log is not the one that was last signed. It reads a bounded amount.
-    pub fn check_signable(&self) -> Result<(), StoreError> {
-        // The head is read first: whatever it covers was committed before, so the snapshot holds it.
-        let remembered = self.heads.recall(&self.identity)?;
-        self.read(|log| last_signed(log, remembered.as_ref()).map(drop))
-    }
-
-    /// Fails if a checkpoint would be refused now. It also reads every leaf that none covers yet.
-    pub fn check_uncovered(&self) -> Result<(), StoreError> {
-        let remembered = self.heads.recall(&self.identity)?;
-        self.read(|log| rehash_after(log, &last_signed(log, remembered.as_ref())?.1).map(drop))
-    }
-
-    fn cut(&self, log: &mut Writer<'_>, now: Timestamp) -> Result<Option<Anchor>, StoreError> {
-        let (last, previous) = last_signed(log, self.heads.recall(&self.identity)?.as_ref())?;
-        if log.leaves()? == previous.size().leaves() {
-            return Ok(last);
+    /// Like [`Store::checkpoint`], but dated at `time` if that is earlier than `now`.
+    pub fn checkpoint_as_of(&self, time: Timestamp, now: Timestamp) -> Result<Option<Anchor>, StoreError> {
+        self.check_key()?;
+        let memory = self.heads.recall(&self.identity)?;
+        let assessment = self.assess(&memory)?;
+        let (last, leaves) = self.read(|log| Ok::<_, StoreError>((log.last_anchor()?, log.leaves()?)))?;
+        let is_covered = last.as_ref().map_or(0, |last| last.leaves) == leaves;
+        if is_covered && assessment.outdated.is_none() && !matches!(assessment.role, Role::Signer | Role::Unconfirmed) {
+            // A copy may hand out what its original signed.
+            return self.read(|log| Ok(last_signed(log, memory.head.as_ref())?.0));
         }
-        log.pad(PADDING_BUCKET, now)?;
-        let state = rehash_after(log, &previous)?;
+        self.settle(assessment.check_signs()?)?;
+        if is_covered {
+            return self.read(|log| Ok(last_signed(log, memory.head.as_ref())?.0));
+        }
+        self.cut_and_remember(time.min(now), now).inspect_err(|_| self.set_admitted(None))
+    }
 
-        let time = last.as_ref().map_or(now, |last| last.time.max(now)).floor_minute();
+    /// Fails unless this store would seal a record and sign a checkpoint. It reads a bounded amount.
+    pub fn check_signable(&self) -> Result<(), StoreError> {
+        let memory = self.heads.recall(&self.identity)?;
+        self.assess(&memory)?.check_signs()?;
+        self.check_writes()?;
+        self.read(|log| last_signed(log, memory.head.as_ref()))?;
+        self.heads.check_writable(&self.identity)
+    }
+
+    /// Reads every leaf that no checkpoint covers yet, and fails if one could not be signed. Returns the latest time
+    /// that any leaf or checkpoint is dated with.
+    pub fn check_uncovered(&self) -> Result<Option<Timestamp>, StoreError> {
+        self.read(|log| {
+            let (last, signed) = last_signed(log, None)?;
+            Ok(rehash_after(log, &signed)?.1.max(last.map(|last| last.time)))
+        })
+    }
+
+    fn cut_and_remember(&self, time: Timestamp, now: Timestamp) -> Result<Option<Anchor>, StoreError> {
+        // The turn is held until the head has moved, so that two stores on this machine cannot both pass the check.
+        let turn = self.heads.take_turn(&self.identity)?;
+        let memory = self.heads.recall(&self.identity)?;
+        let (anchor, claims) = self.write_unguarded(|log| {
+            let assessment = self.assess_in(log, &memory)?.check_signs()?;
+            let claim = assessment.claim.filter(|_| assessment.role == Role::Signer).ok_or(StoreError::Unconfirmed)?;
+            let (last, previous) = last_signed(log, memory.head.as_ref())?;
+            if log.leaves()? == previous.size().leaves() {
+                return Ok::<_, StoreError>((last, None));
+            }
+            let anchor = self.cut(log, last, &previous, time, now)?;
+            let renewed = self.mark_anew(log, claim.clone())?;
+            turn.propose(&anchor)?;
+            Ok((Some(anchor), Some((claim, renewed))))
+        })?;
+        // The checkpoint stands now. If a step here fails, the next write or checkpoint makes up for it.
+        if let Some((old, renewed)) = claims {
+            let _ = turn.confirm();
+            let _ = self.mark_path(&old).map(fs::remove_file);
+            turn.link_mark(self.mark_path(&renewed));
+        }
+        Ok(anchor)
+    }
+
+    fn cut(
+        &self,
+        log: &mut Writer<'_>,
+        last: Option<Anchor>,
+        previous: &Peaks,
+        time: Timestamp,
+        now: Timestamp,
+    ) -> Result<Anchor, StoreError> {
+        log.pad(PADDING_BUCKET, time)?;
+        let (state, latest) = rehash_after(log, previous)?;
+        let last_time = last.as_ref().map(|last| last.time);
+        let floor = last_time.filter(|last| *last <= now.saturating_add_seconds(MOST_STEP_BACK_SECONDS));
+        let time = floor.map_or(time, |floor| floor.max(time)).floor_minute();
+        log.put_json(&LATEST_ROW.key(), &latest.max(last_time).max(Some(time)))?;
+
         let unsound = |cause: &dyn std::fmt::Display| StoreError::BadCheckpoint(cause.to_string());
-        let cut = Cut::new(&**log, &previous, &state).map_err(|_| damaged_tree(previous.size().leaves()))?;
+        let cut = Cut::new(&**log, previous, &state).map_err(|_| damaged_tree(previous.size().leaves()))?;
         let signed = cut.sign(&Signer::new(log.key, &self.identity.log_id), time).map_err(|e| unsound(&e))?;
         let line = signed.line().ok_or_else(|| unsound(&"its forms differ"))?;
         let statement = line.cose().ok_or_else(|| unsound(&"it has no COSE statement"))?.bytes().into();
@@ -61,7 +115,7 @@ impl Store {
 
         // Reading it back verifies all three signatures.
         log.checkpoint(&anchor, Form::Draft02).and(log.checkpoint_line(&anchor)).map_err(|e| unsound(&e))?;
-        Ok(Some(anchor))
+        Ok(anchor)
     }
 }
 
@@ -77,18 +131,18 @@ fn last_signed(log: &Reader<'_>, remembered: Option<&Checkpoint>) -> Result<(Opt
         Some(Standing::Fork) => return Err(StoreError::DamagedIndex("the tree under the last checkpoint".into())),
         Some(Standing::Extends) | None => {}
     }
-    if let Some(head) = remembered
-        && standing(head)? != Standing::Extends
-    {
-        return Err(StoreError::WouldFork { signed: head.size().leaves(), held });
+    if let Some(head) = remembered {
+        check_extends(log, head)?;
     }
     // Before the first checkpoint, the signed state is the empty tree.
     Ok((anchor, stored.map_or(Peaks::default(), |checkpoint| checkpoint.state().clone())))
 }
 
-/// The log's state, computed from the signed one and the later lines as they are read back from storage.
-fn rehash_after(log: &Reader<'_>, signed: &Peaks) -> Result<Peaks, StoreError> {
+/// The log's state, computed from the signed one and the later lines as they are read back from storage, and the
+/// latest time that the log is known to hold.
+fn rehash_after(log: &Reader<'_>, signed: &Peaks) -> Result<(Peaks, Option<Timestamp>), StoreError> {
     let mut tip = log.tip(signed.size().leaves())?;
+    let mut latest = log.get_json(&LATEST_ROW.key())?;
     for row in log.stored_from(signed.size().leaves() + 1) {
         let (record, stored_column) = log.reread(row?)?;
         if content_id(&record.value) != Some(record.id) {
@@ -97,6 +151,7 @@ fn rehash_after(log: &Reader<'_>, signed: &Peaks) -> Result<Peaks, StoreError> {
         if tip.advance(&record.id, record.origin) != stored_column {
             return Err(damaged_tree(record.seq));
         }
+        latest = latest.max(Some(record.time));
     }
-    Ok(tip.peaks)
+    Ok((tip.peaks, latest))
 }

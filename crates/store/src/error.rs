@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use hindlog_wire::{Digest, PublicKey};
 
-use super::{BackendError, FORMAT, MAX_LINE_BYTES};
+use super::{BackendError, FORMAT, MAX_LINE_BYTES, Successor};
 use hindlog_evidence_layer::SealError;
 
 /// A store's failure or refusal.
@@ -19,7 +19,7 @@ pub enum StoreError {
     #[error("an earlier sync failed, so nothing more is written until the store is opened again ({0})")]
     Halted(BackendError),
     /// A later release wrote the store.
-    #[error("the store has format {0} and this release reads format {FORMAT}; upgrade hindlog")]
+    #[error("the store has format {0} and this release reads up to format {FORMAT}; upgrade hindlog")]
     NewerFormat(u64),
     /// The key is not the log's.
     #[error("the log belongs to the key {0}, and this is another; put its key file back")]
@@ -36,6 +36,27 @@ pub enum StoreError {
     /// The log was moved to another database.
     #[error("the log has moved to another database; start this process again")]
     Moved,
+    /// The store is a copy, and is not in its original's place.
+    #[error("this store is a copy of {original}, so it only reads: signing in both would fork the log")]
+    Copy {
+        /// The place of the store that signs.
+        original: String,
+    },
+    /// The store is a copy in its original's place, and may be an old one.
+    #[error(
+        "this store is a restored copy, and nothing on this machine shows that it is current, so it only reads: \
+         signing in an old copy would fork the log"
+    )]
+    Unconfirmed,
+    /// The store lacks [tallied promises](crate::Writer::tally_promise) that this machine remembers.
+    #[error(
+        "refusing to sign: this store is an old copy that has forgotten receipts which its key signed. Put the \
+         current store back"
+    )]
+    Forgetful,
+    /// A successor has taken over from the log.
+    #[error("this log is closed; its successor is {} in {}, with the key {}", .0.log_id, .0.place, .0.key)]
+    Closed(Box<Successor>),
     /// A copy of the log has another root than the original.
     #[error("the copy's records do not give the original's root")]
     CopyDiffers,

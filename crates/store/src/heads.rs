@@ -1,20 +1,52 @@
-//! The last signed head of each log, kept outside its store so that restoring the store does not restore it too.
+//! What this machine remembers of each log, kept outside the store so that restoring the store does not restore it too.
 //!
-//! Restoring the whole machine takes the heads back as well. Only a witness or a counterparty can notice that.
+//! Restoring the whole machine takes this memory back as well. Only a witness or a counterparty can notice that.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use hindlog_local_log::Checkpoint;
 use hindlog_wire::Digest;
 
-use super::{Anchor, Identity, StoreError, durable};
+use super::claim::Claim;
+use super::{Anchor, BackendError, Identity, StoreError, WAIT_SECONDS, durable};
 
-/// A folder with one file per log id and key, which holds that log's last COSE statement.
+/// The last checkpoint that was committed.
+const HEAD: &str = "cose";
+/// The checkpoint that is being committed. It is written first, so no checkpoint is ever committed unremembered.
+const PROPOSED: &str = "next";
+/// The [`Claim`] of the copy that signs.
+const SIGNER: &str = "json";
+/// A hard link to that copy's mark.
+const MARK: &str = "mark";
+/// The file that is locked while the others change. It holds the log's tally.
+const LOCK: &str = "lock";
+const POLL: Duration = Duration::from_millis(1);
+
+/// A folder with a few small files for each log that this machine has signed for.
 #[derive(Clone, Debug)]
 pub struct RememberedHeads {
     folder: PathBuf,
+}
+
+/// What is remembered of one log.
+#[derive(Debug, Default)]
+pub(super) struct Memory {
+    pub head: Option<Checkpoint>,
+    /// A later checkpoint, whose commit may or may not have happened.
+    pub proposed: Option<Checkpoint>,
+    pub signer: Option<Claim>,
+    /// The number of [tallied promises](crate::Writer::tally_promise).
+    pub tally: u64,
+}
+
+impl Memory {
+    pub fn is_empty(&self) -> bool {
+        self.head.is_none() && self.proposed.is_none() && self.signer.is_none()
+    }
 }
 
 impl RememberedHeads {
@@ -23,38 +55,128 @@ impl RememberedHeads {
         Self { folder: folder.into() }
     }
 
-    pub(super) fn recall(&self, log: &Identity) -> Result<Option<Checkpoint>, StoreError> {
-        self.read(log).map_err(|cause| self.error(log, cause))
+    /// Whether this machine has signed for the log, with the log's key.
+    pub fn has_signed(&self, log: &Identity) -> bool {
+        self.recall(log).is_ok_and(|memory| !memory.is_empty())
     }
 
-    /// Moves the head up to `anchor`, durably. It never moves back, whichever process gets here first.
-    pub(super) fn advance(&self, log: &Identity, anchor: &Anchor) -> Result<(), StoreError> {
-        let is_behind = || Ok::<_, io::Error>(self.read(log)?.is_none_or(|head| head.size().leaves() < anchor.leaves));
-        let advance = || {
-            if !is_behind()? {
-                return Ok(());
+    pub(super) fn recall(&self, log: &Identity) -> Result<Memory, StoreError> {
+        let files = self.files(log);
+        let checkpoint = |bytes: &[u8]| Checkpoint::verify(bytes, Some(&log.key)).map_err(io::Error::other);
+        // The proposal is read first, because it becomes the head by a rename.
+        let proposed = files.read(PROPOSED, checkpoint)?;
+        Ok(Memory {
+            proposed,
+            head: files.read(HEAD, checkpoint)?,
+            signer: files.read(SIGNER, |bytes| Ok(serde_json::from_slice(bytes)?))?,
+            tally: files.tally()?,
+        })
+    }
+
+    /// Fails if the next checkpoint could not be remembered.
+    pub(super) fn check_writable(&self, log: &Identity) -> Result<(), StoreError> {
+        let folder = self.folder.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+        let probe = tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(b"\0"));
+        probe.map_err(self.files(log).failure(HEAD))
+    }
+
+    /// Waits until no other process on this machine is changing what is remembered of the log.
+    pub(super) fn take_turn(&self, log: &Identity) -> Result<Turn, StoreError> {
+        let files = self.files(log);
+        let open = || File::options().write(true).create(true).truncate(false).mode(0o600).open(files.path(LOCK));
+        let lock = durable::create_folder(&self.folder).and_then(|()| open()).map_err(files.failure(HEAD))?;
+        let start = Instant::now();
+        while start.elapsed().as_secs() < WAIT_SECONDS {
+            match lock.try_lock() {
+                Ok(()) => return Ok(Turn { files, lock }),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(POLL),
+                Err(TryLockError::Error(cause)) => return Err(files.failure(LOCK)(cause)),
             }
-            durable::create_folder(&self.folder)?;
-            let turn = File::open(&self.folder)?;
-            turn.lock()?;
-            if is_behind()? { durable::replace(&self.path(log), &anchor.statement) } else { Ok(()) }
-        };
-        advance().map_err(|cause| self.error(log, cause))
+        }
+        Err(BackendError::Busy(WAIT_SECONDS).into())
     }
 
-    fn read(&self, log: &Identity) -> io::Result<Option<Checkpoint>> {
-        match fs::read(self.path(log)) {
-            Ok(statement) => Checkpoint::verify(&statement, Some(&log.key)).map(Some).map_err(io::Error::other),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(error),
+    fn files(&self, log: &Identity) -> Files {
+        Files(self.folder.join(Digest::of_parts(&[log.key.as_bytes(), log.log_id.as_bytes()]).to_string()))
+    }
+}
+
+/// The right to change what is remembered of one log. Take it before the database's write lock, never after.
+pub(super) struct Turn {
+    files: Files,
+    lock: File,
+}
+
+impl Turn {
+    /// Durably notes a checkpoint that is about to be committed.
+    pub fn propose(&self, anchor: &Anchor) -> Result<(), StoreError> {
+        durable::replace(&self.files.path(PROPOSED), &anchor.statement).map_err(self.files.failure(HEAD))
+    }
+
+    /// Makes the proposed checkpoint the head. This needs no sync: a proposal that stays keeps old copies out too.
+    pub fn confirm(&self) -> Result<(), StoreError> {
+        fs::rename(self.files.path(PROPOSED), self.files.path(HEAD)).map_err(self.files.failure(HEAD))
+    }
+
+    /// Forgets a proposal that is known not to have been committed.
+    pub fn withdraw(&self) -> Result<(), StoreError> {
+        fs::remove_file(self.files.path(PROPOSED)).map_err(self.files.failure(PROPOSED))
+    }
+
+    pub fn note_signer(&self, claim: &Claim) -> Result<(), StoreError> {
+        let json = serde_json::to_vec(&Claim { mark: None, ..claim.clone() }).map_err(BackendError::failed)?;
+        durable::replace(&self.files.path(SIGNER), &json).map_err(self.files.failure(SIGNER))
+    }
+
+    /// Raises the tally. It is not synced, because a tally that lags only makes a restored copy wait for its operator.
+    pub fn raise_tally(&self, tally: u64) -> Result<(), StoreError> {
+        if tally > self.files.tally()? {
+            self.lock.write_all_at(&tally.to_be_bytes(), 0).map_err(self.files.failure(LOCK))?;
+        }
+        Ok(())
+    }
+
+    /// Keeps a link to the signer's mark, so that the mark can be revoked wherever its folder is moved. No link can
+    /// cross file systems, and there the remembered claim alone keeps a replaced copy from signing.
+    pub fn link_mark(&self, mark: Option<PathBuf>) {
+        let link = self.files.path(MARK);
+        let _ = fs::remove_file(&link);
+        if let Some(mark) = mark {
+            let _ = fs::hard_link(mark, link);
         }
     }
 
-    fn path(&self, log: &Identity) -> PathBuf {
-        self.folder.join(format!("{}.cose", Digest::of_parts(&[log.key.as_bytes(), log.log_id.as_bytes()])))
+    /// Revokes the linked mark, so that its store stays a copy even if this memory is lost.
+    pub fn revoke_mark(&self) -> Result<(), StoreError> {
+        match File::options().write(true).open(self.files.path(MARK)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            opened => opened.and_then(|mark| mark.set_len(1)).map_err(self.files.failure(MARK)),
+        }
+    }
+}
+
+/// The path of one log's files, without an extension.
+struct Files(PathBuf);
+
+impl Files {
+    fn path(&self, extension: &str) -> PathBuf {
+        self.0.with_extension(extension)
     }
 
-    fn error(&self, log: &Identity, cause: io::Error) -> StoreError {
-        StoreError::RememberedHead { path: self.path(log), cause }
+    fn read<T>(&self, extension: &str, parse: impl FnOnce(&[u8]) -> io::Result<T>) -> Result<Option<T>, StoreError> {
+        match fs::read(self.path(extension)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.and_then(|bytes| parse(&bytes)).map(Some).map_err(self.failure(extension)),
+        }
+    }
+
+    fn tally(&self) -> Result<u64, StoreError> {
+        let stored = self.read(LOCK, |bytes| Ok(bytes.try_into().map_or(0, u64::from_be_bytes)))?;
+        Ok(stored.unwrap_or(0))
+    }
+
+    fn failure(&self, extension: &str) -> impl FnOnce(io::Error) -> StoreError + use<> {
+        let path = self.path(extension);
+        |cause| StoreError::RememberedHead { path, cause }
     }
 }

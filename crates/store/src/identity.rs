@@ -58,7 +58,7 @@ impl Identity {
         self.author_at(seq).1
     }
 
-    fn author_at(&self, seq: u64) -> (&str, PublicKey) {
+    pub(super) fn author_at(&self, seq: u64) -> (&str, PublicKey) {
         let earlier = self.predecessors.iter().find(|earlier| seq <= earlier.leaves);
         earlier.map_or((&self.book_id, self.key), |earlier| (&earlier.book_id, earlier.key))
     }

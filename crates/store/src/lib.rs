@@ -3,12 +3,14 @@
 
 mod backend;
 mod checkpoints;
+mod claim;
 mod copy;
 mod cut;
 pub mod durable;
 mod entry;
 mod error;
 mod group;
+mod guard;
 mod heads;
 mod identity;
 mod key;
@@ -18,14 +20,21 @@ mod pool;
 mod postgres;
 mod reader;
 mod replay;
+mod role;
 mod rows;
+mod site;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod succession;
 mod writer;
 
-pub use backend::{Backend, BackendError, Lease, Order, Row, StoredEntry, Table, Transaction};
+use std::sync::Mutex;
+
+pub use backend::{Backend, BackendError, Lease, Order, PAGE_BYTES, Row, StoredEntry, Table, Transaction};
 pub use checkpoints::Anchor;
-pub use copy::{CopyProgress, Succession};
+pub use claim::Successor;
+use claim::Term;
+pub use copy::CopyProgress;
 pub use entry::{Entry, Origin, Record};
 pub use error::StoreError;
 use group::GroupCommit;
@@ -37,14 +46,20 @@ pub use key::{Key, Space};
 #[cfg(feature = "postgres")]
 pub use postgres::{DatabaseUrl, Postgres, UrlError};
 pub use reader::Reader;
+pub use role::Role;
+pub use site::{Mark, Site};
 #[cfg(feature = "sqlite")]
-pub use sqlite::Sqlite;
+pub use sqlite::{Scratch, Sqlite};
+pub use succession::Succession;
 pub use writer::Writer;
 
 /// The version of what a store holds: its tables, their rows, and its records.
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 2;
 /// The longest record.
 pub const MAX_LINE_BYTES: usize = 1 << 20;
+
+/// How long a writer waits for its turn: enough to sit out the import of a million records.
+const WAIT_SECONDS: u64 = 120;
 
 const FORMAT_ROW: Space = Space::state("format");
 const IDENTITY_ROW: Space = Space::state("identity");
@@ -52,12 +67,32 @@ const IDENTITY_ROW: Space = Space::state("identity");
 const MOVED_ROW: Space = Space::state("moved");
 
 /// One log. Share it between threads: writes that arrive together share a commit.
+///
+/// ```
+/// use hindlog_store::evidence_layer::wire::SigningKey;
+/// use hindlog_store::{RememberedHeads, Space, Sqlite, Store};
+///
+/// const NOTES: Space = Space::state("note");
+///
+/// let folder = tempfile::tempdir()?;
+/// let database = Box::new(Sqlite::create(&folder.path().join("log.sqlite"))?);
+/// let heads = RememberedHeads::in_folder(folder.path().join("heads"));
+/// let store = Store::create(database, "example-log", SigningKey::from_seed([7; 32]), heads)?;
+///
+/// store.write(|log| log.put_json(&NOTES.key().text("first"), &42))?;
+/// assert_eq!(store.read(|log| log.get_json(&NOTES.key().text("first")))?, Some(42));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Store {
     backend: Box<dyn Backend>,
     identity: Identity,
     key: SigningKey,
     heads: RememberedHeads,
     commits: GroupCommit,
+    /// The term in which this store was last found to be the signer.
+    admitted: Mutex<Option<Term>>,
+    /// The place of the original, if this is a backup of format 1.
+    backup_of: Option<String>,
 }
 
 impl Store {
@@ -69,43 +104,58 @@ impl Store {
         heads: RememberedHeads,
     ) -> Result<Self, StoreError> {
         let store = Self::assemble(backend, Identity::new(log_id, key.public())?, key, heads);
-        store.write(|log| store.start(log))?;
+        store.write_unguarded(|log| store.start(log))?;
         Ok(store)
     }
 
     /// Opens the log in `backend`, which must belong to `key`. No record is checked.
     pub fn open(backend: Box<dyn Backend>, key: SigningKey, heads: RememberedHeads) -> Result<Self, StoreError> {
         let identity = Identity::read(&*backend.read()?)?;
-        if identity.key != key.public() {
-            return Err(StoreError::WrongKey(identity.key));
-        }
-        Ok(Self::assemble(backend, identity, key, heads))
+        let store = Self::assemble(backend, identity, key, heads);
+        store.check_key()?;
+        Ok(store)
+    }
+
+    /// Opens the log in `backend` without its key. The store can be read, copied and succeeded, and signs nothing.
+    pub fn open_without_key(backend: Box<dyn Backend>, heads: RememberedHeads) -> Result<Self, StoreError> {
+        let identity = Identity::read(&*backend.read()?)?;
+        Ok(Self::assemble(backend, identity, SigningKey::from_seed(random()?), heads))
+    }
+
+    /// Says that this store is a backup of the one at `place`. Format 1 did not note that in the database.
+    #[must_use]
+    pub fn as_backup_of(self, place: String) -> Self {
+        Self { backup_of: Some(place), ..self }
     }
 
     fn assemble(backend: Box<dyn Backend>, identity: Identity, key: SigningKey, heads: RememberedHeads) -> Self {
-        Self { backend, identity, key, heads, commits: GroupCommit::default() }
+        Self {
+            backend,
+            identity,
+            key,
+            heads,
+            commits: GroupCommit::default(),
+            admitted: Mutex::default(),
+            backup_of: None,
+        }
     }
 
-    /// Writes the format and the identity to an empty backend.
+    /// Writes the identity, the format and the first claim to an empty backend.
     fn start(&self, log: &Writer<'_>) -> Result<(), StoreError> {
         if log.get(&IDENTITY_ROW.key())?.is_some() {
             return Err(StoreError::Occupied);
         }
-        if self.heads.recall(&self.identity)?.is_some() {
+        let memory = self.recall_or_nothing();
+        if memory.head.is_some() || memory.proposed.is_some() {
             return Err(StoreError::AlreadySigned);
         }
-        log.put_json(&FORMAT_ROW.key(), &FORMAT)?;
-        log.put_json(&IDENTITY_ROW.key(), &self.identity)
+        log.put_json(&IDENTITY_ROW.key(), &self.identity)?;
+        self.begin_term(log, None, &memory).map(drop)
     }
 
     /// Whether the database is a replica, which takes no writes and may lag.
     pub fn is_replica(&self) -> Result<bool, StoreError> {
         Ok(self.backend.is_replica()?)
-    }
-
-    /// The log's one [`Lease`], unless someone holds it.
-    pub fn try_lease(&self) -> Result<Option<Lease>, StoreError> {
-        Ok(self.backend.try_lease()?)
     }
 
     /// Clears the database's files of rows that were overwritten or deleted. It waits for earlier snapshots to end.
@@ -129,15 +179,13 @@ impl Store {
         work(&Reader { transaction: &*snapshot, identity: &self.identity })
     }
 
-    /// Runs `work` as the log's only writer, and returns once all it wrote is durable. If it fails, nothing of it is
-    /// kept. Every other writer waits meanwhile, so `work` must not block, nor call `write` or `checkpoint`.
-    pub fn write<T, E: From<StoreError>>(&self, work: impl FnOnce(&mut Writer<'_>) -> Result<T, E>) -> Result<T, E> {
+    /// Writes whatever this store's role. Nothing that `work` does may sign, unless it has checked the role itself.
+    fn write_unguarded<T, E: From<StoreError>>(
+        &self,
+        work: impl FnOnce(&mut Writer<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
         self.commits.run(&*self.backend, |transaction| {
-            let mut log = Writer::new(Reader { transaction, identity: &self.identity }, &self.key);
-            if log.get(&MOVED_ROW.key())?.is_some() {
-                return Err(StoreError::Moved.into());
-            }
-            work(&mut log)
+            work(&mut Writer::new(Reader { transaction, identity: &self.identity }, &self.key))
         })
     }
 }

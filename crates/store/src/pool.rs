@@ -2,8 +2,6 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// How long a writer waits for its turn: enough to sit out the import of a million records.
-pub(super) const WAIT_SECONDS: u64 = 120;
 const MAX_IDLE: usize = 16;
 
 /// Connections kept open for later transactions. Clones share them.

@@ -114,11 +114,19 @@ impl<'a> Reader<'a> {
     ) -> impl Iterator<Item = Result<(u64, StoredEntry), StoreError>> + use<'a> {
         let transaction = self.transaction;
         let mut next = from.max(1);
+        let mut expected = next;
         super::rows::paged(PAGES, move |limit| {
             let page = transaction.entries(next, limit)?;
-            let expected = |stored: StoredEntry| (std::mem::replace(&mut next, stored.seq + 1), stored);
-            Ok(page.into_iter().map(expected).collect())
+            for stored in &page {
+                // A torn copy of the file can give rows out of order, and the next page would then repeat this one.
+                if stored.seq < next || i64::try_from(stored.seq + 1).is_err() {
+                    return Err(StoreError::DamagedRecord(next));
+                }
+                next = stored.seq + 1;
+            }
+            Ok(page)
         })
+        .map(move |stored| stored.map(|stored| (std::mem::replace(&mut expected, stored.seq + 1), stored)))
     }
 
     fn stored(&self, seq: u64) -> Result<StoredEntry, StoreError> {

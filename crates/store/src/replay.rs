@@ -7,8 +7,8 @@ use hindlog_local_log::Form;
 use super::entry::{Tip, damaged_tree};
 use super::reader::id_key;
 use super::{
-    Backend, BackendError, Entry, Key, Order, Reader, Record, Row, Store, StoreError, StoredEntry, Table, Transaction,
-    Writer, checkpoints,
+    BackendError, Entry, Key, Order, Reader, Record, Row, Store, StoreError, StoredEntry, Table, Transaction, Writer,
+    checkpoints,
 };
 
 impl Store {
@@ -18,7 +18,8 @@ impl Store {
         &self,
         index: impl FnMut(&Writer<'_>, &Record) -> Result<(), E>,
     ) -> Result<u64, E> {
-        self.write(|log| {
+        // Index rows are signed by nobody, so a copy may rebuild its own.
+        self.write_unguarded(|log| {
             log.delete(&Key::whole(Table::Index))?;
             replay(log, index)
         })
@@ -29,11 +30,10 @@ impl Store {
     pub fn audit_indexes<E: From<StoreError>>(
         &self,
         log: &Reader<'_>,
-        scratch: &dyn Backend,
+        scratch: &dyn Transaction,
         index: impl FnMut(&Writer<'_>, &Record) -> Result<(), E>,
     ) -> Result<(), E> {
-        let scratch = scratch.write().map_err(StoreError::from)?;
-        let overlay = Overlay { stored: log.transaction, index: &*scratch, first_wrong_node: Cell::new(None) };
+        let overlay = Overlay { stored: log.transaction, index: scratch, first_wrong_node: Cell::new(None) };
         let rebuilt = Reader { transaction: &overlay, ..*log };
         replay(&Writer::new(rebuilt, &self.key), index)?;
         if let Some(seq) = overlay.first_wrong_node.get() {

@@ -5,6 +5,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::backend::{PAGE_BYTES, Weighed};
 use super::key::successor;
 use super::{BackendError, Key, Order, Reader, Row, StoreError, Table, Transaction, Writer};
 
@@ -52,10 +53,15 @@ impl<'a> Reader<'a> {
         };
         paged(PAGES, move |limit| {
             let page = transaction.scan(table, &from, &to, order, limit)?;
-            match (page.last(), order) {
-                (Some(last), Order::Ascending) => from = successor(&last.key),
-                (Some(last), Order::Descending) => to.clone_from(&last.key),
-                (None, _) => {}
+            for row in &page {
+                // A torn copy of the file can give rows out of order, and the next page would then repeat this one.
+                if row.key < from || row.key >= to {
+                    return Err(damaged(table));
+                }
+                match order {
+                    Order::Ascending => from = successor(&row.key),
+                    Order::Descending => to.clone_from(&row.key),
+                }
             }
             Ok(page)
         })
@@ -78,7 +84,7 @@ impl Writer<'_> {
 
     /// Adds or replaces a row that holds JSON.
     pub fn put_json(&self, key: &Key, value: &impl Serialize) -> Result<(), StoreError> {
-        self.put(key, &serde_json::to_vec(value).map_err(BackendError::failed)?)
+        put_json(self.transaction, key, value)
     }
 
     /// Removes every row whose key starts with `prefix`: one row, if that is a whole key.
@@ -94,6 +100,10 @@ pub(super) fn get(transaction: &dyn Transaction, key: &Key) -> Result<Option<Vec
 
 pub(super) fn put(transaction: &dyn Transaction, table: Table, key: &[u8], value: &[u8]) -> Result<(), StoreError> {
     Ok(transaction.put(table, key, &[value, &checksum(key, value)].concat())?)
+}
+
+pub(super) fn put_json(transaction: &dyn Transaction, key: &Key, value: &impl Serialize) -> Result<(), StoreError> {
+    put(transaction, key.table, &key.bytes, &serde_json::to_vec(value).map_err(BackendError::failed)?)
 }
 
 fn checksum(key: &[u8], value: &[u8]) -> [u8; 4] {
@@ -122,9 +132,9 @@ fn damaged(table: Table) -> StoreError {
 }
 
 /// Iterates over the items of successive pages, until a page is short or a fetch fails.
-pub(super) fn paged<T>(
+pub(super) fn paged<T: Weighed>(
     [first, later]: [usize; 2],
-    mut fetch: impl FnMut(usize) -> Result<Vec<T>, BackendError>,
+    mut fetch: impl FnMut(usize) -> Result<Vec<T>, StoreError>,
 ) -> impl Iterator<Item = Result<T, StoreError>> {
     let mut page = Vec::new().into_iter();
     let mut limit = Some(first);
@@ -133,9 +143,10 @@ pub(super) fn paged<T>(
             let wanted = limit.take()?;
             page = match fetch(wanted) {
                 Ok(items) => items.into_iter(),
-                Err(error) => return Some(Err(error.into())),
+                Err(error) => return Some(Err(error)),
             };
-            limit = (page.len() == wanted).then(|| later.min(wanted * 8));
+            let is_full = page.len() == wanted || page.as_slice().iter().map(T::bytes).sum::<usize>() >= PAGE_BYTES;
+            limit = is_full.then(|| later.min(wanted * 8));
         }
         page.next().map(Ok)
     })

@@ -7,6 +7,7 @@ use hindlog_wire::{Digest, SigningKey, Timestamp, hex};
 
 use super::entry::Tip;
 use super::reader::id_key;
+use super::role::TALLY_ROW;
 use super::{Entry, MAX_LINE_BYTES, Origin, Reader, Record, StoreError, random};
 use hindlog_evidence_layer::ledger::Line;
 use hindlog_evidence_layer::{Description, Header, Padding, SealError};
@@ -19,6 +20,8 @@ pub struct Writer<'a> {
     tip: Option<Tip>,
     /// The id at `tip.last_own`, once known.
     last_own_id: Option<Digest>,
+    /// The log's tally, if this transaction raised it.
+    pub(super) tally: Option<u64>,
 }
 
 impl<'a> Deref for Writer<'a> {
@@ -31,7 +34,7 @@ impl<'a> Deref for Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub(super) fn new(reader: Reader<'a>, key: &'a SigningKey) -> Self {
-        Self { reader, key, tip: None, last_own_id: None }
+        Self { reader, key, tip: None, last_own_id: None, tally: None }
     }
 
     /// The position that the next leaf takes.
@@ -42,19 +45,32 @@ impl<'a> Writer<'a> {
     /// Finishes `capsule` with a header, a fresh nonce and a chain to this store's previous capsule, signs it and
     /// appends it. The header's time is cut to the minute (§12.1); cut the capsule's own times likewise.
     pub fn seal(&mut self, capsule: Builder, about: Description, now: Timestamp) -> Result<Record, StoreError> {
+        self.seal_with(self.key, capsule, about, now)
+    }
+
+    /// Like [`Writer::seal`], signed by `signer`. A successor seals its predecessor's last record this way. If the
+    /// key is not the one that belongs to the position, the record counts as imported.
+    pub fn seal_with(
+        &mut self,
+        signer: &SigningKey,
+        capsule: Builder,
+        about: Description,
+        now: Timestamp,
+    ) -> Result<Record, StoreError> {
         for link in &about.links {
             if self.position(link.target)?.map(|seq| self.origin(seq)).transpose()? == Some(Origin::Padding) {
                 return Err(StoreError::LinkToPadding(link.target));
             }
         }
         let seq = self.next_seq()?;
-        let header = Header::new(&self.identity.book_id, seq, now.floor_minute(), about).map_err(SealError::from)?;
+        let (book_id, key) = self.identity.author_at(seq);
+        let origin = if signer.public() == key { Origin::Own } else { Origin::Imported };
+        let header = Header::new(book_id, seq, now.floor_minute(), about).map_err(SealError::from)?;
         let capsule = header.inline_form(capsule).attest("store_nonce", hex::encode(random::<32>()?));
-        let (capsule, line) =
-            capsule.follows(self.last_own_id()?).sign(self.key).map_err(SealError::from)?.into_parts();
+        let (capsule, line) = capsule.follows(self.last_own_id()?).sign(signer).map_err(SealError::from)?.into_parts();
         let id = capsule.id();
-        self.append(id, Origin::Own, line.into(), now)?;
-        Ok(Record { seq, id, time: now.floor_second(), origin: Origin::Own, value: capsule.into_value() })
+        self.append(id, origin, line.into(), now)?;
+        Ok(Record { seq, id, time: now.floor_second(), origin, value: capsule.into_value() })
     }
 
     /// Appends a checked line of another ledger with its exact bytes. `None` if the log holds its id already.
@@ -68,6 +84,14 @@ impl<'a> Writer<'a> {
         let (bytes, value) = line.into_parts();
         self.append(id, origin, bytes, now)?;
         Ok(Some(Record { seq, id, time: now.floor_second(), origin, value }))
+    }
+
+    /// Counts a promise that the key will sign on the strength of rows alone, such as a witness's receipt. No
+    /// checkpoint covers rows, so this machine remembers the tally instead, and knows a copy with a lower one to be old.
+    pub fn tally_promise(&mut self) -> Result<(), StoreError> {
+        let tally = self.get_json::<u64>(&TALLY_ROW.key())?.unwrap_or(0) + 1;
+        self.tally = Some(tally);
+        self.put_json(&TALLY_ROW.key(), &tally)
     }
 
     /// Pads the log to a multiple of `bucket` leaves.

@@ -4,7 +4,7 @@ use hindlog_local_log::{Checkpoint, CheckpointLine, Head};
 
 use crate::demands::Demands;
 use crate::facts::LogFacts;
-use crate::input::{Documents, InputError};
+use crate::input::{Document, InputError};
 use crate::report::{CheckName, Kind, Status, VerifyReport};
 use crate::witness;
 
@@ -24,7 +24,10 @@ pub(crate) fn cose(bytes: &[u8], demands: &Demands) -> VerifyReport {
     report
 }
 
-pub(crate) fn lines(documents: Documents, demands: &Demands) -> Result<VerifyReport, InputError> {
+pub(crate) fn lines(
+    documents: impl Iterator<Item = Result<Document, InputError>>,
+    demands: &Demands,
+) -> Result<VerifyReport, InputError> {
     let mut report = VerifyReport::new(Kind::CheckpointLines);
     let mut chain: Vec<CheckpointLine> = Vec::new();
     for document in documents {

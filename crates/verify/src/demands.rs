@@ -5,7 +5,7 @@ use hindlog_local_log::Head;
 use hindlog_wire::PublicKey;
 
 use crate::progress::Progress;
-use crate::report::{CheckName, VerifyReport};
+use crate::report::{CheckName, Kind, VerifyReport};
 
 /// The keys that the reader trusts, and the further checks that the reader asks for.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,8 @@ pub struct Demands {
     pub witnesses: Vec<PinnedWitness>,
     /// The retention commitment that a refusal is compared with.
     pub commitment: Option<Commitment>,
+    /// The kind that the evidence must be. Without it, the kind is told from the content.
+    pub kind: Option<Kind>,
     /// Receives the progress of a long check.
     pub progress: Progress,
 }
@@ -49,6 +51,9 @@ pub enum Demand {
     /// [`Demands::commitment`].
     #[error("the evidence is not a refusal")]
     Commitment,
+    /// [`Demands::kind`].
+    #[error("the evidence is not of the kind `{}`", .0.name())]
+    Kind(Kind),
 }
 
 impl Demands {
@@ -69,6 +74,10 @@ impl Demands {
     /// Fails if the report passed without checking one of the demands. A demand that was skipped in silence would
     /// make the report look stronger than it is.
     pub fn all_applied(&self, report: &VerifyReport) -> Result<(), Demand> {
+        let is_reply = report.facts.properties.is_some();
+        if let Some(wanted) = self.kind.filter(|wanted| report.ok() && !report.kind.meets(*wanted, is_reply)) {
+            return Err(Demand::Kind(wanted));
+        }
         let demands = [
             (self.earlier.is_some(), CheckName::Since, Demand::Earlier),
             (self.request.is_some(), CheckName::Request, Demand::Request),

@@ -3,14 +3,13 @@
 use std::io::Cursor;
 
 use hindlog_evidence_request::Encoding;
-use hindlog_evidence_request::personal::{HistoryFile, Mode, NAME};
-use hindlog_halo_analysis::sealed::ProofFile;
-use hindlog_wire::json::{self, Value};
+use hindlog_evidence_request::personal::{HistoryFile, Mode};
 
-use crate::demands::Demands;
-use crate::input::{Content, Documents, InputError, InputFault, Source};
+use crate::demands::{Demand, Demands};
+use crate::form::Form;
+use crate::input::{Content, Document, Documents, InputError, InputFault, Source};
 use crate::ledger::Ledger;
-use crate::report::VerifyReport;
+use crate::report::{Kind, VerifyReport};
 use crate::{checkpoint, level, opening, personal, record, reply, retention};
 
 /// Checks evidence that is in memory. Messages call the evidence by `name`.
@@ -41,33 +40,55 @@ fn json_evidence(
     demands: &Demands,
 ) -> Result<VerifyReport, InputError> {
     let name = documents.name().to_owned();
-    // A first document that is not JSON may be a ledger's damaged line, which the ledger's checks then report.
-    let (bytes, first) = match documents.peek(0) {
-        Some(Ok(first)) => (first.bytes.clone(), json::parse(&first.bytes).unwrap_or(Value::Null)),
-        _ => (Vec::new(), Value::Null),
+    let form = match documents.peek(0) {
+        Some(Ok(first)) => form_of(first, demands)?,
+        _ => None,
     };
-    let has = |member| first.get(member).is_some();
-    let is_alone = documents.peek(1).is_none();
-    if has("mmr_size") {
-        checkpoint::lines(documents, demands)
-    } else if is_alone && has("request") && has("reply") {
-        reply::saved(&first, demands).ok_or_else(|| InputFault::NotAnExchange.at(name))
-    } else if is_alone && (has("artifact_digest") || has("request_digest")) {
-        Ok(reply::alone(&bytes, demands))
-    } else if is_alone && has("opening") && has("record") {
-        Ok(opening::routing_choice(&first, demands))
-    } else if is_alone && first["history"] == NAME {
-        let file = HistoryFile::from_value(&first).map_err(|error| InputFault::History(error).at(name))?;
-        Ok(personal::check(&file, Mode::HandedOver, demands))
-    } else if is_alone && has("until") && has("evidence_stream") {
-        Ok(retention::alone(&first, demands))
-    } else if is_alone && ProofFile::is_proof(&first) {
-        Ok(level::file(&first, demands))
-    } else if is_alone && has("disclosures") {
-        Ok(record::disclosure(&first, demands))
-    } else if is_alone && has("action_id") && !name.ends_with(".jsonl") {
-        Ok(record::single(&first, demands))
-    } else {
-        Ledger::from_lines(documents, checkpoints, InputFault::NotEvidence)?.verify(demands)
+    if form == Some(Form::CheckpointLine) {
+        let unambiguous = |document: Result<Document, _>| {
+            let document = document?;
+            form_of(&document, demands).map(|_| document)
+        };
+        return checkpoint::lines(documents.map(unambiguous), demands);
+    }
+    let is_ledger = match demands.kind {
+        Some(kind) => kind == Kind::Ledger,
+        None => form == Some(Form::Capsule) && name.ends_with(".jsonl"),
+    };
+    // A first document that fits no form may be a ledger's damaged line, which the ledger's checks then report.
+    let Some(form) = form.filter(|_| !is_ledger && documents.peek(1).is_none()) else {
+        return Ledger::from_lines(documents, checkpoints, InputFault::NotEvidence)?.verify(demands);
+    };
+    let document = documents.next().transpose()?.ok_or_else(|| InputFault::Empty.at(&name))?;
+    Ok(match form {
+        Form::Reply => reply::alone(&document.bytes, demands),
+        Form::Exchange => {
+            reply::saved(&document.parse()?, demands).ok_or_else(|| InputFault::NotAnExchange.at(name))?
+        }
+        Form::Opening => opening::routing_choice(&document.parse()?, demands),
+        Form::PersonalHistory => {
+            let file =
+                HistoryFile::from_value(&document.parse()?).map_err(|error| InputFault::History(error).at(name))?;
+            personal::check(&file, Mode::HandedOver, demands)
+        }
+        Form::RetentionCommitment => retention::alone(&document.parse()?, demands),
+        Form::LevelProof => level::file(&document.parse()?, demands),
+        Form::Disclosure => record::disclosure(&document.parse()?, demands),
+        Form::Capsule => record::single(&document.parse()?, demands),
+        Form::CheckpointLine => checkpoint::lines(std::iter::once(Ok(document)), demands)?,
+    })
+}
+
+/// Returns the one form that the document fits, among those that the demanded kind can have.
+fn form_of(document: &Document, demands: &Demands) -> Result<Option<Form>, InputError> {
+    let fitting = Form::all_of(&document.bytes);
+    let allowed: Vec<_> =
+        fitting.iter().copied().filter(|form| demands.kind.is_none_or(|kind| form.can_hold(kind))).collect();
+    match (allowed.as_slice(), demands.kind) {
+        ([first, second, ..], _) => Err(InputFault::Ambiguous(first.kind(), second.kind()).at(&document.place)),
+        ([], Some(kind)) if !fitting.is_empty() => {
+            Err(InputFault::Inapplicable(Demand::Kind(kind)).at(&document.place))
+        }
+        (only, _) => Ok(only.first().copied()),
     }
 }

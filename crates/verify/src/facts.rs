@@ -12,6 +12,8 @@ use hindlog_local_log::{Continuity, Form};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::{Serialize, Serializer};
 
+use crate::closure::Closure;
+
 /// The values that a verification read. A part is present if the evidence has that part and the checks reached it.
 /// In JSON, the members of all parts stand in one object.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -65,6 +67,9 @@ pub struct Facts {
     /// The pinned witnesses whose receipts cover the last checkpoint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub witnessed_by: Option<Vec<String>>,
+    /// The log that carries on, if the evidence holds the record that closed a log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub successor: Option<Closure>,
     /// The retention commitment that the evidence is, or carries.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "commitment")]
     pub commitment: Option<Commitment>,

@@ -2,10 +2,13 @@
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 mod checkpoint;
+pub mod closure;
 mod demands;
 mod dispatch;
 pub mod facts;
+mod form;
 pub mod input;
+mod kind;
 pub mod ledger;
 mod level;
 mod opening;
@@ -21,6 +24,7 @@ mod witness;
 pub use demands::{Demand, Demands, PinnedWitness};
 pub use dispatch::{bytes, source};
 pub use facts::Facts;
+pub use kind::{Kind, UnknownKind};
 pub use progress::Progress;
-pub use report::{Check, CheckName, Kind, Missing, Status, VerifyFinding, VerifyReport};
+pub use report::{Check, CheckName, Missing, Status, VerifyFinding, VerifyReport};
 pub use {hindlog_capsule as capsule, hindlog_wire as wire};

@@ -5,12 +5,17 @@ use hindlog_capsule::class1::{self, Class1Report};
 use hindlog_capsule::disclosure::{self, Code};
 use hindlog_wire::json::Value;
 
+use crate::closure::Closure;
 use crate::demands::Demands;
 use crate::facts::{CapsuleFacts, DisclosureFacts};
 use crate::report::{CheckName, Kind, Status, VerifyFinding, VerifyReport};
 
 pub(crate) fn single(capsule: &Value, demands: &Demands) -> VerifyReport {
-    check_capsule(Kind::Capsule, capsule, &class1::verify(capsule), demands)
+    let mut report = check_capsule(Kind::Capsule, capsule, &class1::verify(capsule), demands);
+    if let Some((signer, closure)) = Closure::signed_in(capsule) {
+        closure.describe(signer, &mut report);
+    }
+    report
 }
 
 pub(crate) fn disclosure(envelope: &Value, demands: &Demands) -> VerifyReport {

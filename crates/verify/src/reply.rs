@@ -168,8 +168,12 @@ fn check_receipts(report: &mut VerifyReport, evidence: &Evidence, demands: &Dema
     witness::check(report, evidence.anchor().size().leaves(), demands, |witness| {
         let receipts = evidence.receipts().iter().filter(|receipt| witness.is_named_by(&receipt.witness));
         let verified = receipts.filter(|receipt| receipt.status == ReceiptStatus::Verified);
-        let most = verified.filter_map(|receipt| leaves_of.get(&receipt.checkpoint).copied()).max();
-        most.map_or(Seen::Nothing, Seen::Leaves)
+        let sized = verified.filter_map(|receipt| Some((*leaves_of.get(&receipt.checkpoint)?, receipt.continuity)));
+        match sized.max() {
+            Some((leaves, true)) => Seen::Leaves(leaves),
+            Some((_, false)) => Seen::Registered,
+            None => Seen::Nothing,
+        }
     });
     if demands.witnesses.is_empty()
         && let Some(receipt) = evidence.receipts().last()

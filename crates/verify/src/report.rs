@@ -10,8 +10,25 @@ use hindlog_wire::{PublicKey, tokens};
 use serde::{Serialize, Serializer};
 
 use crate::facts::Facts;
+pub(crate) use crate::kind::Kind;
 
 /// The result of verifying any kind of evidence.
+///
+/// ```
+/// use hindlog_verify::capsule::{ActionType, Builder, Producer};
+/// use hindlog_verify::wire::SigningKey;
+/// use hindlog_verify::Demands;
+///
+/// let key = SigningKey::from_seed([7; 32]);
+/// let producer = Producer { operator: "example-org".into(), developer: "agent@1".into() };
+/// let line = Builder::new(&producer, "a/1", ActionType::Fyi, "2027-01-04T12:00:00Z".parse()?).sign(&key)?.line().to_owned();
+///
+/// // Nothing fails without a trusted key, but anyone could have made the record.
+/// let report = hindlog_verify::bytes("record", line.clone(), &Demands::default())?;
+/// assert!(report.ok() && !report.complete());
+/// assert!(hindlog_verify::bytes("record", line, &Demands::trusting([key.public()]))?.complete());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct VerifyReport {
@@ -26,44 +43,6 @@ pub struct VerifyReport {
     /// The last checkpoint in the evidence. Pass it as [`Demands::earlier`](crate::Demands::earlier) to check that
     /// later evidence extends this evidence.
     pub head: Option<Head>,
-}
-
-/// A kind of evidence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kind {
-    /// One record.
-    Capsule,
-    /// A record with payloads that it commits to.
-    Disclosure,
-    /// A block or an undo, with the salt that reveals its peer.
-    Opening,
-    /// One signed checkpoint.
-    Checkpoint,
-    /// The lines of a `checkpoints.jsonl`.
-    CheckpointLines,
-    /// A log's lines, with any checkpoints beside them.
-    Ledger,
-    /// A node's whole store.
-    Store,
-    /// A proof of an agent's HALO level.
-    LevelProof,
-    /// Chosen deals, for one recipient.
-    PersonalHistory,
-    /// A signed promise to keep evidence answerable.
-    RetentionCommitment,
-    /// An answer that holds a history card.
-    HistoryCard,
-    /// An answer that lists checkpoints.
-    CheckpointList,
-    /// An answer that holds records.
-    Records,
-    /// A signed refusal to answer.
-    Refusal,
-    /// Any other reply: one that failed, or whose artifact cannot be checked.
-    Reply,
-    /// A request that got no reply.
-    Request,
 }
 
 /// One thing that was, or was not, checked.
@@ -100,6 +79,7 @@ tokens! {
         History = "history",
         Imported = "imported",
         Inclusion = "inclusion",
+        Input = "input",
         LastSeen = "last seen",
         Level = "level",
         Opening = "opening",
@@ -113,6 +93,7 @@ tokens! {
         Signer = "signer",
         Since = "since",
         Storage = "storage",
+        Successor = "successor",
         Witness = "witness",
     }
 }
@@ -268,55 +249,6 @@ impl Serialize for VerifyReport {
             does_not_show: self.kind.does_not_show(),
         };
         shape.serialize(serializer)
-    }
-}
-
-impl Kind {
-    /// The kind's name in reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Capsule => "capsule",
-            Self::Disclosure => "disclosure",
-            Self::Opening => "opening",
-            Self::Checkpoint => "checkpoint",
-            Self::CheckpointLines | Self::CheckpointList => "checkpoints",
-            Self::Ledger => "ledger",
-            Self::Store => "store",
-            Self::LevelProof => "level proof",
-            Self::PersonalHistory => "personal History",
-            Self::RetentionCommitment => "retention commitment",
-            Self::HistoryCard => "history card",
-            Self::Records => "records",
-            Self::Refusal => "refusal",
-            Self::Reply => "reply",
-            Self::Request => "request",
-        }
-    }
-
-    /// What evidence of this kind leaves open even when it passes. The text completes "This does not show ...".
-    pub fn does_not_show(self) -> &'static str {
-        match self {
-            Self::Capsule | Self::Disclosure => "that the record is true, or that it is in any log",
-            Self::Opening => {
-                "that the verdicts exist or were right, that the record is in any log, or that the choice still holds"
-            }
-            Self::Checkpoint | Self::CheckpointLines => "what the log holds, or that its owner keeps no second log",
-            Self::Ledger | Self::Store => {
-                "that a record is true, that everything was recorded, or that the signer keeps no second log"
-            }
-            Self::LevelProof => {
-                "that the events or the session boundaries are true, or that no event was retracted later"
-            }
-            Self::PersonalHistory => "any outcome, or that these are all of the holder's deals",
-            Self::RetentionCommitment => "that the evidence exists, or that you may ask for it",
-            Self::HistoryCard | Self::CheckpointList => {
-                "what the log holds, that everything was recorded, or that its owner keeps no second log"
-            }
-            Self::Records => "that a record is true, or that no other record matches",
-            Self::Refusal => "that the reason is true, or that the evidence does not exist",
-            Self::Reply => "that what the responder says is true",
-            Self::Request => "why nothing came, or that the responder would have refused",
-        }
     }
 }
 

@@ -7,8 +7,10 @@ use crate::report::{CheckName, Status, VerifyReport};
 
 /// What one witness's receipts show.
 pub(crate) enum Seen {
-    /// The largest checkpoint with a valid receipt has this many leaves.
+    /// The newest valid receipt vouches for continuity, and its checkpoint has this many leaves.
     Leaves(u64),
+    /// The newest valid receipt does not vouch for continuity.
+    Registered,
     /// The evidence has no receipt from the witness.
     Nothing,
     /// A receipt names the witness and does not verify, for this reason.
@@ -28,9 +30,13 @@ pub(crate) fn check(
         let (status, detail) = match seen_by(witness) {
             Seen::Leaves(seen) if seen == leaves => {
                 witnessed_by.push(url.clone());
-                (Status::Passed, format!("{url} signed a receipt for the last checkpoint"))
+                (Status::Passed, format!("{url} signed that the last checkpoint continues the history that it holds"))
             }
             Seen::Leaves(seen) => (Status::Incomplete, format!("{url} has seen {seen} of the {leaves} leaves so far")),
+            Seen::Registered => {
+                let alone = "shows registration alone, and not that the witness saw no other history";
+                (Status::Incomplete, format!("the receipt from {url} {alone}"))
+            }
             Seen::Nothing => (Status::Incomplete, format!("there is no receipt from {url}")),
             Seen::Invalid(cause) => (Status::Failed, format!("{url}: {cause}")),
         };
@@ -52,7 +58,10 @@ fn newest_stamp(lines: &[CheckpointLine], witness: &PinnedWitness) -> Seen {
     for record in lines.iter().rev().map(CheckpointLine::record) {
         for stamp in record.stamps.iter().filter(|stamp| !stamp.is_stub && witness.is_named_by(&stamp.ts_url)) {
             match stamp.verify(record.body(), Some(&witness.key)) {
-                StampVerdict::Witnessed(_) => return Seen::Leaves(record.body().size.leaves()),
+                StampVerdict::Witnessed(receipt) if receipt.vouches_for_continuity(record.body()) => {
+                    return Seen::Leaves(record.body().size.leaves());
+                }
+                StampVerdict::Witnessed(_) => return Seen::Registered,
                 StampVerdict::Invalid(error) => return Seen::Invalid(error.to_string()),
                 StampVerdict::Unverified => {}
             }

@@ -10,6 +10,9 @@ use ciborium_ll::{Decoder, Encoder, Header, simple};
 /// The most items to preallocate for. An array or map's declared length is untrusted input.
 const RESERVED_ITEMS: usize = 64;
 
+/// The most items in one document. Each takes 32 bytes of memory, however short its encoding.
+pub const MAX_ITEMS: usize = 1 << 20;
+
 /// The decoding rules that vary between formats. Shortest heads, definite lengths, valid UTF-8 and distinct map keys
 /// are always required.
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +58,9 @@ pub enum CborError {
     /// The nesting is deeper than [`Rules::max_depth`].
     #[error("the CBOR is nested too deeply")]
     TooDeep,
+    /// There are more than [`MAX_ITEMS`] items.
+    #[error("the CBOR has more items than the limit of {MAX_ITEMS}")]
+    TooMany,
     /// Bytes follow the item.
     #[error("bytes follow the CBOR item")]
     Trailing,
@@ -70,7 +76,7 @@ pub enum CborError {
 /// assert_eq!(cbor::decode(&[0x18, 0x05], Rules::DETERMINISTIC), Err(CborError::NotShortest));
 /// ```
 pub fn decode(bytes: &[u8], rules: Rules) -> Result<Value, CborError> {
-    let mut reader = Reader { rest: bytes, rules };
+    let mut reader = Reader { rest: bytes, rules, items_left: MAX_ITEMS };
     let value = reader.item(0)?;
     if reader.rest.is_empty() { Ok(value) } else { Err(CborError::Trailing) }
 }
@@ -118,10 +124,12 @@ fn sort_maps(value: &mut Value) {
 struct Reader<'a> {
     rest: &'a [u8],
     rules: Rules,
+    items_left: usize,
 }
 
 impl<'a> Reader<'a> {
     fn item(&mut self, depth: usize) -> Result<Value, CborError> {
+        self.items_left = self.items_left.checked_sub(1).ok_or(CborError::TooMany)?;
         Ok(match self.head()? {
             Header::Positive(number) => number.into(),
             Header::Negative(number) => {

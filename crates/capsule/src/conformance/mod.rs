@@ -107,7 +107,7 @@ fn pick(object: &Value, names: &[&str]) -> Value {
 
 fn disclosed(report: &disclosure::DisclosureReport) -> Value {
     json!({
-        "ok": report.ok(),
+        "ok": report.content_ok(),
         "capsule": result(&report.capsule),
         "disclosures_checked": report.findings.len(),
         "disclosures_matched": report.matched(),

@@ -132,7 +132,7 @@ impl CapsuleCheck {
         self.report.findings.iter().cloned().chain(self.authorship.finding())
     }
 
-    /// Returns the capsule's id if it passed, and otherwise the error that [`Capsule::check`] would give.
+    /// Returns the capsule's id if it passed, and otherwise the error that [`Capsule::check_allowing_unsigned`] would give.
     pub fn passed(&self) -> Result<Digest, Rejected> {
         Capsule::id_if_sound(&self.report, self.authorship)
     }

@@ -9,7 +9,7 @@ use hindlog_halo_analysis::{EventId, Form, Governance, Kind, MadeBy, Submission,
 use crate::output::{Output, message};
 use crate::{Context, Exit, Outcome};
 use hindlog::input::{self, Document, Documents};
-use hindlog::{HaloDraft, IdPrefix, LocalIds, Logged, Node, Result, RetryKey};
+use hindlog::{HaloDraft, IdPrefix, LocalIds, Logged, Node, OpaqueKey, Result};
 
 const LINES_PER_COMMIT: usize = 16_384;
 
@@ -75,7 +75,7 @@ struct One {
     cites: Vec<IdPrefix>,
     /// Make a retry safe: a repeated KEY seals nothing and prints the first event
     #[arg(long, value_name = "KEY")]
-    once: Option<RetryKey>,
+    once: Option<OpaqueKey>,
 }
 
 impl One {

@@ -92,15 +92,14 @@ fn a_later_card_must_extend_an_earlier_one() {
         card(&node, name);
     };
     grow("first");
-    node.copy_folder("store", "old");
+    node.snapshot("old");
     grow("second");
     grow("third");
     let since = |later, earlier, code| verify(&node, &[later, "--key", &key, "--since", earlier], code);
     assert_eq!(since("third", "first", 0)["continuity"], "extends");
     assert_eq!(since("first", "third", 1)["continuity"], "rollback");
 
-    node.copy_folder("old", "store");
-    std::fs::remove_dir_all(node.path("state")).unwrap();
+    node.roll_back_to("old");
     grow("forked");
     since("forked", "first", 0);
     assert_eq!(since("forked", "third", 1)["continuity"], "fork");

@@ -27,7 +27,9 @@ fn a_deals_reference_does_not_follow_from_its_content() {
     let node = Sandbox::with_store("holder");
     node.copy_folder("store", "twin");
     let open = "--now 2027-01-04T12:00:30Z deal open --with shop --note bicycle";
-    assert_ne!(node.says(open, 0), node.says(&format!("--store twin {open}"), 0));
+    let first = node.says(open, 0);
+    node.copy_folder("twin", "store");
+    assert_ne!(first, node.says(open, 0));
 }
 
 #[test]

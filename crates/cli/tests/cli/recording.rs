@@ -91,17 +91,17 @@ fn a_write_cuts_a_checkpoint_when_one_is_due() {
 }
 
 #[test]
-fn a_store_put_back_from_a_copy_keeps_recording_but_will_not_sign() {
+fn a_store_put_back_from_a_copy_neither_records_nor_signs() {
     let sandbox = Sandbox::with_store("node");
     sandbox.record(&[]);
     sandbox.copy_folder("store", "copy");
     sandbox.run(&["checkpoint"]).expect(0);
     sandbox.copy_folder("copy", "store");
-    sandbox.record(&[]);
+    assert!(sandbox.run(&["record", "--action", "chat"]).error_line(1).contains("would fork"));
     assert!(sandbox.run(&["checkpoint"]).error_line(1).contains("would fork"));
     assert!(sandbox.json(&["status"], 1)["stuck"].is_string());
     sandbox.run(&["verify"]).expect(1);
-    assert_eq!(sandbox.run(&["export"]).expect(0).stdout.lines().count(), 2);
+    assert_eq!(sandbox.run(&["export"]).expect(0).stdout.lines().count(), 1);
 }
 
 #[test]

@@ -45,17 +45,31 @@ fn a_store_of_format_1_opens_whole_and_carries_on() {
 }
 
 #[test]
+fn of_two_copies_of_format_1_the_first_to_write_signs_and_a_backup_only_reads() {
+    let sandbox = format_1();
+    sandbox.sh("cp -r store copy && cp -r store backup && printf %s \"$(pwd -P)/store\" >backup/backup-of");
+    assert!(sandbox.run(&["--store", "backup", "record", "--action", "a"]).error_line(1).contains("is a copy of"));
+    sandbox.sh("$0 --store copy list && $0 --store copy verify && $0 record --action a");
+    assert!(sandbox.run(&["--store", "copy", "record", "--action", "a"]).error_line(1).contains("is a copy of"));
+
+    sandbox.sh("rm -r store state && cp -r backup store");
+    assert!(sandbox.run(&["checkpoint"]).error_line(1).contains("hindlog resume"));
+}
+
+#[test]
 fn a_store_of_a_newer_format_is_refused_and_left_alone() {
     let sandbox = format_1();
     let key = hindlog::input::signing_key(&sandbox.path("store/key.pem")).unwrap();
     let database = Box::new(Sqlite::open(&sandbox.path("store/log.sqlite")));
     let store = Store::open(database, key, RememberedHeads::in_folder(sandbox.path("state"))).unwrap();
-    store.write(|log| log.put_json(&Space::state("format").key(), &2)).unwrap_or_else(|e: StoreError| panic!("{e}"));
+    store.write(|log| log.put_json(&Space::state("format").key(), &3)).unwrap_or_else(|e: StoreError| panic!("{e}"));
     drop(store);
 
     let before = std::fs::read(sandbox.path("store/log.sqlite")).unwrap();
     for command in [&["record", "--action", "a"][..], &["reindex"], &["verify"]] {
-        assert!(sandbox.run(command).error_line(1).contains("has format 2 and this release reads format 1; upgrade"));
+        assert!(
+            sandbox.run(command).error_line(1).contains("has format 3 and this release reads up to format 2; upgrade")
+        );
     }
     assert_eq!(std::fs::read(sandbox.path("store/log.sqlite")).unwrap(), before);
 }

@@ -1,6 +1,7 @@
 //! A scratch folder to run the command in.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -19,6 +20,8 @@ pub fn fixture(path: &str) -> String {
 pub struct Sandbox {
     folder: TempDir,
     names_store: bool,
+    /// The user that commands run as, if that is not the tests' own.
+    user: Option<u32>,
 }
 
 /// How a command ended.
@@ -32,12 +35,32 @@ pub struct Ran {
 impl Sandbox {
     /// With no store yet.
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), names_store: true }
+        Self { folder: tempfile::tempdir().unwrap(), names_store: true, user: None }
     }
 
     /// Someone who has no store and names none.
     pub fn stranger() -> Self {
         Self { names_store: false, ..Self::new() }
+    }
+
+    /// With no store yet, and for a user whom file permissions bind. They do not bind root.
+    pub fn unprivileged() -> Self {
+        const NOBODY: u32 = 65534;
+        let sandbox = Self::new();
+        if !rustix::process::geteuid().is_root() {
+            return sandbox;
+        }
+        // The build folder may be closed to that user.
+        sandbox.sh(&format!("cp \"$0\" hindlog && chown {NOBODY} ."));
+        Self { user: Some(NOBODY), ..sandbox }
+    }
+
+    /// Runs a script that must succeed, as in [`Sandbox::shell`], and returns what it printed.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let output = self.shell(script).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
     }
 
     /// With a store of this name.
@@ -68,14 +91,32 @@ impl Sandbox {
         }
     }
 
+    /// Takes a snapshot of the whole machine, which nothing on that machine can tell from the machine itself. A second
+    /// link keeps the identity of the signer's mark.
+    pub fn snapshot(&self, name: &str) {
+        self.sh(&format!("mkdir {name} && cp -r store state {name} && ln -f store/*-signer-* {name}/store"));
+    }
+
+    /// Puts the whole machine back to a [`Sandbox::snapshot`].
+    pub fn roll_back_to(&self, name: &str) {
+        self.sh(&format!("rm -r store state && cp -r {name}/* . && ln -f {name}/store/*-signer-* store"));
+    }
+
     /// The command, not yet started.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        self.program(env!("CARGO_BIN_EXE_hindlog"), arguments)
+        self.program(&self.binary(), arguments)
     }
 
     /// A shell script in which `$0` is the command, not yet started.
     pub fn shell(&self, script: &str) -> Command {
-        self.program("bash", &["-c", script, env!("CARGO_BIN_EXE_hindlog")])
+        self.program("bash", &["-c", script, &self.binary()])
+    }
+
+    fn binary(&self) -> String {
+        match self.user {
+            Some(_) => self.path("hindlog").display().to_string(),
+            None => env!("CARGO_BIN_EXE_hindlog").into(),
+        }
     }
 
     pub fn location(&self) -> hindlog::Location {
@@ -91,6 +132,9 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(self.folder.path());
         command.env("HINDLOG_STORE", "store").env("HINDLOG_STATE", "state").env("NO_COLOR", "1");
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
         if !self.names_store {
             command.env_remove("HINDLOG_STORE").env_remove("XDG_DATA_HOME").env("HOME", self.folder.path());
         }

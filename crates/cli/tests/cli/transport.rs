@@ -168,7 +168,7 @@ fn a_server_that_closes_each_connection_without_saying_so_gets_every_request() {
     });
     let client = Http::default();
     for body in [None, None, Some(("text/plain", &[][..])), Some(("text/plain", &[][..]))] {
-        let request = HttpRequest { url: &url, body, time: Duration::from_secs(60), reply_bytes: 100 };
+        let request = HttpRequest { url: &url, headers: &[], body, time: Duration::from_secs(60), reply_bytes: 100 };
         assert_eq!(client.send(&request).unwrap().body, b"ok");
     }
 }

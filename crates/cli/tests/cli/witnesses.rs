@@ -24,7 +24,7 @@ fn a_witnessed_card_verifies_and_a_restored_responder_is_caught_by_both() {
     let pinned = format!("{}={}", witness.url, notary.key());
     node.run(&["witness", "add", &witness.url, "--key", &notary.key()]).expect(0);
     grow(&node);
-    node.copy_folder("store", "old");
+    node.snapshot("old");
     node.record(&[]);
     let server = node.listen(&["serve"]);
     eventually(|| delivery(&node, 0)["backlog"] == 0);
@@ -43,8 +43,7 @@ fn a_witnessed_card_verifies_and_a_restored_responder_is_caught_by_both() {
     let address = witness.address().to_owned();
     witness.stop(Signal::INT);
     let _witness = notary.listen_at(&address, &["witness", "serve"]);
-    node.copy_folder("old", "store");
-    std::fs::remove_dir_all(node.path("state")).unwrap();
+    node.roll_back_to("old");
     let server = node.listen(&["serve"]);
     assert_eq!(member.json(&["ask", &server.url, "--key", &key], 1)["continuity"], "rollback");
     grow(&node);
@@ -73,7 +72,7 @@ fn a_wrong_witness_key_fails_the_check_but_neither_blames_the_peer_nor_hides_its
     let (witness, key) = (notary.listen(&["witness", "serve"]), node.key());
     node.run(&["witness", "add", &witness.url, "--key", &notary.key()]).expect(0);
     grow(&node);
-    node.copy_folder("store", "old");
+    node.snapshot("old");
     grow(&node);
     let ask = || {
         let (server, wrong) = (node.listen(&["serve"]), format!("{}={key}", witness.url));
@@ -84,8 +83,7 @@ fn a_wrong_witness_key_fails_the_check_but_neither_blames_the_peer_nor_hides_its
     assert_eq!(ask()["witnessed_by"], serde_json::json!([]));
     assert_eq!(member.json(&["counts"], 0)["requests"][&key]["artifact_verified"]["count"], 1);
 
-    node.copy_folder("old", "store");
-    std::fs::remove_dir_all(node.path("state")).unwrap();
+    node.roll_back_to("old");
     let report = ask();
     assert_eq!((&report["state"], &report["continuity"]), (&"artifact_verification_failed".into(), &"rollback".into()));
 }

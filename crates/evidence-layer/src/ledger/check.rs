@@ -92,6 +92,11 @@ impl LedgerCheck {
         Self { earlier, ..self }
     }
 
+    /// Adds a key to the trusted ones, for the lines that are still to come and for the checkpoints.
+    pub fn also_trust(&mut self, key: PublicKey) {
+        self.signers.trusted.push(key);
+    }
+
     /// Adds the next checkpoint from the list that is stored beside the ledger, or the error from parsing that
     /// checkpoint.
     pub fn push_checkpoint(&mut self, checkpoint: Result<CheckpointLine, RecordError>) {

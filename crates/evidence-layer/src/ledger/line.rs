@@ -21,6 +21,11 @@ pub struct Line {
 }
 
 impl Line {
+    /// Checks a line by itself, and returns it if it passes.
+    pub fn check(bytes: Vec<u8>) -> Option<Self> {
+        CheckedLine::keeping(bytes).kept
+    }
+
     /// Returns the line's id, which is its entry in the log.
     pub fn id(&self) -> Digest {
         self.id

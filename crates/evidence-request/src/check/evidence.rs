@@ -16,8 +16,8 @@ use crate::{Coverage, Envelope};
 hindlog_wire::tokens! {
     /// The result of checking a receipt that was not rejected.
     ReceiptStatus {
-        /// The receipt verifies under its witness's pinned key. Only this status means that the checkpoint was
-        /// witnessed.
+        /// The receipt verifies under its witness's pinned key. Only this status means that the witness
+        /// registered the checkpoint.
         Verified = "verified",
         /// The receipt is well formed and names its checkpoint, but no key that could verify it is pinned for its
         /// witness.
@@ -36,6 +36,9 @@ pub struct Receipt {
     pub witness: String,
     /// The result of checking the receipt.
     pub status: ReceiptStatus,
+    /// Whether the receipt is verified and [vouches for continuity](hindlog_local_log::Receipt::vouches_for_continuity).
+    /// Any other verified receipt shows registration alone.
+    pub continuity: bool,
 }
 
 /// An answer that verifies against its anchor.
@@ -148,20 +151,22 @@ fn check_receipts(content: &Content, envelope: &Envelope, trust: &Trust) -> Resu
             .and_then(|digest| carried.get_key_value(&digest))
             .ok_or_else(|| invalid(format!("receipt {number} names no checkpoint of this answer")))?;
         let stamp: Stamp = stamp.to_typed().map_err(|_| invalid(format!("receipt {number} is malformed")))?;
-        let status =
+        let (status, continuity) =
             receipt_status(&stamp, checkpoint, trust).map_err(|cause| invalid(format!("receipt {number}: {cause}")))?;
-        Ok(Receipt { checkpoint: digest, witness: stamp.ts_url, status })
+        Ok(Receipt { checkpoint: digest, witness: stamp.ts_url, status, continuity })
     };
     (1..).zip(stamps).map(receipt).collect()
 }
 
-fn receipt_status(stamp: &Stamp, checkpoint: &Checkpoint, trust: &Trust) -> Result<ReceiptStatus, StampError> {
+/// Returns the receipt's status, and whether it vouches for continuity.
+fn receipt_status(stamp: &Stamp, checkpoint: &Checkpoint, trust: &Trust) -> Result<(ReceiptStatus, bool), StampError> {
     if stamp.is_stub {
-        return Ok(ReceiptStatus::Stub);
+        return Ok((ReceiptStatus::Stub, false));
     }
-    match stamp.verify(&checkpoint.record_body(), trust.witness(&stamp.ts_url)) {
-        StampVerdict::Witnessed(_) => Ok(ReceiptStatus::Verified),
-        StampVerdict::Unverified => Ok(ReceiptStatus::NoKey),
+    let body = checkpoint.record_body();
+    match stamp.verify(&body, trust.witness(&stamp.ts_url)) {
+        StampVerdict::Witnessed(receipt) => Ok((ReceiptStatus::Verified, receipt.vouches_for_continuity(&body))),
+        StampVerdict::Unverified => Ok((ReceiptStatus::NoKey, false)),
         StampVerdict::Invalid(error) => Err(error),
     }
 }

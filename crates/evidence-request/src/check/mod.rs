@@ -89,6 +89,13 @@ impl Reply {
         Report { message_type, signer, properties, verdict }
     }
 
+    /// Returns this reply without the receipts beside its artifact, which the responder does not sign.
+    #[must_use]
+    pub fn without_receipts(mut self) -> Self {
+        self.members.remove("witness_receipts");
+        self
+    }
+
     pub(crate) fn inspect(
         &self,
         request: Option<&RequestMessage>,
@@ -148,10 +155,15 @@ impl Report {
         self.signer.is_some() && self.properties.get(Property::ResponderTrust) == Status::Pass
     }
 
-    /// Returns whether a trusted key signed the reply for this very request. Only such a reply may close the request,
-    /// because an intermediary can forge any other while the real answer is still on its way (§11).
+    /// Returns whether a trusted key signed the reply for this very request, and the reply arrived as it was signed.
+    /// Only such a reply may close the request, because an intermediary can forge any other while the real answer is
+    /// still on its way (§11).
     pub fn closes_request(&self) -> bool {
-        self.key_trusted() && self.properties.get(Property::RequestBinding) == Status::Pass
+        // The artifact and its proofs travel beside the signed digests, so an intermediary can change them too.
+        let is_intact = |property| self.properties.get(property) != Status::Fail;
+        self.key_trusted()
+            && self.properties.get(Property::RequestBinding) == Status::Pass
+            && [Property::ArtifactDigest, Property::VerificationBinding].into_iter().all(is_intact)
     }
 
     /// Returns the state that this reply stands for, or `None` if it is not a response, in which case

@@ -76,7 +76,7 @@ impl Opening {
     /// The caller must decide whether it trusts the record's signer. The document does not show that the verdicts
     /// exist, or what they say.
     pub fn check_document(document: &Value) -> Result<(Capsule, SealedChoice, Self), OpeningError> {
-        let record = Capsule::check(document["record"].clone())?;
+        let record = Capsule::check_allowing_unsigned(document["record"].clone())?;
         let choice = SealedChoice::read(compute_attestation(record.value())).ok_or(OpeningError::NotAChoice)??;
         let opening = Self::read(&document["opening"])?;
         opening.opens(&choice)?;

@@ -237,10 +237,10 @@ impl AskDocument {
     /// matches its record. Anyone can sign an ask, so the referee must decide whether to answer [`SealedAsk::asker`].
     pub fn check(value: Value) -> Result<Self, AskError> {
         let envelopes = value["records"].as_array().filter(|_| value[ASK] == Value::Int(1)).ok_or(AskError::Shape)?;
-        let ask = SealedAsk::read(Capsule::check(value["ask_capsule"].clone())?.value())?;
+        let ask = SealedAsk::read(Capsule::check_allowing_unsigned(value["ask_capsule"].clone())?.value())?;
         let mut unseen: Vec<_> = ask.ask.subjects.records().collect();
         for envelope in envelopes {
-            let id = Capsule::check(envelope["capsule"].clone())?.id();
+            let id = Capsule::check_allowing_unsigned(envelope["capsule"].clone())?.id();
             let place = unseen.iter().position(|record| *record == id).ok_or(AskError::Unrelated(id))?;
             unseen.swap_remove(place);
             let mut findings = disclosure::verify(envelope).findings.into_iter();

@@ -14,7 +14,7 @@ pub use line::{CheckpointLine, late_stamp_entry};
 pub use record::{Record, RecordBody, RecordError, Stamp};
 pub(crate) use sign::deterministic_map;
 pub use sign::{Cut, CutError, Signed, Signer};
-pub(crate) use verify::{cwt_claim, understands_critical};
+pub(crate) use verify::{cwt_claim, legacy_subject, understands_critical};
 
 use crate::{Peaks, Size};
 

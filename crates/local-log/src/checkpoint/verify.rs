@@ -61,7 +61,7 @@ fn verify(bytes: &[u8], form: Option<Form>, pinned: Option<&PublicKey>) -> Resul
     })
 }
 
-pub(super) fn legacy_subject(log_id: &str, nodes: u64) -> String {
+pub(crate) fn legacy_subject(log_id: &str, nodes: u64) -> String {
     format!("{log_id}#{nodes}")
 }
 

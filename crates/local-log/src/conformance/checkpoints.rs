@@ -150,7 +150,7 @@ pub(super) fn verify_receipt(input: &Value) -> Output {
     Ok(match Receipt::verify(&input.hex("receipt")?, &input.field("entry")?, &input.field("public_key")?) {
         Err(ReceiptError::Signature) => json!({"valid": false, "failed_at": "signature"}),
         Err(_) => json!({"valid": false, "failed_at": "structure"}),
-        Ok(Receipt { root, tree_size, leaf_index, claims }) => json!({
+        Ok(Receipt { root, tree_size, leaf_index, claims, .. }) => json!({
             "valid": true,
             "tree_size": tree_size,
             "leaf_index": leaf_index,

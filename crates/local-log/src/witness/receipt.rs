@@ -5,9 +5,9 @@ use hindlog_wire::cose::{self, CoseError, Sign1};
 use hindlog_wire::{Digest, PublicKey, SigningKey};
 
 use super::tree::root_from_path;
-use crate::MAX_CHECKPOINT_BYTES;
-use crate::checkpoint::{ISS, SUB, cwt_claim, deterministic_map, understands_critical};
+use crate::checkpoint::{ISS, SUB, cwt_claim, deterministic_map, legacy_subject, understands_critical};
 use crate::proof::{decode_array, decode_nodes, encode_nodes};
+use crate::{MAX_CHECKPOINT_BYTES, RecordBody};
 
 /// Header labels and values of RFC 9942.
 const TREE_ALGORITHM: i64 = 395;
@@ -16,6 +16,11 @@ const PROOFS: i64 = 396;
 const INCLUSION: i64 = -1;
 /// The private header label in which the reference witness states how much it checked.
 const GRADE: i64 = -65537;
+/// The private header label in which the reference witness asserts that it checked continuity.
+const CONTINUITY: i64 = -65538;
+/// This crate's own private header label, for [`ReceiptClaims::one_history`].
+const ONE_HISTORY: i64 = -65539;
+const KID: i64 = 4;
 const IAT: i64 = 6;
 const ES256: i64 = -7;
 
@@ -37,6 +42,8 @@ pub struct Receipt {
     pub leaf_index: u64,
     /// The headers that the witness signed along with the root.
     pub claims: ReceiptClaims,
+    asserts_continuity: bool,
+    has_key_id: bool,
 }
 
 /// The optional, signed headers of a receipt.
@@ -50,6 +57,9 @@ pub struct ReceiptClaims {
     pub issued_at: Option<i64>,
     /// How much the witness checked: [`ReceiptClaims::CONSISTENCY_CHECKED`] or [`ReceiptClaims::OBSERVED_ONLY`].
     pub grade: Option<String>,
+    /// The witness signs receipts for one history of each log: the first checkpoint that it meets, and then only those
+    /// that extend the last.
+    pub one_history: bool,
 }
 
 impl ReceiptClaims {
@@ -81,6 +91,25 @@ impl Receipt {
     /// [`RecordBody::entry_hash`](crate::RecordBody::entry_hash).
     pub fn verify(bytes: &[u8], entry: &Digest, key: &PublicKey) -> Result<Self, ReceiptError> {
         Unverified::parse(bytes, entry)?.verify(key)
+    }
+
+    /// Whether the witness signed that `checkpoint` continues the only history that it has taken of the log. Any other
+    /// receipt shows registration alone: by default the reference witness also registers a fork's first checkpoint,
+    /// and its grade describes the submitter and not this checkpoint.
+    pub fn vouches_for_continuity(&self, checkpoint: &RecordBody) -> bool {
+        self.asserts_continuity || self.claims.one_history || self.is_from_hindlog_0_1(checkpoint)
+    }
+
+    /// The witness of hindlog 0.1 kept one history, and said so only by the form of its receipts: it named itself by
+    /// its log's id and not by a URI, had no `kid`, and repeated the checkpoint's subject.
+    fn is_from_hindlog_0_1(&self, checkpoint: &RecordBody) -> bool {
+        let ReceiptClaims { issuer: Some(issuer), subject: Some(subject), issued_at: Some(_), grade: Some(_), .. } =
+            &self.claims
+        else {
+            return false;
+        };
+        let is_log_id = !issuer.contains([':', '.']);
+        is_log_id && !self.has_key_id && *subject == legacy_subject(&checkpoint.log_id, checkpoint.size.nodes())
     }
 }
 
@@ -121,8 +150,11 @@ impl Unverified {
             subject: text(cwt_claim(&message, SUB)),
             issued_at: cwt_claim(&message, IAT).and_then(|time| time.as_integer()?.try_into().ok()),
             grade: text(message.header(GRADE)),
+            one_history: message.header(ONE_HISTORY) == Some(&Value::Bool(true)),
         };
-        Ok(Receipt { claims, ..signed.ok_or(ReceiptError::Signature)? })
+        let asserts_continuity = message.header(CONTINUITY).is_some_and(Value::is_map);
+        let has_key_id = message.header(KID).is_some();
+        Ok(Receipt { claims, asserts_continuity, has_key_id, ..signed.ok_or(ReceiptError::Signature)? })
     }
 }
 
@@ -133,7 +165,8 @@ fn candidates(message: &Sign1, entry: &Digest) -> Option<Vec<Receipt>> {
         let tree_size = cbor::as_u64(&tree_size)?;
         let leaf_index = cbor::as_u64(&leaf_index)?;
         let root = root_from_path(entry, tree_size, leaf_index, &decode_nodes(&path).ok()?)?;
-        Some(Receipt { root, tree_size, leaf_index, claims: ReceiptClaims::default() })
+        let claims = ReceiptClaims::default();
+        Some(Receipt { root, tree_size, leaf_index, claims, asserts_continuity: false, has_key_id: false })
     };
     if !(1..=MAX_PROOFS).contains(&proofs.len()) {
         return None;
@@ -174,6 +207,7 @@ pub(super) fn sign(
         (cose::CWT_CLAIMS, (!cwt.is_empty()).then_some(Value::Map(cwt))),
         (TREE_ALGORITHM, Some(RFC9162_SHA256.into())),
         (GRADE, text(&claims.grade)),
+        (ONE_HISTORY, claims.one_history.then_some(Value::Bool(true))),
     ]);
     let proof = cbor::encode(&Value::Array(vec![tree_size.into(), leaf_index.into(), encode_nodes(path)]));
     let proofs = Value::Map(vec![(INCLUSION.into(), Value::Array(vec![proof.into()]))]);

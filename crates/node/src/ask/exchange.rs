@@ -141,7 +141,8 @@ impl Asker<'_> {
     /// Sends the request once. The reply's body alone says what kind of reply it is, whatever the HTTP status.
     fn attempt(&self, url: &Url, body: &[u8], time: Duration) -> Result<(Carried, Reply), Unanswered> {
         let body = Some((self.encoding.media_type(), body));
-        let received = self.transport.send(&HttpRequest { url, body, time, reply_bytes: MAX_REPLY_BYTES })?;
+        let received =
+            self.transport.send(&HttpRequest { url, headers: &[], body, time, reply_bytes: MAX_REPLY_BYTES })?;
         let encoding = Encoding::of(&received.body);
         let read = Reply::read(&received.body, encoding);
         match Carried::new(received.body, encoding) {

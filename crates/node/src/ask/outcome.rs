@@ -23,7 +23,7 @@ pub(super) struct Judged {
 
 /// Checks a reply, and compares it with `last_seen`, the checkpoints that this responder showed before.
 pub(super) fn judge(read: Reply, reply: &Carried, mut demands: Demands, last_seen: &[Head]) -> Judged {
-    let (checked, mismatched_witnesses) = check(read, reply, &mut demands);
+    let (checked, receipt_faults) = check(read, reply, &mut demands);
     let is_of_other_log = matches!((&checked.verdict, &demands.earlier),
         (Verdict::Verified(evidence), Some(earlier)) if evidence.extends(earlier) == Continuity::OtherLog);
     if is_of_other_log {
@@ -33,38 +33,53 @@ pub(super) fn judge(read: Reply, reply: &Carried, mut demands: Demands, last_see
     let mut ending = ending_of(&checked.verdict, last_seen, &mut report);
     ending.reply_digest = Some(Digest::of(reply.bytes()));
 
-    // These may be the asker's own mistakes, so they fail the report but are not sealed against the responder.
+    // These may be the doing of the asker or of a proxy, so they fail the report but are not sealed against the responder.
     if is_of_other_log {
         report.check_continuity(CheckName::Since, Continuity::OtherLog);
     }
-    for witness in mismatched_witnesses {
-        let detail = format!("{}: its receipt is false, or the key given is not its key", witness.url);
-        report.check(CheckName::Witness, Status::Failed, detail);
+    for fault in receipt_faults {
+        report.check(CheckName::Witness, Status::Failed, fault);
     }
     Judged { report, ending, closes_request: checked.closes_request() }
 }
 
-/// Runs the draft's checks. A witness whose receipt fails only under the key that was given for it is removed from
-/// `demands` and returned, so that the rest of the reply is still judged.
-fn check(read: Reply, reply: &Carried, demands: &mut Demands) -> (request::Report, Vec<PinnedWitness>) {
-    let check_with = |witnesses: &[PinnedWitness]| {
-        let mut demands = demands.clone();
-        demands.witnesses = witnesses.into();
-        reply::check(Reply::read(reply.bytes(), Encoding::of(reply.bytes())), &demands)
-    };
+/// Runs the draft's checks, and returns apart the faults in receipts that the responder did not sign for: a receipt
+/// beside the artifact, which anyone on the way can add, and one that fails only under the key that was given for its
+/// witness. The rest of the reply is still judged, without those receipts and witnesses.
+fn check(read: Reply, reply: &Carried, demands: &mut Demands) -> (request::Report, Vec<String>) {
     let checked = reply::check(read, demands);
-    if !has_bad_receipt(&checked) || has_bad_receipt(&check_with(&[])) {
+    if bad_receipt(&checked).is_none() {
         return (checked, Vec::new());
     }
-    let is_mismatched = |witness: &PinnedWitness| has_bad_receipt(&check_with(slice::from_ref(witness)));
+    let check_with = |read: &Reply, witnesses: &[PinnedWitness]| {
+        let mut demands = demands.clone();
+        demands.witnesses = witnesses.into();
+        reply::check(read.clone(), &demands)
+    };
+    let mut read = Reply::read(reply.bytes(), Encoding::of(reply.bytes()));
+    let mut faults = Vec::new();
+    if let Some(fault) = bad_receipt(&check_with(&read, &[])) {
+        read = read.without_receipts();
+        if bad_receipt(&check_with(&read, &[])).is_some() {
+            return (checked, Vec::new());
+        }
+        faults.push(format!("{fault}; the responder does not sign this part, so it may have been changed on the way"));
+    }
+    let is_mismatched = |witness: &PinnedWitness| bad_receipt(&check_with(&read, slice::from_ref(witness))).is_some();
     let (mismatched, others): (Vec<_>, Vec<_>) = demands.witnesses.iter().cloned().partition(is_mismatched);
-    let checked = check_with(&others);
+    for witness in mismatched {
+        faults.push(format!("{}: its receipt is false, or the key given is not its key", witness.url));
+    }
+    let checked = check_with(&read, &others);
     demands.witnesses = others;
-    (checked, mismatched)
+    (checked, faults)
 }
 
-fn has_bad_receipt(checked: &request::Report) -> bool {
-    matches!(&checked.verdict, Verdict::Failed(failure) if failure.finding == Finding::ReceiptInvalid)
+fn bad_receipt(checked: &request::Report) -> Option<String> {
+    match &checked.verdict {
+        Verdict::Failed(failure) if failure.finding == Finding::ReceiptInvalid => Some(failure.detail.to_string()),
+        _ => None,
+    }
 }
 
 fn ending_of(verdict: &Verdict, last_seen: &[Head], report: &mut VerifyReport) -> Ending {

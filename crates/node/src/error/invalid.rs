@@ -47,8 +47,8 @@ pub enum Invalid {
     // Values that users type.
     #[error(transparent)]
     Name(#[from] NameError),
-    #[error("a retry key cannot be blank")]
-    BlankRetryKey,
+    #[error("a key cannot be blank")]
+    BlankKey,
     #[error("{0:?} is not a record id, which has 8 to 64 hex digits")]
     NotAnId(String),
     #[error("{0:?} is not a time such as 2026-11-01T07:15:00Z, 2026-11-01, 12h or 7d")]
@@ -77,6 +77,8 @@ pub enum Invalid {
     NoStore,
     #[error("{0}")]
     StoreKey(#[source] Box<Error>),
+    #[error("its settings name a database, and nothing in evidence may cause a connection")]
+    LogIsElsewhere,
     #[error("joining a log takes its database and its key")]
     JoinNeedsDatabaseAndKey,
     #[error("the database holds several logs of this key")]
@@ -115,7 +117,7 @@ pub enum Invalid {
     Delivery(#[from] hindlog_history::Refusal),
     #[error(transparent)]
     Rule(#[from] RuleError),
-    #[error("a host is `store`, `file:PATH`, `exec:PROGRAM` or `mesh-llm:URL`")]
+    #[error("a host is `store`, `file:PATH`, `exec:PROGRAM`, `mesh-llm:URL` or `embedded:NAME`")]
     NotAHost,
     #[error("a host's path must be UTF-8, with no space at its end")]
     HostPath,

@@ -1,7 +1,5 @@
 //! Acts that were understood and not done.
 
-use std::path::PathBuf;
-
 use hindlog_capsule::Rejected;
 use hindlog_capsule::disclosure::DisclosureFinding;
 use hindlog_evidence_request::personal::ShareError;
@@ -30,12 +28,15 @@ pub enum Refused {
     LogIdIsFixed,
     #[error("the log is in PostgreSQL already; move that with PostgreSQL's own tools")]
     AlreadyInPostgres,
+    #[error("this copy is old: {original} is still there, and holds entries that this copy lacks; copy that again")]
+    OriginalIsAhead { original: String },
     #[error(
-        "refusing to sign: this is a backup of {original}, and signing in both would fork the log. If the original is \
-         gone for good, delete {}",
-        marker.display()
+        "this copy is old: the witness {url} holds a checkpoint of {leaves} entries, which this copy does not extend. \
+         Put the current store back"
     )]
-    Backup { original: String, marker: PathBuf },
+    WitnessIsAhead { url: String, leaves: u64 },
+    #[error("the witness {url} could not be asked whether this copy is old ({cause}); try again")]
+    WitnessNotAsked { url: String, cause: String },
     #[error("the log is empty")]
     EmptyLog,
     #[error(transparent)]

@@ -51,6 +51,7 @@ impl Node {
     /// that holds a grant is not a stranger, and the reply to it is sealed before it is returned. A replica treats
     /// every requester as a stranger, because it can neither seal nor remember a nonce.
     pub fn answer(&self, request: &[u8], encoding: Encoding, answering: Answering) -> Result<Response> {
+        self.check_answers()?;
         let responder = self.responder();
         let now = self.now();
         let mut known = Ok(None);
@@ -77,6 +78,15 @@ impl Node {
             self.seal_answered(&admitted, key, response.answer)?;
         }
         Ok(response)
+    }
+
+    /// Fails for a copy of a store. Its signed answers could deny records that the log holds, and would look like a
+    /// rollback to whoever has seen the original's. A replica follows its original, so it may answer.
+    pub fn check_answers(&self) -> Result<()> {
+        match self.store.check_speaks() {
+            Err(_) if self.store.is_replica()? => Ok(()),
+            checked => Ok(checked?),
+        }
     }
 
     /// Describes what this node can be asked over HTTP. The manifest is the same for every caller.
@@ -146,10 +156,11 @@ impl Node {
         }
         let at = |time: Timestamp| NONCES.key().number(time.unix().try_into().unwrap_or(0));
         let row = at(requester.deadline).bytes(requester.key.as_bytes()).digest(Digest::of(&requester.nonce));
+        let real_time = now.min(self.clock.real_time());
         let is_new = self.store.write(|log| {
             // Each new row clears the expired rows of the oldest deadline, so the cache stays bounded.
             let oldest = log.scan_json::<Timestamp>(&NONCES.key()).next().transpose()?;
-            if let Some(deadline) = oldest.filter(|old| old.saturating_add_seconds(CLOCK_SLACK_SECONDS) < now) {
+            if let Some(deadline) = oldest.filter(|old| old.saturating_add_seconds(CLOCK_SLACK_SECONDS) < real_time) {
                 log.delete(&at(deadline))?;
             }
             let is_new = log.get(&row)?.is_none();

@@ -130,7 +130,7 @@ impl Node {
         let now = self.now();
         let mut overdue = self.read(open)?;
         overdue.retain(|(_, sent)| sent.closed.saturating_add_seconds(GRACE_SECONDS) <= now);
-        if overdue.is_empty() || self.store.is_replica()? {
+        if overdue.is_empty() || self.check_writes().is_err() {
             return Ok(0);
         }
         let mut sealed = 0;

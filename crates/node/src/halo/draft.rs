@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::input::{self, Typed, blank_as_none};
-use crate::{Error, IdPrefix, Invalid, Result, RetryKey};
+use crate::{Error, IdPrefix, Invalid, OpaqueKey, Result};
 
 const MAX_TEXT_BYTES: usize = 64 << 10;
 const MAX_LABEL_BYTES: usize = 512;
@@ -57,7 +57,7 @@ pub struct EventInput {
     /// A unique key that makes a retry safe: a second call with it adds nothing
     #[serde(default, deserialize_with = "blank_as_none")]
     #[schemars(with = "Option<String>")]
-    once: Option<RetryKey>,
+    once: Option<OpaqueKey>,
     /// The ids of sealed records that it rests on, such as one from history_record
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
@@ -79,7 +79,7 @@ pub struct HaloDraft {
     /// Other records of this store that the event rests on.
     pub cites: Vec<IdPrefix>,
     /// Makes a retry safe: a second event of this agent with this key seals nothing, and returns the first.
-    pub once: Option<RetryKey>,
+    pub once: Option<OpaqueKey>,
     /// The program that logs the event.
     pub client: String,
     /// The event's place in the input, such as a file and a line, for error messages.
@@ -192,7 +192,7 @@ impl StagedIds<'_> {
         for link in event.uses.iter_mut().chain(&mut event.about) {
             match (self.get(link), renumbered) {
                 (Some(known), _) => *link = known.to_string(),
-                // The input and the store number their events differently, so the link could be to either's.
+                // The input and the store number their events differently, so the link could name an event of either.
                 (None, Some(own)) => {
                     return Err(Invalid::AmbiguousLink { given: own, stored: id, link: link.clone() }.into());
                 }

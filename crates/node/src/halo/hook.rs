@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::Halo;
 use super::draft::{HaloDraft, LocalIds};
 use super::logging::Logged;
-use crate::{Error, Invalid, Name, Result, RetryKey};
+use crate::{Error, Invalid, Name, OpaqueKey, Result};
 use hindlog_wire::json::Value;
 
 /// The name that Claude Code gives MCP servers, so that its hooks and its tool calls make one trace.
@@ -85,7 +85,7 @@ impl Halo<'_> {
 }
 
 /// The retry key of one step of a tool call. Stores hold hashes of these keys, so the hashed text must not change.
-fn retry_key(session: &str, call: &str, step: &str) -> Result<RetryKey> {
+fn retry_key(session: &str, call: &str, step: &str) -> Result<OpaqueKey> {
     let quoted = ["hook", session, call, step].map(|part| Value::from(part).to_string());
     Digest::of(format!("[{}]", quoted.join(", "))).to_string().parse()
 }

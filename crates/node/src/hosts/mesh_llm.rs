@@ -80,6 +80,7 @@ impl<'a> MeshLlm<'a> {
         let blocks_url = format!("{}/api/peer-blocks", self.base);
         let unclear = |cause: &dyn std::fmt::Display| HostError::Unclear(format!("{blocks_url}: {cause}"));
         let request = HttpRequest {
+            headers: &[],
             url: &format!("{blocks_url}{path}").parse().map_err(|error| unclear(&error))?,
             body: body.map(|body| ("application/json", body.as_bytes())),
             time: TIME_LIMIT,

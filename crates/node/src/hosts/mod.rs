@@ -44,6 +44,13 @@ pub enum HostSetting {
 }
 
 impl HostSetting {
+    /// Whether the file holds the list of a `file:` host.
+    pub fn is_block_list(file: &Path) -> bool {
+        let bytes = crate::input::open(file).and_then(|file| file.text().bytes(MAX_LIST_BYTES));
+        let outline = bytes.ok().and_then(|bytes| hindlog_wire::json::parse_outline(&bytes).ok());
+        outline.is_some_and(|outline| outline["blocks"].as_object().is_some())
+    }
+
     /// Returns the same host with an absolute path, so that it is found from any working folder. Fails if the host
     /// is not there.
     pub(crate) fn resolved(self) -> Result<Self> {

@@ -153,7 +153,7 @@ impl<'de> Deserializer<'de> for Member<'_> {
     /// A query string has only text, so a string of digits is a number too.
     fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         let number = self.0.as_u64().or_else(|| self.0.parsed());
-        visitor.visit_u64(number.ok_or_else(|| Fault::Expected("a number".into()))?)
+        visitor.visit_u64(number.ok_or_else(|| Fault::Expected("a whole number".into()))?)
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {

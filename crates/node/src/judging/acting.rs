@@ -93,7 +93,7 @@ impl Node {
     /// is to put back a block that was lifted before its end, by a clock that was ahead.
     pub fn catch_up(&self) -> Result<Run> {
         self.warn_of_lost_openings()?;
-        if self.host()? == HostSetting::Store || self.store.is_replica()? {
+        if self.host()? == HostSetting::Store || self.check_writes().is_err() {
             return Ok(Run::default());
         }
         self.run_acts(&self.lease()?, &self.host()?, |actor| Ok(actor.catch_up()?.err()))

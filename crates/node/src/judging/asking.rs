@@ -26,7 +26,8 @@ impl Node {
             let key = self.rows(log).key_of(referee)?.ok_or_else(|| Invalid::UnknownPeer(referee.to_string()))?;
             let (ask, records) = self.make_ask(log, referee, key, subjects, model)?;
             let envelopes = records.into_iter().map(|record| {
-                let capsule = Capsule::check(record.value).map_err(|_| StoreError::DamagedRecord(record.seq))?;
+                let capsule = Capsule::check_allowing_unsigned(record.value)
+                    .map_err(|_| StoreError::DamagedRecord(record.seq))?;
                 disclosure::disclose(&capsule, []).map_err(Error::refused)
             });
             let envelopes = envelopes.collect::<Result<_>>()?;

@@ -3,13 +3,13 @@
 //! Once a block's salt is lost, only its index row names the peer, and rebuilding the indexes would drop that row.
 
 use hindlog_history::{Act, Change, Choice, Fact};
-use hindlog_store::{Reader, Space};
+use hindlog_store::{Reader, Space, StoreError};
 
 use super::journal::fresh_salt;
 use super::rows::{opening, own_fact};
 use crate::Node;
-use crate::Result;
 use crate::private::Private;
+use crate::{Error, Result};
 
 /// Maps a peer to the [`Choice`] that is to be sealed once the indexes are rebuilt.
 const TO_SEAL_AGAIN: Space = Space::state("reblock");
@@ -19,8 +19,14 @@ impl Node {
     /// damaged, so nothing is sealed before the rebuild. The blocks are noted durably instead, so that a second try
     /// finishes an interrupted one.
     pub(crate) fn keeping_unopened_blocks<T>(&self, rebuild: impl FnOnce() -> Result<T>) -> Result<T> {
-        // Rows that are too damaged to read must still be rebuilt.
-        let unopened = self.read(|log| self.unopened_blocks(log)).unwrap_or_default();
+        let unopened = match self.read(|log| self.unopened_blocks(log)) {
+            // Rows that are too damaged to read must still be rebuilt.
+            Err(error @ Error::Store(StoreError::DamagedIndex(_))) => {
+                error.warn("a block whose salt is lost may not survive this rebuild");
+                Vec::new()
+            }
+            unopened => unopened?,
+        };
         for choice in &unopened {
             self.store.write(|log| log.put_json(&TO_SEAL_AGAIN.key().text(&choice.peer), choice))?;
         }

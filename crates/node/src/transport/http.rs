@@ -63,7 +63,10 @@ impl Http {
 fn prepared<B>(builder: RequestBuilder<B>, request: &HttpRequest<'_>, proxy: Option<&Proxy>) -> RequestBuilder<B> {
     // A server may close a kept connection unannounced, just as the next request is sent. That request could not be
     // repeated, because nobody can tell whether it arrived. So no connection is kept.
-    let builder = builder.header("Connection", "close");
+    let mut builder = builder.header("Connection", "close");
+    for (name, value) in request.headers {
+        builder = builder.header(*name, *value);
+    }
     builder.config().timeout_global(Some(request.time)).proxy(proxy.cloned()).build()
 }
 

@@ -24,6 +24,8 @@ pub trait Transport: Send + Sync {
 pub struct HttpRequest<'a> {
     /// The address to send the request to.
     pub url: &'a Url,
+    /// Further headers, each a name and a value.
+    pub headers: &'a [(&'a str, &'a str)],
     /// The media type and the body of a POST. Without them the request is a GET.
     pub body: Option<(&'a str, &'a [u8])>,
     /// The time limit for the whole exchange.

@@ -57,6 +57,11 @@ impl Url {
         if self.has_path() { self.clone() } else { self.join(path) }
     }
 
+    /// Wraps text that is only compared with addresses on file.
+    pub(crate) fn unchecked(text: &str) -> Self {
+        Self(text.into())
+    }
+
     pub(super) fn parsed(&self) -> Option<url::Url> {
         self.0.parse().ok()
     }

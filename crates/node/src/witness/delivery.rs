@@ -3,25 +3,22 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use hindlog_local_log::{Form, LEGACY_CONTENT_TYPE, RecordBody, Size, Stamp, StampVerdict, Standing};
-use hindlog_store::{Anchor, Reader, Space, StoreError, random};
-use hindlog_wire::{Digest, Timestamp};
+use hindlog_local_log::{Form, LEGACY_CONTENT_TYPE, RecordBody, Stamp, StampVerdict, Standing};
+use hindlog_store::{Anchor, Reader, Role, Space, StoreError, random};
+use hindlog_wire::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{RECEIPTS, WITNESS_PATH, Witness, Witnesses};
+use super::{MAX_REPLY_BYTES, RECEIPTS, TIME_LIMIT, WITNESS_PATH, Witness, WitnessTip, Witnesses, quoted_reason};
 use crate::transport::{HttpRequest, Received};
 use crate::{Node, Result};
 
 /// Maps a log and a witness to the [`Progress`].
 const PROGRESS: Space = Space::state("delivery");
-const MAX_REPLY_BYTES: u64 = 2 << 20;
-const POST_TIME: Duration = Duration::from_secs(10);
 /// The time limit of a routine delivery, so that one long backlog holds up neither other witnesses nor a command.
 const ROUND_TIME: Duration = Duration::from_secs(5);
 /// The longest pause between tries, and also how long tries may fail before delivery counts as stuck.
 const PATIENCE_SECONDS: i64 = 3600;
-const MAX_QUOTED_CHARS: usize = 200;
 
 /// How persistent a delivery is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,12 +71,16 @@ enum Sent {
 
 impl Witnesses<'_> {
     /// Sends each witness the checkpoints that it lacks. A witness's failure is not an error here;
-    /// [`Witnesses::list`] reports it.
+    /// [`Witnesses::list`] reports it. A copy sends nothing, because it could not keep the receipts.
     pub fn deliver(self, delivery: Delivery) -> Result<()> {
-        let behind = self.list()?.into_iter().filter(|witness| witness.backlog > 0);
+        let mut behind = self.list()?;
+        behind.retain(|witness| witness.backlog > 0);
+        if behind.is_empty() || matches!(self.node.store.role()?, Role::Copy { .. }) {
+            return Ok(());
+        }
         thread::scope(|scope| {
             let send = |to: Backlog| scope.spawn(move || self.node.deliver_to(&to.witness, delivery));
-            for thread in behind.map(send).collect::<Vec<_>>() {
+            for thread in behind.into_iter().map(send).collect::<Vec<_>>() {
                 thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             }
             Ok(())
@@ -112,7 +113,9 @@ impl Node {
                 let before = progress(log, witness)?;
                 Ok((before.clone(), log.anchor_by_number(before.next)?))
             })?;
-            let is_due = |failing: &Failing| failing.retry_at.is_some_and(|time| time <= self.now());
+            // No pause is longer than the patience, so a time beyond that was set under a wrong clock.
+            let is_waiting = |time: Timestamp| (1..=PATIENCE_SECONDS).contains(&(time.unix() - self.now().unix()));
+            let is_due = |failing: &Failing| failing.retry_at.is_some_and(|time| !is_waiting(time));
             let is_due = delivery == Delivery::All || before.failing.as_ref().is_none_or(is_due);
             let Some(anchor) = anchor.filter(|_| is_due) else { break };
             let mut sent = self.send(witness, &anchor)?;
@@ -150,7 +153,8 @@ impl Node {
             Sent::Refused(cause) => (cause.clone(), false),
         };
         let now = self.now();
-        let (since, tries) = before.failing.as_ref().map_or((now, 0), |failing| (failing.since, failing.tries));
+        let (since, tries) =
+            before.failing.as_ref().map_or((now, 0), |failing| (failing.since.min(now), failing.tries));
         // The pause doubles from one second. Up to a quarter is taken off, so that many logs do not come back at once.
         let pause = PATIENCE_SECONDS.min(1 << tries.min(16));
         let pause = pause - pause * i64::from(random::<1>()?[0]) / 1024;
@@ -165,8 +169,9 @@ impl Node {
         let signed = self.read(|log| Ok(log.checkpoint(anchor, Form::Legacy)?))?;
         let request = HttpRequest {
             url: &witness.url.join(WITNESS_PATH),
+            headers: &[],
             body: Some((LEGACY_CONTENT_TYPE, signed.bytes())),
-            time: POST_TIME,
+            time: TIME_LIMIT,
             reply_bytes: MAX_REPLY_BYTES,
         };
         let Received { status, body } = match self.transport.send(&request) {
@@ -176,12 +181,9 @@ impl Node {
         let reply: Value = serde_json::from_slice(&body).unwrap_or(Value::Null);
         Ok(match status {
             200 | 201 => receipt(witness, &reply, &signed.record_body()).map_or_else(Sent::Refused, Sent::Witnessed),
-            409 => self.read(|log| resume(log, &reply["detail"]))?,
-            408 | 429 | 500.. => Sent::Failed(format!("HTTP status {status}")),
-            _ => {
-                let said = reply["detail"]["error"].as_str().map(|said| format!(": {said:.MAX_QUOTED_CHARS$}"));
-                Sent::Refused(format!("it refused with HTTP status {status}{}", said.unwrap_or_default()))
-            }
+            409 => self.read(|log| resume(log, &reply))?,
+            408 | 429 | 500.. => Sent::Failed(format!("HTTP status {status}{}", quoted_reason(&reply))),
+            _ => Sent::Refused(format!("it refused with HTTP status {status}{}", quoted_reason(&reply))),
         })
     }
 }
@@ -209,11 +211,11 @@ fn receipt(witness: &Witness, reply: &Value, checkpoint: &RecordBody) -> Result<
 
 /// Reads a conflict, in which the witness names the last state that it took. If that state is one of our checkpoints,
 /// delivery only lost its place.
-fn resume(log: &Reader<'_>, conflict: &Value) -> Result<Sent> {
-    let size = conflict["last_accepted_mmr_size"].as_u64().and_then(|nodes| Size::from_nodes(nodes).ok());
-    let root = conflict["last_accepted_root"].as_str().and_then(|root| root.parse::<Digest>().ok());
-    let Some((size, root)) = size.zip(root) else {
-        return Ok(Sent::Refused("it refused with HTTP status 409".into()));
+fn resume(log: &Reader<'_>, reply: &Value) -> Result<Sent> {
+    let conflict = &reply["detail"];
+    let tip = WitnessTip::read(&conflict["last_accepted_mmr_size"], &conflict["last_accepted_root"]);
+    let Some(WitnessTip { size, root }) = tip else {
+        return Ok(Sent::Refused(format!("it refused with HTTP status 409{}", quoted_reason(reply))));
     };
     let leaves = size.leaves();
     let standing = Standing::of(log.leaves()?, size, &root, |at| log.peaks(at))?;

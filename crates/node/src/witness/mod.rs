@@ -1,12 +1,17 @@
 //! Witnesses: the ones that this node sends its checkpoints to, and being one for others.
 
 mod delivery;
+mod read_back;
 mod service;
+
+use std::time::Duration;
 
 pub use delivery::{Backlog, Delivery};
 use hindlog_local_log::{CheckpointLine, Stamp};
 use hindlog_store::{Anchor, Key, Order, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::{Digest, PublicKey};
+pub use read_back::ReadProof;
+pub(crate) use read_back::WitnessTip;
 use serde::{Deserialize, Serialize};
 pub use service::{Registered, WitnessRefusal, Witnessing};
 
@@ -19,6 +24,10 @@ use crate::{Node, Recorded, statements};
 /// Where a witness takes checkpoints, below its address.
 pub const WITNESS_PATH: &str = "/checkpoints";
 const MAX_WITNESSES: usize = 32;
+const MAX_REPLY_BYTES: u64 = 2 << 20;
+/// How long a witness has for one request.
+const TIME_LIMIT: Duration = Duration::from_secs(10);
+const MAX_QUOTED_CHARS: usize = 200;
 /// Maps the digest of an address to its [`Witness`].
 const WITNESSES: Space = Space::index("witness");
 /// Maps a log, a witness and a checkpoint's size to the receipt, which has verified under the witness's key.
@@ -72,10 +81,12 @@ impl Witnesses<'_> {
         })
     }
 
-    /// Stops sending checkpoints to a witness, and stops serving its receipts.
-    pub fn remove(self, url: &Url) -> Result<Recorded> {
+    /// Stops sending checkpoints to a witness, and stops serving its receipts. The address is only looked up, so one
+    /// that is on file can be removed even if it is not a valid URL.
+    pub fn remove(self, url: &str) -> Result<Recorded> {
         self.node.write(|log| {
-            let witness = log.get_json(&row(url))?.ok_or_else(|| Invalid::UnknownWitness(url.to_string()))?;
+            let witness =
+                log.get_json(&row(&Url::unchecked(url.trim())))?.ok_or_else(|| Invalid::UnknownWitness(url.into()))?;
             let change = Change { witness, trusted: false };
             Ok(Recorded::from(&log.seal_statement(WITNESS_TRUST, &change, None, &Private::default())?))
         })
@@ -130,6 +141,16 @@ pub(crate) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
         log.delete(&row(&witness.url))?;
     }
     Ok(())
+}
+
+/// Returns the reason in a witness's refusal, after a colon, or nothing. The reference witness gives `detail` as a
+/// string for some refusals, and as an object for others.
+fn quoted_reason(reply: &serde_json::Value) -> String {
+    let detail = &reply["detail"];
+    match detail.as_str().or(detail["error"].as_str()) {
+        Some(said) => format!(": {said:.MAX_QUOTED_CHARS$}"),
+        None => String::new(),
+    }
 }
 
 fn row(url: &Url) -> Key {

@@ -8,6 +8,7 @@ use hindlog_store::{Reader, Space, StoreError, Writer};
 use hindlog_wire::{Digest, PublicKey, hex};
 use serde::{Deserialize, Serialize};
 
+use super::ReadProof;
 use crate::{Error, Node, Peer, Result};
 
 /// How many checkpoints are registered.
@@ -61,6 +62,9 @@ pub enum WitnessRefusal {
     /// A log's id belongs to the first key that registers it.
     #[error("the log's id is bound to another key")]
     KeyMismatch,
+    /// A request to read a log's state is not signed by that log's key, or its time is wrong.
+    #[error("the request is not signed by the log's key within five minutes of this witness's clock")]
+    NotTheOwner,
     /// The checkpoint does not follow this state, the last that was registered. It is a fork, or came out of order.
     #[error("the checkpoint does not follow the last one registered, of {} leaves", .0.size().leaves())]
     NotContinuous(Peaks),
@@ -100,6 +104,18 @@ impl Node {
         }
     }
 
+    /// Returns the last state that this witness took of a log, or `None` if it holds nothing of that log. Fails unless
+    /// `proof` shows that the reader holds the log's key.
+    pub fn witnessed_state(&self, log_id: &str, proof: &ReadProof) -> Result<Result<Option<Peaks>, WitnessRefusal>> {
+        // A copy of a witness may have forgotten later checkpoints.
+        self.store.check_speaks()?;
+        let stored = self.store.read(|log| log.get_json(&TIPS.key().digest(Digest::of(log_id))))?;
+        Ok(match stored.map(read_tip).transpose()? {
+            Some(tip) if !proof.is_valid(log_id, &tip.key, self.now()) => Err(WitnessRefusal::NotTheOwner),
+            tip => Ok(tip.map(|tip| tip.state)),
+        })
+    }
+
     fn receipt(&self, log: &Reader<'_>, checkpoint: &Checkpoint, entry: Digest, place: Place) -> Result<Registered> {
         let Place { leaf_index, registered_at, first_seen } = place;
         let (grade, continuity_grade) = if first_seen {
@@ -112,6 +128,7 @@ impl Node {
             subject: Some(checkpoint.subject().into()),
             issued_at: Some(registered_at),
             grade: Some(grade.into()),
+            one_history: true,
         };
         let tree_size = leaf_index + 1;
         let key = self.store.signing_key();
@@ -129,7 +146,7 @@ impl Node {
 }
 
 fn register(
-    log: &Writer<'_>,
+    log: &mut Writer<'_>,
     checkpoint: &Checkpoint,
     entry: Digest,
     now: i64,
@@ -161,6 +178,7 @@ fn register(
         &StoredTip { key, leaves: state.size().leaves(), commitment: hex::encode(state.commitment()) },
     )?;
     log.put_json(&entry_row, &place)?;
+    log.tally_promise()?;
     Ok(Ok(place))
 }
 

@@ -3,7 +3,7 @@
 use hindlog::halo_analysis::{EventId, Kind};
 use hindlog::input::blank_as_none;
 use hindlog::wire::json::Value;
-use hindlog::{Moment, Name, RetryKey};
+use hindlog::{Moment, Name, OpaqueKey};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -24,7 +24,7 @@ pub(super) struct Batch {
     /// A unique key that makes a retry safe: a second call with it adds nothing
     #[serde(default, deserialize_with = "blank_as_none")]
     #[schemars(with = "Option<String>")]
-    pub once: Option<RetryKey>,
+    pub once: Option<OpaqueKey>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -111,7 +111,7 @@ pub(super) struct Count {
 pub(super) struct Route {
     /// The peers that you could use
     #[schemars(with = "Vec<String>")]
-    pub peers: Vec<Name>,
+    pub peers: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -8,7 +8,9 @@ use hindlog::history::{Bucket, Buckets, Period};
 use hindlog::input::{Typed, typed};
 use hindlog::wire::Timestamp;
 use hindlog::wire::json::Value;
-use hindlog::{Action, Error, HaloDraft, HaloFilter, HaloPage, HaloSource, Invalid, LocalIds, Logged, Moment, Node};
+use hindlog::{
+    Action, Error, HaloDraft, HaloFilter, HaloPage, HaloSource, Invalid, LocalIds, Logged, Moment, Name, Node,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -34,7 +36,7 @@ pub(super) enum CallError {
     PeerCount,
     #[error("only the operator can have payloads kept; drop `keep`")]
     KeepNotAllowed,
-    #[error("`agent` is required, as the server has no default agent")]
+    #[error("`agent` is required, as the server was started with no default agent (`--agent`)")]
     AgentRequired,
     #[error(transparent)]
     Node(#[from] Error),
@@ -204,6 +206,10 @@ fn route(node: &Node, Route { peers }: Route) -> Result<String> {
     if !(1..=MAX_LINES).contains(&peers.len()) {
         return Err(CallError::PeerCount);
     }
+    for peer in &peers {
+        Name::captured(peer).map_err(|error| error.at("`peers`"))?;
+    }
+    let peers: Vec<_> = peers.iter().map(|peer| peer.trim()).collect();
     let allowed = node.route(&peers)?;
     let blocked: Vec<_> = peers.iter().filter(|peer| !allowed.contains(peer)).collect();
     to_json(&json!({ "allowed": allowed, "blocked": blocked }))

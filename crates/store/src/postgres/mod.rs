@@ -9,6 +9,7 @@ mod connector;
 mod failure;
 mod parameter;
 mod settings;
+mod site;
 mod tls;
 mod transaction;
 mod url;
@@ -20,8 +21,9 @@ use tokio_postgres::error::SqlState;
 use transaction::Open;
 pub use url::{DatabaseUrl, UrlError};
 
+use super::WAIT_SECONDS;
 use super::backend::{Backend, BackendError, Lease, Transaction};
-use super::pool::{Pool, WAIT_SECONDS};
+use super::pool::Pool;
 
 /// How often a transaction is started again after a serialization failure, a deadlock or a lost connection.
 const ATTEMPTS: usize = 4;
@@ -45,6 +47,7 @@ const PLANS: &str = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan
 pub struct Postgres {
     connector: Connector,
     log: i32,
+    place: String,
     idle: Pool<Connection>,
 }
 
@@ -52,7 +55,7 @@ impl Postgres {
     /// Makes the tables if they are missing, and a place for the log if it has none.
     pub fn create(url: &DatabaseUrl, log_id: &str) -> Result<Self, BackendError> {
         let mut connection = Connector::new(url)?.connect()?;
-        // Two that make the tables at once collide in the catalog, and the loser then finds them made.
+        // If two processes make the tables at once, one fails on the catalog, and finds the tables at its next try.
         let mut made = Ok(());
         for _ in 0..ATTEMPTS {
             made = match connection.query("SELECT WHERE to_regclass('hindlog_rows') IS NOT NULL", &[]) {
@@ -78,7 +81,7 @@ impl Postgres {
         let row = row.ok_or_else(|| BackendError::failed(format!("it holds no log {log_id:?}")))?;
         let idle = Pool::default();
         idle.put(connection);
-        Ok(Self { connector, log: row.try_get(0).map_err(failure)?, idle })
+        Ok(Self { connector, log: row.try_get(0).map_err(failure)?, place: url.to_string(), idle })
     }
 
     /// The ids of the logs that the database holds.
@@ -128,6 +131,10 @@ impl Backend for Postgres {
             WAIT_SECONDS / 2,
             self.log
         ))?))
+    }
+
+    fn site(&self) -> &dyn crate::Site {
+        self
     }
 
     fn try_lease(&self) -> Result<Option<Lease>, BackendError> {

@@ -7,8 +7,9 @@ use std::ops::Bound;
 use super::connection::Connection;
 use super::failure::failure;
 use super::parameter::Parameters;
+use super::site::INSTANCE;
 use crate::pool::{Pool, position};
-use crate::{BackendError, Order, Row, StoredEntry, Table, Transaction};
+use crate::{BackendError, Order, PAGE_BYTES, Row, StoredEntry, Table, Transaction};
 
 /// Writes are sent once this many bytes are held.
 const MOST_HELD_BYTES: usize = 2 << 20;
@@ -141,9 +142,12 @@ impl Transaction for Open {
 
     fn entries(&self, from: u64, limit: usize) -> Result<Vec<StoredEntry>, BackendError> {
         self.send_entries_up_to(from.saturating_add(limit as u64).saturating_sub(1))?;
-        let sql = "SELECT seq, time, id, checksum, derived, line FROM hindlog_entries
-            WHERE log = $1 AND seq >= $2 ORDER BY seq LIMIT $3";
-        read_all(&self.query(sql, &[&self.log, &position(from), &position(limit as u64)])?, |row| {
+        // A running total of the lengths ends the page. Taking a value's length does not read the value.
+        let sql = "SELECT seq, time, id, checksum, derived, line FROM (
+            SELECT *, sum(length(line)) OVER (ORDER BY seq ROWS UNBOUNDED PRECEDING) - length(line) AS before
+            FROM hindlog_entries WHERE log = $1 AND seq >= $2 ORDER BY seq LIMIT $3) page WHERE before < $4 ORDER BY seq";
+        let page_bytes = position(PAGE_BYTES as u64);
+        read_all(&self.query(sql, &[&self.log, &position(from), &position(limit as u64), &page_bytes])?, |row| {
             Ok(StoredEntry {
                 seq: row.try_get::<_, i64>(0)?.unsigned_abs(),
                 time: row.try_get(1)?,
@@ -186,15 +190,21 @@ impl Transaction for Open {
         self.send_rows_within(table, from, to)?;
         let sql = match order {
             Order::Ascending => {
-                "SELECT key, value FROM hindlog_rows WHERE log = $1 AND kind = $2 AND key >= $3 AND key < $4
-                ORDER BY key LIMIT $5"
+                "SELECT key, value FROM (
+                SELECT key, value, sum(length(value)) OVER (ORDER BY key ROWS UNBOUNDED PRECEDING) - length(value) AS before
+                FROM hindlog_rows WHERE log = $1 AND kind = $2 AND key >= $3 AND key < $4
+                ORDER BY key LIMIT $5) page WHERE before < $6 ORDER BY key"
             }
             Order::Descending => {
-                "SELECT key, value FROM hindlog_rows WHERE log = $1 AND kind = $2 AND key >= $3 AND key < $4
-                ORDER BY key DESC LIMIT $5"
+                "SELECT key, value FROM (
+                SELECT key, value,
+                    sum(length(value)) OVER (ORDER BY key DESC ROWS UNBOUNDED PRECEDING) - length(value) AS before
+                FROM hindlog_rows WHERE log = $1 AND kind = $2 AND key >= $3 AND key < $4
+                ORDER BY key DESC LIMIT $5) page WHERE before < $6 ORDER BY key DESC"
             }
         };
-        let rows = self.query(sql, &[&self.log, &kind(table), &from, &to, &position(limit as u64)])?;
+        let page_bytes = position(PAGE_BYTES as u64);
+        let rows = self.query(sql, &[&self.log, &kind(table), &from, &to, &position(limit as u64), &page_bytes])?;
         read_all(&rows, |row| Ok(Row { key: row.try_get(0)?, value: row.try_get(1)? }))
     }
 
@@ -206,6 +216,10 @@ impl Transaction for Open {
         self.send_rows_within(table, from, to)?;
         let sql = "DELETE FROM hindlog_rows WHERE log = $1 AND kind = $2 AND key >= $3 AND key < $4";
         self.query(sql, &[&self.log, &kind(table), &from, &to]).map(drop)
+    }
+
+    fn instance(&self) -> Result<Option<String>, BackendError> {
+        Ok(read_all(&self.query(INSTANCE, &[])?, |row| row.try_get(0))?.pop())
     }
 
     fn savepoint(&self) -> Result<(), BackendError> {

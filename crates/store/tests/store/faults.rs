@@ -53,6 +53,10 @@ impl Backend for Faulty<Box<dyn Backend>> {
         Ok(Box::new(Faulty { inner: attempt(&self.plan, false, || self.inner.write())?, plan: self.plan.clone() }))
     }
 
+    fn site(&self) -> &dyn hindlog_store::Site {
+        self.inner.site()
+    }
+
     fn try_lease(&self) -> Result<Option<hindlog_store::Lease>, BackendError> {
         self.inner.try_lease()
     }
@@ -77,6 +81,7 @@ impl Transaction for Faulty<Box<dyn Transaction + Send>> {
         fn scan(table: Table, from: &[u8], to: &[u8], order: Order, limit: usize) -> Vec<Row>;
         fn put(table: Table, key: &[u8], value: &[u8]) -> ();
         fn delete(table: Table, from: &[u8], to: &[u8]) -> ();
+        fn instance() -> Option<String>;
         fn savepoint() -> ();
         fn end_savepoint(keep: bool) -> ();
     }
@@ -104,7 +109,7 @@ fn assert_sound(place: &Place, acknowledged: &[Record], released: &[Vec<u8>]) {
         assert!(chain.iter().all(|signed| log.peaks(signed.size().leaves()).unwrap() == *signed.state()));
         assert!(released.iter().all(|statement| chain.iter().any(|signed| signed.bytes() == statement)));
         log.audit_rows()?;
-        store.audit_indexes(log, &*Place::sqlite().empty(), |_, _| Ok(()))
+        store.audit_indexes(log, &*hindlog_store::Scratch::new()?.begin()?, |_, _| Ok(()))
     };
     store.read::<_, StoreError>(check).unwrap();
     let seq = append(&store).seq;

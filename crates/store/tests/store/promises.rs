@@ -4,7 +4,7 @@ use hindlog_evidence_layer::Link;
 use hindlog_evidence_layer::capsule::{Capsule, compute_attestation};
 use hindlog_evidence_layer::local_log::{Form, InclusionPath};
 use hindlog_evidence_layer::wire::SigningKey;
-use hindlog_store::{Order, Origin, Reader, Space, Store, StoreError, Writer};
+use hindlog_store::{Order, Origin, PAGE_BYTES, Reader, Space, Store, StoreError, Table, Writer};
 
 use crate::support::{Place, append, now, seal};
 
@@ -12,7 +12,7 @@ on_both_backends!(
     records_are_signed_chained_across_padding_and_never_alike,
     padding_is_a_leaf_but_is_never_counted_found_or_linked_to,
     every_leaf_is_provable_under_every_later_checkpoint_and_the_chain_is_unbroken,
-    an_old_copy_refuses_to_sign_however_it_has_grown,
+    an_old_copy_neither_writes_nor_takes_over,
     a_signed_log_is_not_started_again_nor_opened_with_another_key,
     a_moved_log_takes_no_more_writes_where_it_was,
     an_old_copy_is_not_moved_over_a_log_that_has_signed_since,
@@ -20,6 +20,7 @@ on_both_backends!(
     a_writer_reads_its_own_writes,
     threads_share_commits_and_a_failed_write_takes_nothing_else_with_it,
     scans_cross_pages_in_both_directions,
+    a_page_ends_at_its_limit_in_bytes_and_the_scan_goes_on,
 );
 
 const ROWS: Space = Space::state("test");
@@ -70,16 +71,16 @@ fn every_leaf_is_provable_under_every_later_checkpoint_and_the_chain_is_unbroken
     store.read(check).unwrap();
 }
 
-fn an_old_copy_refuses_to_sign_however_it_has_grown(place: &Place) {
+fn an_old_copy_neither_writes_nor_takes_over(place: &Place) {
     let (store, copy) = (place.create(), place.beside());
     append(&store);
-    store.back_up(&*copy.empty(), &|_, _, _| ()).unwrap();
+    store.back_up(copy.empty().write().unwrap(), &|_, _, _| ()).unwrap();
     store.checkpoint(now()).unwrap();
 
     let copy = copy.open();
-    assert!(matches!(copy.checkpoint(now()), Err(StoreError::WouldFork { signed: 32, held: 1 })));
-    copy.write(|log| (0..40).try_for_each(|_| seal(log, Vec::new()).map(drop))).unwrap();
-    assert!(matches!(copy.checkpoint(now()), Err(StoreError::WouldFork { signed: 32, held: 41 })));
+    let refusals = [copy.checkpoint(now()).map(drop), copy.write(|log| seal(log, Vec::new()).map(drop))];
+    assert!(refusals.iter().all(|refusal| matches!(refusal, Err(StoreError::Copy { .. }))), "{refusals:?}");
+    assert!(matches!(copy.take_over(|_| Ok(())), Err(StoreError::WouldFork { signed: 32, held: 1 })));
 }
 
 fn a_signed_log_is_not_started_again_nor_opened_with_another_key(place: &Place) {
@@ -97,7 +98,7 @@ fn a_moved_log_takes_no_more_writes_where_it_was(place: &Place) {
     let (store, target) = (place.create(), place.beside());
     let record = append(&store);
     // An earlier attempt that was cut off after its copy.
-    store.back_up(&*target.empty(), &|_, _, _| ()).unwrap();
+    store.back_up(target.empty().write().unwrap(), &|_, _, _| ()).unwrap();
     append(&store);
     let state = store.move_to(&*target.backend(), &|_, _, _| ()).unwrap();
     assert!(matches!(store.write(|log| seal(log, Vec::new())), Err(StoreError::Moved)));
@@ -110,9 +111,12 @@ fn an_old_copy_is_not_moved_over_a_log_that_has_signed_since(place: &Place) {
     let (store, copy) = (place.create(), place.beside());
     // The checkpoint then needs no padding, so both have as many leaves.
     store.write(|log| (0..32).try_for_each(|_| seal(log, Vec::new()).map(drop))).unwrap();
-    store.back_up(&*copy.empty(), &|_, _, _| ()).unwrap();
+    store.back_up(copy.empty().write().unwrap(), &|_, _, _| ()).unwrap();
     let signed = store.checkpoint(now()).unwrap();
-    assert!(matches!(copy.open().move_to(&*place.backend(), &|_, _, _| ()), Err(StoreError::Occupied)));
+    // On a machine that remembers nothing, the copy can be made the signer.
+    let copy = Store::open(copy.backend(), store.signing_key().clone(), place.elsewhere().heads()).unwrap();
+    copy.take_over(|_| Ok::<_, StoreError>(())).unwrap();
+    assert!(matches!(copy.move_to(&*place.backend(), &|_, _, _| ()), Err(StoreError::Occupied)));
     assert_eq!(store.read(|log| log.last_anchor()).unwrap(), signed);
 }
 
@@ -175,4 +179,16 @@ fn scans_cross_pages_in_both_directions(place: &Place) {
     };
     assert_eq!(numbers(7, Order::Ascending), Vec::from_iter(7..300));
     assert_eq!(numbers(255, Order::Descending), Vec::from_iter((0..=255).rev()));
+}
+
+fn a_page_ends_at_its_limit_in_bytes_and_the_scan_goes_on(place: &Place) {
+    let store = place.create();
+    let large = vec![7; PAGE_BYTES / 2];
+    store
+        .write(|log| (0..5).try_for_each(|number| log.put(&Space::private("large").key().number(number), &large)))
+        .unwrap();
+    for order in [Order::Ascending, Order::Descending] {
+        assert_eq!(place.backend().read().unwrap().scan(Table::Private, b"", b"z", order, 100).unwrap().len(), 2);
+    }
+    assert_eq!(store.read(|log| Ok::<_, StoreError>(log.scan(&Space::private("large").key()).count())).unwrap(), 5);
 }

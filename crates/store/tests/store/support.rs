@@ -38,14 +38,14 @@ impl Place {
     /// Makes the database.
     pub fn empty(&self) -> Box<dyn Backend> {
         match &self.server {
-            Some(url) => Box::new(Postgres::create(url, &self.name).unwrap()),
+            Some(url) => Box::new(Postgres::create(url, &self.name).unwrap().at_place(self.name.clone())),
             None => Box::new(Sqlite::create(&self.folder.path().join(&self.name)).unwrap()),
         }
     }
 
     pub fn backend(&self) -> Box<dyn Backend> {
         match &self.server {
-            Some(url) => Box::new(Postgres::open(url, &self.name).unwrap()),
+            Some(url) => Box::new(Postgres::open(url, &self.name).unwrap().at_place(self.name.clone())),
             None => Box::new(Sqlite::open(&self.folder.path().join(&self.name))),
         }
     }

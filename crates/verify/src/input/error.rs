@@ -8,6 +8,7 @@ use hindlog_evidence_request::personal::FileError;
 use hindlog_wire::json::ParseError;
 
 use crate::demands::Demand;
+use crate::kind::Kind;
 
 /// A fault in an input, with the file and line where it was found.
 #[derive(Debug, thiserror::Error)]
@@ -41,6 +42,8 @@ pub enum InputFault {
     AfterArray,
     #[error("not a ledger, capsule, checkpoint or anything else that can be verified")]
     NotEvidence,
+    #[error("it fits two kinds of evidence, {} and {}, so a pass as one could be read as a pass of the other", .0.name(), .1.name())]
+    Ambiguous(Kind, Kind),
     #[error("not a ledger, or a HALO ledger or trace")]
     NotImportable,
     #[error("a database cannot be checked alone")]

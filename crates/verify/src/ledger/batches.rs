@@ -2,6 +2,8 @@
 
 use hindlog_evidence_layer::ledger::{CheckedLine, LedgerCheck, Line};
 
+use super::successors::Successors;
+
 const BATCH_BYTES: usize = 1 << 20;
 /// A short line still costs the memory of its findings, so every line counts as at least this long.
 const MIN_LINE_COST: usize = 256;
@@ -14,11 +16,17 @@ pub(super) fn check_lines<E>(
     check: &mut LedgerCheck,
     mut lines: impl Iterator<Item = Result<Vec<u8>, E>>,
     mut keep: Option<Keep<'_, E>>,
+    mut successors: Option<&mut Successors>,
 ) -> Result<(), E> {
     let check_one = if keep.is_some() { CheckedLine::keeping } else { CheckedLine::new };
     let mut unchecked = next_batch(&mut lines)?;
     let mut checked: Vec<CheckedLine> = Vec::new();
     while !(unchecked.is_empty() && checked.is_empty()) {
+        if let Some(successors) = &mut successors {
+            for line in &unchecked {
+                successors.follow(line, check);
+            }
+        }
         let (next_checked, next_unchecked) = check_batch_during(unchecked, check_one, || {
             for line in checked {
                 match (check.push(line), &mut keep) {

@@ -3,6 +3,9 @@
 mod batches;
 mod places;
 mod report;
+mod successors;
+
+use std::convert::Infallible;
 
 use hindlog_evidence_layer::ledger::{LedgerCheck, LedgerFinding, LedgerReport, Line};
 use hindlog_local_log::CheckpointLine;
@@ -10,7 +13,9 @@ use hindlog_wire::PublicKey;
 
 use self::batches::{Keep, check_lines};
 use self::places::Places;
+use self::successors::Successors;
 use crate::demands::Demands;
+use crate::form::Form;
 use crate::input::{Document, Documents, InputError, InputFault, Place, Source};
 use crate::progress::Progress;
 use crate::report::{Kind, Status, VerifyReport};
@@ -49,13 +54,19 @@ impl Ledger {
             return Ok(Self { lines: Box::new(std::iter::once(Ok(lines))), checkpoints });
         }
         let Some(first) = lines.next().transpose()? else { return Err(InputFault::Empty.at(lines.name())) };
-        first.parse()?;
+        // A long document is not built in memory only to be refused.
+        if first.bytes.len() <= MAX_LINE_BYTES {
+            first.parse()?;
+        }
         Err(otherwise.at(first.place))
     }
 
     /// Checks every line and checkpoint. The report is complete only if a checkpoint covers every record.
+    ///
+    /// A trusted key that closed its log lends its trust to the successor that it named.
     pub fn verify(self, demands: &Demands) -> Result<VerifyReport, InputError> {
-        let checked = self.run::<InputError>(start(demands), &demands.progress, None)?;
+        let mut successors = Successors::of(&demands.keys);
+        let checked = self.run::<InputError>(start(demands), &demands.progress, None, Some(&mut successors))?;
         let mut report = report::describe(Kind::Ledger, &checked.report, &checked.places, demands);
         let is_covered = checked.report.records == checked.report.covered && checked.report.head.is_some();
         report::check_coverage(
@@ -63,7 +74,8 @@ impl Ledger {
             &checked.report,
             if is_covered { Status::Passed } else { Status::Incomplete },
         );
-        report.check_signers(&checked.report.signers, &demands.keys);
+        successors.describe(&mut report);
+        report.check_signers(&checked.report.signers, &successors.trusted);
         Ok(report)
     }
 
@@ -74,7 +86,7 @@ impl Ledger {
         progress: &Progress,
         mut keep: impl FnMut(Line) -> Result<(), E>,
     ) -> Result<CheckedLedger, E> {
-        self.run(LedgerCheck::new(signers), progress, Some(&mut keep))
+        self.run(LedgerCheck::new(signers), progress, Some(&mut keep), None)
     }
 
     fn run<E: From<InputError>>(
@@ -82,6 +94,7 @@ impl Ledger {
         mut check: LedgerCheck,
         progress: &Progress,
         keep: Option<Keep<'_, E>>,
+        successors: Option<&mut Successors>,
     ) -> Result<CheckedLedger, E> {
         let mut places = Places::default();
         for document in self.checkpoints.into_iter().flat_map(Documents::new) {
@@ -101,7 +114,7 @@ impl Ledger {
             places.add_line(position, document.place);
             Ok(document.bytes)
         });
-        check_lines(&mut check, lines, keep)?;
+        check_lines(&mut check, lines, keep, successors)?;
         Ok(CheckedLedger { report: check.finish(), places })
     }
 }
@@ -114,24 +127,34 @@ impl CheckedLedger {
     }
 }
 
-/// Checks the checkpoints and lines of a node's own store, and returns the report with the keys that signed.
-///
-/// A store's newest records need no checkpoint. The caller adds the checks of storage and of the signers.
-pub fn verify_store<E>(
+/// The checks of a store's checkpoints and lines. The caller adds the checks of storage and of the signers.
+pub struct StoreReport {
+    /// The report so far.
+    pub report: VerifyReport,
+    /// The keys that signed.
+    pub signers: Vec<PublicKey>,
+    /// The keys that were given, and the successors that those named.
+    pub trusted: Vec<PublicKey>,
+}
+
+/// Checks the checkpoints and lines of a store. A store's newest records need no checkpoint.
+pub fn verify_store(
     checkpoints: impl IntoIterator<Item = CheckpointLine>,
-    lines: impl Iterator<Item = Result<Vec<u8>, E>>,
+    lines: impl Iterator<Item = Vec<u8>>,
     demands: &Demands,
-) -> Result<(VerifyReport, Vec<PublicKey>), E> {
+) -> StoreReport {
     let mut check = start(demands);
     for checkpoint in checkpoints {
         check.push_checkpoint(Ok(checkpoint));
     }
-    check_lines(&mut check, lines, None)?;
+    let mut successors = Successors::of(&demands.keys);
+    let Ok(()) = check_lines::<Infallible>(&mut check, lines.map(Ok), None, Some(&mut successors));
     let checked = check.finish();
     let mut report = report::describe(Kind::Store, &checked, &Places::default(), demands);
     let coverage = if checked.records == checked.covered { Status::Passed } else { Status::NotChecked };
     report::check_coverage(&mut report, &checked, coverage);
-    Ok((report, checked.signers))
+    successors.describe(&mut report);
+    StoreReport { report, signers: checked.signers, trusted: successors.trusted }
 }
 
 fn start(demands: &Demands) -> LedgerCheck {
@@ -139,5 +162,5 @@ fn start(demands: &Demands) -> LedgerCheck {
 }
 
 fn is_ledger_line(document: &Document) -> bool {
-    document.parse().is_ok_and(|line| line.get("capsule_id").is_some() || line.get("action_id").is_some())
+    Form::all_of(&document.bytes).contains(&Form::Capsule)
 }

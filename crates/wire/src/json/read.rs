@@ -6,6 +6,14 @@ use super::{MAX_SAFE_INTEGER, Object, Text, Value};
 /// The deepest nesting that is read. `[]` is one level.
 pub const MAX_DEPTH: usize = 128;
 
+/// The most memory that the arrays and objects of one document may take. A short item, such as `0,`, takes sixteen
+/// times its length. This is enough for 16 MiB of such items.
+pub const MAX_TREE_BYTES: usize = 288 << 20;
+/// What the allocator adds to each allocation.
+const ALLOCATION_BYTES: usize = 16;
+/// In a longer document, no array or object keeps spare capacity.
+const TIGHT_FROM_BYTES: usize = 1 << 20;
+
 /// Why bytes are not acceptable JSON, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem} at byte {}", offset + 1)]
@@ -38,12 +46,25 @@ pub enum Problem {
     /// The nesting is deeper than [`MAX_DEPTH`].
     #[error("nested more than {MAX_DEPTH} levels deep")]
     TooDeep,
+    /// The arrays and objects would take more than [`MAX_TREE_BYTES`].
+    #[error("more array items and members than the limit of {} MiB of memory allows", MAX_TREE_BYTES >> 20)]
+    TooMany,
 }
 
 /// Reads exactly one JSON value, with optional white space around it and no byte order mark.
 pub fn parse(bytes: &[u8]) -> Result<Value, ParseError> {
+    parse_keeping(bytes, MAX_DEPTH)
+}
+
+/// Like [`parse`], but of the arrays and objects, only an outermost object keeps its contents. So the document's
+/// members can be looked at without building all of it.
+pub fn parse_outline(bytes: &[u8]) -> Result<Value, ParseError> {
+    parse_keeping(bytes, usize::from(bytes.trim_ascii_start().starts_with(b"{")))
+}
+
+fn parse_keeping(bytes: &[u8], kept_depth: usize) -> Result<Value, ParseError> {
     let text = str::from_utf8(bytes).map_err(|e| ParseError { problem: Problem::NotUtf8, offset: e.valid_up_to() })?;
-    let mut reader = Reader { text, at: 0 };
+    let mut reader = Reader { text, at: 0, kept_depth, tree_bytes: 0 };
     let value = reader.value(0).map_err(|error| *error)?;
     match reader.next_token() {
         None => Ok(value),
@@ -59,6 +80,9 @@ struct Reader<'a> {
     /// The byte offset of the next unread character. It stays on a character boundary, because the reader stops only
     /// next to an ASCII byte or at the end.
     at: usize,
+    /// Arrays and objects that are nested deeper than this are checked, and read as empty.
+    kept_depth: usize,
+    tree_bytes: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -91,7 +115,8 @@ impl<'a> Reader<'a> {
             if !self.eat_token(b':') {
                 return Err(self.expected("`:`"));
             }
-            members.push((name, self.value(depth)?));
+            let value = self.value(depth)?;
+            self.keep(&mut members, (name, value), depth)?;
             if !self.eat_token(b',') {
                 break;
             }
@@ -99,6 +124,7 @@ impl<'a> Reader<'a> {
         if !self.eat_token(b'}') {
             return Err(self.expected("`,` or `}`"));
         }
+        self.finish(&mut members);
         Object::from_distinct(members)
             .map_err(|name| Box::new(ParseError { problem: Problem::DuplicateName(name), offset: start }))
     }
@@ -107,11 +133,42 @@ impl<'a> Reader<'a> {
         if self.opens_empty(b']') {
             return Ok(Vec::new());
         }
-        let mut items = vec![self.value(depth)?];
-        while self.eat_token(b',') {
-            items.push(self.value(depth)?);
+        let mut items = Vec::with_capacity(1);
+        loop {
+            let item = self.value(depth)?;
+            self.keep(&mut items, item, depth)?;
+            if !self.eat_token(b',') {
+                break;
+            }
         }
+        self.finish(&mut items);
         if self.eat_token(b']') { Ok(items) } else { Err(self.expected("`,` or `]`")) }
+    }
+
+    /// Adds an item or a member to its container, within the limit on memory.
+    #[inline(always)]
+    fn keep<T>(&mut self, container: &mut Vec<T>, part: T, depth: usize) -> Read<()> {
+        if depth > self.kept_depth {
+            return Ok(());
+        }
+        self.tree_bytes += size_of::<T>();
+        if self.tree_bytes > MAX_TREE_BYTES {
+            return Err(self.error(Problem::TooMany));
+        }
+        if container.len() == container.capacity() && container.len() * size_of::<T>() > TIGHT_FROM_BYTES {
+            // Doubling could reserve twice the limit.
+            container.reserve_exact(container.len() / 8);
+        }
+        container.push(part);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn finish<T>(&mut self, container: &mut Vec<T>) {
+        if self.text.len() > TIGHT_FROM_BYTES && !container.is_empty() {
+            container.shrink_to_fit();
+            self.tree_bytes += ALLOCATION_BYTES;
+        }
     }
 
     #[inline(always)]
@@ -243,5 +300,24 @@ impl<'a> Reader<'a> {
     #[cold]
     fn error(&self, problem: Problem) -> Box<ParseError> {
         Box::new(ParseError { problem, offset: self.at })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_outline_has_the_outermost_members_and_still_checks_the_rest() {
+        let outline = parse_outline(br#" {"a": [1, {"b": 2}], "c": "d", "e": {"f": 3}}"#).unwrap();
+        assert_eq!(outline.to_string(), r#"{"a":[],"c":"d","e":{}}"#);
+        assert_eq!(parse_outline(b"[1, 2]").unwrap().to_string(), "[]");
+        assert!(parse_outline(br#"{"a": [1, }"#).is_err());
+    }
+
+    #[test]
+    fn a_document_that_would_take_too_much_memory_is_refused() {
+        let text = format!("[{}0]", "0,".repeat(MAX_TREE_BYTES / size_of::<Value>()));
+        assert_eq!(parse(text.as_bytes()).err().map(|error| error.problem), Some(Problem::TooMany));
     }
 }

@@ -123,11 +123,13 @@ fn a_torn_commit_is_dropped_whole_and_a_torn_checkpoint_stops_signing() {
     let after = log().len();
     for length in (before..after).step_by((after - before) / rounds(5)).chain([after - 1]) {
         let copy = torn_at(length);
-        assert_eq!(copy.json(&["status"], 0)["records"], 1);
+        assert_eq!(copy.json(&["status"], 1)["records"], 1);
+        // The torn file stands for the original after a power cut.
+        copy.sh(&format!("mv {0} {0}.aside; $0 resume; mv {0}.aside {0}", sandbox.path("store").display()));
         promises.assert_kept_by(&copy);
     }
     sandbox.run(&["checkpoint"]).expect(0);
     let copy = torn_at(log().len() - 1);
-    let refused = copy.command(&["checkpoint"]).env("HINDLOG_STATE", sandbox.path("state")).output().unwrap();
+    let refused = copy.command(&["resume"]).env("HINDLOG_STATE", sandbox.path("state")).output().unwrap();
     assert!(String::from_utf8_lossy(&refused.stderr).contains("would fork"), "{refused:?}");
 }

@@ -36,3 +36,23 @@ fn deep_nesting_is_refused_by_every_reader() {
     }
     assert_eq!(sandbox.json(&["status"], 0)["records"], 0);
 }
+
+#[test]
+fn a_long_array_of_short_items_is_refused_within_bounded_memory() {
+    let sandbox = Sandbox::with_store("node");
+    let zeros = "yes 0, | tr -d '\\n' | head -c 24000000";
+    let said = refusal(&sandbox, &format!("{{ printf '[['; {zeros}; printf '0]]'; }}"), "verify -");
+    assert!(said.contains("not a ledger"), "{said}");
+    let capsule = format!(r#"{{ printf '{{"action_id":"a","padding":['; {zeros}; printf '0]}}'; }}"#);
+    assert!(refusal(&sandbox, &capsule, "verify -").contains("limit"));
+    let cbor = r"{ printf '\241\141a\232\003\223\207\000'; head -c 60000000 /dev/zero; }";
+    assert!(refusal(&sandbox, cbor, "verify -").contains("FAILED"));
+}
+
+#[test]
+fn large_kept_payloads_are_verified_and_backed_up_a_few_at_a_time() {
+    let sandbox = Sandbox::with_store("node");
+    let line = format!("{{\"action\":\"chat\",\"keep\":true,\"input\":\"{}\"}}\n", "x".repeat(4 << 20));
+    sandbox.pipe(&["record", "-"], line.repeat(40)).expect(0);
+    sandbox.sh("ulimit -d 140000; export RAYON_NUM_THREADS=2; $0 verify && $0 backup copy");
+}

@@ -1,9 +1,14 @@
 //! The real command under crashes, full disks and damage. `HINDLOG_TEST_ROUNDS` makes the repeated ones longer.
 
+mod accidents;
+mod clocks;
+mod copies;
 mod crashes;
 mod damage;
 mod limits;
+mod reading;
 mod recovery;
+mod succession;
 mod syscalls;
 
 use std::collections::HashMap;

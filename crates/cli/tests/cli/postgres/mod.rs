@@ -91,7 +91,7 @@ fn a_migration_keeps_everything_and_closes_the_old_file_to_writers() {
     assert_eq!(machine.json(&["migrate", &server.url()], 0)["leaves"], 32);
     assert!(still_open.record(hindlog::Action::new("a".parse().unwrap())).unwrap_err().to_string().contains("moved"));
     drop(still_open);
-    std::fs::remove_file(machine.path("store/log.sqlite")).unwrap();
+    assert_eq!(machine.sh("ls store | grep -c sqlite || true"), "0\n");
     assert_eq!(machine.json(&["show", &id], 0), shown);
     promises.assert_kept_by(&machine);
     machine.run(&["backup", "copy"]).expect(0);
@@ -100,10 +100,9 @@ fn a_migration_keeps_everything_and_closes_the_old_file_to_writers() {
 
     // Other machines may still be writing to the database, so the folder is not the original's place.
     machine.copy_folder("copy", "store");
-    machine.record(&[]);
-    assert!(machine.run(&["checkpoint"]).error_line(1).contains("a backup of postgres://"));
+    assert!(machine.run(&["record", "--action", "a"]).error_line(1).contains("a copy of the PostgreSQL log"));
     let new_server = Server::start();
-    std::fs::remove_file(machine.path("store/backup-of")).unwrap();
+    machine.run(&["resume"]).expect(0);
     machine.run(&["migrate", &new_server.url()]).expect(0);
     promises.assert_kept_by(&machine);
 }
@@ -179,6 +178,34 @@ fn after_a_stale_replica_is_promoted_a_machine_that_saw_the_later_head_refuses_t
     second.run(&["checkpoint"]);
     let delivery = &second.json(&["status"], 1)["witnesses"][0];
     assert_eq!((&delivery["stuck"], &delivery["backlog"]), (&json!(true), &json!(1)), "{delivery}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_cloned_database_only_reads_beside_its_original_and_waits_where_nothing_shows_it_current() {
+    let server = Server::start();
+    let machine = first_machine(&server);
+    machine.sh("$0 record --action a && $0 checkpoint && cp -r store staging");
+    let original = server.url();
+    let clone = format!("{}/clone", original.rsplit_once('/').unwrap().0);
+    machine.sh(&format!("psql -q {original} -c 'CREATE DATABASE clone' && pg_dump {original} | psql -q {clone}"));
+    machine.says(&format!("--store staging config set database {clone}"), 0);
+    let refusal = || machine.run(&["--store", "staging", "record", "--action", "b"]).error_line(1);
+    assert!(refusal().contains("is a copy of"));
+
+    machine.sh("$0 record --action c && $0 checkpoint && rm -r state store && mv staging store");
+    assert!(machine.run(&["checkpoint"]).error_line(1).contains("hindlog resume"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn erase_deletes_the_file_that_an_interrupted_migration_left() {
+    let (server, machine) = (Server::start(), Sandbox::with_store("gateway"));
+    let id = machine.record(&["--input", "\"a secret\"", "--keep"]);
+    machine.sh(&format!("ln store/log.sqlite left && $0 migrate {} && mv left store/log.sqlite", server.url()));
+    assert!(machine.store_holds("a secret"));
+    machine.says(&format!("erase {id}"), 0);
+    assert!(!machine.store_holds("a secret"));
 }
 
 #[test]

@@ -1,0 +1,157 @@
+//! Connections to an SQLite file, including one that cannot be written.
+
+use std::fs::{self, Metadata};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::config::DbConfig;
+use rusqlite::{ErrorCode, OpenFlags, ffi};
+
+use crate::{BackendError, WAIT_SECONDS};
+
+/// SQLite's own handler backs off to 100 ms, which lets newcomers pass a writer that has waited longest.
+const POLL: Duration = Duration::from_millis(1);
+
+const SYNC_FAILURES: [i32; 2] = [ffi::SQLITE_IOERR_FSYNC, ffi::SQLITE_IOERR_DIR_FSYNC];
+
+/// `secure_delete` overwrites what is erased. `fullfsync` makes a sync reach the medium on macOS.
+const SETUP: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
+    PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 67108864;
+    PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON";
+/// A scratch database is discarded after any failure, so it needs no journal, sync or lock.
+const SCRATCH_SETUP: &str =
+    "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -32768";
+
+/// A database file, as it was found when it was first opened.
+#[derive(Clone, Debug)]
+pub(super) struct DatabaseFile {
+    pub path: Arc<Path>,
+    found: Metadata,
+}
+
+impl DatabaseFile {
+    pub fn find(path: &Path) -> Result<Self, BackendError> {
+        let path = path.canonicalize().map_err(BackendError::failed)?;
+        let found = fs::metadata(&path).map_err(BackendError::failed)?;
+        if !found.is_file() {
+            return Err(BackendError::failed(format!("{} is not a regular file", path.display())));
+        }
+        Ok(Self { path: path.into(), found })
+    }
+
+    /// Returns the file's metadata, if its path still leads to it.
+    fn metadata(&self) -> Result<Metadata, BackendError> {
+        let is_same = |now: &Metadata| (now.dev(), now.ino()) == (self.found.dev(), self.found.ino());
+        fs::metadata(&self.path).ok().filter(is_same).ok_or_else(|| BackendError::Displaced(self.path.clone()))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Connection {
+    pub sql: rusqlite::Connection,
+    access: Access,
+}
+
+#[derive(Debug)]
+enum Access {
+    /// The usual way: with locks, and with the write-ahead log's index in a file that all processes share.
+    Shared(DatabaseFile),
+    /// Read-only, with locks and a private index.
+    Private(DatabaseFile),
+    /// Read-only and without locks. The metadata shows whether anyone has written since.
+    Unlocked(DatabaseFile, Metadata),
+    /// A database that no path leads to.
+    Scratch,
+}
+
+impl Connection {
+    pub fn shared(file: &DatabaseFile) -> Result<Self, BackendError> {
+        file.metadata()?;
+        let sql = open(&file.path, OpenFlags::SQLITE_OPEN_READ_WRITE, SETUP)?;
+        Ok(Self { sql, access: Access::Shared(file.clone()) })
+    }
+
+    /// Connects without writing anything. Even a reader usually writes the index of the write-ahead log, which a full
+    /// disk or a read-only folder does not allow (sqlite.org/wal.html, §5 and §8).
+    pub fn read_only(file: &DatabaseFile) -> Result<Self, BackendError> {
+        let before = file.metadata()?;
+        let open_with = |parameter: &str, setup: &str| {
+            let path = percent_encode(file.path.as_os_str().as_bytes(), NON_ALPHANUMERIC);
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+            open(Path::new(&format!("file:{path}?{parameter}")), flags, setup)
+        };
+        if let Ok(sql) = open_with("readonly_shm=1", SETUP) {
+            return Ok(Self { sql, access: Access::Private(file.clone()) });
+        }
+        // There is no index, so no process has the database open. `immutable` would ignore the write-ahead log.
+        let mut write_ahead_log = file.path.as_os_str().to_owned();
+        write_ahead_log.push("-wal");
+        let sql = if fs::metadata(write_ahead_log).is_ok_and(|log| log.len() > 0) {
+            open_with("vfs=unix-none", &format!("PRAGMA locking_mode = EXCLUSIVE; {SETUP}"))?
+        } else {
+            open_with("immutable=1", SETUP)?
+        };
+        Ok(Self { sql, access: Access::Unlocked(file.clone(), before) })
+    }
+
+    /// Opens an empty file as a scratch database. For the empty path, SQLite makes a nameless file of its own once the
+    /// database outgrows the cache.
+    pub fn scratch(path: &Path) -> Result<Self, BackendError> {
+        Ok(Self { sql: open(path, OpenFlags::SQLITE_OPEN_READ_WRITE, SCRATCH_SETUP)?, access: Access::Scratch })
+    }
+
+    /// Whether a later transaction, which may be a write, can use this connection.
+    pub fn is_reusable(&self) -> bool {
+        matches!(self.access, Access::Shared(_) | Access::Scratch)
+    }
+
+    /// Fails if the file was moved, replaced or deleted. SQLite would go on using the file that it has open.
+    pub fn check_file(&self) -> Result<(), BackendError> {
+        match &self.access {
+            Access::Shared(file) | Access::Private(file) | Access::Unlocked(file, _) => file.metadata().map(drop),
+            Access::Scratch => Ok(()),
+        }
+    }
+
+    /// Fails if what was just read may mix two states of the database.
+    pub fn check_snapshot(&self) -> Result<(), BackendError> {
+        let Access::Unlocked(file, before) = &self.access else { return Ok(()) };
+        if file.metadata()?.modified().ok() != before.modified().ok() {
+            return Err(BackendError::failed("another process wrote to it while it was read; try again"));
+        }
+        Ok(())
+    }
+}
+
+fn open(path: &Path, flags: OpenFlags, setup: &str) -> Result<rusqlite::Connection, BackendError> {
+    #[allow(unused_mut, reason = "only the newer of the accepted rusqlite releases need it")]
+    let mut sql = rusqlite::Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    sql.busy_handler(Some(|tries: i32| {
+        std::thread::sleep(POLL);
+        POLL * tries.unsigned_abs() < Duration::from_secs(WAIT_SECONDS)
+    }))?;
+    sql.set_prepared_statement_cache_capacity(40);
+    // The file may be a stranger's, and a view in place of a table could be a query that never ends.
+    sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+    sql.execute_batch(setup)?;
+    // SQLite opens the file's journals at the first read, and that is where a full disk shows.
+    sql.query_row("PRAGMA schema_version", [], |_| Ok(()))?;
+    Ok(sql)
+}
+
+impl From<rusqlite::Error> for BackendError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy) => Self::Busy(WAIT_SECONDS),
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => Self::ReadOnly(error.to_string()),
+            _ if error.sqlite_error().is_some_and(|error| SYNC_FAILURES.contains(&error.extended_code.into())) => {
+                Self::SyncFailed(error.to_string())
+            }
+            _ => Self::failed(error),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The SQLite backend: one file in WAL mode, one sync per commit.
+
+mod connection;
+mod marks;
+mod scratch;
+mod transaction;
+
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use connection::{Connection, DatabaseFile};
+pub use scratch::Scratch;
+use transaction::Open;
+
+use super::backend::{Backend, BackendError, Lease, Table, Transaction};
+use super::pool::Pool;
+use super::site::Site;
+
+/// `line` comes last, so that reading the tree never follows a long record's overflow pages.
+const ENTRIES: &str = "CREATE TABLE entries (seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, id BLOB NOT NULL,
+    checksum BLOB NOT NULL, derived BLOB NOT NULL, line BLOB NOT NULL)";
+/// Only two records fit a page of the default size, which leaves a third of it empty.
+const PAGE_SIZE: &str = "PRAGMA page_size = 8192";
+const WRITE_AHEAD: &str = "PRAGMA journal_mode = WAL";
+
+/// A log in one SQLite file.
+#[derive(Debug)]
+pub struct Sqlite {
+    path: PathBuf,
+    /// The file that the path led to at the first transaction. No other file is ever used.
+    file: OnceLock<DatabaseFile>,
+    idle: Pool<Connection>,
+}
+
+impl Sqlite {
+    /// Makes the file, readable by its owner alone. It must not exist.
+    pub fn create(path: &Path) -> Result<Self, BackendError> {
+        super::durable::create(path, b"").map_err(BackendError::failed)?;
+        let database = Self::open(path);
+        let connection = database.connect()?;
+        connection.sql.execute_batch(&format!("{PAGE_SIZE}; {WRITE_AHEAD}; {}", schema()))?;
+        database.idle.put(connection);
+        Ok(database)
+    }
+
+    /// Uses an existing file. A missing one fails the first transaction, and is never made anew.
+    pub fn open(path: &Path) -> Self {
+        Self { path: path.into(), file: OnceLock::new(), idle: Pool::default() }
+    }
+
+    fn file(&self) -> Result<&DatabaseFile, BackendError> {
+        if let Some(file) = self.file.get() {
+            return Ok(file);
+        }
+        let found = DatabaseFile::find(&self.path)?;
+        Ok(self.file.get_or_init(|| found))
+    }
+
+    fn connect(&self) -> Result<Connection, BackendError> {
+        match self.idle.take() {
+            Some(connection) => Ok(connection),
+            None => Connection::shared(self.file()?),
+        }
+    }
+}
+
+fn schema() -> String {
+    let tables = Table::ALL.map(|table| {
+        format!("CREATE TABLE {} (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;", table.name())
+    });
+    format!("BEGIN; {ENTRIES}; {} COMMIT", tables.concat())
+}
+
+impl Backend for Sqlite {
+    fn read(&self) -> Result<Box<dyn Transaction + Send>, BackendError> {
+        let connection = match self.connect() {
+            Err(busy @ BackendError::Busy(_)) => return Err(busy),
+            Err(_) => Connection::read_only(self.file()?)?,
+            Ok(connection) => connection,
+        };
+        Ok(Box::new(Open::begin(connection, self.idle.clone(), "BEGIN")?))
+    }
+
+    fn write(&self) -> Result<Box<dyn Transaction + Send>, BackendError> {
+        Ok(Box::new(Open::begin(self.connect()?, self.idle.clone(), "BEGIN IMMEDIATE")?))
+    }
+
+    fn is_writable(&self) -> bool {
+        let Ok(connection) = self.connect() else { return false };
+        // SQLite opens a file that it may not write for reading, and says nothing.
+        let is_writable = connection.sql.is_readonly(rusqlite::MAIN_DB).is_ok_and(|is_read_only| !is_read_only);
+        self.idle.put(connection);
+        is_writable
+    }
+
+    fn site(&self) -> &dyn Site {
+        self
+    }
+
+    fn try_lease(&self) -> Result<Option<Lease>, BackendError> {
+        // The lock is on a file of its own, because closing any descriptor of the database would drop
+        // SQLite's own locks.
+        let path = self.file()?.path.with_extension("lease");
+        let file = File::options().append(true).create(true).mode(0o600).open(path).map_err(BackendError::of_file)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lease::new(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(BackendError::failed(error)),
+        }
+    }
+
+    /// `secure_delete` has zeroed the values in their pages, but the file and the write-ahead log hold older pages.
+    fn scrub(&self) -> Result<(), BackendError> {
+        let connection = Connection::shared(self.file()?)?;
+        let busy: bool = connection.sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        if busy { Err(BackendError::failed("another process is still reading the old pages")) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commits_are_synced_to_a_write_ahead_log() {
+        let folder = tempfile::tempdir().unwrap();
+        let connection = Sqlite::create(&folder.path().join("log.sqlite")).unwrap().connect().unwrap().sql;
+        let mode: String = connection.pragma_query_value(None, "journal_mode", |row| row.get(0)).unwrap();
+        let synchronous: i64 = connection.pragma_query_value(None, "synchronous", |row| row.get(0)).unwrap();
+        assert_eq!((mode.as_str(), synchronous), ("wal", 2));
+    }
+}
