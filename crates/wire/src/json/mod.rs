@@ -9,7 +9,7 @@ mod value;
 mod write;
 
 pub use object::Object;
-pub use read::{MAX_DEPTH, MAX_TREE_BYTES, ParseError, Problem, parse, parse_outline};
+pub use read::{MAX_DEPTH, MAX_TREE_BYTES, ParseError, Problem, parse, parse_captured, parse_outline};
 pub use value::{MAX_SAFE_INTEGER, Text, Value};
 pub use write::{NotCanonical, NumberKind, write_string};
 

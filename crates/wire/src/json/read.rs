@@ -1,4 +1,4 @@
-//! The strict JSON reader. It requires UTF-8, exactly one value, distinct member names and a bounded depth.
+//! The JSON reader. It requires UTF-8, exactly one value and a bounded depth, and is strict unless it is asked to capture.
 
 use super::write::plain_prefix;
 use super::{MAX_SAFE_INTEGER, Object, Text, Value};
@@ -53,18 +53,42 @@ pub enum Problem {
 
 /// Reads exactly one JSON value, with optional white space around it and no byte order mark.
 pub fn parse(bytes: &[u8]) -> Result<Value, ParseError> {
-    parse_keeping(bytes, MAX_DEPTH)
+    read(bytes, MAX_DEPTH, Spelling::Strict)
+}
+
+/// Like [`parse`], for what an agent or a person wrote. Never use it on bytes that are signed or hashed.
+///
+/// | Spelling | Is read as |
+/// |---|---|
+/// | `NaN`, `Infinity`, `-Infinity` | A string of that word |
+/// | Half of a surrogate pair | U+FFFD |
+/// | A control character in a string | That character |
+/// | A repeated member name | The last of those members |
+///
+/// ```
+/// let value = hindlog_wire::json::parse_captured(br#"{"a": 1, "a": NaN, "b": "\ud83d"}"#)?;
+/// assert_eq!(value.to_string(), "{\"a\":\"NaN\",\"b\":\"\u{fffd}\"}");
+/// # Ok::<(), hindlog_wire::json::ParseError>(())
+/// ```
+pub fn parse_captured(bytes: &[u8]) -> Result<Value, ParseError> {
+    read(bytes, MAX_DEPTH, Spelling::Captured)
 }
 
 /// Like [`parse`], but of the arrays and objects, only an outermost object keeps its contents. So the document's
 /// members can be looked at without building all of it.
 pub fn parse_outline(bytes: &[u8]) -> Result<Value, ParseError> {
-    parse_keeping(bytes, usize::from(bytes.trim_ascii_start().starts_with(b"{")))
+    read(bytes, usize::from(bytes.trim_ascii_start().starts_with(b"{")), Spelling::Strict)
 }
 
-fn parse_keeping(bytes: &[u8], kept_depth: usize) -> Result<Value, ParseError> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spelling {
+    Strict,
+    Captured,
+}
+
+fn read(bytes: &[u8], kept_depth: usize, spelling: Spelling) -> Result<Value, ParseError> {
     let text = str::from_utf8(bytes).map_err(|e| ParseError { problem: Problem::NotUtf8, offset: e.valid_up_to() })?;
-    let mut reader = Reader { text, at: 0, kept_depth, tree_bytes: 0 };
+    let mut reader = Reader { text, at: 0, kept_depth, tree_bytes: 0, spelling };
     let value = reader.value(0).map_err(|error| *error)?;
     match reader.next_token() {
         None => Ok(value),
@@ -83,6 +107,7 @@ struct Reader<'a> {
     /// Arrays and objects that are nested deeper than this are checked, and read as empty.
     kept_depth: usize,
     tree_bytes: usize,
+    spelling: Spelling,
 }
 
 impl<'a> Reader<'a> {
@@ -92,6 +117,7 @@ impl<'a> Reader<'a> {
             Some(b'{' | b'[') if depth == MAX_DEPTH => Err(self.error(Problem::TooDeep)),
             Some(b'{') => self.object(depth + 1).map(Value::Object),
             Some(b'[') => self.array(depth + 1).map(Value::Array),
+            Some(b'N' | b'I' | b'-') if let Some(word) = self.non_finite_number() => Ok(word.into()),
             Some(b'-' | b'0'..=b'9') => self.number(),
             _ if self.eat("true") => Ok(Value::Bool(true)),
             _ if self.eat("false") => Ok(Value::Bool(false)),
@@ -125,6 +151,9 @@ impl<'a> Reader<'a> {
             return Err(self.expected("`,` or `}`"));
         }
         self.finish(&mut members);
+        if self.spelling == Spelling::Captured {
+            return Ok(members.into_iter().collect());
+        }
         Object::from_distinct(members)
             .map_err(|name| Box::new(ParseError { problem: Problem::DuplicateName(name), offset: start }))
     }
@@ -181,10 +210,17 @@ impl<'a> Reader<'a> {
     fn escaped_string(&mut self, start: &str) -> Read<Text> {
         let mut text = String::from(start);
         while !self.eat_byte(b'"') {
-            if !self.eat_byte(b'\\') {
-                return Err(self.expected("an escape in place of a control character"));
+            match self.peek() {
+                Some(b'\\') => {
+                    self.at += 1;
+                    text.push(self.escape()?);
+                }
+                Some(control) if self.spelling == Spelling::Captured => {
+                    self.at += 1;
+                    text.push(control.into());
+                }
+                _ => return Err(self.expected("an escape in place of a control character")),
             }
-            text.push(self.escape()?);
             text.push_str(self.plain_run());
         }
         Ok(text.into())
@@ -216,9 +252,18 @@ impl<'a> Reader<'a> {
     fn unicode_escape(&mut self) -> Read<char> {
         self.at += 1;
         let first = self.code_unit()?;
+        let after_first = self.at;
         let second = if (0xD800..0xDC00).contains(&first) && self.eat("\\u") { Some(self.code_unit()?) } else { None };
         let decoded = char::decode_utf16([first].into_iter().chain(second)).next();
-        decoded.and_then(Result::ok).ok_or_else(|| self.error(Problem::UnpairedSurrogate))
+        match decoded {
+            Some(Ok(character)) => Ok(character),
+            _ if self.spelling == Spelling::Captured => {
+                // The escape that follows is no second half, so it is read again by itself.
+                self.at = after_first;
+                Ok(char::REPLACEMENT_CHARACTER)
+            }
+            _ => Err(self.error(Problem::UnpairedSurrogate)),
+        }
     }
 
     fn code_unit(&mut self) -> Read<u16> {
@@ -227,6 +272,12 @@ impl<'a> Reader<'a> {
         let unit = unit.ok_or_else(|| self.expected("four hex digits"))?;
         self.at += 4;
         Ok(unit)
+    }
+
+    /// Reads a word that Python's `json` writes for a float that JSON has no number for.
+    fn non_finite_number(&mut self) -> Option<&'static str> {
+        let words = ["NaN", "Infinity", "-Infinity"];
+        if self.spelling == Spelling::Captured { words.into_iter().find(|word| self.eat(word)) } else { None }
     }
 
     fn number(&mut self) -> Read<Value> {
@@ -313,6 +364,20 @@ mod tests {
         assert_eq!(outline.to_string(), r#"{"a":[],"c":"d","e":{}}"#);
         assert_eq!(parse_outline(b"[1, 2]").unwrap().to_string(), "[]");
         assert!(parse_outline(br#"{"a": [1, }"#).is_err());
+    }
+
+    #[test]
+    fn capturing_converts_what_the_strict_reader_refuses() {
+        for (text, captured) in [
+            ("[NaN, Infinity, -Infinity, -1]", r#"["NaN","Infinity","-Infinity",-1]"#),
+            (r#""\ud83d\u0041\ude00\ud83d\ud83d\ude00""#, "\"\u{fffd}A\u{fffd}\u{fffd}\u{1f600}\""),
+            (r#"{"b":1,"a":2,"b":3}"#, r#"{"a":2,"b":3}"#),
+            ("\"a\tb\"", r#""a\tb""#),
+        ] {
+            assert!(parse(text.as_bytes()).is_err(), "{text}");
+            assert_eq!(parse_captured(text.as_bytes()).unwrap().to_string(), captured);
+        }
+        assert!(parse_captured(b"[nan]").is_err() && parse_captured(b"\"open").is_err());
     }
 
     #[test]
