@@ -52,6 +52,7 @@ fn a_host_that_gives_no_list_fails_blocks_and_the_check_with_its_cause() {
         let ran = node.run(&["blocks"]).expect(1);
         assert!(ran.stderr.contains(cause) && ran.stdout.contains("operator"), "{ran:?}");
         assert!(node.json(&["blocks"], 1)["host_error"].as_str().unwrap().contains(cause));
+        assert!(node.says("status", 1).contains(cause));
     }
 
     node.says("host set file:other.json", 0);
