@@ -22,7 +22,7 @@ pub struct List {
     /// Only records before this position
     #[arg(long, value_name = "SEQ")]
     before: Option<u64>,
-    /// Only records of this type, such as `action`
+    /// Only records of this type, such as `action`, or `imported`
     #[arg(long = "type", value_name = "TYPE")]
     record_type: Option<String>,
     /// Only actions that this peer served
@@ -101,5 +101,5 @@ fn action(record: &Listed) -> String {
 }
 
 fn kind(record: &Listed) -> String {
-    record.record_type.clone().filter(|_| record.origin == Origin::Own).unwrap_or_else(|| "imported".into())
+    record.record_type.clone().filter(|_| record.origin == Origin::Own).unwrap_or_else(|| ListFilter::IMPORTED.into())
 }

@@ -9,9 +9,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::failure::usage;
-use crate::output::{Output, Tone};
+use crate::output::{Output, Tone, message};
 use crate::{Context, Exit, Outcome};
-use hindlog::{Name, RequestCounts};
+use hindlog::{Invalid, Name, RequestCounts};
 
 /// How many verdicts that were left out are printed without `--verdicts`.
 const LEFT_OUT_SHOWN: usize = 20;
@@ -53,6 +53,11 @@ impl Counts {
         let period = Period { from: self.from, to: self.to };
         if let Err(error) = node.settle_requests() {
             error.warn("a request whose window has closed is still pending");
+        }
+        if let Some(peer) = &self.peer
+            && !node.has_seen_peer(peer)?
+        {
+            message(Invalid::PeerNeverSeen(peer.to_string()));
         }
         let verdicts = node.counts(self.peer.as_ref(), period)?;
         let requests = node.request_counts(self.peer.as_deref(), period)?;

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use clap::{Args, Subcommand};
-use hindlog_history::{Change, Rule, Step};
+use hindlog_history::{Change, Rule, Step, fold_name};
 use hindlog_wire::Timestamp;
 use serde_json::json;
 
@@ -92,7 +92,7 @@ impl Unblock {
             Step::Recovered { change, .. } | Step::Observed { change, .. } => change == Change::Unblock,
             ref step => *step == Step::Lapsed,
         };
-        if run.outcomes.iter().any(|acted| acted.outcome.peer == *peer && ended(acted)) {
+        if run.outcomes.iter().any(|acted| fold_name(&acted.outcome.peer) == fold_name(&peer) && ended(acted)) {
             run.outcomes.retain(|acted| acted.outcome.step != Step::NotBlocked);
         }
         Ok(print(&mut context.out, &run, None))
@@ -131,7 +131,7 @@ impl Blocks {
     }
 }
 
-/// Print the peers that are not blocked, one a line, in the order given
+/// Print the peers that are not blocked, one a line, exactly as given and in that order
 ///
 /// Exit 1: every peer is blocked. 2: the store cannot be read, so nothing is known.
 #[derive(Args)]
@@ -144,13 +144,18 @@ pub struct Route {
 
 /// A caller matches the reply against its own candidates, so a name comes back as it was given.
 fn candidate(text: &str) -> hindlog::Result<String> {
-    Name::captured(text).map(|_| text.trim().into())
+    Name::captured(text).map(|_| text.into())
 }
 
 impl Route {
     pub fn run(self, context: &mut Context) -> Outcome {
         let open = context.node().and_then(|node| node.route(&self.peers)).map_err(|error| usage(advised(&error)))?;
-        context.out.result(&json!({ "peers": open }), |out, _| open.iter().for_each(|peer| out.line(peer)));
+        context.out.result(&json!({ "peers": open }), |out, _| {
+            for peer in &open {
+                // A line break would make two names of one, so such a name is escaped in a pipe too.
+                if peer.contains('\n') { out.line(peer.trim()) } else { out.document(peer.as_bytes()) }
+            }
+        });
         if open.is_empty() {
             message("every one of these peers is blocked; `hindlog blocks` says why");
         }

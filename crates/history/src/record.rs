@@ -125,15 +125,26 @@ impl Fact {
     }
 }
 
+/// The sections that hold a verdict on two records and on one.
+const VERDICT_FAMILIES: [&str; 2] = [verdict::PAIR, verdict::SINGLE];
+/// The sections of this layer's other records.
+const SECTIONS: [&str; 6] = [verdict::ASK, routing::HOST, routing::CHOICE, routing::SPENT, rule::MEMBER, trust::MEMBER];
+
 /// Whether a record is one of this layer's, well formed or not, and whoever sealed it. These name peers and rulings
 /// in the clear, or stand next to records that do, so they are never served.
 pub fn is_private(record: &Value) -> bool {
     // Mesh-LLM has further sections of the first family, such as that for a refused delivery.
-    const FAMILIES: [&str; 2] = [verdict::PAIR, verdict::SINGLE];
-    const NAMES: [&str; 6] =
-        [verdict::ASK, routing::HOST, routing::CHOICE, routing::SPENT, rule::MEMBER, trust::MEMBER];
     let mut names = compute_attestation(record).as_object().into_iter().flat_map(Object::names);
-    names.any(|name| NAMES.contains(&name) || FAMILIES.iter().any(|family| name.starts_with(family)))
+    names.any(|name| SECTIONS.contains(&name) || VERDICT_FAMILIES.iter().any(|family| name.starts_with(family)))
+}
+
+/// Returns every `record_type` that this crate drafts.
+pub fn record_types() -> Vec<String> {
+    let mut types = Vec::from(SECTIONS.map(String::from));
+    for family in VERDICT_FAMILIES {
+        types.extend([format!("{family}_issued"), format!("{family}_received")]);
+    }
+    types
 }
 
 /// Reads a required member with `read`.

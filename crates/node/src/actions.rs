@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use crate::private::Private;
 use crate::sealing::{Recorded, Sealer};
+use crate::spellings::Namespace;
 use crate::{Name, Node, OpaqueKey, Result, input, record_types};
 
 /// The private value that holds the peer's name.
@@ -96,6 +97,8 @@ impl Action {
 /// An action whose commitments are made. Making them needs no transaction, so other writers do not wait for it.
 struct Committed {
     name: Name,
+    /// The peer is committed to in the transaction, which knows its spelling.
+    peer: Option<Name>,
     model: Option<Name>,
     correlation: Option<OpaqueKey>,
     cites: Option<Digest>,
@@ -124,17 +127,18 @@ impl Node {
             let Some(payload) = payload else { continue };
             digests.push((field.digest_member(), private.commit(field.as_str(), payload, keep)?));
         }
-        if let Some(peer) = peer {
-            digests.push((PEER_DIGEST, private.commit(PEER, (*peer).into(), true)?));
-        }
         private.0.insert_some(ONCE, once.map(|key| self.keyed(ONCE, key.as_str())));
-        Ok(Committed { name, model, correlation, cites, digests, private })
+        Ok(Committed { name, peer, model, correlation, cites, digests, private })
     }
 }
 
 impl Sealer<'_, '_> {
     fn seal_action(&mut self, action: Committed) -> Result<Recorded> {
-        let Committed { name, model, correlation, cites, digests, private } = action;
+        let Committed { name, peer, model, correlation, cites, mut digests, mut private } = action;
+        if let Some(peer) = peer {
+            let peer = Namespace::Peer.claim(self, &peer)?;
+            digests.push((PEER_DIGEST, private.commit(PEER, peer.into(), true)?));
+        }
         if let Some(key) = private.0[ONCE].as_digest()
             && let Some(seq) = self.get_json(&FIRST_WITH_KEY.key().digest(key))?
         {

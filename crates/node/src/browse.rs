@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hindlog_evidence_layer::INLINE_HEADER;
 use hindlog_history::Opening;
-use hindlog_store::{Key, Order, Origin, Record, Space, StoreError, Writer};
+use hindlog_store::{Key, Order, Origin, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
@@ -12,7 +12,8 @@ use serde::Serialize;
 use crate::actions::PEER;
 use crate::judging::{self, OpenedVerdict};
 use crate::private::Private;
-use crate::{IdPrefix, Result, lookup};
+use crate::spellings::Namespace;
+use crate::{IdPrefix, Invalid, Result, lookup, record_types};
 use crate::{Name, Node};
 
 /// Has a row for each record, keyed by its `record_type` and its position.
@@ -25,10 +26,45 @@ const BY_PEER: Space = Space::index("served");
 pub struct ListFilter {
     /// Only records before this position.
     pub before: Option<u64>,
-    /// Only records of this `record_type`.
+    /// Only records of this `record_type`, or with [`ListFilter::IMPORTED`] only those that were imported.
     pub record_type: Option<String>,
     /// Only actions that this peer served.
     pub peer: Option<String>,
+}
+
+impl ListFilter {
+    /// Stands for the type of every imported record.
+    pub const IMPORTED: &str = "imported";
+
+    /// Fails if the filter names a type or a peer that is unknown, or can match no record.
+    fn check(&self, log: &Reader<'_>) -> Result<()> {
+        if let Some(name) = &self.record_type {
+            let mut known = record_types::sealed_by_nodes();
+            known.push(Self::IMPORTED.into());
+            if !known.contains(name) && log.last(&named(BY_TYPE, name))?.is_none() {
+                known.sort();
+                return Err(Invalid::UnknownRecordType { name: name.clone(), known }.into());
+            }
+            if self.peer.is_some() && name != record_types::ACTION {
+                return Err(Invalid::PeerOfOtherType(name.clone()).into());
+            }
+        }
+        if let Some(peer) = &self.peer
+            && !Namespace::Peer.is_known(log, &Name::captured(peer)?)?
+        {
+            return Err(Invalid::PeerNeverSeen(peer.clone()).into());
+        }
+        Ok(())
+    }
+
+    fn admits(&self, record: &Listed) -> bool {
+        let has_type = match self.record_type.as_deref() {
+            None => true,
+            Some(Self::IMPORTED) => record.origin == Origin::Imported,
+            wanted => wanted == record.record_type.as_deref(),
+        };
+        has_type && (self.peer.is_none() || self.peer == record.peer)
+    }
 }
 
 /// A record, in brief.
@@ -72,51 +108,20 @@ pub struct Shown {
 }
 
 impl Node {
-    /// The last `limit` records that pass the filter, oldest first. Padding is never listed.
+    /// The last `limit` records that pass the filter, oldest first. Padding is never listed. A filter that names an
+    /// unknown type or peer, or that can match no record, is an error.
     pub fn list(&self, filter: &ListFilter, limit: usize) -> Result<Vec<Listed>> {
-        let Some(given) = filter.peer.as_deref().map(str::trim) else { return self.list_exactly(filter, limit) };
-        // Format 1 holds a control character in a name as it was given, and later records hold it spelled out.
-        let mut listed = Vec::new();
-        for spelling in BTreeSet::from([given, &Name::captured(given)?]) {
-            listed.extend(self.list_exactly(&ListFilter { peer: Some(spelling.into()), ..filter.clone() }, limit)?);
-        }
-        listed.sort_by_key(|record| record.seq);
-        Ok(listed.split_off(listed.len().saturating_sub(limit)))
-    }
-
-    fn list_exactly(&self, filter: &ListFilter, limit: usize) -> Result<Vec<Listed>> {
-        let fits = |wanted: Option<&str>, has: &Option<String>| wanted.is_none() || wanted == has.as_deref();
         self.read(|log| {
-            let last = log.leaves()?.min(filter.before.map_or(u64::MAX, |before| before.saturating_sub(1)));
-            let index_rows = match (&filter.peer, &filter.record_type) {
-                (Some(peer), _) => Some(named(BY_PEER, peer)),
-                (None, Some(record_type)) => Some(named(BY_TYPE, record_type)),
-                (None, None) => None,
-            };
-            let positions: Box<dyn Iterator<Item = Result<u64, StoreError>>> = match index_rows {
-                Some(rows) => {
-                    let newest_first = log.scan_from(&rows, &rows.clone().number(last), Order::Descending);
-                    Box::new(newest_first.map(|row| Ok(row?.last_number())))
-                }
-                None => Box::new((1..=last).rev().map(Ok)),
-            };
+            filter.check(log)?;
+            let Some(given) = filter.peer.as_deref().map(str::trim) else { return list_exactly(log, filter, limit) };
+            // Format 1 holds a control character in a name as it was given, and later records hold it spelled out.
+            let known = Namespace::Peer.resolve(log, &Name::captured(given)?)?;
             let mut listed = Vec::new();
-            for seq in positions {
-                let seq = seq?;
-                if listed.len() == limit {
-                    break;
-                }
-                if log.origin(seq)?.is_record() {
-                    let summary = summary(&log.record(seq)?, &Private::load(log, seq)?);
-                    if fits(filter.record_type.as_deref(), &summary.record_type)
-                        && fits(filter.peer.as_deref(), &summary.peer)
-                    {
-                        listed.push(summary);
-                    }
-                }
+            for spelling in BTreeSet::from([given.into(), known]) {
+                listed.extend(list_exactly(log, &ListFilter { peer: Some(spelling), ..filter.clone() }, limit)?);
             }
-            listed.reverse();
-            Ok(listed)
+            listed.sort_by_key(|record| record.seq);
+            Ok(listed.split_off(listed.len().saturating_sub(limit)))
         })
     }
 
@@ -138,6 +143,55 @@ impl Node {
             })
         })
     }
+}
+
+fn list_exactly(log: &Reader<'_>, filter: &ListFilter, limit: usize) -> Result<Vec<Listed>> {
+    let last = log.leaves()?.min(filter.before.map_or(u64::MAX, |before| before.saturating_sub(1)));
+    let only_imported = filter.record_type.as_deref() == Some(ListFilter::IMPORTED);
+    let index_rows = match (&filter.peer, &filter.record_type) {
+        (Some(peer), _) => Some(named(BY_PEER, peer)),
+        (None, Some(record_type)) if !only_imported => Some(named(BY_TYPE, record_type)),
+        (None, _) => None,
+    };
+    let positions: Box<dyn Iterator<Item = Result<u64, StoreError>>> = match index_rows {
+        Some(rows) => {
+            let newest_first = log.scan_from(&rows, &rows.clone().number(last), Order::Descending);
+            Box::new(newest_first.map(|row| Ok(row?.last_number())))
+        }
+        None => Box::new((1..=last).rev().map(Ok)),
+    };
+    let mut listed = Vec::new();
+    for seq in positions {
+        let seq = seq?;
+        if listed.len() == limit {
+            break;
+        }
+        let origin = log.origin(seq)?;
+        if origin == Origin::Imported || (origin == Origin::Own && !only_imported) {
+            let summary = summary(&log.record(seq)?, &Private::load(log, seq)?);
+            if filter.admits(&summary) {
+                listed.push(summary);
+            }
+        }
+    }
+    listed.reverse();
+    Ok(listed)
+}
+
+/// Every peer that has served an action, in the order of their first actions. It reads one row for each peer.
+pub(crate) fn serving_peers(log: &Reader<'_>) -> Result<Vec<String>> {
+    let mut first_actions = Vec::new();
+    let mut next_peer = BY_PEER.key();
+    while let Some(row) = log.scan_from(&BY_PEER.key(), &next_peer, Order::Ascending).next().transpose()? {
+        first_actions.push(row.last_number());
+        next_peer = BY_PEER.after_group_of(&row);
+    }
+    first_actions.sort_unstable();
+    let mut peers = Vec::new();
+    for seq in first_actions {
+        peers.extend(Private::load(log, seq)?.kept(PEER).parsed::<String>());
+    }
+    Ok(peers)
 }
 
 pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {

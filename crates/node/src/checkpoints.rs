@@ -48,7 +48,7 @@ pub struct Status {
     /// Why the store cannot sign, if it cannot.
     #[serde(serialize_with = "message")]
     pub stuck: Option<Error>,
-    /// Why the host gives no list of its blocks, if it does not.
+    /// Why the host gives no list of its blocks, or that it lacks a block in force.
     #[serde(serialize_with = "message")]
     pub host_error: Option<Error>,
     /// The latest time that a record or a checkpoint is dated with, if that is ahead of the clock. A clock was wrong
@@ -138,9 +138,14 @@ impl Node {
         Ok(())
     }
 
+    /// Fails unless this store would sign a checkpoint or a receipt. It reads a bounded amount.
+    pub fn check_signable(&self) -> Result<()> {
+        Ok(self.store.check_signable()?)
+    }
+
     /// Whether the store can be read and, unless it is a replica, would sign. It reads a bounded amount.
     pub fn is_healthy(&self) -> bool {
-        self.is_replica().is_ok_and(|is_replica| is_replica || self.store.check_signable().is_ok())
+        self.is_replica().is_ok_and(|is_replica| is_replica || self.check_signable().is_ok())
     }
 
     /// Whether a time is further ahead of the real time than two machines' clocks usually differ.

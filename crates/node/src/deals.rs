@@ -173,7 +173,7 @@ impl Deals<'_> {
             let capsule = log.capsule("personal_history", ActionType::Fyi)?;
             let capsule = capsule.attest("definition_commitment", committed).attest("anchor", anchor);
             let record = log.seal(capsule, about.describe(), &private)?;
-            let key = Peer::named(log, recipient)?.map(|peer| peer.key).or_else(|| recipient.parse().ok());
+            let key = Peer::called(log, recipient)?.map(|peer| peer.key).or_else(|| recipient.parse().ok());
             if let Some(key) = key {
                 log.seal_grant(key, &Grant::Derivation(definition.id()))?;
             }

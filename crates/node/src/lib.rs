@@ -36,6 +36,7 @@ mod record_types;
 mod resume;
 mod sealing;
 mod settings;
+mod spellings;
 mod statements;
 mod succession;
 pub mod transport;

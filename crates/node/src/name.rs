@@ -13,7 +13,8 @@ use crate::Error;
 /// The name of a node, peer, referee, action or model. [`clean_name`] is the rule for what a name is.
 ///
 /// Parsing drops the white space around a name, so that a stray space cannot make a second peer that no block applies
-/// to. It refuses a control character; [`Name::captured`] spells one out instead.
+/// to. It refuses a control character; [`Name::captured`] spells one out instead. A node takes a peer's name for a known
+/// one that differs from it only by letter case or Unicode form.
 ///
 /// ```
 /// use hindlog::Name;

@@ -1,12 +1,13 @@
 //! The keys that this node trusts, by name. Every change to them is sealed.
 
-use hindlog_history::TrustChange;
+use hindlog_history::{TrustChange, fold_name};
 use hindlog_store::{Reader, Space, Writer};
 use hindlog_wire::PublicKey;
 use serde::{Deserialize, Serialize};
 
 use crate::private::Private;
 use crate::sealing::Sealer;
+use crate::spellings::Namespace;
 use crate::transport::Url;
 use crate::{Invalid, Refused, Result};
 use crate::{Name, Node, Recorded};
@@ -47,22 +48,25 @@ impl Peers<'_> {
     /// Puts a key on file under a name. Adding the peer again changes only its address, if one is given.
     pub fn add(self, name: &Name, key: PublicKey, url: Option<&Url>) -> Result<Recorded> {
         let url = url.map(Url::to_string);
-        if *name == self.node.settings.name && key != self.node.identity().key {
+        if fold_name(name) == fold_name(&self.node.settings.name) && key != self.node.identity().key {
             return Err(Refused::OwnName(name.to_string()).into());
         }
-        self.node.write(|log| match Peer::named(log, name)? {
+        self.node.write(|log| match Peer::called(log, name)? {
             Some(known) if known.key != key => {
                 Err(Refused::PeerHasOtherKey { name: name.to_string(), key: known.key }.into())
             }
             Some(known) if url.is_none() || known.url == url => Recorded::earlier(log, known.seq),
-            _ => log.seal_trust(&TrustChange { name: name.to_string(), key, trusted: true, url }),
+            _ => {
+                let name = Namespace::Peer.claim(log, name)?;
+                log.seal_trust(&TrustChange { name, key, trusted: true, url })
+            }
         })
     }
 
     /// Takes a name off file. Its key's verdicts stop counting, unless the key is on file under another name too.
     pub fn remove(self, name: &Name) -> Result<Recorded> {
         self.node.write(|log| {
-            let key = Peer::required(log, name)?.key;
+            let Peer { name, key, .. } = Peer::required(log, name)?;
             log.seal_trust(&TrustChange { name: name.to_string(), key, trusted: false, url: None })
         })
     }
@@ -74,7 +78,7 @@ impl Peers<'_> {
 
     /// Returns the peer that is on file under a name.
     pub fn get(self, name: &str) -> Result<Option<Peer>> {
-        self.node.read(|log| Peer::named(log, name))
+        self.node.read(|log| Peer::called(log, name))
     }
 }
 
@@ -83,17 +87,23 @@ impl Peer {
         Ok(log.scan_json(&BY_NAME.key()).collect::<Result<_, _>>()?)
     }
 
+    /// Finds a peer by the spelling that a record holds.
     pub(crate) fn named(log: &Reader<'_>, name: &str) -> Result<Option<Self>> {
         Ok(log.get_json(&BY_NAME.key().text(name))?)
+    }
+
+    /// Finds a peer by a name that a user gave, in any spelling.
+    pub(crate) fn called(log: &Reader<'_>, name: &str) -> Result<Option<Self>> {
+        Self::named(log, &Namespace::Peer.resolve(log, name)?)
     }
 
     pub(crate) fn with_key(log: &Reader<'_>, key: &PublicKey) -> Result<Option<Self>> {
         Ok(log.scan_json(&BY_KEY.key().bytes(key.as_bytes())).next().transpose()?)
     }
 
-    /// Like [`Peer::named`], but an unknown name is an error.
+    /// Like [`Peer::called`], but an unknown name is an error.
     pub(crate) fn required(log: &Reader<'_>, name: &str) -> Result<Self> {
-        Ok(Self::named(log, name)?.ok_or_else(|| Invalid::UnknownPeer(name.into()))?)
+        Ok(Self::called(log, name)?.ok_or_else(|| Invalid::UnknownPeer(name.into()))?)
     }
 }
 

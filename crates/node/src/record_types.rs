@@ -3,6 +3,7 @@
 use hindlog_evidence_layer::{Disclosure, INLINE_HEADER, Lifecycle};
 use hindlog_evidence_request::personal::StepKind;
 use hindlog_halo_analysis::sealed;
+use hindlog_verify::closure::Closure;
 use hindlog_wire::json::Value;
 
 pub(crate) const ACTION: &str = "action";
@@ -30,6 +31,27 @@ const SERVABLE: [&str; 9] = [
     "rebuttal",
     "index_root",
 ];
+
+/// Returns every type of record that a node seals.
+pub(crate) fn sealed_by_nodes() -> Vec<String> {
+    let own = [
+        ACTION,
+        REQUEST,
+        RESPONSE,
+        ABSENCE,
+        ANSWERED,
+        GRANT,
+        PROMISE,
+        WITNESS_TRUST,
+        DEAL_OPENED,
+        SUCCESSION,
+        RESUMPTION,
+    ];
+    let of_layers =
+        [sealed::EVENT, sealed::RETRACTION, Lifecycle::RECORD_TYPE, Disclosure::RECORD_TYPE, Closure::RECORD_TYPE];
+    let steps = StepKind::ALL.iter().map(|kind| kind.as_str());
+    own.into_iter().chain(of_layers).chain(steps).map(String::from).chain(hindlog_history::record_types()).collect()
+}
 
 /// Whether an answer may hold this line. The line's content decides, so imported lines are judged like our own.
 ///

@@ -1,7 +1,10 @@
 //! Making a restored or moved copy the signer, on its operator's word.
 
+use std::fs::File;
+use std::io::ErrorKind;
+
 use hindlog_local_log::{Size, Standing};
-use hindlog_store::Role;
+use hindlog_store::{Reader, Role, Store};
 use hindlog_wire::Digest;
 use serde::Serialize;
 
@@ -55,10 +58,20 @@ impl Node {
     ///
     /// Fails if the copy is known to be old: by this machine's memory, by its original, or by a witness.
     pub fn resume(&self, check: WitnessCheck) -> Result<Resumed> {
+        let original = self.reachable_original()?;
+        if let Some(original) = &original {
+            // An original that is too damaged to read is the usual reason for resuming elsewhere.
+            let _ = original.forget_failed_checkpoint();
+        }
         self.store.check_current()?;
         let witnesses = self.ask_witnesses(check)?;
-        self.check_holds_all_of_original()?;
-        let record = self.store.take_over(|log| {
+        let role = self.store.role()?;
+        let record = self.store.take_over(original.as_ref(), |log| {
+            if let (Role::Copy { original: place }, Some(original)) = (role, &original)
+                && !holds_all_of(log, original)?
+            {
+                return Err(Refused::OriginalIsAhead { original: place }.into());
+            }
             let statement = Statement { leaves: log.leaves()?, witnesses: &witnesses };
             self.sealer(log).seal_statement(RESUMPTION, &statement, None, &Private::default())
         })?;
@@ -72,7 +85,7 @@ impl Node {
             let leaves = match self.witness_tip(&witness) {
                 Ok(None) => Some(0),
                 Ok(Some(WitnessTip { size, root })) => {
-                    if !self.extends(size, &root)? {
+                    if !self.read(|log| extends(log, size, &root))? {
                         return Err(Refused::WitnessIsAhead { url, leaves: size.leaves() }.into());
                     }
                     Some(size.leaves())
@@ -85,21 +98,27 @@ impl Node {
         Ok(answers)
     }
 
-    /// Whether this copy's log starts with the leaves that have this size and root.
-    fn extends(&self, size: Size, root: &Digest) -> Result<bool> {
-        Ok(self.store.read(|log| Standing::of(log.leaves()?, size, root, |at| log.peaks(at)))? == Standing::Extends)
-    }
-
-    /// Fails if the original is still in its place, and has records that resuming here would strand.
-    fn check_holds_all_of_original(&self) -> Result<()> {
-        let (Role::Copy { original: place }, Some(original)) = (self.store.role()?, self.original()) else {
-            return Ok(());
-        };
-        // An original that is too damaged to read is the usual reason for resuming elsewhere.
-        let Ok(state) = original.read(|there| there.peaks(there.leaves()?)) else { return Ok(()) };
-        if !self.extends(state.size(), &state.root())? {
-            return Err(Refused::OriginalIsAhead { original: place }.into());
+    /// Opens the original, if it is still in its place. Fails if it may be there, and this user cannot look.
+    fn reachable_original(&self) -> Result<Option<Store>> {
+        let original = self.original();
+        if let (None, Role::Copy { original: place }) = (&original, self.store.role()?)
+            && File::open(&place).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
+        {
+            return Err(Refused::OriginalIsHidden { original: place }.into());
         }
-        Ok(())
+        Ok(original)
+    }
+}
+
+/// Whether the log starts with the leaves that have this size and root.
+fn extends(log: &Reader<'_>, size: Size, root: &Digest) -> Result<bool> {
+    Ok(Standing::of(log.leaves()?, size, root, |at| log.peaks(at))? == Standing::Extends)
+}
+
+/// Whether resuming this log would strand no record that can be read in the original.
+fn holds_all_of(log: &Reader<'_>, original: &Store) -> Result<bool> {
+    match original.read(|there| there.peaks(there.leaves()?)) {
+        Ok(state) => extends(log, state.size(), &state.root()),
+        Err(_) => Ok(true),
     }
 }

@@ -4,7 +4,7 @@ use std::path::{self, Path};
 
 use hindlog_capsule::ActionType;
 use hindlog_evidence_layer::ledger::Line;
-use hindlog_evidence_layer::{Description, EpistemicType};
+use hindlog_evidence_layer::{Description, EpistemicType, INLINE_HEADER};
 use hindlog_store::{BackendError, Record, Role, StoreError, Succession, Successor};
 use hindlog_verify::closure::Closure;
 use hindlog_wire::{SigningKey, object};
@@ -29,10 +29,22 @@ pub(crate) fn succeed(
     if let Some(earlier) = earlier.clone().filter(|earlier| Location::is_store(Path::new(&earlier.place))) {
         return Err(StoreError::Closed(earlier.into()).into());
     }
+    // The old key says that its log ends only once, and never while the log goes on elsewhere.
+    let is_beside_original = matches!(old.store.role()?, Role::Copy { .. }) && old.original().is_some();
+    let has_ended = old.ends_with_closing_record()?;
+    if is_beside_original {
+        log::warn!(
+            "the original of this copy goes on, and the successor lacks whatever it sealed after the copy was made"
+        );
+    } else if has_ended {
+        log::warn!("this log has had a successor before, so its key does not vouch for this one");
+    }
+    let ends_now = !is_beside_original && !has_ended;
     let place = path::absolute(&location.store).map_err(Error::file(&location.store))?.to_string_lossy().into();
     // The old log is closed first, so that no record is acknowledged there and missing from the successor.
-    let is_closed = old.close(Successor { log_id: settings.log_id.clone(), key: key.public(), place })?;
-    let (node, closing) = match make_successor(location, &old, key, settings, progress) {
+    let is_closed = ends_now && old.close(Successor { log_id: settings.log_id.clone(), key: key.public(), place })?;
+    let old_key = Some(old.store.signing_key()).filter(|key| ends_now && key.public() == old.identity().key);
+    let (node, closing) = match make_successor(location, &old, old_key, key, settings, progress) {
         Ok(made) => made,
         Err(error) => {
             if is_closed {
@@ -57,10 +69,11 @@ fn open_predecessor(location: &Location) -> Result<Node> {
     }
 }
 
-/// Returns the new node, and the old log's closing record.
+/// Returns the new node, and the old log's closing record. Without `old_key`, the new key signs that record.
 fn make_successor(
     location: &Location,
     old: &Node,
+    old_key: Option<&SigningKey>,
     key: SigningKey,
     settings: Settings,
     progress: Progress,
@@ -70,7 +83,6 @@ fn make_successor(
     let node = Node::over(store, location, settings)?.with_progress(progress);
     let Succession { predecessor, mut state, last_signed } = succession;
 
-    let old_key = Some(old.store.signing_key()).filter(|key| key.public() == predecessor.key);
     let closure = Closure { log_id: node.identity().log_id.clone(), key_id: node.identity().key };
     // The closing record must take the position after the old leaves, so it comes before any block is sealed again.
     let closing = node.keeping_unopened_blocks(|| {
@@ -106,12 +118,22 @@ fn make_successor(
 }
 
 impl Node {
-    /// Closes this store to writers, and returns whether it did. A read-only store has no writers, and a backup whose
-    /// original is still there stays a backup.
-    fn close(&self, successor: Successor) -> Result<bool> {
-        if matches!(self.store.role()?, Role::Copy { .. }) && self.original().is_some() {
+    fn ends_with_closing_record(&self) -> Result<bool> {
+        if self.store.successor()?.is_none() {
             return Ok(false);
         }
+        self.read(|log| {
+            for seq in (1..=log.leaves()?).rev() {
+                if log.origin(seq)?.is_record() {
+                    return Ok(log.record(seq)?.value[INLINE_HEADER]["record_type"] == Closure::RECORD_TYPE);
+                }
+            }
+            Ok(false)
+        })
+    }
+
+    /// Closes this store to writers, and returns whether it did. A read-only store has no writers.
+    fn close(&self, successor: Successor) -> Result<bool> {
         match self.store.set_successor(Some(successor)) {
             Err(StoreError::Backend(BackendError::ReadOnly(_))) => Ok(false),
             closed => Ok(closed.map(|()| true)?),

@@ -25,7 +25,7 @@ pub fn server(
     whose: Witnessing,
     rate: Option<NonZeroU32>,
 ) -> Result<Server, ServerError> {
-    node.check_writes()?;
+    node.check_signable()?;
     let key = node.identity().key;
     let authority = json!({ "pubkey_hex": key, "key_id": format!("{:.16}", Digest::of(key.as_bytes())) });
     let app = Router::new()

@@ -6,8 +6,9 @@ use hindlog_local_log::{Checkpoint, Cut, Form, Peaks, Signer, Standing};
 use hindlog_wire::Timestamp;
 
 use super::entry::damaged_tree;
+use super::heads;
 use super::role::{Role, check_extends};
-use super::{Anchor, Reader, Space, Store, StoreError, Writer};
+use super::{Anchor, BackendError, Reader, Space, Store, StoreError, Writer};
 use hindlog_evidence_layer::ledger::content_id;
 
 /// The latest time that any checkpoint, or any leaf under one, is dated with.
@@ -43,7 +44,26 @@ impl Store {
         if is_covered {
             return self.read(|log| Ok(last_signed(log, memory.head.as_ref())?.0));
         }
-        self.cut_and_remember(time.min(now), now).inspect_err(|_| self.set_admitted(None))
+        self.cut_and_remember(time.min(now), now).inspect_err(|error| {
+            self.set_admitted(None);
+            // After a failed sync, nobody knows what the disk holds. After a wait that ran out, nothing was proposed.
+            if !matches!(error, StoreError::Backend(BackendError::SyncFailed(_) | BackendError::Busy(_))) {
+                let _ = self.forget_failed_checkpoint();
+            }
+        })
+    }
+
+    /// If this store is the signer, and lacks the checkpoint that this machine was about to commit, forgets that
+    /// checkpoint. Otherwise every copy of the store would be taken for an old one. This needs no key and no free space.
+    pub fn forget_failed_checkpoint(&self) -> Result<(), StoreError> {
+        let turn = self.heads.take_turn(&self.identity)?;
+        let memory = self.heads.recall(&self.identity)?;
+        let Some(proposed) = &memory.proposed else { return Ok(()) };
+        let has_failed = self.read(|log| {
+            let signed = log.last_anchor()?.map_or(0, |last| last.leaves);
+            Ok::<_, StoreError>(self.assess_in(log, &memory)?.role == Role::Signer && signed < proposed.size().leaves())
+        })?;
+        if has_failed { turn.withdraw() } else { Ok(()) }
     }
 
     /// Fails unless this store would seal a record and sign a checkpoint. It reads a bounded amount.
@@ -83,7 +103,11 @@ impl Store {
         // The checkpoint stands now. If a step here fails, the next write or checkpoint makes up for it.
         if let Some((old, renewed)) = claims {
             let _ = turn.confirm();
-            let _ = self.mark_path(&old).map(fs::remove_file);
+            if let Some(old) = self.mark_path(&old) {
+                // Another state folder may link to the old mark, and must learn that the log went on without it.
+                let _ = heads::revoke(&old);
+                let _ = fs::remove_file(old);
+            }
             turn.link_mark(self.mark_path(&renewed));
         }
         Ok(anchor)

@@ -19,19 +19,19 @@ impl Store {
             let term = self.admitted()?;
             let done = self.write_unguarded(|log| {
                 let is_signer = self.is_in_term(log, &term)?;
-                let Some(work) = work.take_if(|_| is_signer) else { return Ok(None) };
-                work(log).map(|value| Some((value, log.tally)))
+                work.take_if(|_| is_signer).map(|work| work(log)).transpose()
             })?;
-            let Some((value, tally)) = done else {
-                self.set_admitted(None);
-                continue;
-            };
-            if let Some(tally) = tally {
-                // Where nothing can be remembered, no copy is ever taken for current.
-                let _ = self.heads.take_turn(&self.identity).and_then(|turn| turn.raise_tally(tally));
+            match done {
+                Some(value) => return Ok(value),
+                None => self.set_admitted(None),
             }
-            return Ok(value);
         }
+    }
+
+    /// Durably remembers the log's [tally](Writer::tally_promise) on this machine. Sign no promise before this succeeds.
+    pub fn remember_tally(&self) -> Result<(), StoreError> {
+        let tally = self.read(|log| log.get_json(&TALLY_ROW.key()))?;
+        self.heads.take_turn(&self.identity)?.raise_tally(tally.unwrap_or(0))
     }
 
     /// The log's one [`Lease`], unless someone holds it. Only the signer gets it.
@@ -76,13 +76,21 @@ impl Store {
 
     /// Makes this copy the signer on its operator's word, and runs `work` in the same transaction. Any other copy
     /// that this machine can reach stops signing. Fails if this machine can tell that this copy is old.
+    ///
+    /// The writers of `original` wait from before `work` runs until they are shut out, so `work` can compare the two.
     pub fn take_over<T, E: From<StoreError>>(
         &self,
+        original: Option<&Self>,
         work: impl FnOnce(&mut Writer<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         self.check_key()?;
         let turn = self.heads.take_turn(&self.identity)?;
         let memory = self.heads.recall(&self.identity)?;
+        let _held = match original.map(|original| original.backend.write()) {
+            Some(Err(busy @ BackendError::Busy(_))) => return Err(StoreError::from(busy).into()),
+            // An original that cannot be written has no writers.
+            held => held,
+        };
         self.write_unguarded(|log| {
             let mut assessment = self.assess_in(log, &memory)?;
             assessment.check_open()?;
@@ -201,10 +209,10 @@ impl Store {
         }
         turn.raise_tally(log.get_json(&TALLY_ROW.key())?.unwrap_or(0))?;
         turn.link_mark(self.mark_path(claim));
-        if memory.signer.as_ref().is_some_and(|signer| signer.term == claim.term && signer.place == claim.place) {
-            return Ok(());
+        if memory.signer.as_ref().is_none_or(|signer| signer.term != claim.term || signer.place != claim.place) {
+            turn.note_signer(claim)?;
         }
-        turn.note_signer(claim)
+        turn.stamp()
     }
 
     /// The check in every writing transaction: one row, and one look at the mark.

@@ -1,6 +1,7 @@
 //! What this machine remembers of each log, kept outside the store so that restoring the store does not restore it too.
 //!
-//! Restoring the whole machine takes this memory back as well. Only a witness or a counterparty can notice that.
+//! A memory that was itself restored from a copy still refuses an older store, but shows no copy to be current. Only a
+//! snapshot of the whole disk takes the memory back unnoticed.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
@@ -12,6 +13,7 @@ use hindlog_local_log::Checkpoint;
 use hindlog_wire::Digest;
 
 use super::claim::Claim;
+use super::site::file_identity;
 use super::{Anchor, BackendError, Identity, StoreError, WAIT_SECONDS, durable};
 
 /// The last checkpoint that was committed.
@@ -22,6 +24,8 @@ const PROPOSED: &str = "next";
 const SIGNER: &str = "json";
 /// A hard link to that copy's mark.
 const MARK: &str = "mark";
+/// A file that holds its own identity, and is made anew whenever the memory moves on. No copy of it holds its own.
+const STAMP: &str = "stamp";
 /// The file that is locked while the others change. It holds the log's tally.
 const LOCK: &str = "lock";
 const POLL: Duration = Duration::from_millis(1);
@@ -41,6 +45,9 @@ pub(super) struct Memory {
     pub signer: Option<Claim>,
     /// The number of [tallied promises](crate::Writer::tally_promise).
     pub tally: u64,
+    /// Whether the log may have gone on without this memory. Either the memory is a copy, or the mark that it links to
+    /// was replaced by a process with another state folder.
+    pub may_be_old: bool,
 }
 
 impl Memory {
@@ -70,6 +77,7 @@ impl RememberedHeads {
             head: files.read(HEAD, checkpoint)?,
             signer: files.read(SIGNER, |bytes| Ok(serde_json::from_slice(bytes)?))?,
             tally: files.tally()?,
+            may_be_old: !files.is_stamped() || fs::metadata(files.path(MARK)).is_ok_and(|mark| mark.len() > 0),
         })
     }
 
@@ -110,6 +118,7 @@ pub(super) struct Turn {
 impl Turn {
     /// Durably notes a checkpoint that is about to be committed.
     pub fn propose(&self, anchor: &Anchor) -> Result<(), StoreError> {
+        self.stamp()?;
         durable::replace(&self.files.path(PROPOSED), &anchor.statement).map_err(self.files.failure(HEAD))
     }
 
@@ -128,12 +137,24 @@ impl Turn {
         durable::replace(&self.files.path(SIGNER), &json).map_err(self.files.failure(SIGNER))
     }
 
-    /// Raises the tally. It is not synced, because a tally that lags only makes a restored copy wait for its operator.
+    /// Durably raises the tally.
     pub fn raise_tally(&self, tally: u64) -> Result<(), StoreError> {
         if tally > self.files.tally()? {
-            self.lock.write_all_at(&tally.to_be_bytes(), 0).map_err(self.files.failure(LOCK))?;
+            self.stamp()?;
+            let written = self.lock.write_all_at(&tally.to_be_bytes(), 0).and_then(|()| self.lock.sync_data());
+            written.map_err(self.files.failure(LOCK))?;
         }
         Ok(())
+    }
+
+    /// Tells this memory from every copy that was made of it so far. The stamp needs no sync of its own, because one
+    /// that is lost only makes a restored copy wait for its operator.
+    pub fn stamp(&self) -> Result<(), StoreError> {
+        let path = self.files.path(STAMP);
+        let _ = fs::remove_file(&path);
+        let created = File::options().write(true).create_new(true).mode(0o600).open(path);
+        let stamped = created.and_then(|mut file| file.write_all(file_identity(&file.metadata()?).as_bytes()));
+        stamped.map_err(self.files.failure(STAMP))
     }
 
     /// Keeps a link to the signer's mark, so that the mark can be revoked wherever its folder is moved. No link can
@@ -148,10 +169,15 @@ impl Turn {
 
     /// Revokes the linked mark, so that its store stays a copy even if this memory is lost.
     pub fn revoke_mark(&self) -> Result<(), StoreError> {
-        match File::options().write(true).open(self.files.path(MARK)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            opened => opened.and_then(|mark| mark.set_len(1)).map_err(self.files.failure(MARK)),
-        }
+        revoke(&self.files.path(MARK)).map_err(self.files.failure(MARK))
+    }
+}
+
+/// Revokes a mark by writing to it, which shows through every link to it.
+pub(super) fn revoke(mark: &Path) -> io::Result<()> {
+    match File::options().write(true).open(mark) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        opened => opened?.set_len(1),
     }
 }
 
@@ -168,6 +194,11 @@ impl Files {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             read => read.and_then(|bytes| parse(&bytes)).map(Some).map_err(self.failure(extension)),
         }
+    }
+
+    fn is_stamped(&self) -> bool {
+        let path = self.path(STAMP);
+        fs::metadata(&path).is_ok_and(|own| fs::read_to_string(&path).is_ok_and(|held| held == file_identity(&own)))
     }
 
     fn tally(&self) -> Result<u64, StoreError> {

@@ -40,6 +40,12 @@ impl Space {
         bytes.extend(self.name.bytes().chain([0]));
         Key { table: self.table, bytes }
     }
+
+    /// For a row whose key ends in a number, returns a key after every row that differs from it only in that number.
+    pub fn after_group_of(self, row: &Row) -> Key {
+        let group = row.key.split_last_chunk::<8>().map_or(&*row.key, |(group, _)| group);
+        Key { table: self.table, bytes: Key { table: self.table, bytes: group.into() }.prefix_end() }
+    }
 }
 
 /// A row's table and key, built part by part.

@@ -119,11 +119,17 @@ impl Store {
         // A store that is ahead of the memory was last used elsewhere, and the memory cannot show how far it got there.
         let is_level = signed == last_remembered && tally == memory.tally;
 
+        let shows_current = match remembered {
+            Some(_) => is_level && newest.is_some() && !memory.may_be_old,
+            // The memory of format 1 is a head alone.
+            None => is_level && memory.head.is_some(),
+        };
+
         let role = match (newest.or(claim.as_ref()), &claim) {
             (None, _) => Role::Unmarked,
             (_, Some(claim)) if !is_replaced && self.holds(log, claim)? => Role::Signer,
             (Some(signer), _) if !site.is_at(&signer.place) => Role::Copy { original: signer.place.clone() },
-            _ if is_level && (newest.is_some() || (remembered.is_none() && memory.head.is_some())) => Role::Restored,
+            _ if shows_current => Role::Restored,
             _ => Role::Unconfirmed,
         };
         // If the signer lacks a proposed checkpoint, the commit failed. A copy cannot tell that from being old.
@@ -133,7 +139,7 @@ impl Store {
             outdated = outdated.or(Some(StoreError::Forgetful));
         }
         let is_named = newest.is_some_and(|newest| !is_replaced && site.is_at(&newest.place));
-        let is_remembered = is_named && is_level && memory.proposed.is_none();
+        let is_remembered = is_named && is_level && memory.proposed.is_none() && !memory.may_be_old;
         Ok(Assessment { role, claim: stored, outdated, is_remembered })
     }
 

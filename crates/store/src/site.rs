@@ -1,6 +1,9 @@
 //! How a database tells itself from its copies.
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 
@@ -46,4 +49,11 @@ pub trait Site {
     fn is_at(&self, place: &str) -> bool {
         self.place().is_ok_and(|here| here == place)
     }
+}
+
+/// Returns what tells a file from its copies. File systems reuse inodes at once, so the time of birth counts too where
+/// there is one. The device is left out, because its number can change from one mount to the next.
+pub(crate) fn file_identity(metadata: &Metadata) -> String {
+    let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    format!("{}:{}", metadata.ino(), born.map_or(0, |born| born.as_nanos()))
 }

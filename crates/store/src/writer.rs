@@ -20,8 +20,6 @@ pub struct Writer<'a> {
     tip: Option<Tip>,
     /// The id at `tip.last_own`, once known.
     last_own_id: Option<Digest>,
-    /// The log's tally, if this transaction raised it.
-    pub(super) tally: Option<u64>,
 }
 
 impl<'a> Deref for Writer<'a> {
@@ -34,7 +32,7 @@ impl<'a> Deref for Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub(super) fn new(reader: Reader<'a>, key: &'a SigningKey) -> Self {
-        Self { reader, key, tip: None, last_own_id: None, tally: None }
+        Self { reader, key, tip: None, last_own_id: None }
     }
 
     /// The position that the next leaf takes.
@@ -87,10 +85,10 @@ impl<'a> Writer<'a> {
     }
 
     /// Counts a promise that the key will sign on the strength of rows alone, such as a witness's receipt. No
-    /// checkpoint covers rows, so this machine remembers the tally instead, and knows a copy with a lower one to be old.
+    /// checkpoint covers rows, so this machine [remembers the tally](crate::Store::remember_tally) instead, and knows a
+    /// copy with a lower one to be old.
     pub fn tally_promise(&mut self) -> Result<(), StoreError> {
         let tally = self.get_json::<u64>(&TALLY_ROW.key())?.unwrap_or(0) + 1;
-        self.tally = Some(tally);
         self.put_json(&TALLY_ROW.key(), &tally)
     }
 

@@ -70,9 +70,6 @@ impl List {
         let text = self.search.unwrap_or_default();
         let filter = HaloFilter { agent, session, kinds: self.kinds, text, since, until, before: self.before };
         let page = source.search(&filter, if self.all { usize::MAX } else { self.last })?;
-        if page.events.is_empty() && filter.agent.is_some() && !self.source.is_stream() {
-            source.agent(filter.agent.as_deref())?;
-        }
         context.results().result(&page, |out, page| {
             for HaloEvent { event, .. } in &page.events {
                 let agent = if filter.agent.is_none() { format!("{}: ", event.agent) } else { String::new() };

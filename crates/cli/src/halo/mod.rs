@@ -94,6 +94,6 @@ struct ScopeFlags {
 impl ScopeFlags {
     fn of(&self, source: &HaloSource, agent: &str, context: &Context) -> Result<Scope> {
         let (since, until) = self.narrowing.window(context)?;
-        Ok(source.session_scope(agent, &self.narrowing.session).window(since, until).with_context(self.context))
+        Ok(source.session_scope(agent, &self.narrowing.session)?.window(since, until).with_context(self.context))
     }
 }

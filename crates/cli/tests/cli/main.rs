@@ -15,6 +15,7 @@ mod ledgers;
 mod level_proof;
 mod manual;
 mod mcp;
+mod names;
 mod page;
 mod payloads;
 mod peers;

@@ -144,5 +144,5 @@ fn a_listing_is_filtered_by_peer_and_type_and_pages_backwards() {
     assert_eq!(positions(&["--peer", "a", "--limit", "2"]), [3, 4]);
     assert_eq!(positions(&["--peer", "a", "--before", "4"]), [1, 3]);
     assert_eq!(positions(&["--type", "stop_routing_rule"]), [5]);
-    assert!(positions(&["--type", "stop_routing_rule", "--peer", "a"]).is_empty());
+    assert_eq!(positions(&["--type", "action", "--peer", "b"]), [2]);
 }

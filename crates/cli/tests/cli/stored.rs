@@ -26,6 +26,9 @@ fn a_store_of_format_1_opens_whole_and_carries_on() {
     }
     assert_eq!((promises.records.len(), types.len()), (41, 19), "{types:?}");
 
+    let fresh = Sandbox::with_store("fresh");
+    types.iter().for_each(|name| drop(fresh.says(&format!("list --type {name}"), 0)));
+
     let retried = sandbox.json(&["record", "--action", "chat", "--once", "first"], 0);
     let private = &sandbox.json(&["show", retried["id"].as_str().unwrap()], 0)["private"];
     assert_eq!((&retried["repeated"], &private["agent_input"]["value"]), (&json!(true), &json!("größe?")));
@@ -42,6 +45,20 @@ fn a_store_of_format_1_opens_whole_and_carries_on() {
     sandbox.says("page -o page.html", 0);
     assert!(sandbox.read("page.html").contains("Witnessed"));
     promises.assert_kept_by(&sandbox);
+}
+
+#[test]
+fn the_names_of_format_1_are_known_in_any_spelling_before_and_after_its_first_write() {
+    let sandbox = format_1();
+    for _ in 0..2 {
+        assert_eq!(sandbox.says("route Provider-B PROVIDER-C", 0), "Provider-B\n");
+        assert_eq!(sandbox.says("list --peer Provider-B", 0), sandbox.says("list --peer provider-b", 0));
+        sandbox.says("peer grants Referee-1", 0);
+        sandbox.says("halo report Gateway --min-level 5", 0);
+        let record = sandbox.record(&["--peer", "PROVIDER-B"]);
+        assert_eq!(sandbox.json(&["show", &record], 0)["peer"], "provider-b");
+    }
+    sandbox.says("verify", 0);
 }
 
 #[test]

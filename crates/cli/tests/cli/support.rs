@@ -100,6 +100,7 @@ impl Sandbox {
     /// Puts the whole machine back to a [`Sandbox::snapshot`].
     pub fn roll_back_to(&self, name: &str) {
         self.sh(&format!("rm -r store state && cp -r {name}/* . && ln -f {name}/store/*-signer-* store"));
+        self.sh("truncate -s 0 store/*-signer-*");
     }
 
     /// The command, not yet started.

@@ -7,8 +7,8 @@ use hindlog_wire::{Digest, PublicKey, tokens};
 use serde::{Deserialize, Serialize};
 
 use super::{PAIR, SINGLE};
-use crate::Malformed;
 use crate::record::{list, required, text};
+use crate::{Malformed, match_name};
 
 tokens! {
     /// The category in which a verdict is counted for one peer. The four counts are never summed or offset against each
@@ -142,7 +142,7 @@ impl Ruling {
         }
     }
 
-    /// Parses a ruling that a user typed. The word before any colon may be in either case. With one subject, a bare
+    /// Parses a ruling that a user typed. The word and the peer may be in either case. With one subject, a bare
     /// `contradicted` refers to that subject's peer.
     pub fn parse(text: &str, subjects: &Subjects) -> Result<Self, RulingError> {
         let (word, peer) = match text.split_once(':') {
@@ -151,7 +151,7 @@ impl Ruling {
         };
         let word = word.trim().to_ascii_lowercase();
         let ruling = Self(match (peer, subjects) {
-            (Some(peer), _) => format!("{word}:{peer}"),
+            (Some(peer), _) => format!("{word}:{}", match_name(peer, subjects.peers()).unwrap_or(peer)),
             (None, Subjects::Single(only)) if word == Bucket::Contradicted.as_str() => format!("{word}:{}", only.peer),
             (None, _) => word,
         });

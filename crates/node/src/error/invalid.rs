@@ -95,6 +95,12 @@ pub enum Invalid {
     AmbiguousRecord { prefix: String, matches: usize },
     #[error("several verdicts start with {0}; give more digits")]
     AmbiguousVerdict(String),
+    #[error("there is no record type {name:?}; there are {}", known.join(", "))]
+    UnknownRecordType { name: String, known: Vec<String> },
+    #[error("only an action names the peer that served it, so a peer cannot select records of the type {0}")]
+    PeerOfOtherType(String),
+    #[error("no record of this log names the peer {0:?}")]
+    PeerNeverSeen(String),
     #[error("not a ledger: it has no capsules.jsonl, ledger.jsonl or manifest.json")]
     NotALedgerFolder,
     #[error(transparent)]
@@ -183,6 +189,8 @@ pub enum Invalid {
     SeveralAgents(Vec<String>),
     #[error("there are no events of {name:?}; the agents are {}", list_agents(agents))]
     UnknownAgent { name: String, agents: Vec<String> },
+    #[error("no event has the session {0:?}")]
+    UnknownSession(String),
     #[error("not a HALO ledger or a JSON trace")]
     NotATrace,
     #[error("not a HALO event: {0}")]

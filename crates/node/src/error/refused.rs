@@ -30,6 +30,8 @@ pub enum Refused {
     AlreadyInPostgres,
     #[error("this copy is old: {original} is still there, and holds entries that this copy lacks; copy that again")]
     OriginalIsAhead { original: String },
+    #[error("{original} may still be there and hold more than this copy, but this user may not read it")]
+    OriginalIsHidden { original: String },
     #[error(
         "this copy is old: the witness {url} holds a checkpoint of {leaves} entries, which this copy does not extend. \
          Put the current store back"
@@ -85,6 +87,8 @@ pub enum Refused {
     Delivery(#[from] hindlog_history::Refusal),
     #[error("another run has been acting on the host for {0} seconds; try again when it ends")]
     HostBusy(u64),
+    #[error("{host} lacks {blocks} block(s) in force, which a clock that was ahead has lifted")]
+    BlocksOffHost { host: String, blocks: usize },
     #[error("no block can be made or undone, because {host} gave no list of its blocks: {cause}")]
     HostUnlisted { host: String, cause: hindlog_history::HostError },
     #[error(

@@ -14,6 +14,7 @@ use super::promises::of_subject;
 use crate::private::Private;
 use crate::record_types::{ABSENCE, REQUEST, RESPONSE};
 use crate::sealing::Sealer;
+use crate::spellings::Namespace;
 use crate::statements;
 use crate::transport::Url;
 use crate::{Error, Node, Peer, Recorded, Result, derivation};
@@ -145,7 +146,7 @@ impl Node {
     pub fn request_counts(&self, peer: Option<&str>, period: Period) -> Result<BTreeMap<String, RequestCounts>> {
         self.read(|log| {
             let only = match peer {
-                Some(name) => match Peer::named(log, name)?.map(|peer| peer.key).or_else(|| name.parse().ok()) {
+                Some(name) => match Peer::called(log, name)?.map(|peer| peer.key).or_else(|| name.parse().ok()) {
                     Some(key) => Some(key),
                     None => return Ok(BTreeMap::new()),
                 },
@@ -164,7 +165,7 @@ impl Node {
                 add(Tallied { responder, time: opened, outcome: State::Pending, id: log.entry(seq)?.id });
             }
             let name = |key| match peer {
-                Some(name) => Ok::<_, Error>(name.into()),
+                Some(name) => Namespace::Peer.resolve(log, name),
                 None => Ok(Peer::with_key(log, &key)?.map_or(key.to_string(), |peer| peer.name.to_string())),
             };
             by_key.into_iter().map(|(key, counts)| Ok((name(key)?, counts))).collect()

@@ -1,6 +1,7 @@
 //! Sealing the events of a HALO ledger or trace under their own ids.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use hindlog_halo_analysis::{Event, Trace};
 use hindlog_wire::Digest;
@@ -11,6 +12,7 @@ use super::record::{Checked, ERASED, Timing};
 use super::stored;
 use crate::private::Private;
 use crate::sealing::Sealer;
+use crate::spellings::Namespace;
 use crate::{Error, Imported, Node, Refused, Result};
 
 impl Node {
@@ -18,9 +20,17 @@ impl Node {
         self.write(|log| {
             let mut done = Imported::default();
             let mut agents = HashMap::new();
-            file.for_each(&self.progress, |event| {
-                let entry = agents.entry(event.agent.clone());
-                let (agent, trace) = entry.or_insert_with(|| (self.agent_commitment(&event.agent), Trace::default()));
+            let mut names_in_use = HashSet::new();
+            file.for_each(&self.progress, |mut event| {
+                let (name, agent, trace) = match agents.entry(event.agent) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => {
+                        let name = name_in_log(log, new.key(), &mut names_in_use)?;
+                        let agent = self.agent_commitment(&name);
+                        new.insert((name, agent, Trace::default()))
+                    }
+                };
+                event.agent = name.clone();
                 // The trace refuses what no ledger could hold: a repeated id, or a link that points forwards.
                 trace.push(&event).map_err(Error::invalid)?;
                 let held = Located::get(log, event.id)?;
@@ -59,6 +69,18 @@ impl Node {
         let private = Private::default();
         Ok(self.seal_event(log, agent, Checked { event, timing, record_of, cites: &[], digests: &[], private })?.id)
     }
+}
+
+/// Returns the log's spelling of an agent of the file. HALO tells agents apart by their exact names, so an agent whose
+/// name is `in_use` by another agent of the same file keeps its own.
+fn name_in_log(log: &Sealer<'_, '_>, agent: &str, in_use: &mut HashSet<String>) -> Result<String> {
+    let mut name = Namespace::Agent.claim(log, agent)?;
+    if in_use.contains(&name) {
+        Namespace::Agent.keep_apart(log, agent)?;
+        name = agent.into();
+    }
+    in_use.insert(name.clone());
+    Ok(name)
 }
 
 /// Fails unless the stored event with this id is the one offered. The comparison ignores what was erased or

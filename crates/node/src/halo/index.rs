@@ -192,8 +192,16 @@ pub(super) fn highest_id(log: &Reader<'_>) -> Result<u64> {
 }
 
 /// Every agent that has events, in no useful order.
-pub(super) fn agent_names<'a>(log: &Reader<'a>) -> impl Iterator<Item = Result<String>> + use<'a> {
-    log.scan_json(&AGENTS.key()).map(|name| Ok(name?))
+pub(super) fn agents<'a>(log: &Reader<'a>) -> impl Iterator<Item = Result<(Tag, String)>> + use<'a> {
+    log.scan(&AGENTS.key()).map(|row| {
+        let row = row?;
+        Ok((Tag(row.last_number()), serde_json::from_slice(&row.value).map_err(|_| damaged())?))
+    })
+}
+
+/// Whether any event has this session.
+pub(super) fn has_session(log: &Reader<'_>, session: Tag) -> Result<bool> {
+    Ok(log.last(&SESSIONS.key().number(session.0))?.is_some())
 }
 
 pub(super) fn first_with_key(log: &Reader<'_>, key: Digest) -> Result<Option<EventId>> {

@@ -11,6 +11,7 @@ mod logging;
 mod proof;
 mod query;
 mod record;
+mod search;
 mod source;
 mod stored;
 
@@ -20,6 +21,7 @@ pub use proof::LevelProof;
 pub(crate) use proof::{has_uncovered, offered};
 pub use query::{HaloFilter, Moment};
 pub use source::{AgentTrace, HaloPage, HaloSource};
+pub(crate) use stored::agents_in_order;
 pub use stored::{HaloAgent, HaloEvent, Sealing};
 
 use crate::Node;

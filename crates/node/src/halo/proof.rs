@@ -2,7 +2,7 @@
 
 use hindlog_evidence_request::{Anchor, Derivation, Derived, Reason, Stop, Subject, SubjectForm};
 use hindlog_halo_analysis::sealed::{Claim, WriteError, level_definition};
-use hindlog_halo_analysis::{EventId, Level, Scope, trim};
+use hindlog_halo_analysis::{EventId, Level, Scope};
 use hindlog_local_log::{Form, InclusionPath, ReadError};
 use hindlog_store::{Reader, StoreError};
 use hindlog_wire::Digest;
@@ -40,7 +40,7 @@ impl Halo<'_> {
     /// Cuts a checkpoint, and proves the level of an agent's whole trace under it. The same log gives the same bytes.
     pub fn prove(self, agent: &str) -> Result<LevelProof> {
         let node = self.node;
-        let agent = trim(agent);
+        let agent = &*node.known_agent(agent)?;
         let no_level = || Refused::NoLevel(agent.into());
         node.checkpoint()?;
         node.read(|log| {
@@ -104,8 +104,8 @@ pub(crate) fn has_uncovered(node: &Node, log: &Reader<'_>, id: Digest) -> Result
 }
 
 fn agent_defined_by(log: &Reader<'_>, id: Digest) -> Result<Option<String>> {
-    for name in index::agent_names(log) {
-        let name = name?;
+    for agent in index::agents(log) {
+        let (_, name) = agent?;
         if level_definition(&name) == id {
             return Ok(Some(name));
         }

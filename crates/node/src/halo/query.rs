@@ -47,8 +47,8 @@ impl HaloFilter {
         (self.kinds.is_empty() || self.kinds.contains(&kind)) && window.admits_time(time)
     }
 
-    pub(super) fn admits_names(&self, event: &Event) -> bool {
-        self.agent().is_none_or(|agent| agent == event.agent) && ["", &event.session].contains(&self.session())
+    pub(super) fn admits_session(&self, event: &Event) -> bool {
+        ["", &event.session].contains(&self.session())
     }
 }
 

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 
-use hindlog_halo_analysis::{EventId, Scope, Trace, parse_ts, trim};
+use hindlog_halo_analysis::{EventId, Scope, Trace, trim};
+use hindlog_history::match_name;
 use serde::Serialize;
 
 use super::Halo;
 use super::file::HaloFile;
 use super::query::HaloFilter;
+use super::search::{FoundInFile, search_file};
 use super::stored::{self, HaloAgent, HaloEvent};
 use crate::{Error, Invalid, Node, Progress, Result};
 
@@ -49,7 +51,7 @@ impl HaloSource {
     /// Every agent, in the order of their first events.
     pub fn agents(&self) -> Result<Vec<HaloAgent>> {
         match self {
-            Self::Store(node) => node.stored_agents(),
+            Self::Store(node) => node.read(stored::agents_in_order),
             Self::File(..) => Ok(self.read_traces(&[])?.0),
         }
     }
@@ -58,21 +60,23 @@ impl HaloSource {
     pub fn traces(&self, names: &[String]) -> Result<Vec<AgentTrace>> {
         let names: Vec<_> = names.iter().map(|name| trim(name)).collect();
         let (agents, mut traces) = match self {
-            Self::Store(node) => (node.stored_agents()?, HashMap::new()),
+            Self::Store(node) => (node.read(stored::agents_in_order)?, HashMap::new()),
             Self::File(..) => self.read_traces(&names)?,
         };
-        let all = || agents.iter().map(|agent| &*agent.name).collect();
-        let mut load = |name: &str| {
-            self.choose_agent(&agents, Some(name))?;
+        let mut wanted: Vec<_> =
+            names.iter().map(|name| self.choose_agent(&agents, Some(name))).collect::<Result<_>>()?;
+        if wanted.is_empty() {
+            wanted = agents.into_iter().map(|agent| agent.name).collect();
+        }
+        let load = |agent: String| {
             let trace = match self {
-                Self::Store(node) => node.halo().trace(name)?,
-                Self::File(..) => traces.remove(name).unwrap_or_default(),
+                Self::Store(node) => node.halo().trace(&agent)?,
+                Self::File(..) => traces.remove(&agent).unwrap_or_default(),
             };
-            Ok(AgentTrace { agent: name.into(), trace })
+            Ok(AgentTrace { agent, trace })
         };
         let mut seen = BTreeSet::new();
-        let wanted: Vec<_> = if names.is_empty() { all() } else { names };
-        wanted.into_iter().filter(|name| seen.insert(*name)).map(&mut load).collect()
+        wanted.into_iter().filter(|name| seen.insert(name.clone())).map(load).collect()
     }
 
     /// The trace of this agent; with no name, of the only agent that there is.
@@ -88,35 +92,41 @@ impl HaloSource {
     }
 
     /// The scope of one session of an agent's trace from this source.
-    pub fn session_scope(&self, agent: &str, session: &str) -> Scope {
-        match self {
-            Self::Store(node) => Scope::default().session_labelled(session, &node.session_label(agent, trim(session))),
-            Self::File(..) => Scope::default().session(session),
-        }
+    pub fn session_scope(&self, agent: &str, session: &str) -> Result<Scope> {
+        let Self::Store(node) = self else { return Ok(Scope::default().session(session)) };
+        let label = node.session_label(&node.known_agent(agent)?, trim(session));
+        Ok(Scope::default().session_labelled(session, &label))
     }
 
-    /// The last `limit` events that pass the filter. An agent without events has none.
+    /// The last `limit` events that pass the filter. An agent or a session without events is an error.
     pub fn search(&self, filter: &HaloFilter, limit: usize) -> Result<HaloPage> {
         let most = limit.saturating_add(1);
-        let mut events = match self {
-            Self::Store(node) => node.search_stored(filter, most)?.into_iter().rev().collect(),
+        let (mut events, has_session) = match self {
+            Self::Store(node) => {
+                let agent = filter.agent().map(|agent| node.known_agent(agent)).transpose()?;
+                let filter = HaloFilter { agent, ..filter.clone() };
+                let events: VecDeque<_> = node.search_stored(&filter, most)?.into_iter().rev().collect();
+                if events.is_empty() && filter.agent.is_some() {
+                    self.agent(filter.agent())?;
+                }
+                let has_session = !events.is_empty() || node.has_session(filter.agent(), filter.session())?;
+                (events, has_session)
+            }
             Self::File(path, progress) => {
-                let words = filter.words();
-                let mut last = VecDeque::new();
-                HaloFile::open(path)?.for_each(progress, |event| {
-                    if filter.before.is_none_or(|before| event.id < before)
-                        && filter.admits_names(&event)
-                        && filter.admits(event.kind, parse_ts(&event.ts))
-                        && words.are_in([Some(&event.summary), event.target.as_deref()])
-                    {
-                        last.push_back(HaloEvent { event, sealing: None });
-                        last.drain(..last.len().saturating_sub(most));
+                let agents = search_file(HaloFile::open(path)?, progress, filter, most)?;
+                match filter.agent() {
+                    None => FoundInFile::merge(agents, most),
+                    Some(given) => {
+                        let known: Vec<_> = agents.iter().map(|found| found.agent.clone()).collect();
+                        let name = self.choose_agent(&known, Some(given))?;
+                        FoundInFile::merge(agents.into_iter().filter(|found| found.agent.name == name), most)
                     }
-                    Ok(())
-                })?;
-                last
+                }
             }
         };
+        if !has_session && !filter.session().is_empty() {
+            return Err(Invalid::UnknownSession(filter.session().into()).into());
+        }
         let mut more_before = None;
         if events.len() > limit {
             events.pop_front();
@@ -143,16 +153,18 @@ impl HaloSource {
         }
     }
 
-    /// Returns `name` if that agent has events. Without a name, returns the only agent that there is.
+    /// Returns the spelling of `name` if that agent has events. Without a name, returns the only agent that there is.
     pub fn agent(&self, name: Option<&str>) -> Result<String> {
         self.choose_agent(&self.agents()?, name)
     }
 
     fn choose_agent(&self, agents: &[HaloAgent], name: Option<&str>) -> Result<String> {
         let names = || agents.iter().map(|agent| agent.name.clone()).collect();
+        if let Some(known) = name.and_then(|name| match_name(trim(name), agents.iter().map(|agent| &*agent.name))) {
+            return Ok(known.into());
+        }
         let cause = match (name.map(trim), agents) {
             (None, [only]) => return Ok(only.name.clone()),
-            (Some(name), _) if agents.iter().any(|agent| agent.name == name) => return Ok(name.into()),
             (_, []) => Invalid::NoEvents,
             (None, _) => Invalid::SeveralAgents(names()),
             (Some(name), _) => Invalid::UnknownAgent { name: name.into(), agents: names() },
@@ -173,7 +185,8 @@ impl HaloSource {
                 let place = places.get(&event.agent).copied().unwrap_or_else(|| {
                     places.insert(event.agent.clone(), agents.len());
                     agents.push(HaloAgent { name: event.agent.clone(), events: 0 });
-                    traces.push((wanted.is_empty() || wanted.contains(&&*event.agent)).then(Trace::default));
+                    let is_wanted = wanted.is_empty() || match_name(&event.agent, wanted.iter().copied()).is_some();
+                    traces.push(is_wanted.then(Trace::default));
                     agents.len() - 1
                 });
                 agents[place].events += 1;
@@ -192,6 +205,7 @@ impl Halo<'_> {
     /// Reads an agent's trace from the index. The trace is empty if the agent has no events. Its session labels are
     /// commitments; see [`HaloSource::session_scope`].
     pub fn trace(self, agent: &str) -> Result<Trace> {
-        self.node.read(|log| self.node.stored_trace(log, trim(agent), u64::MAX))
+        let agent = self.node.known_agent(agent)?;
+        self.node.read(|log| self.node.stored_trace(log, &agent, u64::MAX))
     }
 }

@@ -1,12 +1,13 @@
 //! Reading events back from the store.
 
-use hindlog_halo_analysis::{Event, EventId, Trace};
+use hindlog_halo_analysis::{Event, EventId, Trace, trim};
 use hindlog_store::{Reader, StoreError};
 
 use super::index::{self, Indexed, Located, Tag};
 use super::query::HaloFilter;
 use super::record;
 use crate::private::Private;
+use crate::spellings::Namespace;
 use crate::{Invalid, Node, Result};
 use hindlog_halo_analysis::sealed::{SUMMARY, Statement, TARGET};
 use hindlog_wire::Digest;
@@ -69,19 +70,37 @@ pub(super) fn event(log: &Reader<'_>, indexed: &Indexed) -> Result<HaloEvent> {
     open(log, indexed).map(|(event, sealing)| HaloEvent { event, sealing: Some(sealing) })
 }
 
+/// Every agent that has events, in the order of their first events.
+pub(crate) fn agents_in_order(log: &Reader<'_>) -> Result<Vec<HaloAgent>> {
+    let mut agents = Vec::new();
+    for agent in index::agents(log) {
+        let (tag, name) = agent?;
+        let first = Indexed::all(log, tag).next().transpose()?.map(|first| first.id);
+        agents.push((first, HaloAgent { name, events: Indexed::last(log, tag)?.map_or(0, |last| last.ordinal) }));
+    }
+    agents.sort_by_key(|(first, _)| *first);
+    Ok(agents.into_iter().map(|(_, agent)| agent).collect())
+}
+
 impl Node {
-    pub(super) fn stored_agents(&self) -> Result<Vec<HaloAgent>> {
+    /// Returns the spelling under which the log knows an agent, or the name itself if the agent is new.
+    pub(super) fn known_agent(&self, name: &str) -> Result<String> {
+        self.read(|log| Namespace::Agent.resolve(log, trim(name)))
+    }
+
+    /// Whether the agent, or without one any agent, has an event in this session.
+    pub(super) fn has_session(&self, agent: Option<&str>, session: &str) -> Result<bool> {
         self.read(|log| {
-            let mut agents = Vec::new();
-            for name in index::agent_names(log) {
-                let name = name?;
-                let tag = self.agent_commitment(&name).into();
-                let first = Indexed::all(log, tag).next().transpose()?.map(|first| first.id);
-                agents
-                    .push((first, HaloAgent { name, events: Indexed::last(log, tag)?.map_or(0, |last| last.ordinal) }));
+            for known in index::agents(log) {
+                let (_, name) = known?;
+                if agent.is_none_or(|agent| agent == name)
+                    && let Some(session) = self.session_commitment(self.agent_commitment(&name), session)
+                    && index::has_session(log, session.into())?
+                {
+                    return Ok(true);
+                }
             }
-            agents.sort_by_key(|(first, _)| *first);
-            Ok(agents.into_iter().map(|(_, agent)| agent).collect())
+            Ok(false)
         })
     }
 
@@ -137,7 +156,7 @@ impl Node {
                     }
                 }
                 let event = event(log, &indexed)?;
-                if filter.admits_names(&event.event) {
+                if filter.admits_session(&event.event) {
                     found.push(event);
                 }
             }

@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::journal::{Leased, OwnLog};
 use super::rows::warn_of_lost_opening;
 use crate::private::Private;
+use crate::spellings::Namespace;
 use crate::{Error, Refused, Result};
 use crate::{HostSetting, Name, Node, Peer, Recorded};
 
@@ -45,6 +46,9 @@ impl Node {
             self.host()?.check_length(rule.block_days)?;
             for peer in &rule.never_block {
                 hindlog_history::clean_name(peer).map_err(Error::invalid)?;
+                if !self.read(|log| Namespace::Peer.is_known(log, peer))? {
+                    log::warn!("the rule exempts {peer:?}, a peer that this log has never seen; check the spelling");
+                }
             }
         }
         self.write(|log| {
@@ -71,7 +75,7 @@ impl Node {
     /// Blocks a peer by hand, for that many days or until it is undone. A block that would end sooner is
     /// lengthened, and a block is never shortened.
     pub fn block(&self, peer: &Name, days: Option<NonZeroU32>) -> Result<Run> {
-        self.after_catching_up(|actor| actor.block(peer, days))
+        self.after_catching_up(|actor| actor.block(&self.read(|log| Namespace::Peer.resolve(log, peer))?, days))
     }
 
     /// Undoes a block, whoever made it. The verdicts that the rule spent stay spent. Any that meet the rule now are
@@ -79,13 +83,14 @@ impl Node {
     pub fn unblock(&self, peer: &Name) -> Result<Run> {
         self.after_catching_up(|actor| {
             actor.lift_lapsed()?;
-            if let (Some(rule), due) = self.due([peer.to_string()])?
-                && !due.is_empty()
-                && self.route([&**peer])?.is_empty()
-            {
-                actor.spend(&rule, peer)?;
+            let blocked = self.read(|log| self.rows(log).blocked_spellings(peer, self.now()))?;
+            if blocked.is_empty() {
+                return actor.unblock(&self.read(|log| Namespace::Peer.resolve(log, peer))?);
             }
-            actor.unblock(peer)
+            if let (Some(rule), due) = self.due(blocked.clone())? {
+                due.iter().try_for_each(|name| actor.spend(&rule, name))?;
+            }
+            blocked.iter().try_for_each(|name| actor.unblock(name))
         })
     }
 
@@ -99,16 +104,20 @@ impl Node {
         self.run_acts(&self.lease()?, &self.host()?, |actor| Ok(actor.catch_up()?.err()))
     }
 
-    /// Fails if the host gives no list of its blocks, in which case no block can be made or undone. It takes no lease,
-    /// and changes neither the store nor the host. An embedded host is checked only in the program that embeds it, and
-    /// a replica has no host to check.
+    /// Fails if the host gives no list of its blocks, in which case no block can be made or undone, or if a wrong clock
+    /// has lifted a block from it. It takes no lease, and changes neither the store nor the host. An embedded host is
+    /// asked only in the program that embeds it, and a replica has no host to check.
     pub fn check_host(&self) -> Result<()> {
         if self.store.is_replica()? {
             return Ok(());
         }
         let host = self.host()?;
         let probed = host.probe(&*self.transport, self.embedded_host.as_ref(), self.now());
-        probed.map_err(|cause| Refused::HostUnlisted { host: host.to_string(), cause }.into())
+        probed.map_err(|cause| Refused::HostUnlisted { host: host.to_string(), cause })?;
+        match self.blocks_off_host(&host)? {
+            0 => Ok(()),
+            blocks => Err(Refused::BlocksOffHost { host: host.to_string(), blocks }.into()),
+        }
     }
 
     /// Moves to another host, and seals that. The blocks in force are put on the new host first. If it refuses one, the

@@ -1,15 +1,16 @@
 //! Asking a referee, or this node itself, about records that this log holds.
 
 use hindlog_capsule::{Capsule, disclosure};
-use hindlog_history::{Ask, AskDocument, Fact, Index, Ruling, SealedAsk, Subject, is_private};
+use hindlog_history::{Ask, AskDocument, Fact, Index, Ruling, SealedAsk, Subject, fold_name, is_private};
 use hindlog_store::{Reader, Record, StoreError};
 use hindlog_wire::PublicKey;
 
 use super::rows::{damaged, own_fact};
 use crate::private::Private;
 use crate::sealing::Sealer;
+use crate::spellings::Namespace;
 use crate::{Error, Refused, Result};
-use crate::{Invalid, Name, Node, actions, lookup, record_types};
+use crate::{Invalid, Name, Node, Peer, actions, lookup, record_types};
 
 /// This node's own ruling, checked against the records that it names.
 #[derive(Clone, Debug)]
@@ -23,8 +24,14 @@ impl Node {
     /// of their payloads. Asking the same again seals nothing, and returns the same document.
     pub fn ask_verdict(&self, referee: &Name, subjects: &[Subject], model: Option<&Name>) -> Result<AskDocument> {
         self.write(|log| {
-            let key = self.rows(log).key_of(referee)?.ok_or_else(|| Invalid::UnknownPeer(referee.to_string()))?;
-            let (ask, records) = self.make_ask(log, referee, key, subjects, model)?;
+            let (referee, key) = match Peer::called(log, referee)? {
+                Some(peer) => (peer.name, peer.key),
+                None if fold_name(referee) == fold_name(&self.settings.name) => {
+                    (self.settings.name.clone(), self.identity().key)
+                }
+                None => return Err(Invalid::UnknownPeer(referee.to_string()).into()),
+            };
+            let (ask, records) = self.make_ask(log, &referee, key, subjects, model)?;
             let envelopes = records.into_iter().map(|record| {
                 let capsule = Capsule::check_allowing_unsigned(record.value)
                     .map_err(|_| StoreError::DamagedRecord(record.seq))?;
@@ -56,13 +63,16 @@ impl Node {
 
     /// Returns the record of `ask`, and seals one if the log has none.
     pub(super) fn seal_ask(&self, log: &mut Sealer<'_, '_>, ask: &Ask) -> Result<(Record, SealedAsk)> {
+        // Another record may have brought a new peer's name since the ask was made.
+        let subjects = respelled(ask.subjects().as_slice(), |peer| Namespace::Peer.claim(log, peer))?;
+        let ask = Ask::new(ask.referee(), ask.referee_key(), &subjects, ask.model()).map_err(Error::invalid)?;
         let read = |record: Record| match own_fact(&record) {
             Some(Fact::Ask(sealed)) => Ok((record, sealed)),
             _ => Err(damaged("an ask")),
         };
         let earlier = self.rows(log).asked(&ask.once_key())?.map(|asked| read(log.record(asked.position)?));
         match earlier.transpose()? {
-            Some(earlier) if earlier.1.ask == *ask => Ok(earlier),
+            Some(earlier) if earlier.1.ask == ask => Ok(earlier),
             _ => read(log.seal_draft(|occasion| ask.draft(occasion), &Private::default())?),
         }
     }
@@ -75,11 +85,12 @@ impl Node {
         subjects: &[Subject],
         model: Option<&Name>,
     ) -> Result<(Ask, Vec<Record>)> {
+        let subjects = respelled(subjects, |peer| Namespace::Peer.resolve(log, peer))?;
         let records: Vec<_> = subjects.iter().map(|subject| judged_record(log, subject)).collect::<Result<_>>()?;
         let first_model = records.first().and_then(model_of);
         let shared_model = first_model.filter(|model| records.iter().all(|record| model_of(record) == Some(model)));
         let model = model.map(|name| &**name).or(shared_model);
-        let ask = Ask::new(referee, key, subjects, model).map_err(Error::invalid)?;
+        let ask = Ask::new(referee, key, &subjects, model).map_err(Error::invalid)?;
         if ask.referee_is_a_party(&self.rows(log))? {
             return Err(Refused::RefereeIsAParty.into());
         }
@@ -90,6 +101,11 @@ impl Node {
 /// Returns the ruling in its signed form. Fails if it contradicts a peer that the ask does not name.
 pub(super) fn fitting(ruling: &Ruling, ask: &Ask) -> Result<Ruling> {
     Ruling::parse(ruling.as_str(), ask.subjects()).map_err(Error::invalid)
+}
+
+fn respelled(subjects: &[Subject], spell: impl Fn(&str) -> Result<String>) -> Result<Vec<Subject>> {
+    let respell = |subject: &Subject| Ok(Subject { peer: spell(subject.peer.trim())?, record: subject.record });
+    subjects.iter().map(respell).collect()
 }
 
 /// Finds a subject's record. Fails if another peer served it, so that no verdict blames one peer for another's work.

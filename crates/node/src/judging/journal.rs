@@ -15,6 +15,7 @@ use super::rows::{OPENING, Rows, damaged};
 use crate::hosts::{TURN_WAIT, wait_for_turn};
 use crate::private::Private;
 use crate::sealing::Sealer;
+use crate::spellings::Namespace;
 use crate::{Error, HostSetting, Node, Refused, Result};
 
 /// Maps a peer to the [`Choice`] that the host was about to be asked for.
@@ -44,6 +45,17 @@ impl<'a> Leased<'a> {
 impl Node {
     pub(super) fn lease(&self) -> Result<Lease> {
         Ok(wait_for_turn(|| self.store.try_lease())?.ok_or(Refused::HostBusy(TURN_WAIT.as_secs()))?)
+    }
+
+    /// Counts the blocks that were lifted from the host as expired, and that hold by the clock as it is now.
+    pub(super) fn blocks_off_host(&self, host: &HostSetting) -> Result<usize> {
+        self.read(|log| {
+            let mut blocks = 0;
+            for row in log.scan_json::<(String, Placement)>(&PLACEMENTS.key().text(&host.to_string())) {
+                blocks += usize::from(matches!(row?.1, Placement::Off { block } if block.holds_at(self.now())));
+            }
+            Ok(blocks)
+        })
     }
 
     /// Fails unless both this node's record and the referee's signed verdict say that `peer` was contradicted.
@@ -136,6 +148,7 @@ pub(super) fn fresh_salt() -> Result<Salt> {
 impl Sealer<'_, '_> {
     /// Seals `choice`, keeps its opening, and returns its position.
     pub(super) fn seal_choice(&mut self, choice: &Choice) -> Result<u64> {
+        Namespace::Peer.note(self, &choice.peer)?;
         let private = Private(object! { OPENING => choice.opening().members() });
         Ok(self.seal_draft(|occasion| choice.draft(occasion), &private)?.seq)
     }

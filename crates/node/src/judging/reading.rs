@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::rows::{damaged, own_fact};
 use super::timeline::Author;
 use crate::Result;
+use crate::spellings::Namespace;
 use crate::{HostSetting, Name, Node};
 
 /// A block that holds.
@@ -32,15 +33,20 @@ impl Node {
         self.read(|log| {
             let rows = self.rows(log);
             let peers = match peer {
-                Some(peer) => vec![peer.to_string()],
+                Some(peer) => Namespace::Peer.with_aliases(log, peer)?,
                 None => rows.judged_peers()?,
             };
             Counts::read(&rows, peers, period, log.leaves()?)
         })
     }
 
-    /// Returns those of `peers` that are not blocked, in the order given. Each peer costs one lookup in the log. The
-    /// host is not asked, so a change that someone else made there shows once a run has sealed it.
+    /// Whether any record of this node names the peer, in any spelling: an action, a key on file, a verdict or a block.
+    pub fn has_seen_peer(&self, peer: &Name) -> Result<bool> {
+        self.read(|log| Namespace::Peer.is_known(log, peer))
+    }
+
+    /// Returns those of `peers` that are not blocked, in the order given. Each peer costs a few lookups in the log.
+    /// The host is not asked, so a change that someone else made there shows once a run has sealed it.
     pub fn route<P: AsRef<str>>(&self, peers: impl IntoIterator<Item = P>) -> Result<Vec<P>> {
         self.read(|log| {
             let rows = self.rows(log);
@@ -48,11 +54,11 @@ impl Node {
             let mut open = Vec::new();
             for peer in peers {
                 // Text that is no name cannot have been blocked.
-                let block = match Name::captured(peer.as_ref()) {
-                    Ok(name) => rows.block_of(&name)?,
-                    Err(_) => None,
+                let is_blocked = match Name::captured(peer.as_ref()) {
+                    Ok(name) => !rows.blocked_spellings(&name, now)?.is_empty(),
+                    Err(_) => false,
                 };
-                if !block.is_some_and(|(block, _)| block.holds_at(now)) {
+                if !is_blocked {
                     open.push(peer);
                 }
             }

@@ -9,6 +9,7 @@ use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::de::DeserializeOwned;
 
 use crate::private::Private;
+use crate::spellings::Namespace;
 use crate::{Error, Result};
 use crate::{Node, Peer};
 
@@ -90,10 +91,26 @@ impl Rows<'_, '_> {
         Ok(self.log.last(&UNOPENED.key())?.map(|row| row.last_number()))
     }
 
+    /// The spellings of `peer` that are blocked at `now`. There are several only if the host has spellings of its own.
+    pub fn blocked_spellings(&self, peer: &str, now: Timestamp) -> Result<Vec<String>> {
+        let mut blocked = Vec::new();
+        for name in Namespace::Peer.with_aliases(self.log, peer)? {
+            if self.block_of(&name)?.is_some_and(|(block, _)| block.holds_at(now)) {
+                blocked.push(name);
+            }
+        }
+        Ok(blocked)
+    }
+
+    /// The rule. An exempt peer may have been first seen after the rule was set, so its spelling is looked up now.
     pub fn rule(&self) -> Result<Option<Rule>> {
         match self.setting(RULE)? {
             None => Ok(None),
-            Some(Fact::Rule(rule)) => Ok(rule),
+            Some(Fact::Rule(None)) => Ok(None),
+            Some(Fact::Rule(Some(rule))) => {
+                let exempt = rule.never_block.iter().map(|peer| Namespace::Peer.resolve(self.log, peer));
+                Ok(Some(Rule { never_block: exempt.collect::<Result<_>>()?, ..rule }))
+            }
             Some(_) => Err(damaged("the rule")),
         }
     }
@@ -208,6 +225,12 @@ impl Index for Rows<'_, '_> {
     fn spent_through(&self, peer: &str) -> Result<u64> {
         Ok(self.log.get_json(&SPENT.key().text(peer))?.max(self.last_unopened()?).unwrap_or(0))
     }
+}
+
+/// Every peer that a verdict is about or that has a block.
+pub(crate) fn named_peers(log: &Reader<'_>) -> Result<Vec<String>> {
+    let rows = Rows::for_indexing(log);
+    Ok(rows.judged_peers()?.into_iter().chain(rows.blocks()?.into_keys()).collect())
 }
 
 /// What the gates decided of the verdict at `seq`, for one of its peers.

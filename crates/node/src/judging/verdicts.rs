@@ -15,6 +15,7 @@ use super::opened::OpenedVerdict;
 use super::rows::{VERDICT, damaged, own_fact};
 use crate::private::Private;
 use crate::sealing::{PROVIDER, Sealer};
+use crate::spellings::Namespace;
 use crate::{Error, Refused, Result};
 use crate::{Node, Recorded};
 
@@ -72,7 +73,7 @@ impl Node {
             let earlier = rows.own_keys().find_map(|key| rows.taken(&ask.subjects().once_key(&key)).transpose());
             let Some(seq) = earlier.transpose()? else {
                 let (_, sealed) = self.seal_ask(log, ask)?;
-                return Ok(self.issue(log, &sealed, ruling)?.1);
+                return Ok(self.issue(log, &sealed, &fitting(ruling, &sealed.ask)?)?.1);
             };
             let first = self.held_verdict(log, seq)?;
             if first.verdict.ruling != *ruling {
@@ -119,6 +120,7 @@ impl Node {
     }
 
     fn seal_verdict(&self, log: &mut Sealer<'_, '_>, verdict: &Verdict, citation: &Citation) -> Result<TakenVerdict> {
+        citation.facts.subjects.peers().try_for_each(|peer| Namespace::Peer.note(log, peer))?;
         let private = Private(object! { VERDICT => verdict.capsule().value().clone() });
         let record = log.seal_draft(|occasion| citation.draft(occasion), &private)?;
         let verdict = self.describe_verdict(log, record.seq, citation)?;

@@ -99,7 +99,10 @@ impl Node {
         }
         let entry = checkpoint.record_body().entry_hash();
         match self.store.write(|log| register(log, &checkpoint, entry, self.now().unix()))? {
-            Ok(place) => self.read(|log| self.receipt(log, &checkpoint, entry, place)).map(Ok),
+            Ok(place) => {
+                self.store.remember_tally()?;
+                self.read(|log| self.receipt(log, &checkpoint, entry, place)).map(Ok)
+            }
             Err(refusal) => Ok(Err(refusal)),
         }
     }

@@ -103,13 +103,19 @@ impl Caller {
             since: unix(node, search.since),
             until: unix(node, search.until),
         };
-        Ok(HaloSource::from(node.clone()).search(&filter, limit)?)
+        match HaloSource::from(node.clone()).search(&filter, limit) {
+            // An agent looks for its earlier events when it starts, and HALO answers that there are none.
+            Err(Error::Invalid(Invalid::NoEvents | Invalid::UnknownAgent { .. } | Invalid::UnknownSession(_))) => {
+                Ok(HaloPage { events: Vec::new(), more_before: None })
+            }
+            page => Ok(page?),
+        }
     }
 
     pub fn report(&self, node: &Node, analyse: Analyse) -> Result<String> {
         let agent = self.agent_or_default(&analyse.agent);
         let scope = HaloSource::from(node.clone())
-            .session_scope(&agent, &analyse.session)
+            .session_scope(&agent, &analyse.session)?
             .window(unix(node, analyse.since), unix(node, analyse.until))
             .with_context(analyse.context == Some(true));
         Ok(node.halo().trace(&agent)?.analyse(&scope).report(&agent).markdown())

@@ -3,8 +3,9 @@
 use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
@@ -31,6 +32,15 @@ const SCRATCH_SETUP: &str =
 pub(super) struct DatabaseFile {
     pub path: Arc<Path>,
     found: Metadata,
+    usage: Arc<Usage>,
+}
+
+/// What this process's connections to one file have met.
+#[derive(Debug, Default)]
+struct Usage {
+    has_committed: AtomicBool,
+    /// Once set, no connection is made again: it would share the index of the write-ahead log that is gone.
+    is_displaced: AtomicBool,
 }
 
 impl DatabaseFile {
@@ -40,13 +50,29 @@ impl DatabaseFile {
         if !found.is_file() {
             return Err(BackendError::failed(format!("{} is not a regular file", path.display())));
         }
-        Ok(Self { path: path.into(), found })
+        Ok(Self { path: path.into(), found, usage: Arc::default() })
     }
 
     /// Returns the file's metadata, if its path still leads to it.
     fn metadata(&self) -> Result<Metadata, BackendError> {
-        let is_same = |now: &Metadata| (now.dev(), now.ino()) == (self.found.dev(), self.found.ino());
-        fs::metadata(&self.path).ok().filter(is_same).ok_or_else(|| BackendError::Displaced(self.path.clone()))
+        self.still_at(&self.path, &self.found)
+    }
+
+    /// Returns the metadata at `path`, if that is still the file that was `found` there.
+    fn still_at(&self, path: &Path, found: &Metadata) -> Result<Metadata, BackendError> {
+        let now = fs::metadata(path).ok().filter(|now| (now.dev(), now.ino()) == (found.dev(), found.ino()));
+        let was_displaced = self.usage.is_displaced.fetch_or(now.is_none(), Ordering::Relaxed);
+        now.filter(|_| !was_displaced).ok_or_else(|| BackendError::Displaced(self.path.clone()))
+    }
+
+    fn write_ahead_log(&self) -> PathBuf {
+        let mut path = self.path.as_os_str().to_owned();
+        path.push("-wal");
+        path.into()
+    }
+
+    fn has_write_ahead_frames(&self) -> bool {
+        fs::metadata(self.write_ahead_log()).is_ok_and(|log| log.len() > 0)
     }
 }
 
@@ -58,8 +84,9 @@ pub(super) struct Connection {
 
 #[derive(Debug)]
 enum Access {
-    /// The usual way: with locks, and with the write-ahead log's index in a file that all processes share.
-    Shared(DatabaseFile),
+    /// The usual way: with locks, and with the write-ahead log's index in a file that all processes share. The
+    /// metadata is that of the write-ahead log, which a new database does not have yet.
+    Shared(DatabaseFile, Option<Metadata>),
     /// Read-only, with locks and a private index.
     Private(DatabaseFile),
     /// Read-only and without locks. The metadata shows whether anyone has written since.
@@ -72,7 +99,7 @@ impl Connection {
     pub fn shared(file: &DatabaseFile) -> Result<Self, BackendError> {
         file.metadata()?;
         let sql = open(&file.path, OpenFlags::SQLITE_OPEN_READ_WRITE, SETUP)?;
-        Ok(Self { sql, access: Access::Shared(file.clone()) })
+        Ok(Self { sql, access: Access::Shared(file.clone(), fs::metadata(file.write_ahead_log()).ok()) })
     }
 
     /// Connects without writing anything. Even a reader usually writes the index of the write-ahead log, which a full
@@ -88,9 +115,7 @@ impl Connection {
             return Ok(Self { sql, access: Access::Private(file.clone()) });
         }
         // There is no index, so no process has the database open. `immutable` would ignore the write-ahead log.
-        let mut write_ahead_log = file.path.as_os_str().to_owned();
-        write_ahead_log.push("-wal");
-        let sql = if fs::metadata(write_ahead_log).is_ok_and(|log| log.len() > 0) {
+        let sql = if file.has_write_ahead_frames() {
             open_with("vfs=unix-none", &format!("PRAGMA locking_mode = EXCLUSIVE; {SETUP}"))?
         } else {
             open_with("immutable=1", SETUP)?
@@ -106,14 +131,24 @@ impl Connection {
 
     /// Whether a later transaction, which may be a write, can use this connection.
     pub fn is_reusable(&self) -> bool {
-        matches!(self.access, Access::Shared(_) | Access::Scratch)
+        matches!(self.access, Access::Shared(..) | Access::Scratch)
     }
 
-    /// Fails if the file was moved, replaced or deleted. SQLite would go on using the file that it has open.
+    /// Fails if the file or its write-ahead log was moved, replaced or deleted, as `rsync` does with the log alone.
+    /// SQLite would go on using the files that it has open.
     pub fn check_file(&self) -> Result<(), BackendError> {
         match &self.access {
-            Access::Shared(file) | Access::Private(file) | Access::Unlocked(file, _) => file.metadata().map(drop),
+            Access::Shared(file, Some(log)) => {
+                file.metadata().and(file.still_at(&file.write_ahead_log(), log)).map(drop)
+            }
+            Access::Shared(file, None) | Access::Private(file) | Access::Unlocked(file, _) => file.metadata().map(drop),
             Access::Scratch => Ok(()),
+        }
+    }
+
+    pub fn note_commit(&self) {
+        if let Access::Shared(file, _) = &self.access {
+            file.usage.has_committed.store(true, Ordering::Relaxed);
         }
     }
 
@@ -124,6 +159,18 @@ impl Connection {
             return Err(BackendError::failed("another process wrote to it while it was read; try again"));
         }
         Ok(())
+    }
+}
+
+/// The last connection to close copies the write-ahead log into the database file. That must not happen with a log
+/// that was displaced, nor in a process that only read: the file may be evidence, or a hard link to a live store's.
+impl Drop for Connection {
+    fn drop(&mut self) {
+        let Access::Shared(file, _) = &self.access else { return };
+        let has_only_read = !file.usage.has_committed.load(Ordering::Relaxed);
+        if self.check_file().is_err() || (has_only_read && file.has_write_ahead_frames()) {
+            let _ = self.sql.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        }
     }
 }
 

@@ -3,14 +3,14 @@
 //! Whatever copies the file makes a new one, with another inode or time of birth. Moving the folder within its file
 //! system, mounting it elsewhere and changing its owner keep both.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use hindlog_wire::hex;
 
 use super::Sqlite;
+use crate::site::file_identity;
 use crate::{BackendError, Mark, Site, Transaction, durable, random};
 
 impl Site for Sqlite {
@@ -26,13 +26,13 @@ impl Site for Sqlite {
         let made = File::options().write(true).create_new(true).mode(0o600).open(&path);
         let metadata = made.and_then(|file| file.metadata()).map_err(BackendError::of_file)?;
         durable::sync_parent(&path).map_err(BackendError::of_file)?;
-        Ok(Mark { file: Some(name), identity: identity(&metadata) })
+        Ok(Mark { file: Some(name), identity: file_identity(&metadata) })
     }
 
     fn bears(&self, _: &dyn Transaction, mark: &Mark) -> Result<bool, BackendError> {
         let metadata = self.mark_path(mark).and_then(|path| fs::symlink_metadata(path).ok());
         // A mark is revoked by writing to it, which works through a link wherever its folder has been moved.
-        Ok(metadata.is_some_and(|metadata| metadata.len() == 0 && identity(&metadata) == mark.identity))
+        Ok(metadata.is_some_and(|metadata| metadata.len() == 0 && file_identity(&metadata) == mark.identity))
     }
 
     fn mark_path(&self, mark: &Mark) -> Option<PathBuf> {
@@ -58,11 +58,4 @@ impl Site for Sqlite {
 
 fn prefix(database: &Path, log: &str) -> String {
     format!("{}-signer-{log:.16}-", database.file_name().unwrap_or_default().to_string_lossy())
-}
-
-/// File systems reuse inodes at once, so the time of birth counts too where there is one. The device is left out,
-/// because its number can change from one mount to the next.
-fn identity(metadata: &Metadata) -> String {
-    let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    format!("{}:{}", metadata.ino(), born.map_or(0, |born| born.as_nanos()))
 }

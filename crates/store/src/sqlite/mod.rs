@@ -41,7 +41,7 @@ impl Sqlite {
         let database = Self::open(path);
         let connection = database.connect()?;
         connection.sql.execute_batch(&format!("{PAGE_SIZE}; {WRITE_AHEAD}; {}", schema()))?;
-        database.idle.put(connection);
+        connection.note_commit();
         Ok(database)
     }
 
@@ -126,9 +126,9 @@ mod tests {
     #[test]
     fn commits_are_synced_to_a_write_ahead_log() {
         let folder = tempfile::tempdir().unwrap();
-        let connection = Sqlite::create(&folder.path().join("log.sqlite")).unwrap().connect().unwrap().sql;
-        let mode: String = connection.pragma_query_value(None, "journal_mode", |row| row.get(0)).unwrap();
-        let synchronous: i64 = connection.pragma_query_value(None, "synchronous", |row| row.get(0)).unwrap();
+        let connection = Sqlite::create(&folder.path().join("log.sqlite")).unwrap().connect().unwrap();
+        let mode: String = connection.sql.pragma_query_value(None, "journal_mode", |row| row.get(0)).unwrap();
+        let synchronous: i64 = connection.sql.pragma_query_value(None, "synchronous", |row| row.get(0)).unwrap();
         assert_eq!((mode.as_str(), synchronous), ("wal", 2));
     }
 }

@@ -165,6 +165,7 @@ impl Transaction for Open {
     fn commit(self: Box<Self>) -> Result<(), BackendError> {
         let connection = self.connection()?;
         self.run("COMMIT", [])?;
+        connection.note_commit();
         // A commit to a file that was deleted meanwhile succeeds, and is lost.
         connection.check_file()
     }

@@ -80,7 +80,7 @@ fn an_old_copy_neither_writes_nor_takes_over(place: &Place) {
     let copy = copy.open();
     let refusals = [copy.checkpoint(now()).map(drop), copy.write(|log| seal(log, Vec::new()).map(drop))];
     assert!(refusals.iter().all(|refusal| matches!(refusal, Err(StoreError::Copy { .. }))), "{refusals:?}");
-    assert!(matches!(copy.take_over(|_| Ok(())), Err(StoreError::WouldFork { signed: 32, held: 1 })));
+    assert!(matches!(copy.take_over(None, |_| Ok(())), Err(StoreError::WouldFork { signed: 32, held: 1 })));
 }
 
 fn a_signed_log_is_not_started_again_nor_opened_with_another_key(place: &Place) {
@@ -115,7 +115,7 @@ fn an_old_copy_is_not_moved_over_a_log_that_has_signed_since(place: &Place) {
     let signed = store.checkpoint(now()).unwrap();
     // On a machine that remembers nothing, the copy can be made the signer.
     let copy = Store::open(copy.backend(), store.signing_key().clone(), place.elsewhere().heads()).unwrap();
-    copy.take_over(|_| Ok::<_, StoreError>(())).unwrap();
+    copy.take_over(None, |_| Ok::<_, StoreError>(())).unwrap();
     assert!(matches!(copy.move_to(&*place.backend(), &|_, _, _| ()), Err(StoreError::Occupied)));
     assert_eq!(store.read(|log| log.last_anchor()).unwrap(), signed);
 }

@@ -1,4 +1,4 @@
-//! Copies, moves, restores, lost state folders and clock jumps, mixed from a seed.
+//! Copies, moves, restores, lost and restored state folders and clock jumps, mixed from a seed.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -34,7 +34,7 @@ impl Machine {
         self.dice.shuffle(&mut folders);
         let [here, there, spare] = folders;
         let Some(node) = self.open(here) else { return };
-        let accident = match self.dice.u8(..16) {
+        let accident = match self.dice.u8(..20) {
             0 => format!("rm -rf {there} && cp -r {here} {there}"),
             1 => format!("mkdir -p {there} && cp {here}/* {there}/"),
             2 => format!("rm -rf {there} && mv {here} {there}"),
@@ -49,6 +49,9 @@ impl Machine {
                 self.clock_offset = self.dice.choice([0, 0, 365 * 86_400, -365 * 86_400]).unwrap();
                 return;
             }
+            8 => "rm -rf saved && mkdir saved && (cp -a store state saved; true)".into(),
+            9 => "if [ -d saved/state ]; then rm -rf store state && cp -a saved/. .; fi".into(),
+            10 => "if [ -d saved/state ]; then cp -a saved/. .; fi".into(),
             7 => return self.resume_if_current(&node),
             _ => return self.work(&node),
         };

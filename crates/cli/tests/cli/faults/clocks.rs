@@ -50,3 +50,12 @@ fn a_past_now_dates_no_checkpoint_before_the_last() {
     sandbox.record(&[]);
     assert_eq!(sandbox.json(&["--now", "2020-01-01T00:00:00Z", "checkpoint"], 0)["issued_at"], first["issued_at"]);
 }
+
+#[test]
+fn status_says_that_a_jump_has_lifted_a_block_from_the_host() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.sh("$0 host set file:blocks.json && $0 block provider-a --days 1");
+    sandbox.says(&format!("--now {} rule run", next_year()), 0);
+    assert!(sandbox.says("status", 1).contains("lacks 1 block"));
+    sandbox.sh("$0 rule run && $0 status && grep provider-a blocks.json");
+}

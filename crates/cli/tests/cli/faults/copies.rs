@@ -131,6 +131,62 @@ fn a_renamed_store_carries_on_and_one_that_was_copied_to_another_disk_is_resumed
 }
 
 #[test]
+fn a_state_folder_that_was_restored_too_shows_no_copy_to_be_current() {
+    for restore in ["rm -r store state && tar xf home.tar", "mkdir old && tar xf home.tar -C old && cp -a old/. ."] {
+        let sandbox = in_use(Sandbox::new());
+        sandbox.sh(&format!("tar cf home.tar store state && $0 checkpoint && {restore}"));
+        assert!(refusal(&sandbox, "record --action c").contains("hindlog resume"), "{restore}");
+    }
+}
+
+#[test]
+fn a_state_folder_that_the_log_went_on_without_shows_no_copy_to_be_current() {
+    let sandbox = in_use(Sandbox::new());
+    sandbox.sh("$0 backup old && HINDLOG_STATE=other $0 checkpoint && rm -r store && cp -r old store");
+    assert!(refusal(&sandbox, "record --action c").contains("hindlog resume"));
+}
+
+#[test]
+fn a_checkpoint_that_was_never_committed_does_not_make_a_current_copy_old() {
+    let sandbox = in_use(Sandbox::new());
+    sandbox.snapshot("before");
+    sandbox.says("checkpoint -o never-committed", 0);
+    sandbox.roll_back_to("before");
+    sandbox.sh("head=$(ls state/heads/*.cose) && cp never-committed ${head%.cose}.next && cp -r store bigger-disk");
+    sandbox.says("--store bigger-disk resume", 0);
+}
+
+#[test]
+fn resume_refuses_while_the_original_may_not_be_read() {
+    let sandbox = in_use(Sandbox::unprivileged());
+    sandbox.sh("cp -r store copy && $0 checkpoint && rm -r state && chmod 0 store");
+    assert!(refusal(&sandbox, "--store copy resume").contains("may not read"));
+    sandbox.sh("chmod 700 store");
+}
+
+#[test]
+fn reading_a_copy_of_a_running_store_leaves_its_files_as_they_are() {
+    let sandbox = in_use(Sandbox::new());
+    let node = sandbox.node();
+    node.record(Action::new("chat".parse().unwrap())).unwrap();
+    sandbox.sh("cp -r store copy && cat copy/log.sqlite copy/log.sqlite-wal >before");
+    sandbox.sh("$0 verify copy && $0 --store copy list && cat copy/log.sqlite copy/log.sqlite-wal | cmp - before");
+}
+
+#[test]
+fn a_witness_signs_no_receipt_that_it_cannot_remember() {
+    let (node, notary) = (in_use(Sandbox::new()), Sandbox::with_store("notary"));
+    node.says("checkpoint -o statement", 0);
+    let statement = std::fs::read(node.path("statement")).unwrap();
+    let witness = notary.listen(&["witness", "serve"]);
+    notary.sh("$0 record --action a && mv state aside && touch state");
+    assert_ne!(witness.post("/checkpoints", LEGACY_CONTENT_TYPE, &statement).0, 200);
+    assert!(refusal(&notary, "witness serve --listen 127.0.0.1:0").contains("HINDLOG_STATE"));
+    notary.sh("rm state && mv aside state");
+    assert_eq!(witness.post("/checkpoints", LEGACY_CONTENT_TYPE, &statement).0, 200);
+}
+
+#[test]
 fn resume_asks_the_witnesses_first() {
     let (sandbox, notary) = (in_use(Sandbox::new()), Sandbox::with_store("notary"));
     let witness = notary.listen(&["witness", "serve"]);
@@ -165,7 +221,12 @@ fn a_witness_that_is_put_back_from_an_old_copy_signs_no_more_receipts() {
 
 #[test]
 fn a_process_whose_folder_is_moved_away_acknowledges_nothing_more() {
-    for moved in ["cp -r store new && rm -r store", "mv store new", "mv store old && cp -r old store"] {
+    for moved in [
+        "cp -r store new && rm -r store",
+        "mv store new",
+        "mv store old && cp -r old store",
+        "rm store/*-wal store/*-shm",
+    ] {
         let sandbox = in_use(Sandbox::new());
         let node = sandbox.node();
         let record = || node.record(Action::new("chat".parse().unwrap()));

@@ -101,6 +101,20 @@ fn a_succession_that_fails_or_starts_from_a_backup_leaves_the_original_open() {
     sandbox.record(&[]);
     let log_id = sandbox.json(&["status"], 0)["log_id"].as_str().unwrap().to_owned();
     sandbox.says(&format!("--store next init --succeed store --log-id {log_id}"), 1);
-    sandbox.sh("$0 backup drill && $0 --store next init --succeed drill");
+    sandbox.says("backup drill", 0);
+    assert!(sandbox.run(&["--store", "next", "init", "--succeed", "drill"]).expect(0).stderr.contains("goes on"));
+    sandbox.says(&format!("verify next --key {}", sandbox.key()), 1);
     Promises::default().assert_kept_by(&sandbox);
+}
+
+#[test]
+fn the_old_key_names_only_one_successor() {
+    let sandbox = Sandbox::with_store("node");
+    let old_key = sandbox.key();
+    sandbox.sh("$0 record --action a && $0 --store next init --succeed store && mv next renamed");
+    assert!(sandbox.run(&["--store", "second", "init", "--succeed", "store"]).expect(0).stderr.contains("before"));
+    assert_eq!(sandbox.record_types(), ["action", "log_closed"]);
+    sandbox.says(&format!("verify renamed --key {old_key}"), 0);
+    sandbox.says(&format!("verify second --key {old_key}"), 1);
+    sandbox.says("--store second verify", 0);
 }

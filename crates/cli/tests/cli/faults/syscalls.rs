@@ -20,16 +20,14 @@ fn sweep(arguments: &str, also: impl Fn(&Sandbox, bool)) {
     for command in [&["record", "--action", "a"][..], &["checkpoint"], &["record", "--action", "b"]] {
         before.note(&sandbox.run(&[&["--json"], command].concat()).expect(0).stdout);
     }
-    sandbox.copy_folder("store", "start/store");
-    sandbox.copy_folder("state/heads", "start/heads");
+    sandbox.snapshot("start");
     let mut injected = 0;
     for (calls, (fault, onwards)) in CALLS.iter().flat_map(|calls| {
         [("error=EIO", ""), ("error=ENOSPC", ""), ("error=ENOSPC", "+"), ("signal=KILL", "")]
             .map(|fault| (calls, fault))
     }) {
         for nth in 1.. {
-            sandbox.copy_folder("start/store", "store");
-            sandbox.copy_folder("start/heads", "state/heads");
+            sandbox.roll_back_to("start");
             let options = format!("-e 'trace={calls}' -e 'inject={calls}:{fault}:when={nth}{onwards}'");
             let (code, printed, trace) = traced(&sandbox, &options, arguments);
             if !trace.contains("(INJECTED)") && !trace.contains("killed by SIGKILL") {
@@ -87,11 +85,11 @@ fn nothing_is_printed_before_it_is_synced_and_new_files_are_synced_with_their_fo
         }
     };
     let (log, printed) = ("log.sqlite-wal>", ("write(1<", ""));
-    assert_order("init", &[("sync(", "store/.tmp"), ("rename", "key.pem"), ("sync(", "/store>"), printed]);
+    assert_order("init", &[("sync(", "store/#"), ("link", "key.pem"), ("sync(", "/store>"), printed]);
     // With another handle open nothing is synced on closing, so the commit's own sync is the only one.
     let _open = sandbox.node();
     sandbox.record(&[]);
     assert_order("record --action a", &[("pwrite64(", log), ("sync(", log), printed]);
-    let remembered = [("sync(", "heads/.tmp"), ("rename", ".cose"), ("sync(", "/heads>")];
-    assert_order("checkpoint", &[&[("pwrite64(", log), ("sync(", log)][..], &remembered, &[printed]].concat());
+    let remembered = [("sync(", "heads/#"), ("rename", ".next"), ("sync(", "/heads>")];
+    assert_order("checkpoint", &[&remembered[..], &[("pwrite64(", log), ("sync(", log), printed]].concat());
 }

@@ -45,7 +45,7 @@ fn the_rule_never_replaces_someone_elses_block_and_lengthening_it_by_hand_keeps_
     node.says("blocks", 0);
     assert_eq!(node.outcomes("rule run --dry-run", 0), ["would_spend"]);
     assert_eq!(node.outcomes("rule run", 0), ["already_blocked"]);
-    node.says(&format!("block {}", PEER.to_uppercase()), 1);
+    node.says(&format!("block {}", PEER.replace('3', "4").to_uppercase()), 1);
     assert_eq!(host.lock().unwrap().blocks, before);
 
     assert_eq!(node.outcomes(&format!("block {PEER}"), 0), ["blocked"]);

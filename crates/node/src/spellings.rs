@@ -1,0 +1,161 @@
+//! One spelling for each peer and agent.
+//!
+//! A name that differs from a known one only by letter case or Unicode form is that one. Records and index rows
+//! compare names byte for byte, so a name is given its known spelling before it is sealed or looked up.
+
+use std::collections::BTreeMap;
+
+use hindlog_history::{fold_name, match_name};
+use hindlog_store::{Key, Reader, Space, Writer};
+use hindlog_wire::Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::{Name, Peer, Result, browse, halo, judging};
+
+/// Maps a [`Namespace`] and the digest of a folded name to its [`Spellings`].
+const SPELLINGS: Space = Space::state("spelling");
+/// Is present once the names that the store held in format 1 have their rows.
+const COMPLETE: Space = Space::state("spelled");
+
+/// Peers and agents are named apart. Referees and the peers that serve actions share their names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Namespace {
+    Peer = 1,
+    Agent = 2,
+}
+
+/// The spellings of one folded name.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Spellings {
+    /// The spelling that was seen first. There are more only if format 1 or an imported ledger held several, and
+    /// those stay apart.
+    names: Vec<String>,
+    /// Other spellings in records whose text this node does not choose: a block found on the host, or a verdict that
+    /// someone else asked for.
+    aliases: Vec<String>,
+}
+
+impl Spellings {
+    fn resolve(&self, given: &str) -> String {
+        let known = match_name(given, self.names.iter().map(String::as_str)).unwrap_or(given);
+        if self.names.len() > 1 && known != given {
+            log::warn!("{given:?} is taken for {known:?}; this log keeps these names apart: {:?}", self.names);
+        }
+        known.into()
+    }
+
+    fn holds(&self, name: &str) -> bool {
+        self.names.iter().chain(&self.aliases).any(|held| held == name)
+    }
+}
+
+impl Namespace {
+    /// Returns the known spelling of `given`, or `given` itself if the name is new.
+    pub fn resolve(self, log: &Reader<'_>, given: &str) -> Result<String> {
+        Ok(self.load(log, given)?.resolve(given))
+    }
+
+    /// Returns the known spelling of `given`, followed by the other spellings that records hold for it.
+    pub fn with_aliases(self, log: &Reader<'_>, given: &str) -> Result<Vec<String>> {
+        let spellings = self.load(log, given)?;
+        Ok([spellings.resolve(given)].into_iter().chain(spellings.aliases).collect())
+    }
+
+    /// Whether any record has named `given`, in any spelling.
+    pub fn is_known(self, log: &Reader<'_>, given: &str) -> Result<bool> {
+        Ok(!self.load(log, given)?.names.is_empty())
+    }
+
+    /// Returns the spelling to seal for `given`. A new name becomes known as it is given.
+    pub fn claim(self, log: &Writer<'_>, given: &str) -> Result<String> {
+        let spellings = self.load_for_writing(log, given)?;
+        let name = spellings.resolve(given);
+        self.add(log, spellings, &name)?;
+        Ok(name)
+    }
+
+    /// Notes that a record holds exactly `name`.
+    pub fn note(self, log: &Writer<'_>, name: &str) -> Result<()> {
+        self.add(log, self.load_for_writing(log, name)?, name)
+    }
+
+    /// Makes `name` a name of its own, even if a known one differs from it only by case or form.
+    pub fn keep_apart(self, log: &Writer<'_>, name: &str) -> Result<()> {
+        let mut spellings = self.load_for_writing(log, name)?;
+        if !spellings.holds(name) {
+            spellings.names.push(name.into());
+            log.put_json(&self.key(&fold_name(name)), &spellings)?;
+        }
+        Ok(())
+    }
+
+    fn add(self, log: &Writer<'_>, mut spellings: Spellings, name: &str) -> Result<()> {
+        if spellings.holds(name) {
+            return Ok(());
+        }
+        if spellings.names.is_empty() {
+            spellings.names.push(name.into());
+        } else {
+            spellings.aliases.push(name.into());
+        }
+        Ok(log.put_json(&self.key(&fold_name(name)), &spellings)?)
+    }
+
+    fn load(self, log: &Reader<'_>, given: &str) -> Result<Spellings> {
+        let folded = fold_name(given);
+        match log.get_json(&self.key(&folded))? {
+            Some(spellings) => Ok(spellings),
+            None if log.get(&COMPLETE.key())?.is_some() => Ok(Spellings::default()),
+            None => Ok(self.of_format_1(log)?.remove(&folded).unwrap_or_default()),
+        }
+    }
+
+    fn load_for_writing(self, log: &Writer<'_>, given: &str) -> Result<Spellings> {
+        match log.get_json(&self.key(&fold_name(given)))? {
+            Some(spellings) => Ok(spellings),
+            None => {
+                complete(log)?;
+                self.load(log, given)
+            }
+        }
+    }
+
+    /// Gathers the names from the index, by folded name. The cost grows with the number of names, not of records.
+    fn of_format_1(self, log: &Reader<'_>) -> Result<BTreeMap<String, Spellings>> {
+        let held = match self {
+            Self::Agent => halo::agents_in_order(log)?.into_iter().map(|agent| agent.name).collect(),
+            Self::Peer => {
+                let on_file = Peer::all(log)?.into_iter().map(|peer| peer.name.to_string()).collect();
+                // Format 1 holds a control character in a peer's name as it was given. A name spells it out.
+                let served = browse::serving_peers(log)?.into_iter().filter_map(|peer| Name::captured(&peer).ok());
+                [served.map(|name| name.to_string()).collect(), on_file, judging::named_peers(log)?].concat()
+            }
+        };
+        let mut by_folded = BTreeMap::<String, Spellings>::new();
+        for name in held {
+            let spellings = by_folded.entry(fold_name(&name)).or_default();
+            if !spellings.holds(&name) {
+                spellings.names.push(name);
+            }
+        }
+        Ok(by_folded)
+    }
+
+    /// Folding can make a name many times longer, so the key holds a digest.
+    fn key(self, folded: &str) -> Key {
+        SPELLINGS.key().bytes(&[self as u8]).digest(Digest::of(folded))
+    }
+}
+
+/// Writes the rows of the names that the store held in format 1, unless that is done.
+fn complete(log: &Writer<'_>) -> Result<()> {
+    if log.get(&COMPLETE.key())?.is_some() {
+        return Ok(());
+    }
+    for namespace in [Namespace::Peer, Namespace::Agent] {
+        for (folded, spellings) in namespace.of_format_1(log)? {
+            log.put_json(&namespace.key(&folded), &spellings)?;
+        }
+    }
+    Ok(log.put(&COMPLETE.key(), &[])?)
+}
