@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use clap::Args;
-use hindlog_evidence_request::Encoding;
+use hindlog_evidence_request::{Encoding, RequestMessage};
 
+use crate::output::message;
 use crate::{Context, Exit, Outcome};
 use hindlog::{Answering, Node};
 
@@ -29,6 +30,10 @@ impl Answer {
         let answering = if self.no_checkpoint { Answering::Unattended } else { Answering::Fresh };
         let encoding = Encoding::of(&request);
         context.out.message_bytes(&node.answer(&request, encoding, answering)?.bytes);
+        // The signed refusal has only a reason code, which does not tell the request's author what to change.
+        if let Err(cause) = RequestMessage::read(&request, encoding).parse() {
+            message(format_args!("the reply is a refusal, as the request cannot be read: {cause}"));
+        }
         Ok(Exit::Done)
     }
 }

@@ -1,17 +1,13 @@
 //! What every command is given: the global options, and where to print.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hindlog_wire::Timestamp;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::output::Output;
-use hindlog::input::{Document, Documents};
 use hindlog::{Clock, Location, Node, Progress, Result};
-
-/// A commit takes no more of a file once it has this much.
-const BYTES_PER_COMMIT: usize = 16 << 20;
 
 pub struct Context {
     store: Option<PathBuf>,
@@ -75,38 +71,6 @@ impl Context {
     pub fn results(&mut self) -> &mut Output {
         self.bar.finish_and_clear();
         &mut self.out
-    }
-
-    /// Reads the documents of `path` and seals them in groups that never wait for more input. `seal` prints what it
-    /// sealed. A bad line in a regular file stops everything before it starts; in a stream, the lines before it stand.
-    /// Other writers wait for a whole group, so `most` is about as many lines as take a second.
-    pub fn seal_lines<T>(
-        &mut self,
-        path: &Path,
-        most: usize,
-        read: impl Fn(&Document) -> Result<T>,
-        mut seal: impl FnMut(Vec<T>, &mut Output) -> Result<()>,
-    ) -> Result<()> {
-        let is_file = path.is_file() && path != Path::new("-");
-        if is_file {
-            Documents::new(hindlog::input::open(path)?).try_for_each(|document| read(&document?).map(drop))?;
-        }
-        let mut documents = Documents::new(hindlog::input::open(path)?);
-        loop {
-            let batch =
-                if is_file { documents.next_within(most, BYTES_PER_COMMIT) } else { documents.next_batch(most) };
-            let mut group = Vec::new();
-            let fault = batch.into_iter().try_for_each(|document| {
-                group.push(read(&document?)?);
-                Ok(())
-            });
-            if group.is_empty() {
-                return fault;
-            }
-            seal(group, &mut self.out)?;
-            self.out.flush();
-            fault?;
-        }
     }
 
     pub fn finish(self) -> io::Result<()> {

@@ -33,8 +33,9 @@ impl Tone {
 pub struct Output {
     /// Whether the user asked for JSON.
     pub json: bool,
+    /// Whether standard output is a terminal.
+    pub is_terminal: bool,
     stdout: BufWriter<Stdout>,
-    is_terminal: bool,
     failed: Option<io::Error>,
 }
 

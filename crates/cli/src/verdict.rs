@@ -6,12 +6,13 @@ use clap::Subcommand;
 use hindlog_history::{AskDocument, AskError, Ruling, Source as Came};
 
 use crate::failure::usage;
+use crate::flags::{OrBlank, or_blank};
+use crate::lines::{self, Refusals};
 use crate::output::{Output, message};
 use crate::{Context, Exit, Outcome, routing};
-use hindlog::input::{self, Document, Documents, Source};
+use hindlog::input::{self, Documents, Source};
+use hindlog::intake::{Deliveries, Judgments};
 use hindlog::{About, Error, Judgment, Name, Shown, TakenVerdict};
-
-const LINES_PER_COMMIT: usize = 4096;
 
 /// Ask for, issue, receive and record verdicts on peers' work
 #[derive(Subcommand)]
@@ -57,18 +58,18 @@ pub enum Verdict {
   hindlog verdict record --about provider-a=3f9a1c07 --ruling contradicted
   hindlog verdict record results.jsonl")]
     Record {
-        /// JSON Lines of {"peer", "record", "ruling"}; - is standard input
+        /// JSON Lines of {"peer", "record", "ruling"}, or CSV with those columns; - is standard input
         #[arg(required_unless_present = "about", conflicts_with_all = ["about", "ruling", "model"])]
         file: Option<PathBuf>,
         /// A record, and the peer whose work it shows; give it twice to compare two
         #[arg(long, value_name = "PEER=RECORD", requires = "ruling")]
         about: Vec<About>,
-        /// corroborated, inconclusive, not_comparable or contradicted:PEER
+        /// corroborated, inconclusive, not_comparable or contradicted:PEER; or pass or fail
         #[arg(long)]
         ruling: Option<String>,
         /// The model to count it under [default: the record's]
-        #[arg(long)]
-        model: Option<Name>,
+        #[arg(long, value_parser = or_blank::<Name>)]
+        model: Option<OrBlank<Name>>,
     },
 }
 
@@ -91,24 +92,24 @@ impl Verdict {
             }
             Self::Receive { file } => {
                 let mut any = false;
-                let read = |line: &Document| input::line(line, |delivery| node.check_delivery(delivery));
-                context.seal_lines(&file, LINES_PER_COMMIT, read, |verdicts, out| {
-                    any = true;
-                    node.receive_verdicts(&verdicts).map(|taken| print(out, &taken))
-                })?;
-                if !any {
-                    return Err(usage(format!("{}: it holds no delivery", input::open(&file)?.name)));
+                let exit =
+                    lines::seal(Deliveries(&node), &file, Refusals::Reported, &mut context.out, |out, taken| {
+                        any = true;
+                        print(out, taken);
+                    })?;
+                if exit == Exit::Done && !any {
+                    return Err(usage(format!("{}: it holds no delivery", input::name(&file))));
                 }
+                return Ok(exit);
             }
             Self::Record { file: Some(file), .. } => {
-                let read = |line: &Document| input::line(line, |line| node.check_judgment(&Judgment::from_json(line)?));
-                context.seal_lines(&file, LINES_PER_COMMIT, read, |ready, out| {
-                    node.record_verdicts(&ready).map(|t| print(out, &t))
-                })?;
+                return lines::seal(Judgments(&node), &file, Refusals::Answered, &mut context.out, print);
             }
             Self::Record { file: None, about, ruling, model } => {
-                let ready = node.check_judgment(&Judgment { about, ruling: ruling.unwrap_or_default(), model })?;
-                print(&mut context.out, &node.record_verdicts(&[ready])?);
+                let judgment = Judgment { about, ruling: ruling.unwrap_or_default(), model: model.flatten() };
+                for taken in node.record_verdicts(&[node.check_judgment(&judgment)?])? {
+                    print(&mut context.out, &taken);
+                }
             }
         }
         Ok(Exit::Done)
@@ -124,25 +125,23 @@ fn read_ask(source: Source) -> anyhow::Result<AskDocument> {
     Ok(input::line(&document, |ask| AskDocument::check(ask).map_err(fault))?)
 }
 
-fn print(out: &mut Output, taken: &[TakenVerdict]) {
-    for taken in taken {
-        out.result(taken, |out, TakenVerdict { record, verdict, outcomes }| {
-            let fate = match verdict.not_counted {
-                Some(reason) => format!("not counted: {}", reason.explanation()),
-                None if record.repeated => "held already".into(),
-                None => "counted".into(),
-            };
-            let id = verdict.verdict_capsule_id;
-            let ruling = &verdict.ruling;
-            let referee = &verdict.referee;
-            out.line(format_args!("verdict {id:.12} by {referee}, {ruling}: {fate}"));
-            for acted in outcomes {
-                out.line(routing::sentence(acted));
-            }
-        });
-        if out.json {
-            routing::warn_of_trouble(&taken.outcomes);
+fn print(out: &mut Output, taken: &TakenVerdict) {
+    out.result(taken, |out, TakenVerdict { record, verdict, outcomes }| {
+        let fate = match verdict.not_counted {
+            Some(reason) => format!("not counted: {}", reason.explanation()),
+            None if record.repeated => "held already".into(),
+            None => "counted".into(),
+        };
+        let id = verdict.verdict_capsule_id;
+        let ruling = &verdict.ruling;
+        let referee = &verdict.referee;
+        out.line(format_args!("verdict {id:.12} by {referee}, {ruling}: {fate}"));
+        for acted in outcomes {
+            out.line(routing::sentence(acted));
         }
+    });
+    if out.json {
+        routing::warn_of_trouble(&taken.outcomes);
     }
 }
 

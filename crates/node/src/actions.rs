@@ -1,25 +1,23 @@
 //! Sealing what the node did.
 
-use hindlog_capsule::disclosure::Field;
 use hindlog_capsule::{ActionType, Artifact, CitationPurpose, Reference};
 use hindlog_evidence_layer::{Description, EpistemicType};
-use hindlog_store::{Record, Space, Writer};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::input::{self, Typed};
+use crate::payloads::PAYLOADS;
 use crate::private::Private;
+use crate::retries::{self, Attempt, Earlier};
 use crate::sealing::{Recorded, Sealer};
-use crate::{Name, Node, OpaqueKey, Result, input, record_types};
+use crate::{Name, Node, OpaqueKey, Result, record_types};
 
 /// The private value that holds the peer's name.
 pub(crate) const PEER: &str = "peer";
 /// The member that commits to the peer's name.
 const PEER_DIGEST: &str = "peer_digest";
-const ONCE: &str = "once";
-/// Maps the keyed hash of a retry key to the position of the record that first had the key.
-const FIRST_WITH_KEY: Space = Space::index("once");
 /// A capsule that names a model must name its provider. That would be the peer, whose name is private.
 const PROVIDER: &str = "undisclosed";
 
@@ -29,8 +27,8 @@ const PROVIDER: &str = "undisclosed";
 /// use hindlog::Action;
 ///
 /// let chat = Action { peer: Some("provider-a".parse()?), output: Some(42.into()), ..Action::new("chat".parse()?) };
-/// let line = hindlog::wire::json::parse(br#"{"action": "chat", "peer": "provider-a", "output": 42}"#)?;
-/// assert_eq!(Action::from_json(line)?, chat);
+/// let line = hindlog::wire::json::parse_captured(br#"{"action": "chat", "peer": "provider-a", "output": 42}"#)?;
+/// assert_eq!(Action::from_json(line)?.value, chat);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -54,8 +52,8 @@ pub struct Action {
     /// Whether the store keeps the payloads in its private table. Otherwise it keeps only their nonces.
     #[serde(default)]
     pub keep: bool,
-    /// A unique key that makes a retry safe: a second action with this key seals nothing. The store keeps only a keyed
-    /// hash of the key.
+    /// A unique key that makes a retry safe: the same action with the same key seals nothing more. Another action with
+    /// this key is sealed, and the reply says that the key was reused. The store keeps only a keyed hash of the key.
     #[schemars(with = "Option<String>")]
     pub once: Option<OpaqueKey>,
     /// The key by which a `correlation` request finds the record. The record shows it in clear, so make it random.
@@ -82,14 +80,15 @@ impl Action {
         }
     }
 
-    /// Reads a JSON object with this type's members, of which only `action` is required.
-    pub fn from_json(mut line: Value) -> Result<Self> {
+    /// Reads a JSON object with this type's members, of which only `action` is required, and returns the names of any
+    /// other members. A payload that is null or empty is a payload like any other.
+    pub fn from_json(mut line: Value) -> Result<Typed<Self>> {
         // The payloads bypass serde, which would lose the exact text of their numbers.
-        let mut take = |name| line.as_object_mut()?.remove(name).filter(|payload| !payload.is_null());
+        let mut take = |name| line.as_object_mut()?.remove(name);
         let input = take("input");
         let output = take("output");
         input.iter().chain(&output).try_for_each(Private::check_depth)?;
-        Ok(Self { input, output, ..input::typed(&line)?.strict()? })
+        input::typed(&line)?.try_map(|action| Ok(Self { input, output, ..action }))
     }
 }
 
@@ -100,45 +99,65 @@ struct Committed {
     correlation: Option<OpaqueKey>,
     cites: Option<Digest>,
     digests: Vec<(&'static str, Digest)>,
+    /// Holds the payloads even if they are not to be kept, so that they can be compared with an earlier record's.
     private: Private,
+    keep: bool,
+    /// The keyed hash of the retry key.
+    once: Option<Digest>,
 }
 
 impl Node {
     /// Seals one action, and returns once it is durable.
     pub fn record(&self, action: Action) -> Result<Recorded> {
         let action = self.commit_to(action)?;
-        self.write(|log| log.seal_action(action))
+        self.write(|log| log.seal_action(self, action))
     }
 
     /// Seals several actions in order with one sync: all of them, or none.
     pub fn record_all(&self, actions: impl IntoIterator<Item = Action>) -> Result<Vec<Recorded>> {
         let actions: Vec<_> = actions.into_iter().map(|action| self.commit_to(action)).collect::<Result<_>>()?;
-        self.write(|log| actions.into_iter().map(|action| log.seal_action(action)).collect())
+        self.write(|log| actions.into_iter().map(|action| log.seal_action(self, action)).collect())
     }
 
     fn commit_to(&self, action: Action) -> Result<Committed> {
         let Action { name, input, output, peer, model, keep, once, correlation, cites } = action;
         let mut private = Private::default();
         let mut digests = Vec::new();
-        for (field, payload) in [(Field::AgentInput, input), (Field::AgentOutput, output)] {
+        for (field, payload) in PAYLOADS.into_iter().zip([input, output]) {
             let Some(payload) = payload else { continue };
-            digests.push((field.digest_member(), private.commit(field.as_str(), payload, keep)?));
+            digests.push((field.digest_member(), private.commit(field.as_str(), payload, true)?));
         }
         if let Some(peer) = peer {
             digests.push((PEER_DIGEST, private.commit(PEER, (*peer).into(), true)?));
         }
-        private.0.insert_some(ONCE, once.map(|key| self.keyed(ONCE, key.as_str())));
-        Ok(Committed { name, model, correlation, cites, digests, private })
+        let once = once.map(|key| self.hash_retry_key(&key));
+        Ok(Committed { name, model, correlation, cites, digests, private, keep, once })
     }
 }
 
 impl Sealer<'_, '_> {
-    fn seal_action(&mut self, action: Committed) -> Result<Recorded> {
-        let Committed { name, model, correlation, cites, digests, private } = action;
-        if let Some(key) = private.0[ONCE].as_digest()
-            && let Some(seq) = self.get_json(&FIRST_WITH_KEY.key().digest(key))?
-        {
-            return Recorded::earlier(self, seq);
+    fn seal_action(&mut self, node: &Node, action: Committed) -> Result<Recorded> {
+        let Committed { name, model, correlation, cites, digests, mut private, keep, once } = action;
+        let mut key_reused = false;
+        if let Some(key) = once {
+            let attempt = Attempt {
+                name: &name,
+                model: model.as_ref(),
+                correlation: correlation.as_ref(),
+                cites,
+                private: &private,
+            };
+            match node.find_earlier(self, key, &attempt)? {
+                Earlier::Same(record) => return Ok(record),
+                Earlier::None => retries::mark_first(&mut private, key),
+                Earlier::Other(fingerprints) => {
+                    retries::mark_reuse(&mut private, fingerprints);
+                    key_reused = true;
+                }
+            }
+        }
+        if !keep {
+            PAYLOADS.iter().for_each(|field| private.forget(field.as_str()));
         }
         let mut capsule = self.capsule(&name, ActionType::Fyi)?;
         if let Some(model) = model {
@@ -153,13 +172,6 @@ impl Sealer<'_, '_> {
         }
         let mut about = Description::new(record_types::ACTION, EpistemicType::ProducerClaim);
         about.subject_ref = correlation.map(|key| key.to_string());
-        Ok(Recorded::from(&self.seal(capsule, about, &private)?))
-    }
-}
-
-pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
-    match private.0[ONCE].as_digest() {
-        Some(key) => Ok(log.put_json(&FIRST_WITH_KEY.key().digest(key), &record.seq)?),
-        None => Ok(()),
+        Ok(Recorded { key_reused, ..Recorded::from(&self.seal(capsule, about, &private)?) })
     }
 }

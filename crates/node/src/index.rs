@@ -4,7 +4,7 @@ use hindlog_store::{Origin, Reader, Record, Scratch, Writer};
 
 use crate::Result;
 use crate::private::Private;
-use crate::{Node, actions, browse, deals, exchange, judging, payloads, peers, witness};
+use crate::{Node, browse, deals, exchange, judging, payloads, peers, retries, witness};
 use hindlog_history::Fact;
 
 impl Node {
@@ -31,7 +31,7 @@ impl Node {
         witness::index(log, record)?;
         payloads::index(log, record)?;
         deals::index(log, record, private)?;
-        actions::index(log, record, private)
+        retries::index(log, record, private)
     }
 
     /// Rebuilds the tree and every index from the records, and returns the number of leaves. A block whose salt is lost

@@ -11,12 +11,12 @@ use serde::Serialize;
 use crate::lookup::find;
 use crate::private::Private;
 use crate::{Error, IdPrefix, Refused, Result};
-use crate::{Node, Recorded, deals};
+use crate::{Node, Recorded, deals, retries};
 use hindlog_halo_analysis::sealed;
 
 /// Has a row for each record whose originals were erased, keyed by its id.
 const ERASED: Space = Space::index("erased");
-const PAYLOADS: [Field; 2] = [Field::AgentInput, Field::AgentOutput];
+pub(crate) const PAYLOADS: [Field; 2] = [Field::AgentInput, Field::AgentOutput];
 /// The originals besides payloads that can be erased. No index row may depend on one. A peer's name cannot be
 /// erased, because verdicts and blocks rest on it.
 const TEXTS: [&str; 5] = [deals::NOTE, deals::PARTY, sealed::SUMMARY, sealed::TARGET, "reason"];
@@ -36,7 +36,7 @@ impl Node {
         self.write(|log| {
             let record = find(log, id)?;
             let private = Private::load(log, record.seq)?;
-            let committed = PAYLOADS.into_iter().filter(|field| commits_to(&record, *field));
+            let committed = PAYLOADS.into_iter().filter(|field| commitment(&record, *field).is_some());
             let (shown, withheld): (Vec<_>, Vec<_>) = committed
                 .partition(|field| only.is_none_or(|only| only == *field) && is_kept(&private, field.as_str()));
             if shown.is_empty() {
@@ -77,6 +77,7 @@ impl Node {
                     let capsule = log.capsule(Lifecycle::RECORD_TYPE, ActionType::Decide)?;
                     log.seal(capsule, change.describe(record.id), &Private::default())?;
                 }
+                retries::erase_fingerprint(log, &record, &mut private)?;
                 private.save(log, record.seq)?;
                 Ok(Erased { id: record.id, erased })
             };
@@ -123,8 +124,9 @@ fn originals(private: &Private) -> Vec<&'static str> {
     PAYLOADS.map(Field::as_str).into_iter().chain(TEXTS).filter(|name| is_kept(private, name)).collect()
 }
 
-fn commits_to(record: &Record, field: Field) -> bool {
-    hindlog_capsule::compute_attestation(&record.value).get(field.digest_member()).is_some()
+/// The record's commitment to a payload, if it has that payload.
+pub(crate) fn commitment(record: &Record, field: Field) -> Option<&Value> {
+    hindlog_capsule::compute_attestation(&record.value).get(field.digest_member())
 }
 
 fn is_kept(private: &Private, name: &str) -> bool {

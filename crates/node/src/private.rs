@@ -25,13 +25,26 @@ impl Private {
     pub fn commit(&mut self, name: &str, mut value: Value, keep: bool) -> Result<Digest> {
         Self::check_depth(&value)?;
         make_exact(&mut value);
-        let mut opening = object! { "nonce" => hex::encode(random::<32>()?), "value" => value };
+        let opening = object! { "nonce" => hex::encode(random::<32>()?), "value" => value };
         let digest = opening.digest().map_err(Error::invalid)?;
+        self.0.insert(name, opening);
         if !keep {
+            self.forget(name);
+        }
+        Ok(digest)
+    }
+
+    /// Drops the original behind the commitment `name`, and keeps its nonce.
+    pub fn forget(&mut self, name: &str) {
+        if let Some(opening) = self.0.get_mut(name).and_then(Value::as_object_mut) {
             opening.remove("value");
         }
-        self.0.insert(name, opening);
-        Ok(digest)
+    }
+
+    /// Returns the commitment that `value` would have had under the nonce of `name`. `None` if the nonce is erased.
+    pub fn recommit(&self, name: &str, value: &Value) -> Result<Option<Digest>> {
+        let Some(nonce) = self.0[name].get("nonce") else { return Ok(None) };
+        object! { "nonce" => nonce.clone(), "value" => value.clone() }.digest().map(Some).map_err(Error::invalid)
     }
 
     /// Fails if `value` is nested too deeply to be committed to.

@@ -28,18 +28,24 @@ pub struct Recorded {
     /// Whether the log held the record already, so that nothing was sealed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub repeated: bool,
+    /// Whether the record is new although its retry key had been used, because the content differs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub key_reused: bool,
+    /// Whether the call was taken for a repeat without comparing its payloads, because the record's were erased.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub payloads_erased: bool,
 }
 
 impl Recorded {
     /// The reply to a call that repeats the record at `seq`.
     pub(crate) fn earlier(log: &Reader<'_>, seq: u64) -> Result<Self> {
-        Ok(Self { id: log.entry(seq)?.id, seq, repeated: true })
+        Ok(Self { id: log.entry(seq)?.id, seq, repeated: true, key_reused: false, payloads_erased: false })
     }
 }
 
 impl From<&Record> for Recorded {
     fn from(record: &Record) -> Self {
-        Self { id: record.id, seq: record.seq, repeated: false }
+        Self { id: record.id, seq: record.seq, repeated: false, key_reused: false, payloads_erased: false }
     }
 }
 

@@ -1,20 +1,17 @@
 //! `halo log` and `halo retract`.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use hindlog_halo_analysis::{EventId, Form, Governance, Kind, MadeBy, Submission, Trigger, agent_name, trim};
+use hindlog_halo_analysis::{EventId, Form, Governance, Kind, MadeBy, Submission, Trigger};
 
-use crate::output::{Output, message};
+use crate::flags::{OrBlank, or_blank};
+use crate::lines::{self, Refusals};
+use crate::output::Output;
 use crate::{Context, Exit, Outcome};
-use hindlog::input::{self, Document, Documents};
-use hindlog::{HaloDraft, IdPrefix, LocalIds, Logged, Node, OpaqueKey, Result};
-
-const LINES_PER_COMMIT: usize = 16_384;
-
-/// The most warnings that are printed. Each is printed once.
-const MAX_WARNINGS: usize = 20;
+use hindlog::input::Remarks;
+use hindlog::intake::Events;
+use hindlog::{HaloDraft, IdPrefix, Logged, OpaqueKey};
 
 /// Seal one event, or a file of them, and print each event's id once it is durable
 ///
@@ -74,8 +71,8 @@ struct One {
     #[arg(long, value_name = "RECORD,...", value_delimiter = ',')]
     cites: Vec<IdPrefix>,
     /// Make a retry safe: a repeated KEY seals nothing and prints the first event
-    #[arg(long, value_name = "KEY")]
-    once: Option<OpaqueKey>,
+    #[arg(long, value_name = "KEY", value_parser = or_blank::<OpaqueKey>)]
+    once: Option<OrBlank<OpaqueKey>>,
 }
 
 impl One {
@@ -86,7 +83,7 @@ impl One {
             Submission { uses, trigger, form, about, target, made_by, governance, ..Submission::new(kind?, summary?) };
         let mut draft = HaloDraft::from(event);
         draft.cites = cites;
-        draft.once = once;
+        draft.once = once.flatten();
         Some(draft)
     }
 }
@@ -94,53 +91,17 @@ impl One {
 impl Log {
     pub fn run(self, context: &mut Context) -> Outcome {
         let Self { file, agent, session, one } = self;
-        let with_defaults = |mut draft: HaloDraft| {
-            draft.event.agent = agent_name([&*draft.event.agent, &agent]).into();
-            if trim(&draft.event.session).is_empty() {
-                draft.event.session.clone_from(&session);
-            }
-            draft
+        let node = context.node()?;
+        let remarks = Remarks::default();
+        let print = |out: &mut Output, logged: &Logged| {
+            out.result(logged, |out, logged| out.line(logged.id));
+            logged.warnings.iter().for_each(|warning| remarks.warn(&logged.id, warning));
         };
-        let mut logger = Logger { node: context.node()?, ids: LocalIds::default(), warned: HashSet::new() };
         if let Some(draft) = one.draft() {
-            logger.log(&[with_defaults(draft)], &mut context.out)?;
+            print(&mut context.out, &node.halo().log_one(&draft.with_defaults(&agent, &session))?);
         }
         let Some(file) = file else { return Ok(Exit::Done) };
-        let read = |line: &Document| {
-            let mut draft = with_defaults(input::line(line, HaloDraft::from_json)?);
-            draft.place = Some(line.place.to_string());
-            Ok(draft)
-        };
-        if file.is_file() && file != Path::new("-") {
-            logger.node.halo().rehearse(Documents::new(hindlog::input::open(&file)?).map(|line| read(&line?)))?;
-        }
-        context.seal_lines(&file, LINES_PER_COMMIT, read, |drafts, out| match logger.log(&drafts, out) {
-            // In a stream, the lines before a bad one stand, however they were grouped.
-            Err(error) if error.is_bad_input() => drafts.chunks(1).try_for_each(|one| logger.log(one, out)),
-            done => done,
-        })?;
-        Ok(Exit::Done)
-    }
-}
-
-struct Logger {
-    node: Node,
-    ids: LocalIds,
-    warned: HashSet<String>,
-}
-
-impl Logger {
-    fn log(&mut self, drafts: &[HaloDraft], out: &mut Output) -> Result<()> {
-        for logged in self.node.halo().log(drafts, &mut self.ids)? {
-            out.result(&logged, |out, logged| out.line(logged.id));
-            let Logged { id, warnings, .. } = logged;
-            for warning in warnings {
-                if self.warned.len() < MAX_WARNINGS && self.warned.insert(warning.clone()) {
-                    message(format_args!("{id}: {warning}"));
-                }
-            }
-        }
-        Ok(())
+        lines::seal(Events::new(&node, &agent, &session), &file, Refusals::Answered, &mut context.out, print)
     }
 }
 

@@ -13,6 +13,7 @@ use hindlog_halo_analysis::Scope;
 
 use crate::failure::usage;
 use crate::{Context, Outcome};
+use hindlog::input::Remarks;
 use hindlog::{HaloSource, Moment};
 
 /// Log the steps of an agent's loop, and see how far the loop closes
@@ -53,7 +54,7 @@ struct SourceFlag {
 impl SourceFlag {
     fn open(&self, context: &Context) -> Result<HaloSource> {
         match &self.db {
-            Some(path) => Ok(HaloSource::File(path.clone(), context.progress())),
+            Some(path) => Ok(HaloSource::File(path.clone(), context.progress(), Remarks::default())),
             None => Ok(context.node()?.into()),
         }
     }

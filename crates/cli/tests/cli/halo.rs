@@ -130,7 +130,7 @@ fn an_import_takes_what_is_new_and_refuses_a_clash_whole() {
         ("no milk", "with milk", 1, "line 3: this store has another event with the id e2"),
         (r#"["e7"]"#, r#"["e9"]"#, 2, "line 9: e8 cites e9, which does not come before it"),
         (r#""id":"e8""#, r#""id":"e7""#, 2, "line 9: e7 appears twice"),
-        (r#""revise""#, r#""rethink""#, 2, "line 8: not a HALO event: unknown variant `rethink`"),
+        (r#""revise""#, r#""rethink""#, 2, "line 8: `kind`: \"rethink\" is not one of"),
     ] {
         let error = sandbox.pipe(&["import", "-"], LOOP.replace(from, to)).error_line(code);
         assert!(error.contains(cause), "{error}");
@@ -157,13 +157,16 @@ fn a_logged_trace_keeps_its_links_under_new_ids() {
 }
 
 #[test]
-fn a_bad_link_stops_a_file_before_it_starts_and_a_stream_at_its_line() {
+fn a_bad_link_stops_a_file_before_it_starts_and_costs_a_stream_only_its_line() {
     let (sandbox, bad) = (Sandbox::with_store("node"), LOOP.replace(r#"["e4"]"#, r#"["e40"]"#));
     sandbox.write("bad.jsonl", &bad);
     let error = sandbox.run(&["halo", "log", "bad.jsonl"]).error_line(2);
     assert_eq!(error, r#"hindlog: bad.jsonl, line 6: uses names no event of this agent: ["e40"]"#);
     assert_eq!(sandbox.json(&["status"], 0)["records"], 0);
-    assert_eq!(sandbox.pipe(&["halo", "log", "-"], bad).expect(2).stdout, "e1\ne2\ne3\ne4\n");
+    let refused = r#"error: standard input, line 6: uses names no event of this agent: ["e40"]"#;
+    let answers = sandbox.pipe(&["halo", "log", "-"], bad).expect(2).stdout;
+    assert_eq!(Vec::from_iter(answers.lines()), ["e1", "e2", "e3", "e4", refused, "e5", "e6", "e7"]);
+    assert_eq!(sandbox.json(&["halo", "report"], 0)["chain"], json!(["e4", "e5", "e6", "e7"]));
 }
 
 #[test]

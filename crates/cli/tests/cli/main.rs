@@ -2,6 +2,7 @@
 
 mod answering;
 mod asking;
+mod capture;
 mod conformance;
 mod deals;
 mod destinations;
@@ -21,12 +22,16 @@ mod peers;
 mod postgres;
 mod receipts;
 mod recording;
+mod results;
+mod retries;
 mod routing;
 mod servers;
 mod serving;
 mod stored;
+mod streams;
 mod support;
 mod tour;
+mod traces;
 mod transport;
 mod verdicts;
 mod witnesses;

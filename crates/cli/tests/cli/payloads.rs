@@ -33,7 +33,7 @@ fn proofs_keep_working_after_an_erasure() {
     assert_eq!(node.record_types().iter().filter(|name| *name == "lifecycle").count(), 1);
     node.run(&["verify"]).expect(0);
     node.run(&["reindex"]).expect(0);
-    assert_eq!(node.record(&["--once", "k"]), id);
+    assert_eq!(node.record(&["--keep", "--input", "\"a secret\"", "--peer", "provider-a", "--once", "k"]), id);
     node.run(&["verify"]).expect(0);
 }
 

@@ -38,29 +38,6 @@ fn payloads_and_peers_enter_only_as_commitments() {
 }
 
 #[test]
-fn a_repeated_key_gives_the_first_record_also_after_a_reindex() {
-    let sandbox = Sandbox::with_store("node");
-    let first = sandbox.record(&["--once", "request-1"]);
-    sandbox.run(&["reindex"]).expect(0);
-    let lines = "{\"action\":\"a\",\"once\":\"request-1\"}\n{\"action\":\"a\",\"once\":\"2\"}\n{\"action\":\"a\",\"once\":\"2\"}";
-    let printed = sandbox.pipe(&["record", "-"], lines).expect(0).stdout;
-    let ids: Vec<_> = printed.lines().collect();
-    assert_eq!((ids[0], ids[1]), (&*first, ids[2]));
-    assert_eq!(sandbox.json(&["verify"], 0)["records"], 2);
-}
-
-#[test]
-fn a_bad_line_stops_a_file_before_it_starts_and_a_stream_where_it_stands() {
-    let sandbox = Sandbox::with_store("node");
-    let lines = "{\"action\":\"a\"}\n\n{\"action\":\"b\",\"ouput\":1}\n{\"action\":\"c\"}\n";
-    sandbox.write("actions.jsonl", lines);
-    insta::assert_snapshot!(sandbox.run(&["record", "actions.jsonl"]).error_line(2));
-    assert_eq!(sandbox.json(&["status"], 0)["records"], 0);
-    assert_eq!(sandbox.pipe(&["record", "-"], lines).expect(2).stdout.lines().count(), 1);
-    assert_eq!(sandbox.json(&["status"], 0)["records"], 1);
-}
-
-#[test]
 fn a_stream_is_answered_line_by_line() {
     let sandbox = Sandbox::with_store("node");
     let mut child =

@@ -26,9 +26,11 @@ fn a_store_of_format_1_opens_whole_and_carries_on() {
     }
     assert_eq!((promises.records.len(), types.len()), (41, 19), "{types:?}");
 
-    let retried = sandbox.json(&["record", "--action", "chat", "--once", "first"], 0);
+    let retry = "record --action chat --once first --peer provider-a --model m --input-text größe?";
+    let retried = sandbox.json(&Vec::from_iter(retry.split(' ')), 0);
     let private = &sandbox.json(&["show", retried["id"].as_str().unwrap()], 0)["private"];
     assert_eq!((&retried["repeated"], &private["agent_input"]["value"]), (&json!(true), &json!("größe?")));
+    assert_eq!(sandbox.json(&["record", "--action", "chat", "--once", "first"], 0)["key_reused"], true);
     assert_eq!(sandbox.contradicted("provider-b"), 2);
     let (choices, _) = sandbox.node().choices(9).unwrap();
     let peers: Vec<_> = choices.into_iter().map(|past| past.opening.unwrap().peer).collect();

@@ -16,6 +16,11 @@ pub fn fixture(path: &str) -> String {
     format!("{}/fixtures/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The path of a file under `tests/inputs/`, which holds inputs as agents and people really write them.
+pub fn input(name: &str) -> String {
+    format!("{}/tests/inputs/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
 /// Commands run with this folder as their working folder, its `store` as their store, and its `state` for heads.
 pub struct Sandbox {
     folder: TempDir,

@@ -43,6 +43,14 @@ pub enum Invalid {
     OverLimit { what: &'static str, most: usize, unit: &'static str },
     #[error("a payload is nested more than {0} levels deep")]
     TooDeep(usize),
+    #[error("neither JSON Lines nor CSV with a header that names the columns {}", .0.join(", "))]
+    NoHeader(&'static [&'static str]),
+    #[error("the header names the column {0:?} twice")]
+    RepeatedColumn(String),
+    #[error("column {0} is not UTF-8 text; save the file as CSV UTF-8")]
+    CellNotUtf8(usize),
+    #[error("column {0} has a value and no header; put double quotes around a value that holds the delimiter")]
+    CellBeyondHeader(usize),
 
     // Values that users type.
     #[error(transparent)]
@@ -171,6 +179,8 @@ pub enum Invalid {
         "{given} would be {stored} here, and links to {link:?}, which this input lacks; drop its `id` to link to a stored event"
     )]
     AmbiguousLink { given: EventId, stored: EventId, link: String },
+    #[error("it links to {0:?}, an earlier line that was refused")]
+    LinkToRefused(String),
     #[error("{0} was retracted; link to the event that replaced it")]
     LinkToRetracted(EventId),
     #[error("there is no event {0}")]
@@ -185,12 +195,12 @@ pub enum Invalid {
     UnknownAgent { name: String, agents: Vec<String> },
     #[error("not a HALO ledger or a JSON trace")]
     NotATrace,
-    #[error("not a HALO event: {0}")]
-    NotAnEvent(String),
-    #[error("not a HALO event: missing field `id`")]
+    #[error("not a HALO event: the member `id` is missing")]
     EventWithoutId,
     #[error("an SQLite ledger cannot be read from a pipe; give its path")]
     LedgerInPipe,
+    #[error("an SQLite ledger cannot be read while gzip has it compressed; unpack it first")]
+    CompressedLedger,
     #[error("not a HALO ledger: {0}")]
     NotAHaloLedger(String),
     #[error(transparent)]

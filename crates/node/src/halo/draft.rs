@@ -1,14 +1,14 @@
 //! An event as a caller offers it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use hindlog_capsule::disclosure::Field;
-use hindlog_halo_analysis::{EventId, Form, Governance, Kind, MadeBy, Submission, Trigger, parse_ts};
+use hindlog_halo_analysis::{EventId, Form, Governance, Kind, MadeBy, Submission, Trigger, agent_name, parse_ts, trim};
 use hindlog_wire::json::{self, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::input::{self, Typed, blank_as_none};
+use crate::input::{self, Typed};
 use crate::{Error, IdPrefix, Invalid, OpaqueKey, Result};
 
 const MAX_TEXT_BYTES: usize = 64 << 10;
@@ -49,13 +49,10 @@ pub struct EventInput {
     #[schemars(with = "Option<String>", extend("enum" = Governance::WORDS))]
     governance: Option<Governance>,
     /// A name, such as a, for later events here to link to
-    #[serde(default, deserialize_with = "blank_as_none")]
     id: Option<String>,
     /// When it happened, as a time with a zone
-    #[serde(default, deserialize_with = "blank_as_none")]
     ts: Option<String>,
     /// A unique key that makes a retry safe: a second call with it adds nothing
-    #[serde(default, deserialize_with = "blank_as_none")]
     #[schemars(with = "Option<String>")]
     once: Option<OpaqueKey>,
     /// The ids of sealed records that it rests on, such as one from history_record
@@ -112,6 +109,7 @@ impl HaloDraft {
         {
             *uses = list;
         }
+        check_ts_is_text(&event)?;
         let Typed { value: given, unknown, .. } = input::typed::<EventInput>(&event)?;
         let event = Submission {
             kind: given.kind,
@@ -135,6 +133,16 @@ impl HaloDraft {
             client: given.client,
             ..event.into()
         })
+    }
+
+    /// Returns this draft with `agent` and `session` in place of any that are blank.
+    #[must_use]
+    pub fn with_defaults(mut self, agent: &str, session: &str) -> Self {
+        self.event.agent = agent_name([&*self.event.agent, agent]).into();
+        if trim(&self.event.session).is_empty() {
+            self.event.session = session.into();
+        }
+        self
     }
 
     pub(super) fn check_limits(&self) -> Result<()> {
@@ -161,9 +169,22 @@ impl HaloDraft {
     }
 }
 
-/// The ids that the store gave to the events of one input, by the names that the input has for them.
+/// The ids that the store gave to the events of one input, by the names that the input has for them; and the names
+/// of the events that were refused.
 #[derive(Clone, Debug, Default)]
-pub struct LocalIds(pub(super) HashMap<String, EventId>);
+pub struct LocalIds(pub(super) HashMap<String, EventId>, HashSet<String>);
+
+impl LocalIds {
+    /// Notes that the event with this name was not sealed. A link to the name is then refused, where it could otherwise
+    /// reach a stored event whose id is spelled the same.
+    pub(crate) fn mark_refused(&mut self, name: &str) {
+        self.1.insert(name.into());
+    }
+
+    fn was_refused(&self, name: &str) -> bool {
+        self.1.contains(name)
+    }
+}
 
 /// Local event ids assigned in the current transaction. Lookups fall back to committed ids.
 pub(super) struct StagedIds<'a> {
@@ -192,6 +213,7 @@ impl StagedIds<'_> {
         for link in event.uses.iter_mut().chain(&mut event.about) {
             match (self.get(link), renumbered) {
                 (Some(known), _) => *link = known.to_string(),
+                (None, _) if self.earlier.was_refused(link) => return Err(Invalid::LinkToRefused(link.clone()).into()),
                 // The input and the store number their events differently, so the link could name an event of either.
                 (None, Some(own)) => {
                     return Err(Invalid::AmbiguousLink { given: own, stored: id, link: link.clone() }.into());
@@ -200,6 +222,14 @@ impl StagedIds<'_> {
             }
         }
         Ok(event)
+    }
+}
+
+/// Fails with the form that is wanted if `ts` is a number, whose unit could only be guessed.
+pub(super) fn check_ts_is_text(event: &Value) -> Result<()> {
+    match event["ts"] {
+        Value::Int(_) | Value::UnsafeInt(_) | Value::Float(_) => Err(Invalid::EventTime.into()),
+        _ => Ok(()),
     }
 }
 

@@ -2,23 +2,21 @@
 
 use std::path::Path;
 
-use hindlog_halo_analysis::{Event, agent_name, trim};
-use hindlog_wire::json;
-use serde::Deserialize;
+use hindlog_halo_analysis::{About, Event, Kind, agent_name, trim};
+use hindlog_wire::json::Value;
 
+use super::draft::check_ts_is_text;
 use super::ledger::Ledger;
-use crate::input::{self, Content, Document, Documents};
+use crate::input::{self, Content, Documents, Remarks, Typed};
 use crate::{Error, Invalid, Progress, Result};
+
+/// What `halo list --json` adds to a stored event. It describes the event's record, and is no part of the event.
+const SEALING_MEMBERS: [&str; 4] = ["record", "position", "imported", "cites"];
 
 pub(crate) enum HaloFile {
     Ledger(Ledger),
     /// JSON Lines, an array, or the object that `halo list --json` prints.
     Trace(Documents),
-}
-
-#[derive(Deserialize)]
-struct Listing {
-    events: Vec<Event>,
 }
 
 impl HaloFile {
@@ -41,13 +39,19 @@ impl HaloFile {
     pub fn holds_events(content: &mut Content) -> bool {
         let Content::Json(documents) = content else { return matches!(content, Content::Sqlite) };
         let Some(Ok(first)) = documents.peek(0) else { return false };
-        let Ok(first) = first.parse() else { return false };
+        let Ok(first) = first.parse_captured() else { return false };
         let has = |member| first.get(member).is_some();
         (has("kind") || has("summary") || has("events")) && !has("capsule_id") && !has("mmr_size")
     }
 
-    /// Passes each event to `take` in order, with its names trimmed. Any error names its place in the file.
-    pub fn for_each(self, progress: &Progress, mut take: impl FnMut(Event) -> Result<()>) -> Result<()> {
+    /// Passes each event to `take` in order, with its names trimmed. Any error names its place in the file, and
+    /// each unknown member is named in one warning.
+    pub fn for_each(
+        self,
+        progress: &Progress,
+        remarks: &Remarks,
+        mut take: impl FnMut(Event) -> Result<()>,
+    ) -> Result<()> {
         let mut seen = 0;
         let mut take = |mut event: Event| {
             if agent_name([&*event.agent]) != event.agent {
@@ -63,29 +67,35 @@ impl HaloFile {
         match self {
             Self::Ledger(ledger) => ledger.for_each(take),
             Self::Trace(mut documents) => documents.try_for_each(|document| {
-                let Document { bytes, place } = document?;
-                let taken = match serde_json::from_slice(&bytes) {
-                    Ok(event) => take(event),
-                    Err(_) if json::parse(&bytes).is_ok_and(|value| value.get("events").is_some()) => {
-                        let listing = serde_json::from_slice::<Listing>(&bytes).map_err(not_an_event);
-                        listing.and_then(|listing| listing.events.into_iter().try_for_each(&mut take))
-                    }
-                    Err(error) => Err(not_an_event(error)),
-                };
-                taken.map_err(|error| error.at(place))
+                let document = document?;
+                let value = document.parse_captured()?;
+                let listed = value["events"].as_array().filter(|_| value.get("kind").is_none());
+                let taken = listed.unwrap_or(std::slice::from_ref(&value)).iter().try_for_each(|event| {
+                    let Typed { value: event, unknown, .. } = read_event(event)?;
+                    remarks.unknown_members(&document.place, &unknown);
+                    take(event)
+                });
+                taken.map_err(|error| error.at(&document.place))
             }),
         }
     }
 }
 
-/// Drops the line and column from serde's message. They count within the document, and not within the file.
-fn not_an_event(error: serde_json::Error) -> Error {
-    let text = error.to_string();
-    let place = format!(" at line {} column {}", error.line(), error.column());
-    let cause = text.strip_suffix(&place).unwrap_or(&text);
-    if cause == "missing field `id`" {
-        Invalid::EventWithoutId.into()
-    } else {
-        Invalid::NotAnEvent(cause.into()).into()
+fn read_event(given: &Value) -> Result<Typed<Event>> {
+    if given.as_object().is_some() && given["id"].is_null() {
+        return Err(Invalid::EventWithoutId.into());
     }
+    check_ts_is_text(given)?;
+    let mut event = input::typed::<Event>(given)?;
+    // HALO's ledgers can hold these two as empty text, and a trace must give the same event as its ledger does.
+    if given["about"] == "" && event.value.kind == Kind::Outcome {
+        event.value.about = Some(About(None));
+    }
+    if event.value.kind == Kind::Revise {
+        event.value.target = given["target"].as_str().map(String::from);
+    }
+    if given.get("position").is_some() {
+        event.unknown.retain(|name| !SEALING_MEMBERS.contains(&&**name));
+    }
+    Ok(event)
 }

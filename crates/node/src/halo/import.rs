@@ -9,6 +9,7 @@ use super::file::HaloFile;
 use super::index::{Indexed, Located};
 use super::record::{Checked, ERASED, Timing};
 use super::stored;
+use crate::input::Remarks;
 use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::{Error, Imported, Node, Refused, Result};
@@ -18,7 +19,7 @@ impl Node {
         self.write(|log| {
             let mut done = Imported::default();
             let mut agents = HashMap::new();
-            file.for_each(&self.progress, |event| {
+            file.for_each(&self.progress, &Remarks::default(), |event| {
                 let entry = agents.entry(event.agent.clone());
                 let (agent, trace) = entry.or_insert_with(|| (self.agent_commitment(&event.agent), Trace::default()));
                 // The trace refuses what no ledger could hold: a repeated id, or a link that points forwards.

@@ -1,6 +1,7 @@
 //! Reads HALO's SQLite ledger without changing it, and without leaving a file beside it.
 
 use std::fs;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags, Row};
 use tempfile::TempDir;
 
+use crate::input::{Source, gzip};
 use crate::{Error, Invalid, Result};
 
 /// The ledger is only appended to, so it is read a page at a time, and a running HALO never waits long for its lock.
@@ -32,7 +34,13 @@ impl Ledger {
         if path == Path::new("-") || !path.is_file() {
             return Err(Invalid::LedgerInPipe.into());
         }
-        let in_wal_mode = crate::input::open(path)?.read_up_to(32)?.get(WRITE_VERSION.0) == Some(&WRITE_VERSION.1);
+        // SQLite reads the bytes as they lie on disk, so these are not unpacked either.
+        let header =
+            Source::new(path.display().to_string(), File::open(path).map_err(Error::file(path))?).read_up_to(32)?;
+        if header.starts_with(&gzip::MAGIC) {
+            return Err(Error::file(path)(Invalid::CompressedLedger));
+        }
+        let in_wal_mode = header.get(WRITE_VERSION.0) == Some(&WRITE_VERSION.1);
         let (connection, scratch) = connect(path, in_wal_mode).map_err(Error::file(path))?;
         Ok(Self { path: path.into(), connection, _scratch: scratch })
     }

@@ -10,6 +10,7 @@ use super::Halo;
 use super::file::HaloFile;
 use super::query::HaloFilter;
 use super::stored::{self, HaloAgent, HaloEvent};
+use crate::input::Remarks;
 use crate::{Error, Invalid, Node, Progress, Result};
 
 /// Where events are read from.
@@ -17,8 +18,9 @@ use crate::{Error, Invalid, Node, Progress, Result};
 pub enum HaloSource {
     /// A store.
     Store(Box<Node>),
-    /// A HALO ledger or a JSON trace, which is never changed; `-` is standard input.
-    File(PathBuf, Progress),
+    /// A HALO ledger or a JSON trace, which is never changed; `-` is standard input. The [`Remarks`] name each unknown
+    /// member once, however often the file is read.
+    File(PathBuf, Progress, Remarks),
 }
 
 /// The newest events that a search found.
@@ -100,10 +102,10 @@ impl HaloSource {
         let most = limit.saturating_add(1);
         let mut events = match self {
             Self::Store(node) => node.search_stored(filter, most)?.into_iter().rev().collect(),
-            Self::File(path, progress) => {
+            Self::File(path, progress, remarks) => {
                 let words = filter.words();
                 let mut last = VecDeque::new();
-                HaloFile::open(path)?.for_each(progress, |event| {
+                HaloFile::open(path)?.for_each(progress, remarks, |event| {
                     if filter.before.is_none_or(|before| event.id < before)
                         && filter.admits_names(&event)
                         && filter.admits(event.kind, parse_ts(&event.ts))
@@ -130,9 +132,9 @@ impl HaloSource {
         match self {
             Self::Store(node) => node
                 .read(|log| ids.iter().map(|&id| Ok((id, stored::event(log, &stored::find(log, id)?.1)?))).collect()),
-            Self::File(path, progress) => {
+            Self::File(path, progress, remarks) => {
                 let mut found = BTreeMap::new();
-                HaloFile::open(path)?.for_each(progress, |event| {
+                HaloFile::open(path)?.for_each(progress, remarks, |event| {
                     if event.agent == agent && ids.contains(&event.id) {
                         found.insert(event.id, HaloEvent { event, sealing: None });
                     }
@@ -159,7 +161,7 @@ impl HaloSource {
         };
         Err(match self {
             Self::Store(_) => cause.into(),
-            Self::File(path, _) => Error::file(path)(cause),
+            Self::File(path, ..) => Error::file(path)(cause),
         })
     }
 
@@ -168,8 +170,8 @@ impl HaloSource {
         let mut agents = Vec::new();
         let mut traces = Vec::new();
         let mut places = HashMap::new();
-        if let Self::File(path, progress) = self {
-            HaloFile::open(path)?.for_each(progress, |event| {
+        if let Self::File(path, progress, remarks) = self {
+            HaloFile::open(path)?.for_each(progress, remarks, |event| {
                 let place = places.get(&event.agent).copied().unwrap_or_else(|| {
                     places.insert(event.agent.clone(), agents.len());
                     agents.push(HaloAgent { name: event.agent.clone(), events: 0 });

@@ -20,7 +20,19 @@ pub struct Typed<T> {
     known: &'static [&'static str],
 }
 
+/// A value that had no unknown members.
+impl<T> From<T> for Typed<T> {
+    fn from(value: T) -> Self {
+        Self { value, unknown: Vec::new(), known: &[] }
+    }
+}
+
 impl<T> Typed<T> {
+    /// Converts the value, and keeps the unknown names.
+    pub fn try_map<U>(self, convert: impl FnOnce(T) -> Result<U>) -> Result<Typed<U>> {
+        Ok(Typed { value: convert(self.value)?, unknown: self.unknown, known: self.known })
+    }
+
     /// Returns the value, unless the object had an unknown member. Dropping a misspelled member would lose data.
     pub fn strict(self) -> Result<T> {
         match self.unknown.into_iter().next() {
@@ -30,7 +42,8 @@ impl<T> Typed<T> {
     }
 }
 
-/// Reads a struct from a JSON object. A null member counts as absent, and an error names the member at fault.
+/// Reads a struct from a JSON object. A null member counts as absent, and so does an optional member that is empty.
+/// An error names the member at fault.
 pub fn typed<T: DeserializeOwned>(object: &Value) -> Result<Typed<T>> {
     let members = object.as_object().ok_or(Invalid::NotAnObject)?;
     let mut known: &[&str] = &[];
@@ -116,6 +129,19 @@ impl<'de> Deserializer<'de> for Root<'_> {
 
 struct Member<'a>(&'a Value);
 
+impl Member<'_> {
+    /// Whether this is one of the ways in which programs and spreadsheets write "no value".
+    fn is_empty(&self) -> bool {
+        match self.0 {
+            Value::Null => true,
+            Value::String(text) => text.trim().is_empty(),
+            Value::Array(items) => items.is_empty(),
+            Value::Object(members) => members.is_empty(),
+            _ => false,
+        }
+    }
+}
+
 impl<'de> IntoDeserializer<'de, Fault> for Member<'_> {
     type Deserializer = Self;
 
@@ -143,10 +169,13 @@ impl<'de> Deserializer<'de> for Member<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if self.0.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.is_empty() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        if self.is_empty() {
+            return visitor.visit_bool(false);
+        }
         visitor.visit_bool(self.0.as_bool().ok_or_else(|| Fault::Expected("true or false".into()))?)
     }
 
@@ -157,6 +186,9 @@ impl<'de> Deserializer<'de> for Member<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        if self.is_empty() {
+            return Member(&Value::Array(Vec::new())).deserialize_any(visitor);
+        }
         if self.0.as_array().is_none() {
             return Err(Fault::Expected("an array".into()));
         }

@@ -2,12 +2,13 @@
 
 use std::str::FromStr;
 
-use hindlog_history::{Ruling, Subject};
+use hindlog_history::{Bucket, Ruling, Subject};
 use hindlog_wire::json::Value;
 use serde::Deserialize;
 
 use super::asking::ReadyJudgment;
-use crate::{Error, Invalid, Name, Node, Result, input, lookup};
+use crate::input::{self, Typed};
+use crate::{Error, Invalid, Name, Node, Result, lookup};
 
 /// A record, and the peer whose work it shows. As text it is `PEER=RECORD`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,14 +35,15 @@ pub struct Judgment {
     /// The records that are judged.
     pub about: Vec<About>,
     /// `corroborated`, `inconclusive`, `not_comparable`, or `contradicted:PEER`. With one record, `contradicted` will do.
+    /// `pass` means `corroborated`, and `fail` means `contradicted`.
     pub ruling: String,
     /// The model to count the verdict under, in place of the record's own.
     pub model: Option<Name>,
 }
 
 impl Judgment {
-    /// Reads `{"peer", "record", "ruling"}`, with an optional `"model"`.
-    pub fn from_json(line: Value) -> Result<Self> {
+    /// Reads `{"peer", "record", "ruling"}`, with an optional `"model"`, and returns the names of any other members.
+    pub fn from_json(line: Value) -> Result<Typed<Self>> {
         #[derive(Deserialize)]
         struct Line {
             peer: Name,
@@ -49,8 +51,18 @@ impl Judgment {
             ruling: String,
             model: Option<Name>,
         }
-        let Line { peer, record, ruling, model } = input::typed(&line)?.strict()?;
-        Ok(Self { about: vec![About { peer, record }], ruling, model })
+        let judgment =
+            |Line { peer, record, ruling, model }| Ok(Self { about: vec![About { peer, record }], ruling, model });
+        input::typed(&line)?.try_map(judgment)
+    }
+
+    /// The ruling, with an evaluator's word for it replaced by the verdict's own.
+    fn ruling_in_full(&self) -> &str {
+        match &*self.ruling.trim().to_ascii_lowercase() {
+            "pass" => Bucket::Corroborated.as_str(),
+            "fail" => Bucket::Contradicted.as_str(),
+            _ => &self.ruling,
+        }
     }
 }
 
@@ -68,6 +80,9 @@ impl Node {
     /// Resolves a written judgment and checks it against its records, for [`Node::record_verdicts`].
     pub fn check_judgment(&self, judgment: &Judgment) -> Result<ReadyJudgment> {
         let ask = self.own_ask(&self.resolve_subjects(&judgment.about)?, judgment.model.as_ref())?;
-        Ok(ReadyJudgment { ruling: Ruling::parse(&judgment.ruling, ask.subjects()).map_err(Error::invalid)?, ask })
+        Ok(ReadyJudgment {
+            ruling: Ruling::parse(judgment.ruling_in_full(), ask.subjects()).map_err(Error::invalid)?,
+            ask,
+        })
     }
 }

@@ -216,7 +216,7 @@ fn route(node: &Node, Route { peers }: Route) -> Result<String> {
 }
 
 fn record(node: &Node, arguments: Value) -> Result<String> {
-    let action = Action::from_json(arguments)?;
+    let action = Action::from_json(arguments)?.strict()?;
     if action.keep {
         return Err(CallError::KeepNotAllowed);
     }

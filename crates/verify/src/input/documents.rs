@@ -11,6 +11,8 @@ use super::error::{InputError, InputFault};
 use super::source::Source;
 
 const BUFFER_BYTES: usize = 1 << 20;
+/// How much of an over-long line is skipped in search of its end. Input without line ends must not be read for ever.
+const MAX_SKIPPED_BYTES: u64 = 256 << 20;
 
 /// The bytes of one document, and where they start.
 #[derive(Clone, Debug)]
@@ -41,6 +43,11 @@ impl Document {
     pub fn parse(&self) -> Result<Value, InputError> {
         json::parse(&self.bytes).map_err(|error| InputFault::Json(error).at(&self.place))
     }
+
+    /// Like [`Document::parse`], for what an agent or a person wrote. See [`json::parse_captured`].
+    pub fn parse_captured(&self) -> Result<Value, InputError> {
+        json::parse_captured(&self.bytes).map_err(|error| InputFault::Json(error).at(&self.place))
+    }
 }
 
 /// Where the reader is within the file's outer layout.
@@ -56,12 +63,14 @@ enum Layout {
     Failed,
 }
 
-/// The documents of one file, in order. The iterator ends after its first error.
+/// The documents of one file, in order. The iterator ends after its first error, unless it is
+/// [resilient](Documents::resilient).
 pub struct Documents {
     reader: BufReader<Box<dyn Read + Send>>,
     place: Place,
     layout: Layout,
     limit: usize,
+    is_resilient: bool,
     /// Read ahead by [`Documents::peek`].
     ahead: VecDeque<Result<Document, InputError>>,
 }
@@ -75,13 +84,27 @@ impl Documents {
         let Source { name, reader } = source.text();
         let reader = BufReader::with_capacity(BUFFER_BYTES, reader);
         let place = Place { file: name.into(), line: 1 };
-        Self { reader, place, layout: Layout::Start, limit: Self::MAX_BYTES, ahead: VecDeque::new() }
+        Self {
+            reader,
+            place,
+            layout: Layout::Start,
+            limit: Self::MAX_BYTES,
+            is_resilient: false,
+            ahead: VecDeque::new(),
+        }
     }
 
     /// Refuses any document longer than `limit` bytes.
     #[must_use]
     pub fn with_limit(self, limit: usize) -> Self {
         Self { limit, ..self }
+    }
+
+    /// Goes on wherever the start of the next document is certain: after an over-long line, after a first line that
+    /// only looks like an array, and after a whole array.
+    #[must_use]
+    pub fn resilient(self) -> Self {
+        Self { is_resilient: true, ..self }
     }
 
     /// The file's name.
@@ -99,25 +122,11 @@ impl Documents {
     }
 
     /// Returns up to `most` documents, and waits only for the first, so that a stream's documents can share a commit.
-    /// The batch is empty at the end of the file. An error is always the last item.
+    /// The batch is empty at the end of the file.
     pub fn next_batch(&mut self, most: usize) -> Vec<Result<Document, InputError>> {
         let mut batch = Vec::from_iter(self.next());
         while batch.len() < most && self.has_one_ready() {
             let Some(document) = self.next() else { break };
-            batch.push(document);
-        }
-        batch
-    }
-
-    /// Returns the next `most` documents, or fewer once they hold `bytes`. This waits for them, so use it on files.
-    pub fn next_within(&mut self, most: usize, bytes: usize) -> Vec<Result<Document, InputError>> {
-        let mut batch = Vec::new();
-        let mut held = 0;
-        while batch.len() < most
-            && held < bytes
-            && let Some(document) = self.next()
-        {
-            held += document.as_ref().map_or(0, |document| document.bytes.len());
             batch.push(document);
         }
         batch
@@ -133,7 +142,7 @@ impl Documents {
             return None;
         }
         match self.read() {
-            Ok(document) => document.map(Ok),
+            Ok(document) => document,
             Err(fault) => {
                 self.layout = Layout::Failed;
                 Some(Err(fault.at(&self.place)))
@@ -141,7 +150,8 @@ impl Documents {
         }
     }
 
-    fn read(&mut self) -> Result<Option<Document>, InputFault> {
+    /// The outer error ends the file. The inner one concerns a single line.
+    fn read(&mut self) -> Result<Option<Result<Document, InputError>>, InputFault> {
         if !self.reach_document()? {
             return Ok(None);
         }
@@ -160,10 +170,28 @@ impl Documents {
         let cut_short = bytes.len() > self.limit + 1 && !bytes.ends_with(b"\n");
         bytes.truncate(bytes.trim_ascii_end().len());
         if cut_short || bytes.len() > self.limit {
-            return Err(InputFault::TooLong(self.limit));
+            if !self.is_resilient || self.layout != Layout::Lines {
+                return Err(InputFault::TooLong(self.limit));
+            }
+            if cut_short {
+                self.skip_line()?;
+            }
+            self.place.line += 1;
+            return Ok(Some(Err(InputFault::TooLong(self.limit).at(place))));
         }
         self.place.line += line_ends as u64;
-        Ok(Some(Document { bytes, place }))
+        Ok(Some(Ok(Document { bytes, place })))
+    }
+
+    fn skip_line(&mut self) -> Result<(), InputFault> {
+        let skipped = self.reader.by_ref().take(MAX_SKIPPED_BYTES).skip_until(b'\n')?;
+        if skipped as u64 == MAX_SKIPPED_BYTES { Err(InputFault::Endless(self.limit)) } else { Ok(()) }
+    }
+
+    /// Whether the `[` that comes next opens an array of documents, and not a stray line such as `[INFO] started`.
+    fn opens_array(&self) -> bool {
+        let inside = self.reader.buffer().iter().skip(1).find(|byte| !byte.is_ascii_whitespace());
+        !self.is_resilient || matches!(inside, None | Some(b'{' | b']'))
     }
 
     /// Skips white space and an array's punctuation. Returns false at the end of the file.
@@ -173,7 +201,7 @@ impl Documents {
             let next = self.reader.fill_buf()?.first().copied();
             self.layout = match (self.layout, next) {
                 (layout, Some(byte)) if byte.is_ascii_whitespace() => layout,
-                (Layout::Start, Some(b'[')) => Layout::ArrayOpened,
+                (Layout::Start, Some(b'[')) if self.opens_array() => Layout::ArrayOpened,
                 (Layout::ArrayOpened | Layout::ArrayAfterItem, Some(b']')) => Layout::ArrayClosed,
                 (Layout::ArrayAfterItem, Some(b',')) if !after_comma => Layout::ArrayAfterItem,
                 (Layout::ArrayOpened | Layout::ArrayAfterItem, None) => {
@@ -181,6 +209,10 @@ impl Documents {
                 }
                 (Layout::ArrayAfterItem, Some(_)) if !after_comma => {
                     return Err(InputFault::MissingComma);
+                }
+                (Layout::ArrayClosed, Some(_)) if self.is_resilient => {
+                    self.layout = Layout::Start;
+                    continue;
                 }
                 (Layout::ArrayClosed, Some(_)) => return Err(InputFault::AfterArray),
                 (Layout::ArrayOpened, Some(_)) => {
@@ -255,6 +287,16 @@ mod tests {
             (&utf16, [1, 2]),
         ] {
             assert_eq!(read(bytes), Ok(vec![(lines[0], r#"{"a":"}\""}"#.into()), (lines[1], "{}".into())]));
+        }
+    }
+
+    #[test]
+    fn a_resilient_reader_goes_on_at_the_next_line_whatever_the_length_of_a_long_one() {
+        for length in 41..45 {
+            let text = format!("[{{}}]\n[INFO] up\n{}\n{{}}\n", "x".repeat(length));
+            let documents = Documents::new(Source::new("f", std::io::Cursor::new(text))).with_limit(40).resilient();
+            let lines = documents.map(|read| read.map(|document| document.place.line).map_err(|error| error.place));
+            assert_eq!(Vec::from_iter(lines), [Ok(1), Ok(2), Err("f, line 3".into()), Ok(4)]);
         }
     }
 

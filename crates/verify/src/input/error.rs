@@ -32,6 +32,8 @@ pub enum InputFault {
     Json(#[from] ParseError),
     #[error("longer than the limit of {0} bytes")]
     TooLong(usize),
+    #[error("longer than the limit of {0} bytes, and with no end in sight, so nothing after it is read")]
+    Endless(usize),
     #[error("the file is empty")]
     Empty,
     #[error("the file ends before its array does")]

@@ -43,8 +43,13 @@ impl Source {
         }
     }
 
+    /// Gives up the name, and returns the rest of the source.
+    pub fn into_reader(self) -> Box<dyn Read + Send> {
+        self.reader
+    }
+
     /// Returns the next `count` bytes without consuming them.
-    pub(super) fn peek(&mut self, count: usize) -> Result<Vec<u8>, InputError> {
+    pub fn peek(&mut self, count: usize) -> Result<Vec<u8>, InputError> {
         let start = self.read_up_to(count)?;
         let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
         self.reader = Box::new(io::Cursor::new(start.clone()).chain(rest));

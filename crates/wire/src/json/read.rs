@@ -36,6 +36,14 @@ pub enum Problem {
     /// The grammar requires something else at this offset. The field says what.
     #[error("not JSON: expected {0}")]
     Expected(&'static str),
+    /// Like [`Problem::Expected`], where the text has something that people take for JSON.
+    #[error("not JSON: expected {expected}, and found {found}")]
+    Mistaken {
+        /// What the grammar requires.
+        expected: &'static str,
+        /// What is there instead.
+        found: &'static str,
+    },
     /// A string escapes only one half of a UTF-16 surrogate pair.
     #[error("an unpaired surrogate escape")]
     UnpairedSurrogate,
@@ -345,7 +353,25 @@ impl<'a> Reader<'a> {
 
     #[cold]
     fn expected(&self, what: &'static str) -> Box<ParseError> {
-        self.error(if self.peek().is_none() { Problem::Truncated } else { Problem::Expected(what) })
+        self.error(match (self.peek(), self.common_mistake()) {
+            (None, _) => Problem::Truncated,
+            (Some(_), Some(found)) => Problem::Mistaken { expected: what, found },
+            (Some(_), None) => Problem::Expected(what),
+        })
+    }
+
+    /// Names what stands at the reader's position, if editors, chat tools or other languages are known to put it there.
+    fn common_mistake(&self) -> Option<&'static str> {
+        let (before, rest) = self.text.as_bytes().split_at(self.at);
+        match rest {
+            [b'}' | b']', ..] if before.trim_ascii_end().ends_with(b",") => Some("a trailing comma"),
+            [b'#', ..] | [b'/', b'/' | b'*', ..] => Some("a comment"),
+            [b'`', b'`', b'`', ..] => Some("a Markdown fence"),
+            [b'\'', ..] => Some("a single quote"),
+            [0, ..] => Some("a zero byte, as in UTF-16 without a byte order mark"),
+            [b'{', ..] if before.ends_with(b"\r") => Some("a line that ends in CR without LF"),
+            _ => None,
+        }
     }
 
     #[cold]
@@ -378,6 +404,21 @@ mod tests {
             assert_eq!(parse_captured(text.as_bytes()).unwrap().to_string(), captured);
         }
         assert!(parse_captured(b"[nan]").is_err() && parse_captured(b"\"open").is_err());
+    }
+
+    #[test]
+    fn a_common_mistake_is_named() {
+        for (text, found) in [
+            ("{\"a\": 1, }", "a trailing comma"),
+            ("// made on Monday", "a comment"),
+            ("```json", "a Markdown fence"),
+            ("{'a': 1}", "a single quote"),
+            ("{\0}\0", "UTF-16"),
+            ("{}\r{}", "CR without LF"),
+        ] {
+            let message = parse(text.as_bytes()).unwrap_err().to_string();
+            assert!(message.contains(found), "{message}");
+        }
     }
 
     #[test]

@@ -1,0 +1,52 @@
+//! Evaluators' results, as `verdict record` reads them.
+
+use crate::support::{Ran, Sandbox, input};
+
+/// Gives `verdict record` this file, with RECORD replaced by a record of provider-a.
+fn judge(file: &[u8]) -> (Ran, Sandbox) {
+    let sandbox = Sandbox::with_store("node");
+    let id = sandbox.record(&["--peer", "provider-a"]);
+    let at = memchr::memmem::rfind(file, b"RECORD").unwrap();
+    sandbox.write("results", [&file[..at], id.as_bytes(), &file[at + "RECORD".len()..]].concat());
+    (sandbox.run(&["verdict", "record", "results"]), sandbox)
+}
+
+#[test]
+fn json_lines_and_csv_give_one_contradiction() {
+    let sample = |name| std::fs::read_to_string(input(name)).unwrap();
+    for (file, warnings) in [
+        (sample("results.csv"), &[][..]),
+        (sample("results-pass-fail.jsonl"), &[]),
+        (sample("results-extra-member.jsonl"), &["\"reason\"", "\"score\""]),
+        ("\u{feff}Ruling; PEER ;Record;Model\r\n;;;\r\nFAIL;\"provider-a\";RECORD;\r\n".into(), &[]),
+        ("peer\trecord\truling\tScore\rprovider-a\tRECORD\tfail\t\"a\nb\"".into(), &["\"score\""]),
+        ("Monday,,\n\npeer,record,ruling\nprovider-a,RECORD,fail\n".into(), &["line 3: this is the header"]),
+    ] {
+        let (ran, sandbox) = judge(file.as_bytes());
+        let said = ran.expect(0).stderr;
+        assert_eq!((sandbox.contradicted("provider-a"), said.lines().count()), (1.into(), warnings.len()), "{file}");
+        assert!(warnings.iter().all(|warning| said.contains(warning)), "{said}");
+    }
+}
+
+#[test]
+fn a_pass_corroborates() {
+    let (ran, _) = judge(b"peer,record,ruling\nprovider-a,RECORD,Pass\n");
+    assert!(ran.expect(0).stdout.contains("corroborated: counted"));
+}
+
+#[test]
+fn a_table_that_cannot_be_read_seals_nothing_and_names_the_cause() {
+    for (file, cause) in [
+        (&b"provider-a,RECORD,fail\n"[..], "header that names the columns peer, record, ruling"),
+        (b"peer,record,ruling,Ruling\nprovider-a,RECORD,fail,pass\n", "\"ruling\" twice"),
+        (b"peer,record,ruling\r\nprovider-a,RECORD,fail\r\ncaf\xe9,x,y\r\n", "line 3: column 1 is not UTF-8"),
+        (b"peer,record,ruling\nprovider-a,RECORD,fail,pass\n", "line 2: column 4 has a value and no header"),
+        (b"peer,record,ruling\nprovider-a,RECORD,\n", "line 2: the member `ruling` is missing"),
+    ] {
+        let (ran, sandbox) = judge(file);
+        let error = ran.error_line(2);
+        assert!(error.contains(cause), "{error}");
+        assert_eq!(sandbox.json(&["status"], 0)["records"], 1);
+    }
+}

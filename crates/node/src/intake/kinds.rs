@@ -1,0 +1,115 @@
+//! The kinds of line that can be sealed.
+
+use hindlog_history::Verdict;
+use hindlog_wire::json::Value;
+
+use super::Intake;
+use crate::input::{self, Document, Typed};
+use crate::{Action, HaloDraft, Judgment, LocalIds, Logged, Node, ReadyJudgment, Recorded, Result, TakenVerdict};
+
+/// Lines that [`Action::from_json`] reads.
+pub struct Actions<'a> {
+    /// The node that seals them.
+    pub node: &'a Node,
+    /// Whether to keep the payloads of every line, whatever the line says.
+    pub keep: bool,
+}
+
+impl Intake for Actions<'_> {
+    type Item = Action;
+    type Reply = Recorded;
+    const LINES_PER_COMMIT: usize = 32_768;
+
+    fn read(&self, line: &Document) -> Result<Typed<Action>> {
+        let mut action = captured(line, Action::from_json)?;
+        action.value.keep |= self.keep;
+        Ok(action)
+    }
+
+    fn seal(&mut self, actions: Vec<Action>) -> Result<Vec<Recorded>> {
+        self.node.record_all(actions)
+    }
+}
+
+/// Lines that [`HaloDraft::from_json`] reads. Their unknown members are named in the warnings of their replies.
+pub struct Events<'a> {
+    node: &'a Node,
+    agent: &'a str,
+    session: &'a str,
+    ids: LocalIds,
+}
+
+impl<'a> Events<'a> {
+    /// `agent` and `session` apply to the lines that name none.
+    pub fn new(node: &'a Node, agent: &'a str, session: &'a str) -> Self {
+        Self { node, agent, session, ids: LocalIds::default() }
+    }
+}
+
+impl Intake for Events<'_> {
+    type Item = HaloDraft;
+    type Reply = Logged;
+    const LINES_PER_COMMIT: usize = 16_384;
+
+    fn read(&self, line: &Document) -> Result<Typed<HaloDraft>> {
+        let mut draft = captured(line, HaloDraft::from_json)?.with_defaults(self.agent, self.session);
+        draft.place = Some(line.place.to_string());
+        Ok(draft.into())
+    }
+
+    fn seal(&mut self, drafts: Vec<HaloDraft>) -> Result<Vec<Logged>> {
+        self.node.halo().log(&drafts, &mut self.ids)
+    }
+
+    fn check(&self, drafts: impl Iterator<Item = Result<HaloDraft>>) -> Result<()> {
+        self.node.halo().rehearse(drafts)
+    }
+
+    fn skip(&mut self, line: &Document) {
+        if let Ok(event) = line.parse_captured()
+            && let Some(name) = event["id"].as_str()
+        {
+            self.ids.mark_refused(name);
+        }
+    }
+}
+
+/// Lines or CSV rows that [`Judgment::from_json`] reads, which this node seals as its own verdicts.
+pub struct Judgments<'a>(pub &'a Node);
+
+impl Intake for Judgments<'_> {
+    type Item = ReadyJudgment;
+    type Reply = TakenVerdict;
+    const LINES_PER_COMMIT: usize = 4096;
+    const COLUMNS: &'static [&'static str] = &["peer", "record", "ruling"];
+
+    fn read(&self, line: &Document) -> Result<Typed<ReadyJudgment>> {
+        captured(line, |line| Judgment::from_json(line)?.try_map(|judgment| self.0.check_judgment(&judgment)))
+    }
+
+    fn seal(&mut self, judgments: Vec<ReadyJudgment>) -> Result<Vec<TakenVerdict>> {
+        self.0.record_verdicts(&judgments)
+    }
+}
+
+/// Referees' deliveries to this node. They are signed, so they are read strictly.
+pub struct Deliveries<'a>(pub &'a Node);
+
+impl Intake for Deliveries<'_> {
+    type Item = Verdict;
+    type Reply = TakenVerdict;
+    const LINES_PER_COMMIT: usize = Judgments::LINES_PER_COMMIT;
+
+    fn read(&self, line: &Document) -> Result<Typed<Verdict>> {
+        input::line(line, |delivery| self.0.check_delivery(delivery)).map(Typed::from)
+    }
+
+    fn seal(&mut self, verdicts: Vec<Verdict>) -> Result<Vec<TakenVerdict>> {
+        self.0.receive_verdicts(&verdicts)
+    }
+}
+
+/// Like [`input::line`], for what an agent or a person wrote.
+fn captured<T>(line: &Document, read: impl FnOnce(Value) -> Result<T>) -> Result<T> {
+    read(line.parse_captured()?).map_err(|error| error.at(&line.place))
+}

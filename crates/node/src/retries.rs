@@ -1,0 +1,191 @@
+//! Retry keys of actions. A repeat has the same key and the same content; the same key with other content is a new record.
+//!
+//! The first record with a key is found by the key, and compared through its own commitments. Each later record with
+//! that key is found by a keyed hash of its content. So a lookup costs the same however often the key was reused.
+
+use hindlog_store::{Key, Reader, Record, Space, Writer};
+use hindlog_wire::json::{Object, Value};
+use hindlog_wire::{Digest, object};
+
+use crate::actions::PEER;
+use crate::payloads::{self, PAYLOADS};
+use crate::private::Private;
+use crate::{Name, Node, OpaqueKey, Recorded, Result};
+
+/// The private value that holds the keyed hash of the key, in the first record that had the key.
+const ONCE: &str = "once";
+/// The private value that holds [`Fingerprints::content`], until the record's payloads are erased.
+const CONTENT: &str = "once_content";
+/// The private value that holds [`Fingerprints::outline`].
+const OUTLINE: &str = "once_outline";
+/// Maps the keyed hash of a retry key to the position of the record that first had the key.
+const FIRST_WITH_KEY: Space = Space::index("once");
+/// Has a row for each record that reused a key, keyed by the record's most exact fingerprint and its position.
+const REUSES: Space = Space::index("once_reused");
+
+/// The content of an action that is offered with a retry key. Whether its payloads are to be kept is not content.
+pub(crate) struct Attempt<'a> {
+    pub name: &'a Name,
+    pub model: Option<&'a Name>,
+    pub correlation: Option<&'a OpaqueKey>,
+    pub cites: Option<Digest>,
+    /// Holds the peer and the payloads, as they are committed to.
+    pub private: &'a Private,
+}
+
+/// What the log holds under a retry key.
+pub(crate) enum Earlier {
+    None,
+    /// The record that the attempt repeats.
+    Same(Recorded),
+    /// Only records with other content.
+    Other(Fingerprints),
+}
+
+/// Keyed hashes of a retry key together with an action.
+pub(crate) struct Fingerprints {
+    /// Covers the whole action.
+    content: Digest,
+    /// Covers which payloads there are and not what they hold, so it can outlast their erasure.
+    outline: Digest,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Likeness {
+    Same,
+    /// All that is left of the record agrees, and its payloads are erased.
+    SameButErased,
+    Different,
+}
+
+impl Node {
+    pub(crate) fn hash_retry_key(&self, key: &OpaqueKey) -> Digest {
+        self.keyed(ONCE, key.as_str())
+    }
+
+    /// Looks for the record that `attempt` repeats. A record whose payloads are erased counts if the rest of it agrees,
+    /// because sealing a late retry would bring back what was erased.
+    pub(crate) fn find_earlier(&self, log: &Reader<'_>, key: Digest, attempt: &Attempt<'_>) -> Result<Earlier> {
+        let Some(first) = log.get_json(&FIRST_WITH_KEY.key().digest(key))? else { return Ok(Earlier::None) };
+        let likeness = attempt.compare(&log.record(first)?, &Private::load(log, first)?)?;
+        if likeness == Likeness::Same {
+            return Ok(Earlier::Same(Recorded::earlier(log, first)?));
+        }
+        let fingerprints = self.fingerprints(key, attempt);
+        if let Some(seq) = find_reuse(log, fingerprints.content)? {
+            return Ok(Earlier::Same(Recorded::earlier(log, seq)?));
+        }
+        let erased = match likeness {
+            Likeness::SameButErased => Some(first),
+            _ => find_reuse(log, fingerprints.outline)?,
+        };
+        Ok(match erased {
+            Some(seq) => Earlier::Same(Recorded { payloads_erased: true, ..Recorded::earlier(log, seq)? }),
+            None => Earlier::Other(fingerprints),
+        })
+    }
+
+    fn fingerprints(&self, key: Digest, attempt: &Attempt<'_>) -> Fingerprints {
+        let mut content = attempt.description();
+        content.insert(ONCE, key);
+        let mut outline = content.clone();
+        for name in PAYLOADS.map(|field| field.as_str()) {
+            outline.insert(name, attempt.payload(name).is_some());
+            content.insert_some(name, attempt.payload(name).cloned());
+        }
+        Fingerprints {
+            content: self.keyed(CONTENT, &content.to_string()),
+            outline: self.keyed(OUTLINE, &outline.to_string()),
+        }
+    }
+}
+
+impl Attempt<'_> {
+    fn payload(&self, name: &str) -> Option<&Value> {
+        self.private.0[name].get("value")
+    }
+
+    /// The content apart from the payloads.
+    fn description(&self) -> Object {
+        object! {
+            "action" => &**self.name,
+            "model" => self.model.map(|model| &**model),
+            "peer" => self.private.kept(PEER).clone(),
+            "correlation" => self.correlation.map(OpaqueKey::as_str),
+            "cites" => self.cites,
+        }
+    }
+
+    fn compare(&self, record: &Record, private: &Private) -> Result<Likeness> {
+        if self.description() != description(record, private) {
+            return Ok(Likeness::Different);
+        }
+        let mut likeness = Likeness::Same;
+        for field in PAYLOADS {
+            match (self.payload(field.as_str()), payloads::commitment(record, field)) {
+                // In a store of format 1, a line's null payload has no commitment.
+                (None | Some(Value::Null), None) => {}
+                (None, Some(_)) | (Some(_), None) => return Ok(Likeness::Different),
+                (Some(payload), Some(sealed)) => match private.recommit(field.as_str(), payload)? {
+                    None => likeness = Likeness::SameButErased,
+                    digest if digest == sealed.as_digest() => {}
+                    Some(_) => return Ok(Likeness::Different),
+                },
+            }
+        }
+        Ok(likeness)
+    }
+}
+
+/// The [`Attempt::description`] of a sealed action.
+fn description(record: &Record, private: &Private) -> Object {
+    // A store of format 1 holds a control character in a name as it was given.
+    let name = |text: Option<&str>| text.and_then(|text| Name::captured(text).ok()).map(|name| name.to_string());
+    let action = record.value["action_id"].as_str().and_then(|id| id.rsplit_once('/')).map(|(action, _)| action);
+    let cited = record.value["references"].as_array().and_then(<[Value]>::first);
+    object! {
+        "action" => name(action),
+        "model" => name(record.value["model_attestation"]["model_id"].as_str()),
+        "peer" => name(private.kept(PEER).as_str()),
+        "correlation" => record.own_header()["subject_ref"].clone(),
+        "cites" => cited.map(|reference| reference["digest"].clone()),
+    }
+}
+
+fn find_reuse(log: &Reader<'_>, fingerprint: Digest) -> Result<Option<u64>> {
+    Ok(log.last(&REUSES.key().digest(fingerprint))?.map(|row| row.last_number()))
+}
+
+/// Adds the private value of the first record with this key.
+pub(crate) fn mark_first(private: &mut Private, key: Digest) {
+    private.0.insert(ONCE, key);
+}
+
+/// Adds the private values of a record that reuses a key.
+pub(crate) fn mark_reuse(private: &mut Private, fingerprints: Fingerprints) {
+    private.0.insert(CONTENT, fingerprints.content);
+    private.0.insert(OUTLINE, fingerprints.outline);
+}
+
+/// Removes the fingerprint that covers a record's payloads, with which the store's holder could test a guess at them.
+pub(crate) fn erase_fingerprint(log: &Writer<'_>, record: &Record, private: &mut Private) -> Result<()> {
+    let Some(row) = reuse_row(record, private) else { return Ok(()) };
+    log.delete(&row)?;
+    private.0.remove(CONTENT);
+    index(log, record, private)
+}
+
+pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+    if let Some(key) = private.0[ONCE].as_digest() {
+        log.put_json(&FIRST_WITH_KEY.key().digest(key), &record.seq)?;
+    }
+    if let Some(row) = reuse_row(record, private) {
+        log.put(&row, &[])?;
+    }
+    Ok(())
+}
+
+fn reuse_row(record: &Record, private: &Private) -> Option<Key> {
+    let fingerprint = private.0[CONTENT].as_digest().or_else(|| private.0[OUTLINE].as_digest())?;
+    Some(REUSES.key().digest(fingerprint).number(record.seq))
+}
