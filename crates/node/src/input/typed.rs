@@ -47,7 +47,11 @@ impl<T> Typed<T> {
 pub fn typed<T: DeserializeOwned>(object: &Value) -> Result<Typed<T>> {
     let members = object.as_object().ok_or(Invalid::NotAnObject)?;
     let mut known: &[&str] = &[];
-    let value = serde_path_to_error::deserialize(Root { object, known: &mut known }).map_err(describe)?;
+    let value = match T::deserialize(Root { object, known: &mut known }) {
+        Ok(value) => value,
+        // Tracking the path copies every member's name, so only an object that fails is read again that way.
+        Err(_) => serde_path_to_error::deserialize(Root { object, known: &mut known }).map_err(describe)?,
+    };
     let unknown = members.names().filter(|name| !known.contains(name)).map(String::from).collect();
     Ok(Typed { value, unknown, known })
 }
