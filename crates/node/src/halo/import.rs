@@ -10,6 +10,7 @@ use super::file::HaloFile;
 use super::index::{Indexed, Located};
 use super::record::{Checked, ERASED, Timing};
 use super::stored;
+use crate::input::Remarks;
 use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
@@ -21,7 +22,7 @@ impl Node {
             let mut done = Imported::default();
             let mut agents = HashMap::new();
             let mut names_in_use = HashSet::new();
-            file.for_each(&self.progress, |mut event| {
+            file.for_each(&self.progress, &Remarks::default(), |mut event| {
                 let (name, agent, trace) = match agents.entry(event.agent) {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => {

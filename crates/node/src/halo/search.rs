@@ -8,6 +8,7 @@ use hindlog_history::match_name;
 use super::file::HaloFile;
 use super::query::HaloFilter;
 use super::stored::{HaloAgent, HaloEvent};
+use crate::input::Remarks;
 use crate::{Progress, Result};
 
 /// What a search found among one agent's events.
@@ -24,6 +25,7 @@ pub(super) struct FoundInFile {
 pub(super) fn search_file(
     file: HaloFile,
     progress: &Progress,
+    remarks: &Remarks,
     filter: &HaloFilter,
     most: usize,
 ) -> Result<Vec<FoundInFile>> {
@@ -31,7 +33,7 @@ pub(super) fn search_file(
     let mut agents: Vec<FoundInFile> = Vec::new();
     let mut by_name = HashMap::new();
     let mut place = 0;
-    file.for_each(progress, |event| {
+    file.for_each(progress, remarks, |event| {
         place += 1;
         let index = *by_name.entry(event.agent.clone()).or_insert_with(|| {
             agents.push(FoundInFile {

@@ -12,6 +12,7 @@ use super::file::HaloFile;
 use super::query::HaloFilter;
 use super::search::{FoundInFile, search_file};
 use super::stored::{self, HaloAgent, HaloEvent};
+use crate::input::Remarks;
 use crate::{Error, Invalid, Node, Progress, Result};
 
 /// Where events are read from.
@@ -19,8 +20,9 @@ use crate::{Error, Invalid, Node, Progress, Result};
 pub enum HaloSource {
     /// A store.
     Store(Box<Node>),
-    /// A HALO ledger or a JSON trace, which is never changed; `-` is standard input.
-    File(PathBuf, Progress),
+    /// A HALO ledger or a JSON trace, which is never changed; `-` is standard input. The [`Remarks`] name each unknown
+    /// member once, however often the file is read.
+    File(PathBuf, Progress, Remarks),
 }
 
 /// The newest events that a search found.
@@ -112,8 +114,8 @@ impl HaloSource {
                 let has_session = !events.is_empty() || node.has_session(filter.agent(), filter.session())?;
                 (events, has_session)
             }
-            Self::File(path, progress) => {
-                let agents = search_file(HaloFile::open(path)?, progress, filter, most)?;
+            Self::File(path, progress, remarks) => {
+                let agents = search_file(HaloFile::open(path)?, progress, remarks, filter, most)?;
                 match filter.agent() {
                     None => FoundInFile::merge(agents, most),
                     Some(given) => {
@@ -140,9 +142,9 @@ impl HaloSource {
         match self {
             Self::Store(node) => node
                 .read(|log| ids.iter().map(|&id| Ok((id, stored::event(log, &stored::find(log, id)?.1)?))).collect()),
-            Self::File(path, progress) => {
+            Self::File(path, progress, remarks) => {
                 let mut found = BTreeMap::new();
-                HaloFile::open(path)?.for_each(progress, |event| {
+                HaloFile::open(path)?.for_each(progress, remarks, |event| {
                     if event.agent == agent && ids.contains(&event.id) {
                         found.insert(event.id, HaloEvent { event, sealing: None });
                     }
@@ -171,7 +173,7 @@ impl HaloSource {
         };
         Err(match self {
             Self::Store(_) => cause.into(),
-            Self::File(path, _) => Error::file(path)(cause),
+            Self::File(path, ..) => Error::file(path)(cause),
         })
     }
 
@@ -180,8 +182,8 @@ impl HaloSource {
         let mut agents = Vec::new();
         let mut traces = Vec::new();
         let mut places = HashMap::new();
-        if let Self::File(path, progress) = self {
-            HaloFile::open(path)?.for_each(progress, |event| {
+        if let Self::File(path, progress, remarks) = self {
+            HaloFile::open(path)?.for_each(progress, remarks, |event| {
                 let place = places.get(&event.agent).copied().unwrap_or_else(|| {
                     places.insert(event.agent.clone(), agents.len());
                     agents.push(HaloAgent { name: event.agent.clone(), events: 0 });
