@@ -8,7 +8,7 @@ use clap::Args;
 use hindlog_evidence_request::personal::Definition;
 use hindlog_evidence_request::{Coverage, DerivationId, Encoding, Reason, State, Subject};
 use hindlog_wire::json::{MAX_SAFE_INTEGER, Value};
-use hindlog_wire::{Digest, PublicKey, Timestamp};
+use hindlog_wire::{Digest, PublicKey};
 
 use crate::destination::Destination;
 use crate::failure::usage;
@@ -77,9 +77,9 @@ struct Covering {
     /// Under one that covers at least this many leaves
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=MAX_SAFE_INTEGER.unsigned_abs()))]
     min_leaves: Option<u64>,
-    /// Under one signed at or after this RFC 3339 time
+    /// Under one signed at or after this time: RFC 3339, a day, or 30m, 12h or 7d ago
     #[arg(long, value_name = "TIME")]
-    min_time: Option<Timestamp>,
+    min_time: Option<hindlog::Moment>,
 }
 
 impl Ask {
@@ -101,6 +101,7 @@ impl Ask {
             clock: &clock,
         };
         let Covering { pin, min_leaves, min_time } = self.coverage;
+        let min_time = min_time.map(|time| time.looking_back(context.now()));
         let floor = min_leaves.map(Coverage::MinLeaves).or(min_time.map(Coverage::MinTime));
         let coverage = pin.map(Coverage::Pin).or(floor).unwrap_or(Coverage::LATEST);
         let mut subjects = self.subjects.read(None)?;

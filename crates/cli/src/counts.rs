@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 use hindlog_history::{Bucket, Buckets, Period};
-use hindlog_wire::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::failure::usage;
 use crate::output::{Output, Tone};
 use crate::{Context, Exit, Outcome};
-use hindlog::{Name, RequestCounts};
+use hindlog::{Moment, Name, RequestCounts};
 
 /// How many verdicts that were left out are printed without `--verdicts`.
 const LEFT_OUT_SHOWN: usize = 20;
@@ -26,12 +25,12 @@ pub struct Counts {
     /// Only this peer
     #[arg(value_parser = Name::captured)]
     peer: Option<Name>,
-    /// Only verdicts issued or received at this RFC 3339 time or later
+    /// Only verdicts issued or received at this time or later: RFC 3339, a day, or 30m, 12h or 7d ago
     #[arg(long, value_name = "TIME", visible_alias = "since")]
-    from: Option<Timestamp>,
+    from: Option<Moment>,
     /// Only verdicts at this time or earlier
     #[arg(long, value_name = "TIME", visible_alias = "until")]
-    to: Option<Timestamp>,
+    to: Option<Moment>,
     /// List the verdicts behind each count; `hindlog show ID` opens one
     #[arg(long)]
     verdicts: bool,
@@ -46,11 +45,12 @@ struct Shown<'a> {
 
 impl Counts {
     pub fn run(self, context: &mut Context) -> Outcome {
-        if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
+        let [from, to] = [self.from, self.to].map(|end| end.map(|end| end.looking_back(context.now())));
+        if from.zip(to).is_some_and(|(from, to)| from > to) {
             return Err(usage("--from is after --to"));
         }
         let node = context.node()?;
-        let period = Period { from: self.from, to: self.to };
+        let period = Period { from, to };
         if let Err(error) = node.settle_requests() {
             error.warn("a request whose window has closed is still pending");
         }

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use clap::{Subcommand, ValueEnum};
 use hindlog_evidence_request::personal::StepKind;
-use hindlog_wire::Timestamp;
 use serde_json::json;
 
 use crate::destination::Destination;
 use crate::{Context, Exit, Outcome};
-use hindlog::{DealSummary, Name};
+use hindlog::{DealSummary, Moment, Name};
 use hindlog_verify::text::count;
 
 /// Record the steps of deals, and show chosen ones to one recipient as a personal History
@@ -28,16 +27,16 @@ pub enum Deal {
     /// Seal a step of a deal, and print the record's id
     #[command(after_help = "Example:\n  hindlog deal step $deal completed --note 'paid'")]
     Step {
-        /// The deal's reference
+        /// The deal's reference, or its first 8 digits or more
         deal: String,
         /// How the step ended
         result: Ended,
         /// What happened. It is kept in the store, and never shared
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
-        /// When it happened, in RFC 3339. A recipient sees this [default: this minute]
+        /// When it happened: RFC 3339, a day, or 30m, 12h or 7d ago. A recipient sees this [default: this minute]
         #[arg(long, value_name = "TIME")]
-        at: Option<Timestamp>,
+        at: Option<Moment>,
     },
     /// Write the History of chosen deals for one recipient; this is sealed
     ///
@@ -47,7 +46,7 @@ pub enum Deal {
         /// Whom it is for. If this is a peer on file or a key in hex, that key may also ask for it over HTTP
         #[arg(long, value_name = "RECIPIENT", value_parser = Name::captured)]
         to: Name,
-        /// The deals' references
+        /// The deals' references, or the first 8 digits or more of each
         #[arg(required = true, value_name = "DEAL")]
         deals: Vec<String>,
         /// Write the History to this file
@@ -79,7 +78,9 @@ impl Deal {
             }
             Self::Step { deal, result, note, at } => {
                 let kind = if matches!(result, Ended::Completed) { StepKind::Completed } else { StepKind::Failed };
-                let sealed = node.deals().step(&deal.parse()?, kind, note.as_deref(), at)?;
+                let deal = node.deals().find(&deal.parse()?)?;
+                let at = at.map(|at| at.looking_back(node.now()));
+                let sealed = node.deals().step(&deal, kind, note.as_deref(), at)?;
                 out.result(&json!({ "deal": deal, "id": sealed.id, "seq": sealed.seq }), |out, _| out.line(sealed.id));
             }
             Self::Share { to, deals, output, definition } => {

@@ -86,7 +86,7 @@ fn for_invalid(invalid: &Invalid) -> &'static str {
         Invalid::UnknownPeer(_) => "; add one with `hindlog peer add NAME KEY`",
         Invalid::Rule(_) => " (see `hindlog peer add` and --per-referee)",
         Invalid::UnknownWitness(_) => "; see `hindlog witness list`",
-        Invalid::UnknownDeal(_) => "; `hindlog deal list` shows the references",
+        Invalid::UnknownDeal(_) | Invalid::NotADeal(_) => "; `hindlog deal list` shows the references",
         Invalid::AmbiguousLink { .. } => ", or keep every id with `hindlog import`",
         Invalid::UnknownEvent(_) => "; `hindlog halo list` shows the ids",
         Invalid::NoEvents => "; log some with `hindlog halo log` or `hindlog mcp`",

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use hindlog_evidence_request::Grant;
-use hindlog_wire::{Digest, Timestamp};
+use hindlog_wire::Digest;
 use serde_json::json;
 
 use crate::destination::Destination;
@@ -110,9 +110,9 @@ impl Grants {
 #[command(after_help = "Example:\n  hindlog promise --range 1..500 --until 2030-01-01T00:00:00Z -o promise.json")]
 #[command(mut_arg("correlation", |flag| flag.hide(true)))]
 pub struct Promise {
-    /// The last instant at which it binds, in RFC 3339
+    /// The last instant at which it binds: RFC 3339, a day, or 30m, 12h or 7d from now
     #[arg(long, value_name = "TIME")]
-    until: Timestamp,
+    until: hindlog::Moment,
     /// Also write the signed commitment to this file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -127,7 +127,7 @@ impl Promise {
         let [promised] = &*self.subjects.read(Some(&node))? else {
             return Err(usage("name one subject: --record, --range or --exchange"));
         };
-        let (sealed, commitment) = node.promise(promised, self.until)?;
+        let (sealed, commitment) = node.promise(promised, self.until.looking_ahead(node.now()))?;
         if let Some(file) = output {
             file.write(commitment.members().to_string().as_bytes())?;
         }

@@ -38,7 +38,7 @@ use std::process::ExitCode;
 
 use clap::{FromArgMatches, Parser, Subcommand};
 use context::Context;
-use hindlog_wire::Timestamp;
+use hindlog::Moment;
 use output::Output;
 
 /// Seal what an agent does into a checkpointed log, and read it back as a History
@@ -51,9 +51,9 @@ struct Cli {
     /// Print results as JSON
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
-    /// Act as if the clock showed this RFC 3339 time. No checkpoint is dated ahead by it
+    /// Act as if the clock showed this time. No checkpoint is dated ahead by it
     #[arg(long, global = true, value_name = "TIME", help_heading = "Global options")]
-    now: Option<Timestamp>,
+    now: Option<Moment>,
     #[command(subcommand)]
     command: Command,
 }
@@ -199,7 +199,8 @@ fn main() -> ExitCode {
     if log::set_logger(&output::Warnings).is_ok() {
         log::set_max_level(log::LevelFilter::Warn);
     }
-    let mut context = Context::new(cli.store, cli.now, Output::new(cli.json));
+    let fixed_time = cli.now.map(|now| now.looking_back(hindlog::system_time()));
+    let mut context = Context::new(cli.store, fixed_time, Output::new(cli.json));
     let outcome = cli.command.run(&mut context);
     let written = context.finish().map_err(|error| anyhow::Error::new(error).context("standard output"));
     let exit = outcome.and_then(|exit| written.map(|()| exit)).unwrap_or_else(|error| {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use hindlog_server::mcp::{self, HostName, HttpOptions};
+use hindlog_server::mcp::{self, HostName, HttpOptions, ToolOptions};
 
 use crate::failure::usage;
 use crate::output::message;
@@ -16,6 +16,9 @@ pub struct Mcp {
     /// The agent of calls that name none [default: the client's name]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// Let `history_record` take `keep`, which has the store keep a call's payloads
+    #[arg(long)]
+    allow_keep: bool,
     /// HALO's flag, which is here only to say what to do instead.
     #[arg(long, hide = true)]
     db: Option<PathBuf>,
@@ -50,17 +53,17 @@ impl Mcp {
             return Err(usage(format!("events go to the store; run `hindlog import {ledger}` once, and drop --db")));
         }
         let node = context.node()?;
-        let agent = self.agent.unwrap_or_default();
+        let tools = ToolOptions { agent: self.agent.unwrap_or_default(), allow_keep: self.allow_keep };
         let HttpFlags { http, host, port, public_host, token } = self.http;
         if !http {
-            mcp::serve_stdio(&node, &agent)?;
+            mcp::serve_stdio(&node, &tools)?;
             return Ok(Exit::Done);
         }
         let token = token.or_else(|| {
             let set = std::env::var_os("HALO_TOKEN").filter(|token| !token.is_empty());
             set.map(|token| token.to_string_lossy().into_owned())
         });
-        let options = HttpOptions { host, port, public_host, token, agent };
+        let options = HttpOptions { host, port, public_host, token, tools };
         let server = mcp::http_server(&node, &options)?;
         if let Some(name) = &options.public_host {
             message(format_args!("whoever has the address https://{name}{} can read and log events", server.path()));

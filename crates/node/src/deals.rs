@@ -5,7 +5,7 @@ use hindlog_evidence_layer::{Description, EpistemicType, Header};
 use hindlog_evidence_request::Grant;
 use hindlog_evidence_request::personal::{DealRecord, Definition, Disclosure, HistoryFile, StepKind};
 use hindlog_local_log::ReadError;
-use hindlog_store::{Reader, Record, Space, StoreError, Writer, random};
+use hindlog_store::{Order, Reader, Record, Space, StoreError, Writer, random};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use serde::{Deserialize, Serialize};
@@ -92,6 +92,11 @@ impl Deals<'_> {
         let opened = Opened { deal: deal.to_string(), party_digest, note_digest: commit_note(&mut private, note)? };
         let sealed = self.node.write(|log| log.seal_statement(DEAL_OPENED, &opened, None, &private))?;
         Ok((deal, Recorded::from(&sealed)))
+    }
+
+    /// Returns the whole reference of the one deal that starts with these digits.
+    pub fn find(self, deal: &DealReference) -> Result<DealReference> {
+        self.node.read(|log| find(log, deal))?.0.parse()
     }
 
     /// Seals a step of a deal. The record claims that the step `happened` at that time; by default, in this minute.
@@ -227,9 +232,9 @@ fn steps<'a>(log: &Reader<'a>, deal: &str) -> impl Iterator<Item = Result<u64, S
     log.scan(&STEPS.key().text(deal)).map(|row| Ok(row?.last_number()))
 }
 
-/// The positions of the record that opened a deal and of its steps; `None` if `deal` is no deal's reference.
-pub(crate) fn positions(log: &Reader<'_>, deal: &str) -> Result<Option<Vec<u64>>> {
-    let Some((deal, opened)) = log.get_json::<(String, u64)>(&DEALS.key().text(deal))? else { return Ok(None) };
+/// The positions of the record that opened a deal and of its steps; `None` if no reference starts with `digits`.
+pub(crate) fn positions(log: &Reader<'_>, digits: &str) -> Result<Option<Vec<u64>>> {
+    let Some((deal, opened)) = starting_with(log, digits)? else { return Ok(None) };
     Ok(Some([Ok(opened)].into_iter().chain(steps(log, &deal)).collect::<Result<_, _>>()?))
 }
 
@@ -245,7 +250,20 @@ fn private_texts(log: &Reader<'_>, deals: &[(String, u64)]) -> Result<Vec<String
 
 /// Returns a deal's reference and the position of the record that opened the deal.
 fn find(log: &Reader<'_>, deal: &DealReference) -> Result<(String, u64)> {
-    Ok(log.get_json(&DEALS.key().text(deal.as_str()))?.ok_or_else(|| Invalid::UnknownDeal(deal.to_string()))?)
+    Ok(starting_with(log, deal.as_str())?.ok_or_else(|| Invalid::UnknownDeal(deal.to_string()))?)
+}
+
+/// Like [`find`], for the deal whose reference starts with `digits`. Fails if several do.
+fn starting_with(log: &Reader<'_>, digits: &str) -> Result<Option<(String, u64)>> {
+    let mut found = None;
+    for row in log.scan_from(&DEALS.key(), &DEALS.key().text(digits), Order::Ascending).take(2) {
+        let opened: (String, u64) =
+            serde_json::from_slice(&row?.value).map_err(|_| StoreError::DamagedIndex("the index of deals".into()))?;
+        if opened.0.starts_with(digits) && found.replace(opened).is_some() {
+            return Err(Invalid::AmbiguousDeal(digits.into()).into());
+        }
+    }
+    Ok(found)
 }
 
 fn commit_note(private: &mut Private, note: Option<&str>) -> Result<Option<Digest>> {

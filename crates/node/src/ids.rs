@@ -31,11 +31,7 @@ impl FromStr for IdPrefix {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let digits = text.trim().to_ascii_lowercase();
-        if !(MIN_PREFIX_DIGITS..=64).contains(&digits.len()) || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(Invalid::NotAnId(text.into()).into());
-        }
-        Ok(Self(digits))
+        Ok(Self(hex_prefix(text, 64).ok_or_else(|| Invalid::NotAnId(text.into()))?))
     }
 }
 
@@ -47,7 +43,14 @@ impl fmt::Display for IdPrefix {
 
 hindlog_wire::serde_as_text!(IdPrefix);
 
-/// The random reference of a deal: 32 hex digits.
+/// Returns `text` in lower case, if it is enough of the start of a value that has `whole_digits` hex digits.
+fn hex_prefix(text: &str, whole_digits: usize) -> Option<String> {
+    let digits = text.trim().to_ascii_lowercase();
+    let fits = (MIN_PREFIX_DIGITS..=whole_digits).contains(&digits.len());
+    (fits && digits.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(digits)
+}
+
+/// The random reference of a deal, which has 32 hex digits, or its first eight digits or more.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DealReference(String);
 
@@ -66,8 +69,7 @@ impl FromStr for DealReference {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let bytes = hex::decode_lowercase(&text.trim().to_ascii_lowercase());
-        Ok(Self::from_bytes(bytes.map_err(|_| Invalid::UnknownDeal(text.into()))?))
+        Ok(Self(hex_prefix(text, 32).ok_or_else(|| Invalid::NotADeal(text.into()))?))
     }
 }
 

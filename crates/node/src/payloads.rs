@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::lookup::find;
 use crate::private::Private;
-use crate::{Error, IdPrefix, Refused, Result};
+use crate::{Error, IdPrefix, Invalid, Refused, Result};
 use crate::{Node, Recorded, deals};
 use hindlog_halo_analysis::sealed;
 
@@ -101,6 +101,10 @@ pub(crate) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
 /// Returns the records that `id` names and that have originals, or had them.
 fn erasable(log: &Reader<'_>, id: &IdPrefix) -> Result<Vec<Record>> {
     let named = match deals::positions(log, id.digits())? {
+        // Erasing cannot be undone, so digits that fit both a deal and a record erase neither.
+        Some(_) if !log.find_by_prefix(id.digits())?.is_empty() => {
+            return Err(Invalid::AmbiguousDeal(id.to_string()).into());
+        }
         Some(positions) => positions.into_iter().map(|seq| log.record(seq)).collect::<Result<_, _>>()?,
         None => vec![find(log, id)?],
     };

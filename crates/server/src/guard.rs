@@ -17,7 +17,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 const DEFAULT_RATE: u32 = 100;
-const BODY_TIME: Duration = Duration::from_secs(10);
+pub(crate) const BODY_TIME: Duration = Duration::from_secs(10);
 /// How long a request may take in all, its wait for a turn included.
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 
@@ -111,7 +111,8 @@ impl<S: Send + Sync> FromRequest<S> for Posted {
     }
 }
 
-fn media_type(headers: &HeaderMap) -> String {
+/// The media type of a body, in lower case and without parameters.
+pub(crate) fn media_type(headers: &HeaderMap) -> String {
     let header = headers.get(CONTENT_TYPE).and_then(|header| header.to_str().ok()).unwrap_or_default();
     header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }

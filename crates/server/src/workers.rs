@@ -26,11 +26,6 @@ impl Workers {
         Self { node: Arc::new(node.clone()), turns: Arc::new(Semaphore::new(WORKERS)) }
     }
 
-    /// Runs one call at a time, in the order in which the calls came.
-    pub fn in_order(node: &Node) -> Self {
-        Self { turns: Arc::new(Semaphore::new(1)), ..Self::new(node) }
-    }
-
     /// Runs `work` when a worker is free. It fails only if `work` panics or the server stops first.
     pub async fn call<T: Send + 'static>(self, work: impl FnOnce(&Node) -> T + Send + 'static) -> Result<T, JoinError> {
         let turn = self.turns.acquire_owned().await;

@@ -73,7 +73,7 @@ struct One {
     /// Other records of this store that it rests on
     #[arg(long, value_name = "RECORD,...", value_delimiter = ',')]
     cites: Vec<IdPrefix>,
-    /// Make a retry safe: a repeated KEY seals nothing and prints the first event
+    /// Make a retry safe: the same KEY and content seal nothing, and print the first event
     #[arg(long, value_name = "KEY")]
     once: Option<OpaqueKey>,
 }

@@ -64,7 +64,7 @@ struct Narrowing {
     /// Only this session
     #[arg(long, value_name = "LABEL", default_value = "", hide_default_value = true)]
     session: String,
-    /// Only events from this time on: RFC 3339, a day, or 12h or 7d ago
+    /// Only events from this time on: RFC 3339, a day, or 30m, 12h or 7d ago
     #[arg(long, value_name = "TIME")]
     since: Option<Moment>,
     /// Only events before this time

@@ -219,3 +219,21 @@ fn explain_shows_summaries_and_cited_records() {
     let explained = ["AS", "chain", "MS"].map(|cell| sandbox.run(&["halo", "explain", cell]).expect(0).stdout);
     insta::assert_snapshot!(crate::support::steady(&explained.join("\n")));
 }
+
+#[test]
+fn a_used_key_is_a_repeat_only_with_the_same_content() {
+    let sandbox = Sandbox::with_store("node");
+    let log = |flags: &[&str]| {
+        let reply = sandbox.json(&[&["halo", "log", "--kind", "observe", "--once", "k"], flags].concat(), 0);
+        (reply["id"].as_str().unwrap().to_owned(), reply["repeated"] == true, reply["key_reused"] == true)
+    };
+    let uses = [&["--summary", "a"][..], &["--summary", "b", "--uses", "e1"], &["--summary", "a", "--session", "s"]];
+    assert_eq!(uses.map(log), [("e1".into(), false, false), ("e2".into(), false, true), ("e3".into(), false, true)]);
+    // A retry stays a repeat after an event that it links to was retracted.
+    sandbox.sh("$0 halo retract e1 && $0 checkpoint && $0 verify && $0 reindex");
+    assert_eq!(uses.map(log), ["e1", "e2", "e3"].map(|id| (id.into(), true, false)));
+
+    let line = r#"{"kind": "observe", "summary": "c", "once": "k"}"#;
+    let ran = sandbox.pipe(&["halo", "log", "-"], format!("{line}\n{line}\n")).expect(0);
+    assert!(ran.stdout == "e4\ne4\n" && ran.stderr.contains("key was reused"), "{ran:?}");
+}

@@ -1,8 +1,11 @@
-//! `hook`, fed what Claude Code sends.
+//! `hook`, fed what Claude Code, Cursor and Gemini CLI send.
+
+use std::io::Write;
+use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, agent_input};
 
 const SECRET: &str = "sk-live-0123456789";
 
@@ -53,8 +56,8 @@ fn nothing_makes_it_exit_2_or_repeat_its_input() {
         (&["hook"][..], String::new()),
         (&["hook"], start.replace("}", "")),
         (&["hook"], format!("\"{SECRET}\"")),
-        (&["hook"], event("PostToolUseFailure", "t1", &format!(r#","is_interrupt":"{SECRET}""#))),
-        (&["hook"], start.replace("tool_use_id", "other")),
+        (&["hook"], event("DuringToolUse", "t1", "")),
+        (&["hook"], start.replace("tool_name", "other")),
         (&["hook", "--store", "missing"], start.clone()),
         (&["hook", "--misspelled"], start.clone()),
         (&["--now", "never", "hook"], start.clone()),
@@ -63,4 +66,117 @@ fn nothing_makes_it_exit_2_or_repeat_its_input() {
         assert!(ran.stdout.is_empty() && !ran.stderr.is_empty() && !ran.stderr.contains(SECRET), "{ran:?}");
     }
     assert_eq!(sandbox.json(&["status"], 0)["records"], 0);
+}
+
+/// Each event's summary, and for an outcome the act that it is about.
+fn trace(sandbox: &Sandbox, agent: &str) -> Vec<String> {
+    let events = sandbox.json(&["halo", "list", agent, "--all"], 0)["events"].take();
+    let brief = |event: &serde_json::Value| {
+        let parts = ["summary", "about"].into_iter().filter_map(|name| event[name].as_str());
+        parts.collect::<Vec<_>>().join(" ")
+    };
+    events.as_array().unwrap().iter().map(brief).collect()
+}
+
+/// Runs `hook` once for each event, given as its name and its members besides the `shared` ones.
+fn feed(sandbox: &Sandbox, shared: &str, events: &[(&str, &str)]) {
+    for (name, members) in events {
+        let ran = sandbox.pipe(&["hook"], format!(r#"{{"hook_event_name":"{name}",{shared},{members}}}"#)).expect(0);
+        assert_eq!(ran.stdout, "");
+    }
+}
+
+#[test]
+fn each_hosts_event_is_sealed_whatever_its_spelling() {
+    let deep = format!(r#","tool_response":{}{}"#, "[".repeat(500), "]".repeat(500));
+    let returned = &["Bash was attempted", "Bash returned e1"][..];
+    for (input, agent, expected) in [
+        (agent_input("hook-cursor.json"), "cursor", &["Shell was attempted"][..]),
+        (agent_input("hook-gemini.json"), "gemini-cli", &["run_shell_command was attempted"]),
+        (agent_input("hook-nan.json"), "claude-code", returned),
+        (format!("\u{feff}{}", event("PostToolUse", "t1", ",\"error\":1,\"error\":\"a\tb\"")), "claude-code", returned),
+        (event("PostToolUse", "t1", &deep), "claude-code", returned),
+    ] {
+        let sandbox = Sandbox::with_store("node");
+        sandbox.pipe(&["hook"], input).expect(0);
+        assert_eq!(trace(&sandbox, agent), expected);
+    }
+}
+
+#[test]
+fn it_seals_and_exits_while_standard_input_is_open() {
+    let sandbox = Sandbox::with_store("node");
+    let mut hook = sandbox.command(&["hook"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut pipe = hook.stdin.take().unwrap();
+    pipe.write_all(agent_input("hook-open-stdin.json").trim().as_bytes()).unwrap();
+    assert!(hook.wait().unwrap().success());
+    assert_eq!(trace(&sandbox, "claude-code"), ["Bash was attempted"]);
+}
+
+#[test]
+fn a_reused_call_id_is_a_new_call_and_a_retry_of_either_call_is_not() {
+    let sandbox = Sandbox::with_store("node");
+    let events = agent_input("hook-reused-id.jsonl");
+    let notes: Vec<_> = events.lines().map(|line| sandbox.pipe(&["hook"], line).expect(0).stderr).collect();
+    assert_eq!(Vec::from_iter(notes.iter().map(|note| note.contains("was reused"))), [false, false, true, true]);
+    let expected = ["Bash was attempted", "Bash returned e1", "Bash was attempted", "Bash returned e3"];
+    assert_eq!(trace(&sandbox, "claude-code"), expected);
+    sandbox.sh("$0 checkpoint && $0 verify && $0 reindex");
+    sandbox.pipe(&["hook"], &*events).expect(0);
+    assert_eq!(trace(&sandbox, "claude-code"), expected);
+
+    let all_at_once = Sandbox::with_store("node");
+    all_at_once.pipe(&["hook"], events).expect(0);
+    assert_eq!(trace(&all_at_once, "claude-code"), expected);
+}
+
+#[test]
+fn an_end_finds_its_start_after_the_input_was_rewritten() {
+    let sandbox = Sandbox::with_store("node");
+    let rewritten = ("postToolUse", r#""tool_input":"ls -a","tool_output":"{}""#);
+    let denied = ("postToolUseFailure", r#""tool_input":"rm","failure_type":"permission_denied""#);
+    let shared = r#""conversation_id":"c","tool_name":"Shell","tool_use_id":0"#;
+    feed(&sandbox, shared, &[("preToolUse", r#""tool_input":"ls""#), rewritten, rewritten, denied]);
+    let shell = [("beforeShellExecution", r#""cwd":"/""#), ("afterShellExecution", r#""output":"""#)];
+    feed(&sandbox, r#""conversation_id":"c","command":"make""#, &shell);
+    let start = "Shell was attempted";
+    assert_eq!(
+        trace(&sandbox, "cursor"),
+        [start, "Shell returned e1", start, "Shell was denied e3", start, "Shell returned e5"]
+    );
+}
+
+#[test]
+fn without_call_ids_equal_calls_stay_apart_and_ends_are_matched_by_input() {
+    let sandbox = Sandbox::with_store("node");
+    let [before_a, before_b] = [r#""tool_input":"a""#, r#""tool_input":"b""#].map(|input| ("BeforeTool", input));
+    let after_a = ("AfterTool", r#""tool_input":"a","tool_response":{"llmContent":"x"}"#);
+    let failed_b = ("AfterTool", r#""tool_input":"b","tool_response":{"error":{"message":"no"}}"#);
+    let events = [before_a, before_a, before_b, after_a, after_a, failed_b, after_a];
+    feed(&sandbox, r#""session_id":"g","tool_name":"ls""#, &events);
+    let start = "ls was attempted";
+    assert_eq!(
+        trace(&sandbox, "gemini-cli"),
+        [start, start, start, "ls returned e2", "ls returned e1", "ls failed e3", start, "ls returned e7"]
+    );
+}
+
+#[test]
+fn subagents_get_their_own_sessions_and_only_our_own_tools_are_left_out() {
+    let sandbox = Sandbox::with_store("node");
+    let members = [
+        r#""tool_name":"Bash""#,
+        r#""tool_name":"Bash","agent_id":"a1""#,
+        r#""tool_name":"Bash","agent_id":"a2""#,
+        r#""tool_name":"mcp__diary__halo_act""#,
+        r#""tool_name":"mcp_hindlog_history_route""#,
+        r#""tool_name":"MCP:history_counts""#,
+        r#""tool_name":"mcp__browser__history_record""#,
+        r#""tool_name":"history_record","mcp_context":{"server_name":"browser"}"#,
+        r#""tool_name":"mcp__game__play_halo_act""#,
+    ];
+    feed(&sandbox, r#""session_id":"s","tool_use_id":"0""#, &members.map(|members| ("PreToolUse", members)));
+    let events = sandbox.json(&["halo", "list"], 0)["events"].take();
+    let sessions: Vec<_> = events.as_array().unwrap().iter().map(|event| event["session"].as_str().unwrap()).collect();
+    assert_eq!(sessions, ["s", "s/a1", "s/a2", "s", "s", "s"]);
 }

@@ -26,6 +26,7 @@ mod servers;
 mod serving;
 mod stored;
 mod support;
+mod times;
 mod tour;
 mod transport;
 mod verdicts;

@@ -16,6 +16,11 @@ pub fn fixture(path: &str) -> String {
     format!("{}/fixtures/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The text of a file under `tests/agent-inputs/`, which holds hook events and MCP messages.
+pub fn agent_input(name: &str) -> String {
+    fs::read_to_string(format!("{}/tests/agent-inputs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
 /// Commands run with this folder as their working folder, its `store` as their store, and its `state` for heads.
 pub struct Sandbox {
     folder: TempDir,

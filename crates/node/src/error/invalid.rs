@@ -51,8 +51,10 @@ pub enum Invalid {
     BlankKey,
     #[error("{0:?} is not a record id, which has 8 to 64 hex digits")]
     NotAnId(String),
-    #[error("{0:?} is not a time such as 2026-11-01T07:15:00Z, 2026-11-01, 12h or 7d")]
+    #[error("{0:?} is not a time such as 2026-11-01T07:15:00Z, 2026-11-01, '2026-11-01 07:15', 30m, 12h or 7d")]
     NotATime(String),
+    #[error("{0:?} is not a duration such as 30m, 12h or 7d")]
+    NotADuration(String),
     #[error(transparent)]
     Time(#[from] TimeError),
     #[error("a URL starts with http:// or https:// and a host")]
@@ -151,6 +153,10 @@ pub enum Invalid {
     UnknownWitness(String),
     #[error("this store has no deal {0:?}")]
     UnknownDeal(String),
+    #[error("{0:?} is not a deal's reference, which has 8 to 32 hex digits")]
+    NotADeal(String),
+    #[error("{0} is the start of a deal's reference and of another reference or id; give more digits")]
+    AmbiguousDeal(String),
     #[error(transparent)]
     Definition(#[from] DefinitionError),
 
@@ -195,8 +201,10 @@ pub enum Invalid {
     NotAHaloLedger(String),
     #[error(transparent)]
     Sqlite(#[from] rusqlite::Error),
-    #[error("not a hook event: see its line {line}, column {column}")]
-    NotAHookEvent { line: usize, column: usize },
+    #[error(
+        "the hook event {0:?} is about a tool call, but is not known as its start or its end, so nothing was sealed"
+    )]
+    UnknownToolEvent(String),
     #[error("the hook event has no `{0}`")]
     HookWithout(&'static str),
 }

@@ -54,7 +54,7 @@ pub struct EventInput {
     /// When it happened, as a time with a zone
     #[serde(default, deserialize_with = "blank_as_none")]
     ts: Option<String>,
-    /// A unique key that makes a retry safe: a second call with it adds nothing
+    /// A unique key that makes a retry safe: the same call with it again adds nothing
     #[serde(default, deserialize_with = "blank_as_none")]
     #[schemars(with = "Option<String>")]
     once: Option<OpaqueKey>,
@@ -78,7 +78,7 @@ pub struct HaloDraft {
     pub ts: Option<String>,
     /// Other records of this store that the event rests on.
     pub cites: Vec<IdPrefix>,
-    /// Makes a retry safe: a second event of this agent with this key seals nothing, and returns the first.
+    /// Makes a retry safe: an event of this agent with the same key and content seals nothing, and returns the first.
     pub once: Option<OpaqueKey>,
     /// The program that logs the event.
     pub client: String,
@@ -185,21 +185,26 @@ impl StagedIds<'_> {
         Ok(())
     }
 
-    /// Returns the draft's event with the store's ids in its links. The event is about to get `id`.
-    pub fn resolve(&self, draft: &HaloDraft, id: EventId) -> Result<Submission> {
-        let renumbered = draft.local_id.as_deref().and_then(|own| own.parse().ok()).filter(|own: &EventId| *own != id);
+    /// Returns the draft's event with the store's ids in its links.
+    pub fn resolve(&self, draft: &HaloDraft) -> Submission {
         let mut event = draft.event.clone();
         for link in event.uses.iter_mut().chain(&mut event.about) {
-            match (self.get(link), renumbered) {
-                (Some(known), _) => *link = known.to_string(),
-                // The input and the store number their events differently, so the link could name an event of either.
-                (None, Some(own)) => {
-                    return Err(Invalid::AmbiguousLink { given: own, stored: id, link: link.clone() }.into());
-                }
-                (None, None) => {}
+            if let Some(known) = self.get(link) {
+                *link = known.to_string();
             }
         }
-        Ok(event)
+        event
+    }
+
+    /// Fails if the input and the store number their events differently, and a link could name an event of either. The
+    /// event is about to get `id`.
+    pub fn check_numbering(&self, draft: &HaloDraft, id: EventId) -> Result<()> {
+        let renumbered = draft.local_id.as_deref().and_then(|own| own.parse().ok()).filter(|own: &EventId| *own != id);
+        let outside = draft.event.uses.iter().chain(&draft.event.about).find(|link| self.get(link).is_none());
+        match renumbered.zip(outside) {
+            Some((own, link)) => Err(Invalid::AmbiguousLink { given: own, stored: id, link: link.clone() }.into()),
+            None => Ok(()),
+        }
     }
 }
 

@@ -18,7 +18,7 @@ const IDS: Space = Space::index("hi");
 const SESSIONS: Space = Space::index("hs");
 /// Maps an agent's tag to its name.
 const AGENTS: Space = Space::index("ha");
-/// Maps the keyed hash of a retry key to the id of the event that first had the key.
+/// Maps the keyed hash of a retry key to the id of the event that first had the key. See [`super::retry`].
 const RETRY_KEYS: Space = Space::index("ho");
 
 const NO_TIME: i64 = i64::MIN;
@@ -57,7 +57,7 @@ pub(super) struct Indexed {
     pub time: Option<i64>,
     pub session: Option<Tag>,
     pub kind: Kind,
-    about: Option<EventId>,
+    pub about: Option<EventId>,
     trigger: Option<Trigger>,
     made_by: Option<MadeBy>,
     governance: Option<Governance>,

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use hindlog_capsule::ActionType;
 use hindlog_evidence_layer::{Description, EpistemicType, Link, LinkType};
-use hindlog_halo_analysis::{Accepted, EventId, agent_name, trim};
+use hindlog_halo_analysis::{Accepted, Event, EventId, agent_name, trim};
 use hindlog_store::Reader;
 use hindlog_wire::{Digest, Timestamp, object};
 use serde::Serialize;
 
 use super::draft::{HaloDraft, LocalIds, StagedIds};
 use super::index::{self, Located};
-use super::record::{Checked, ONCE, Timing};
+use super::record::{Checked, Timing};
+use super::retry::{Content, Retry, StoredKey};
 use super::{Halo, stored};
 use crate::private::Private;
 use crate::sealing::Sealer;
@@ -31,12 +32,24 @@ pub struct Logged {
     pub note: String,
     /// The id of the event's record.
     pub record: Digest,
-    /// Whether the retry key had been used, so nothing was sealed.
+    /// Whether the retry key had been used for the same content, so nothing was sealed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub repeated: bool,
+    /// Whether the retry key had been used for other content, so this event was sealed as a new one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub key_reused: bool,
     /// Remarks on input that the caller may not have meant.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+}
+
+impl Logged {
+    pub(super) fn note_reused_key(&mut self) {
+        if !self.key_reused {
+            self.key_reused = true;
+            self.warnings.push("The retry key was reused with other content, so this is a new event.".into());
+        }
+    }
 }
 
 /// What logging a draft would do.
@@ -50,7 +63,7 @@ struct NewEvent {
     agent: Digest,
     linked: BTreeMap<EventId, Located>,
     cites: Vec<Digest>,
-    once: Option<Digest>,
+    once: Option<StoredKey>,
 }
 
 impl Halo<'_> {
@@ -58,9 +71,7 @@ impl Halo<'_> {
     /// from one call to the next.
     pub fn log(self, drafts: &[HaloDraft], ids: &mut LocalIds) -> Result<Vec<Logged>> {
         let mut names = StagedIds { earlier: ids, staged: LocalIds::default() };
-        let logged = self.node.write(|log| {
-            drafts.iter().map(|draft| self.node.log_event(log, draft, &mut names).map_err(|e| draft.blame(e))).collect()
-        })?;
+        let logged = self.node.write(|log| self.node.log_events(log, drafts, &mut names))?;
         let staged = names.staged;
         ids.0.extend(staged.0);
         Ok(logged)
@@ -127,7 +138,35 @@ impl Halo<'_> {
 }
 
 impl Node {
-    fn log_event(&self, log: &mut Sealer<'_, '_>, draft: &HaloDraft, names: &mut StagedIds<'_>) -> Result<Logged> {
+    pub(super) fn log_events(
+        &self,
+        log: &mut Sealer<'_, '_>,
+        drafts: &[HaloDraft],
+        names: &mut StagedIds<'_>,
+    ) -> Result<Vec<Logged>> {
+        drafts.iter().map(|draft| self.log_event(log, draft, names).map_err(|error| draft.blame(error))).collect()
+    }
+
+    /// Returns the stored event that this draft is a retry of.
+    pub(super) fn repeated_event(
+        &self,
+        log: &Reader<'_>,
+        draft: &HaloDraft,
+        names: &StagedIds<'_>,
+    ) -> Result<Option<EventId>> {
+        let next = id_after(index::highest_id(log)?)?;
+        Ok(match self.compare(log, draft, next, self.now(), names, |id| Located::get(log, id))? {
+            Plan::Repeat(id) => Some(id),
+            Plan::Seal(_) => None,
+        })
+    }
+
+    pub(super) fn log_event(
+        &self,
+        log: &mut Sealer<'_, '_>,
+        draft: &HaloDraft,
+        names: &mut StagedIds<'_>,
+    ) -> Result<Logged> {
         let next = id_after(index::highest_id(log)?)?;
         let logged = match self.plan(log, draft, next, log.now, names, |id| Located::get(log, id))? {
             Plan::Repeat(id) => {
@@ -136,7 +175,7 @@ impl Node {
                 let agent = event.agent;
                 let session = event.session;
                 let record = sealing.record;
-                Logged { id, agent, session, note, record, repeated: true, warnings: Vec::new() }
+                Logged { id, agent, session, note, record, repeated: true, key_reused: false, warnings: Vec::new() }
             }
             Plan::Seal(new) => self.seal_new(log, draft, *new)?,
         };
@@ -153,16 +192,34 @@ impl Node {
         names: &StagedIds<'_>,
         find: impl Fn(EventId) -> Result<Option<Located>>,
     ) -> Result<Plan> {
+        let plan = self.compare(log, draft, id, now, names, find);
+        // The remaining checks depend on what was logged since a first attempt, so a retry is not held to them.
+        if matches!(plan, Ok(Plan::Repeat(_))) {
+            return plan;
+        }
+        names.check_numbering(draft, id)?;
+        if let Ok(Plan::Seal(new)) = &plan
+            && let Some((id, _)) = new.linked.iter().find(|(_, found)| found.retracted)
+        {
+            return Err(Invalid::LinkToRetracted(*id).into());
+        }
+        plan
+    }
+
+    /// Runs HALO's checks on a draft, and compares the result with what its retry key was used for.
+    fn compare(
+        &self,
+        log: &Reader<'_>,
+        draft: &HaloDraft,
+        id: EventId,
+        now: Timestamp,
+        names: &StagedIds<'_>,
+        find: impl Fn(EventId) -> Result<Option<Located>>,
+    ) -> Result<Plan> {
         draft.check_limits()?;
         let name = agent_name([&*draft.event.agent]);
         let agent = self.agent_commitment(name);
-        let once = draft.once.as_ref().map(|key| self.keyed_for(ONCE, agent, key.as_str()));
-        if let Some(key) = once
-            && let Some(first) = index::first_with_key(log, key)?
-        {
-            return Ok(Plan::Repeat(first));
-        }
-        let event = names.resolve(draft, id)?;
+        let event = names.resolve(draft);
         let mut linked = BTreeMap::new();
         for id in event.cited() {
             if let Some(found) = find(id)?
@@ -173,9 +230,6 @@ impl Node {
         }
         let kind_of = |id| linked.get(&id).map(|found| found.kind);
         let mut accepted = event.check(id, now.unix(), name, kind_of).map_err(Error::invalid)?;
-        if let Some((id, _)) = linked.iter().find(|(_, found)| found.retracted) {
-            return Err(Invalid::LinkToRetracted(*id).into());
-        }
         accepted.event.client.clone_from(&draft.client);
         if let Some(ts) = &draft.ts {
             accepted.event.ts.clone_from(ts);
@@ -187,6 +241,14 @@ impl Node {
                 cites.push(record);
             }
         }
+        let mut once = None;
+        if let Some(key) = &draft.once {
+            let content = Content { event: &accepted.event, cites: &cites, draft };
+            match self.find_retry(log, self.retry_key(name, key.as_str()), &content)? {
+                Retry::Repeat(id) => return Ok(Plan::Repeat(id)),
+                Retry::New(key) => once = Some(key),
+            }
+        }
         Ok(Plan::Seal(Box::new(NewEvent { accepted, agent, linked, cites, once })))
     }
 
@@ -194,7 +256,9 @@ impl Node {
         let NewEvent { accepted, agent, linked, cites, once } = new;
         let mut private = Private::default();
         let mut digests = Vec::new();
-        private.0.insert_some(ONCE, once);
+        if let Some(key) = once {
+            key.keep_in(&mut private);
+        }
         for (field, payload) in &draft.payloads {
             digests.push((field.digest_member(), private.commit(field.as_str(), payload.clone(), false)?));
         }
@@ -209,8 +273,12 @@ impl Node {
         let record = self.seal_event(log, agent, checked)?.id;
         let note = accepted.note();
         let warnings = accepted.warnings();
-        let event = accepted.event;
-        Ok(Logged { id: event.id, agent: event.agent, session: event.session, note, record, repeated: false, warnings })
+        let Event { id, agent, session, .. } = accepted.event;
+        let mut logged = Logged { id, agent, session, note, record, repeated: false, key_reused: false, warnings };
+        if once.is_some_and(StoredKey::is_reused) {
+            logged.note_reused_key();
+        }
+        Ok(logged)
     }
 }
 

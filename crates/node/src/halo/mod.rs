@@ -1,5 +1,6 @@
 //! HALO events as sealed records, and the ledgers and traces that HALO itself writes.
 
+mod batch;
 mod codes;
 mod draft;
 pub(crate) mod file;
@@ -11,6 +12,7 @@ mod logging;
 mod proof;
 mod query;
 mod record;
+mod retry;
 mod source;
 mod stored;
 
@@ -18,7 +20,7 @@ pub use draft::{EventInput, HaloDraft, LocalIds};
 pub use logging::Logged;
 pub use proof::LevelProof;
 pub(crate) use proof::{has_uncovered, offered};
-pub use query::{HaloFilter, Moment};
+pub use query::HaloFilter;
 pub use source::{AgentTrace, HaloPage, HaloSource};
 pub use stored::{HaloAgent, HaloEvent, Sealing};
 

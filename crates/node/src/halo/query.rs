@@ -1,11 +1,6 @@
 //! Choosing events.
 
-use std::str::FromStr;
-
 use hindlog_halo_analysis::{Event, EventId, Kind, trim};
-use hindlog_wire::Timestamp;
-
-use crate::{Error, Invalid};
 
 /// Which events to list. The default is all of them.
 #[derive(Clone, Debug, Default)]
@@ -60,35 +55,5 @@ impl Words {
     pub fn are_in(&self, texts: [Option<&str>; 2]) -> bool {
         let texts = texts.map(|text| text.unwrap_or_default().to_lowercase());
         self.0.iter().all(|word| texts.iter().any(|text| text.contains(word)))
-    }
-}
-
-/// One end of a period, as people write it: an RFC 3339 time, a day (from its start in UTC), or `12h` or `7d` ago.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Moment {
-    /// A time.
-    At(Timestamp),
-    /// This many seconds before now.
-    Ago(i64),
-}
-
-impl Moment {
-    /// Returns the moment in Unix seconds.
-    pub fn unix(self, now: Timestamp) -> i64 {
-        match self {
-            Self::At(time) => time.unix(),
-            Self::Ago(seconds) => now.saturating_add_seconds(-seconds).unix(),
-        }
-    }
-}
-
-impl FromStr for Moment {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let text = text.trim();
-        let ago = |unit, seconds| Some(Self::Ago(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * seconds));
-        let at = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok().map(Self::At);
-        at.or_else(|| ago('h', 3600)).or_else(|| ago('d', 86_400)).ok_or_else(|| Invalid::NotATime(text.into()).into())
     }
 }

@@ -15,7 +15,7 @@ use crate::{Error, Node, Result};
 pub(super) const AGENT: &str = "agent";
 const SESSION: &str = "session";
 const CLIENT: &str = "client";
-const TS: &str = "ts";
+pub(super) const TS: &str = "ts";
 /// The private value that holds the keyed hash of a retry key.
 pub(super) const ONCE: &str = "halo_once";
 /// Stands for text that was erased.

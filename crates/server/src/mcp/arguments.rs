@@ -1,7 +1,6 @@
 //! The arguments of the tools that do not log an event. The descriptions are addressed to the agent.
 
 use hindlog::halo_analysis::{EventId, Kind};
-use hindlog::input::blank_as_none;
 use hindlog::wire::json::Value;
 use hindlog::{Moment, Name, OpaqueKey};
 use schemars::JsonSchema;
@@ -21,8 +20,7 @@ pub(super) struct Batch {
     /// Whose events; leave it out for your own
     #[serde(default)]
     pub agent: String,
-    /// A unique key that makes a retry safe: a second call with it adds nothing
-    #[serde(default, deserialize_with = "blank_as_none")]
+    /// A unique key that makes a retry safe: the same call with it again adds nothing
     #[schemars(with = "Option<String>")]
     pub once: Option<OpaqueKey>,
 }
@@ -33,7 +31,6 @@ pub(super) struct Retract {
     #[schemars(with = "String")]
     pub id: EventId,
     /// Why you withdraw the event
-    #[serde(default, deserialize_with = "blank_as_none")]
     pub reason: Option<String>,
     /// Whose events; leave it out for your own
     #[serde(default)]
@@ -48,11 +45,9 @@ pub(super) struct Search {
     /// Only events whose summary or target holds each of these words
     pub search: Option<String>,
     /// Only this kind
-    #[serde(default, deserialize_with = "blank_as_none")]
     #[schemars(with = "Option<String>", extend("enum" = Kind::WORDS))]
     pub kind: Option<Kind>,
     /// Only events before this id. For the next page, pass the first id that you were shown
-    #[serde(default, deserialize_with = "blank_as_none")]
     #[schemars(with = "Option<String>")]
     pub before: Option<EventId>,
     /// Only this session
@@ -61,12 +56,10 @@ pub(super) struct Search {
     /// Whose events; leave it out for your own
     #[serde(default)]
     pub agent: String,
-    /// Only from this time on: 2026-11-01T07:15:00Z, 2026-11-01, or 12h or 7d ago
-    #[serde(default, deserialize_with = "blank_as_none")]
+    /// Only from this time on: 2026-11-01T07:15:00Z, 2026-11-01, or 30m, 12h or 7d ago
     #[schemars(with = "Option<String>")]
     pub since: Option<Moment>,
     /// Only before this time
-    #[serde(default, deserialize_with = "blank_as_none")]
     #[schemars(with = "Option<String>")]
     pub until: Option<Moment>,
 }
@@ -81,12 +74,10 @@ pub(super) struct Analyse {
     /// Whose events; leave it out for your own
     #[serde(default)]
     pub agent: String,
-    /// Only from this time on: 2026-11-01T07:15:00Z, 2026-11-01, or 12h or 7d ago
-    #[serde(default, deserialize_with = "blank_as_none")]
+    /// Only from this time on: 2026-11-01T07:15:00Z, 2026-11-01, or 30m, 12h or 7d ago
     #[schemars(with = "Option<String>")]
     pub since: Option<Moment>,
     /// Only before this time
-    #[serde(default, deserialize_with = "blank_as_none")]
     #[schemars(with = "Option<String>")]
     pub until: Option<Moment>,
 }
@@ -94,15 +85,12 @@ pub(super) struct Analyse {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Count {
     /// Only this peer
-    #[serde(default, deserialize_with = "blank_as_none")]
     #[schemars(with = "Option<String>")]
     pub peer: Option<Name>,
-    /// Only from this time on: 2026-11-01T07:15:00Z, 2026-11-01, or 12h or 7d ago
-    #[serde(default, deserialize_with = "blank_as_none")]
+    /// Only from this time on: 2026-11-01T07:15:00Z, 2026-11-01, or 30m, 12h or 7d ago
     #[schemars(with = "Option<String>")]
     pub since: Option<Moment>,
     /// Only before this time
-    #[serde(default, deserialize_with = "blank_as_none")]
     #[schemars(with = "Option<String>")]
     pub until: Option<Moment>,
 }

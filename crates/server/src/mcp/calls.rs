@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use hindlog::halo_analysis::{Kind, Refusal, agent_name, trim};
 use hindlog::history::{Bucket, Buckets, Period};
-use hindlog::input::{Typed, typed};
 use hindlog::wire::Timestamp;
 use hindlog::wire::json::Value;
 use hindlog::{
-    Action, Error, HaloDraft, HaloFilter, HaloPage, HaloSource, Invalid, LocalIds, Logged, Moment, Name, Node,
+    Action, Error, EventInput, HaloDraft, HaloFilter, HaloPage, HaloSource, Invalid, Logged, Moment, Name, Node,
 };
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::arguments::{Analyse, Batch, Count, DEFAULT_LINES, MAX_BATCH, MAX_LINES, Nothing, Retract, Route, Search};
+use super::coercion::{coerce, is_empty, object_in};
+use super::given::Given;
+use super::tools::ToolOptions;
 
 pub(super) const GUIDE: &str = include_str!("guide.txt");
 /// How many of a count's verdicts are named. The rest would only fill the agent's context.
@@ -34,7 +35,7 @@ pub(super) enum CallError {
     Limit,
     #[error("`peers` must name 1 to {MAX_LINES} peers")]
     PeerCount,
-    #[error("only the operator can have payloads kept; drop `keep`")]
+    #[error("payloads are kept only if the operator starts the server with `--allow-keep`; drop `keep`")]
     KeepNotAllowed,
     #[error("`agent` is required, as the server was started with no default agent (`--agent`)")]
     AgentRequired,
@@ -42,12 +43,11 @@ pub(super) enum CallError {
     Node(#[from] Error),
 }
 
-type Result<T> = std::result::Result<T, CallError>;
+pub(super) type Result<T> = std::result::Result<T, CallError>;
 
-/// The names that a call falls back on.
+/// The server's options, and the client that makes a call.
 pub(super) struct Caller {
-    /// The server's default agent. It may be blank.
-    pub agent: Arc<str>,
+    pub options: Arc<ToolOptions>,
     /// The client's name. It may be blank.
     pub client: String,
 }
@@ -60,25 +60,29 @@ pub(super) enum Reply {
 }
 
 impl Caller {
-    pub fn call(&self, node: &Node, tool: &str, mut arguments: Value) -> Result<Reply> {
+    pub fn call(&self, node: &Node, tool: &str, arguments: Value) -> Result<Reply> {
+        let mut arguments = object_in(arguments);
         if let Some(Ok(kind)) = tool.strip_prefix("halo_").map(str::parse::<Kind>) {
-            if arguments.get("kind").is_some_and(|given| *given != kind.as_str()) {
+            if !is_empty(&arguments["kind"]) && arguments["kind"] != kind.as_str() {
                 return Err(CallError::OtherKind(kind));
             }
             if let Some(members) = arguments.as_object_mut() {
                 members.insert("kind", kind.as_str());
             }
-            return to_json(&self.log(node, arguments)?).map(Reply::Json);
+            let logged = self.log(node, arguments)?;
+            return Ok(Reply::Json(serde_json::to_string(&logged).map_err(Error::invalid)?));
         }
         match tool {
-            "halo_batch" => self.batch(node, typed(&arguments)?.strict()?).map(Reply::Json),
-            "halo_retract" => self.retract(node, typed(&arguments)?.strict()?).map(Reply::Json),
-            "history_record" => record(node, arguments).map(Reply::Json),
-            "halo_trace" => read(&arguments, |search| self.trace(node, search)),
-            "halo_report" => read(&arguments, |analyse| self.report(node, analyse)),
-            "halo_guide" => read(&arguments, |Nothing {}| Ok(GUIDE.into())),
-            "history_counts" => read(&arguments, |count| counts(node, count)),
-            "history_route" => read(&arguments, |peers| route(node, peers)),
+            "halo_batch" => Given::read(arguments)?.json(|batch| self.batch(node, batch)).map(Reply::Json),
+            "halo_retract" => Given::read(arguments)?.json(|event| self.retract(node, event)).map(Reply::Json),
+            "history_record" => Given::read_with(arguments, Action::from_json)?
+                .json(|action| self.record(node, action))
+                .map(Reply::Json),
+            "halo_trace" => Given::read(arguments)?.text(|search| self.trace(node, search)).map(Reply::Text),
+            "halo_report" => Given::read(arguments)?.text(|analyse| self.report(node, analyse)).map(Reply::Text),
+            "halo_guide" => Given::read(arguments)?.text(|Nothing {}| Ok(GUIDE.into())).map(Reply::Text),
+            "history_counts" => Given::read(arguments)?.json(|count| counts(node, count)).map(Reply::Text),
+            "history_route" => Given::read(arguments)?.json(|peers| route(node, peers)).map(Reply::Text),
             _ => Err(CallError::UnknownTool(tool.into())),
         }
     }
@@ -116,12 +120,12 @@ impl Caller {
     }
 
     fn agent_or_default(&self, given: &str) -> String {
-        agent_name([given, &self.agent, &self.client]).into()
+        agent_name([given, &self.options.agent, &self.client]).into()
     }
 
     /// Reads an event. The server states the time and the client, so the caller's are ignored with a warning.
     fn draft(&self, event: Value, batch_agent: &str) -> hindlog::Result<HaloDraft> {
-        let mut draft = HaloDraft::from_json(event)?;
+        let mut draft = HaloDraft::from_json(coerce::<EventInput>(event))?;
         if draft.ts.take().is_some() {
             draft.event.unknown.push("ts".into());
         }
@@ -129,11 +133,11 @@ impl Caller {
             draft.event.unknown.push("client".into());
         }
         draft.client.clone_from(&self.client);
-        draft.event.agent = agent_name([&draft.event.agent, batch_agent, &self.agent, &self.client]).into();
+        draft.event.agent = agent_name([&draft.event.agent, batch_agent, &self.options.agent, &self.client]).into();
         Ok(draft)
     }
 
-    fn batch(&self, node: &Node, batch: Batch) -> Result<String> {
+    fn batch(&self, node: &Node, batch: Batch) -> Result<serde_json::Value> {
         if !(1..=MAX_BATCH).contains(&batch.events.len()) {
             return Err(CallError::BatchSize);
         }
@@ -144,19 +148,23 @@ impl Caller {
             if trim(&draft.event.session).is_empty() {
                 draft.event.session.clone_from(&batch.session);
             }
-            if let (None, Some(key)) = (&draft.once, &batch.once) {
-                draft.once = Some(format!("{key}\0{number}").parse()?);
-            }
             draft.place = Some(place);
             drafts.push(draft);
         }
-        to_json(&BTreeMap::from([("events", node.halo().log(&drafts, &mut LocalIds::default())?)]))
+        to_json(&BTreeMap::from([("events", node.halo().log_batch(&drafts, batch.once.as_ref())?)]))
     }
 
-    fn retract(&self, node: &Node, Retract { id, reason, agent }: Retract) -> Result<String> {
+    fn retract(&self, node: &Node, Retract { id, reason, agent }: Retract) -> Result<serde_json::Value> {
         let agent = self.agent_or_default(&agent);
         let record = node.halo().retract(id, Some(&agent), reason.as_deref())?.id;
-        to_json(&json!({ "id": id, "agent": agent, "record": record, "note": format!("Retracted {id}.") }))
+        Ok(json!({ "id": id, "agent": agent, "record": record, "note": format!("Retracted {id}.") }))
+    }
+
+    fn record(&self, node: &Node, action: Action) -> Result<serde_json::Value> {
+        if action.keep && !self.options.allow_keep {
+            return Err(CallError::KeepNotAllowed);
+        }
+        to_json(&node.record(action)?)
     }
 
     fn trace(&self, node: &Node, search: Search) -> Result<String> {
@@ -170,21 +178,11 @@ impl Caller {
     }
 }
 
-/// Runs a tool that only reads. An unknown argument does no harm there, so the reply names it and goes on.
-fn read<T: DeserializeOwned>(arguments: &Value, tool: impl FnOnce(T) -> Result<String>) -> Result<Reply> {
-    let Typed { value, unknown, .. } = typed(arguments)?;
-    let mut text = tool(value)?;
-    for name in unknown {
-        text += &format!("\n({name:?} is no parameter, and was ignored.)");
-    }
-    Ok(Reply::Text(text))
-}
-
 fn unix(node: &Node, moment: Option<Moment>) -> Option<i64> {
     moment.map(|moment| moment.unix(node.now()))
 }
 
-fn counts(node: &Node, count: Count) -> Result<String> {
+fn counts(node: &Node, count: Count) -> Result<serde_json::Value> {
     let time = |unix: Option<i64>| unix.map(Timestamp::from_unix).transpose().map_err(Error::invalid);
     // A period includes its end, and `until` does not.
     let period = Period { from: time(unix(node, count.since))?, to: time(unix(node, count.until).map(|end| end - 1))? };
@@ -199,10 +197,10 @@ fn counts(node: &Node, count: Count) -> Result<String> {
     };
     let peers: BTreeMap<_, _> = counts.peers.iter().map(|(peer, buckets)| (peer, describe(buckets))).collect();
     let note = "A count is not a rate or a score: the busiest peer collects the most verdicts of every kind.";
-    to_json(&json!({ "peers": peers, "not_counted": counts.not_counted.len(), "note": note }))
+    Ok(json!({ "peers": peers, "not_counted": counts.not_counted.len(), "note": note }))
 }
 
-fn route(node: &Node, Route { peers }: Route) -> Result<String> {
+fn route(node: &Node, Route { peers }: Route) -> Result<serde_json::Value> {
     if !(1..=MAX_LINES).contains(&peers.len()) {
         return Err(CallError::PeerCount);
     }
@@ -212,19 +210,11 @@ fn route(node: &Node, Route { peers }: Route) -> Result<String> {
     let peers: Vec<_> = peers.iter().map(|peer| peer.trim()).collect();
     let allowed = node.route(&peers)?;
     let blocked: Vec<_> = peers.iter().filter(|peer| !allowed.contains(peer)).collect();
-    to_json(&json!({ "allowed": allowed, "blocked": blocked }))
+    Ok(json!({ "allowed": allowed, "blocked": blocked }))
 }
 
-fn record(node: &Node, arguments: Value) -> Result<String> {
-    let action = Action::from_json(arguments)?;
-    if action.keep {
-        return Err(CallError::KeepNotAllowed);
-    }
-    to_json(&node.record(action)?)
-}
-
-fn to_json(reply: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string(reply).map_err(Error::invalid)?)
+fn to_json(reply: &impl Serialize) -> Result<serde_json::Value> {
+    Ok(serde_json::to_value(reply).map_err(Error::invalid)?)
 }
 
 impl CallError {

@@ -7,13 +7,13 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::{DefaultBodyLimit, Query, Request, State};
+use axum::extract::{Query, Request, State};
 use axum::http::header::{CONTENT_TYPE, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
 use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::routing::{any_service, get};
 use axum::{Json, Router};
 use hindlog::halo_analysis::{Event, trim};
 use hindlog::wire::Digest;
@@ -24,14 +24,18 @@ use serde_json::json;
 
 use super::arguments::Search;
 use super::calls::{CallError, Caller, GUIDE};
+use super::given::Given;
+use super::message::{MAX_MESSAGE_BYTES, Received, too_long};
+use super::posted::{self, Unread};
 use super::token::Token;
-use super::tools::{MAX_MESSAGE_BYTES, Tools};
-use crate::guard::Posted;
-use crate::workers::Workers;
+use super::tools::{ToolOptions, Tools};
+use crate::guard::media_type;
 use crate::{Listener, Server, ServerError};
-use hindlog::input::{InputFault, typed};
+use hindlog::input::InputFault;
 use hindlog::{Error, Node};
 
+/// The header that names an unknown parameter, where the reply is an array with no room for a warning.
+const WARNING: &str = "hindlog-warning";
 const DEFAULT_EVENTS: usize = 50;
 const MAX_EVENTS: usize = 500;
 /// An agent may think, or wait for its user, for hours between two calls.
@@ -48,8 +52,8 @@ pub struct HttpOptions {
     pub public_host: Option<HostName>,
     /// The token that every path must start with. By default it is a random one, kept in the store's folder.
     pub token: Option<String>,
-    /// The agent of calls that name none. It may be blank.
-    pub agent: String,
+    /// The operator's decisions about the tools.
+    pub tools: ToolOptions,
 }
 
 /// A host's name or address in lower case. Parsing drops any scheme and port.
@@ -89,7 +93,7 @@ pub fn http_server(node: &Node, options: &HttpOptions) -> Result<Server, ServerE
         Some(given) => given.parse()?,
         None => Token::kept_by(node)?,
     };
-    let tools = Tools { workers: Workers::new(node), agent: options.agent.as_str().into() };
+    let tools = Tools::new(node, &options.tools);
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(SESSION_IDLE_TIME);
     // Hosted clients do not all start a new session when the server restarts, so a public server keeps none.
@@ -99,8 +103,9 @@ pub fn http_server(node: &Node, options: &HttpOptions) -> Result<Server, ServerE
         .with_max_request_body_bytes(MAX_MESSAGE_BYTES)
         .disable_allowed_hosts();
     let served = tools.clone();
+    let mcp = StreamableHttpService::new(move || Ok(served.clone()), Arc::new(sessions), config);
     let routes = Router::new()
-        .route_service("/mcp", StreamableHttpService::new(move || Ok(served.clone()), Arc::new(sessions), config))
+        .route("/mcp", any_service(mcp).layer(middleware::from_fn(posted::screen)))
         .route("/events", get(events).post(log))
         .route("/report", get(report))
         .route("/guide", get(GUIDE))
@@ -110,8 +115,7 @@ pub fn http_server(node: &Node, options: &HttpOptions) -> Result<Server, ServerE
     let own = [&*options.host.0, "localhost", "127.0.0.1", "::1"].map(String::from);
     let hosts = own.into_iter().chain(options.public_host.clone().map(|name| name.0)).collect();
     let admission = Arc::new(Admission { hosts, token: Digest::of(token.as_str()) });
-    let app =
-        routes.layer(DefaultBodyLimit::max(MAX_MESSAGE_BYTES)).layer(middleware::from_fn_with_state(admission, admit));
+    let app = routes.layer(middleware::from_fn_with_state(admission, admit));
     let mut server = Server::new(Listener::bind((&*options.host.0, options.port))?, app, node);
     // An MCP reply may stream without end.
     server.connection_time = None;
@@ -155,10 +159,12 @@ impl Tools {
         arguments: hindlog::Result<Value>,
         work: impl FnOnce(&Caller, &Node, Value) -> Result<Response, CallError> + Send + 'static,
     ) -> Response {
-        let caller = Caller { agent: self.agent, client: "http".into() };
+        let caller = Caller { options: self.options, client: "http".into() };
         let call = move |node: &Node| {
             let arguments = arguments?;
-            if trim(arguments["agent"].as_str().unwrap_or_default()).is_empty() && trim(&caller.agent).is_empty() {
+            if trim(arguments["agent"].as_str().unwrap_or_default()).is_empty()
+                && trim(&caller.options.agent).is_empty()
+            {
                 return Err(CallError::AgentRequired);
             }
             work(&caller, node, arguments)
@@ -172,40 +178,43 @@ impl Tools {
     }
 }
 
-async fn log(State(tools): State<Tools>, body: Posted) -> Response {
-    if body.media_type != "application/json" {
+async fn log(State(tools): State<Tools>, request: Request) -> Response {
+    if media_type(request.headers()) != "application/json" {
         return refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send the event as application/json");
     }
+    let mut received = Received::new();
+    if let Err(Unread { status, cause }) = posted::read_body(request.into_body(), &mut received).await {
+        return refuse(status, cause);
+    }
+    let Some(event) = received.bytes() else { return refuse(StatusCode::PAYLOAD_TOO_LARGE, &too_long()) };
     let log = |caller: &Caller, node: &Node, event| {
         let logged = caller.log(node, event)?;
         Ok((if logged.repeated { StatusCode::OK } else { StatusCode::CREATED }, Json(logged)).into_response())
     };
-    tools.plain(json::parse(&body.bytes).map_err(|error| Error::invalid(InputFault::Json(error))), log).await
+    tools.plain(json::parse_captured(event).map_err(|error| Error::invalid(InputFault::Json(error))), log).await
 }
 
 type Parameters = Query<BTreeMap<String, String>>;
 
 fn arguments(Query(parameters): Parameters) -> Value {
-    let typed = |(name, text): (String, String)| match (&*name, text.parse::<bool>()) {
-        ("context", Ok(flag)) => (name, Value::from(flag)),
-        _ => (name, text.into()),
-    };
-    parameters.into_iter().map(typed).collect::<Object>().into()
+    parameters.into_iter().collect::<Object>().into()
 }
 
 async fn events(State(tools): State<Tools>, parameters: Parameters) -> Response {
     let list = |caller: &Caller, node: &Node, arguments| {
-        let search: Search = typed(&arguments)?.value;
+        let Given { arguments: search, warnings } = Given::<Search>::read(arguments)?;
         let limit = search.limit.unwrap_or(DEFAULT_EVENTS).min(MAX_EVENTS);
         let found = caller.search(node, search, limit)?.events.into_iter();
-        Ok(Json(Vec::from_iter(found.map(|found| Event { client: String::new(), ..found.event }))).into_response())
+        let events = Vec::from_iter(found.map(|found| Event { client: String::new(), ..found.event }));
+        let warnings = AppendHeaders(warnings.into_iter().map(|warning| (WARNING, warning)));
+        Ok((warnings, Json(events)).into_response())
     };
     tools.plain(Ok(arguments(parameters)), list).await
 }
 
 async fn report(State(tools): State<Tools>, parameters: Parameters) -> Response {
     let render = |caller: &Caller, node: &Node, arguments| {
-        let text = caller.report(node, typed(&arguments)?.value)?;
+        let text = Given::read(arguments)?.text(|analyse| caller.report(node, analyse))?;
         Ok(([(CONTENT_TYPE, "text/markdown; charset=utf-8")], text).into_response())
     };
     tools.plain(Ok(arguments(parameters)), render).await

@@ -2,10 +2,16 @@
 
 mod arguments;
 mod calls;
+mod coercion;
+mod given;
 mod http;
+mod message;
+mod posted;
 mod schemas;
+mod stdio;
 mod token;
 mod tools;
 
 pub use http::{HostName, HttpOptions, http_server};
-pub use tools::serve_stdio;
+pub use stdio::serve_stdio;
+pub use tools::ToolOptions;

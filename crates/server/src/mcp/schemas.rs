@@ -16,8 +16,11 @@ const OF_AN_ACT: [&str; 2] = ["trigger", "form"];
 const OF_AN_OUTCOME: [&str; 1] = ["about"];
 const OF_A_REVISION: [&str; 3] = ["target", "made_by", "governance"];
 
-pub(super) fn all() -> Value {
-    let action = ["action", "input", "output", "peer", "model", "once"];
+pub(super) fn all(allow_keep: bool) -> Value {
+    let mut action = vec!["action", "input", "output", "peer", "model", "once"];
+    if allow_keep {
+        action.push("keep");
+    }
     json!([
         logging(Kind::Observe, "Log something that you took in. Returns the event's id.", &[], &[]),
         logging(Kind::Remember, "Log something that you stored for later. Returns the event's id.", &[], &[]),
@@ -97,6 +100,18 @@ fn narrowed<T: JsonSchema>(parameters: &[&str], required: &[&str]) -> Value {
 
 /// The schema of `T` in the plain form that every model provider takes: no references, and one type a parameter.
 fn schema<T: JsonSchema>() -> Value {
+    let mut schema = derived::<T>();
+    for parameter in schema["properties"].as_object_mut().into_iter().flat_map(Map::values_mut) {
+        // A payload may be any JSON value, but some providers refuse a parameter with no type or with several.
+        if let Some(parameter) = parameter.as_object_mut() {
+            parameter.entry("type").or_insert_with(|| "string".into());
+        }
+    }
+    schema
+}
+
+/// The schema of `T` with no references, and at most one type a parameter.
+pub(super) fn derived<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
     let derived = settings.into_generator().into_root_schema_for::<T>().to_value();
     let mut properties = derived["properties"].as_object().cloned().unwrap_or_default();

@@ -1,50 +1,48 @@
-//! The MCP handler, and serving it on standard input and output.
+//! The MCP handler.
 
 use std::sync::Arc;
 
+use axum::http::request::Parts;
 use hindlog::Node;
 use hindlog::wire::json::Value;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
-use rmcp::service::{RequestContext, ServerInitializeError};
-use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 
-use super::calls::{CallError, Caller, GUIDE, Reply};
+use super::calls::{Caller, GUIDE, Reply};
+use super::message::Arguments;
 use super::schemas;
-use crate::ServerError;
 use crate::workers::Workers;
 
-/// The longest message on either transport.
-pub(super) const MAX_MESSAGE_BYTES: usize = 4 << 20;
+/// What the operator decides about the tools, on either transport.
+#[derive(Clone, Debug, Default)]
+pub struct ToolOptions {
+    /// The agent of calls that name none. If it is blank, they are logged under the client's name.
+    pub agent: String,
+    /// Whether a caller may have the store keep an action's payloads.
+    pub allow_keep: bool,
+}
 
 #[derive(Clone)]
 pub(super) struct Tools {
     pub workers: Workers,
-    /// The agent of calls that name none. It may be blank.
-    pub agent: Arc<str>,
+    pub options: Arc<ToolOptions>,
 }
 
-/// Serves one client on standard input and output, until the input ends. A call that names no agent is logged for
-/// `agent`, or if that is blank under the client's name.
-pub fn serve_stdio(node: &Node, agent: &str) -> Result<(), ServerError> {
-    // One client's calls have an order, and its trace should keep that order.
-    let tools = Tools { workers: Workers::in_order(node), agent: agent.into() };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let served = runtime.block_on(async {
-        let (input, output) = rmcp::transport::io::stdio_pipes();
-        match tools.serve(AsyncRwTransport::new_server(input, output).with_max_line_length(MAX_MESSAGE_BYTES)).await {
-            Ok(running) => running.waiting().await.map(drop).map_err(|error| ServerError::Session(error.into())),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(ServerError::Session(error.into())),
-        }
-    });
-    // A read of standard input may be pending for ever, so the runtime is not waited for.
-    runtime.shutdown_background();
-    served
+impl Tools {
+    pub fn new(node: &Node, options: &ToolOptions) -> Self {
+        Self { workers: Workers::new(node), options: Arc::new(options.clone()) }
+    }
+}
+
+/// The arguments that the transport took out of a tool call. Over HTTP they are attached to the request's head.
+fn arguments_of(context: &RequestContext<RoleServer>) -> Option<Arc<Value>> {
+    let posted = || context.extensions.get::<Parts>()?.extensions.get();
+    context.extensions.get().or_else(posted).map(|Arguments(arguments)| Arc::clone(arguments))
 }
 
 impl ServerHandler for Tools {
@@ -60,7 +58,7 @@ impl ServerHandler for Tools {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = serde_json::from_value(schemas::all());
+        let tools = serde_json::from_value(schemas::all(self.options.allow_keep));
         tools.map(ListToolsResult::with_all_items).map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
@@ -71,12 +69,11 @@ impl ServerHandler for Tools {
     ) -> Result<CallToolResponse, ErrorData> {
         // rmcp fills in its own name for a client that has no session.
         let client = context.client_info().filter(|client| *client != Implementation::default());
-        let caller = Caller { agent: self.agent.clone(), client: client.map(|client| client.name).unwrap_or_default() };
-        let call = move |node: &Node| -> Result<Reply, CallError> {
-            let arguments =
-                Value::from_typed(&request.arguments.unwrap_or_default()).map_err(hindlog::Error::invalid)?;
-            caller.call(node, &request.name, arguments)
-        };
+        let caller =
+            Caller { options: self.options.clone(), client: client.map(|client| client.name).unwrap_or_default() };
+        let arguments =
+            arguments_of(&context).ok_or_else(|| ErrorData::internal_error("the arguments were lost", None))?;
+        let call = move |node: &Node| caller.call(node, &request.name, Arc::unwrap_or_clone(arguments));
         let reply = self
             .workers
             .clone()

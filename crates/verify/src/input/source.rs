@@ -51,3 +51,9 @@ impl Source {
         Ok(start)
     }
 }
+
+impl Read for Source {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.reader.read(buffer)
+    }
+}

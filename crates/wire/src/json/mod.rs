@@ -3,11 +3,13 @@
 //! `serde_json` is not suitable as the reader. It keeps the last of two members with one name, rounds large integers,
 //! and changes behaviour with features that any crate in a build can turn on.
 
+mod members;
 mod object;
 mod read;
 mod value;
 mod write;
 
+pub use members::MemberScanner;
 pub use object::Object;
 pub use read::{MAX_DEPTH, MAX_TREE_BYTES, ParseError, Problem, parse, parse_captured, parse_outline};
 pub use value::{MAX_SAFE_INTEGER, Text, Value};

@@ -1,5 +1,7 @@
 //! The MCP server over standard input and output, and its plain HTTP routes.
 
+mod messages;
+
 use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -222,12 +224,13 @@ fn four_servers_with_eight_calls_in_flight_lose_and_refuse_nothing() {
 }
 
 /// The status and the body.
-fn http(address: &str, request: &str, headers: &str, body: &str) -> (u16, String) {
+fn http(address: &str, request: &str, headers: &str, body: impl AsRef<[u8]>) -> (u16, String) {
+    let body = body.as_ref();
     let mut stream = TcpStream::connect(address).unwrap();
     let host = if headers.contains("Host:") { String::new() } else { format!("Host: {address}\r\n") };
     let head = format!("{request} HTTP/1.1\r\n{host}{headers}Connection: close\r\nContent-Length: {}", body.len());
     // A server that refuses the request may close before it has all been sent.
-    let _ = stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes());
+    let _ = stream.write_all(&[head.as_bytes(), b"\r\n\r\n", body].concat());
     let mut reply = Vec::new();
     let _ = stream.read_to_end(&mut reply);
     let reply = String::from_utf8(reply).unwrap();
