@@ -109,7 +109,7 @@ impl Events {
                 return Err(InputFault::TooLong(MAX_FILE_BYTES).at(INPUT).into());
             }
         }
-        if event.trim_ascii_start().starts_with(b"{") {
+        if scanner.has_closed() {
             self.rest = event.split_off(scanned);
         }
         Ok(scanner.has_started().then_some(event))

@@ -236,4 +236,8 @@ fn a_used_key_is_a_repeat_only_with_the_same_content() {
     let line = r#"{"kind": "observe", "summary": "c", "once": "k"}"#;
     let ran = sandbox.pipe(&["halo", "log", "-"], format!("{line}\n{line}\n")).expect(0);
     assert!(ran.stdout == "e4\ne4\n" && ran.stderr.contains("key was reused"), "{ran:?}");
+
+    let first = sandbox.json(&["halo", "list"], 0)["events"][0]["record"].take();
+    sandbox.run(&["erase", first.as_str().unwrap()]).expect(0);
+    assert_eq!(log(uses[0]), ("e1".into(), true, false));
 }

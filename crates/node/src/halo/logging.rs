@@ -155,7 +155,7 @@ impl Node {
         names: &StagedIds<'_>,
     ) -> Result<Option<EventId>> {
         let next = id_after(index::highest_id(log)?)?;
-        Ok(match self.compare(log, draft, next, self.now(), names, |id| Located::get(log, id))? {
+        Ok(match self.plan(log, draft, next, self.now(), names, |id| Located::get(log, id))? {
             Plan::Repeat(id) => Some(id),
             Plan::Seal(_) => None,
         })
@@ -192,30 +192,6 @@ impl Node {
         names: &StagedIds<'_>,
         find: impl Fn(EventId) -> Result<Option<Located>>,
     ) -> Result<Plan> {
-        let plan = self.compare(log, draft, id, now, names, find);
-        // The remaining checks depend on what was logged since a first attempt, so a retry is not held to them.
-        if matches!(plan, Ok(Plan::Repeat(_))) {
-            return plan;
-        }
-        names.check_numbering(draft, id)?;
-        if let Ok(Plan::Seal(new)) = &plan
-            && let Some((id, _)) = new.linked.iter().find(|(_, found)| found.retracted)
-        {
-            return Err(Invalid::LinkToRetracted(*id).into());
-        }
-        plan
-    }
-
-    /// Runs HALO's checks on a draft, and compares the result with what its retry key was used for.
-    fn compare(
-        &self,
-        log: &Reader<'_>,
-        draft: &HaloDraft,
-        id: EventId,
-        now: Timestamp,
-        names: &StagedIds<'_>,
-        find: impl Fn(EventId) -> Result<Option<Located>>,
-    ) -> Result<Plan> {
         draft.check_limits()?;
         let name = agent_name([&*draft.event.agent]);
         let agent = self.agent_commitment(name);
@@ -229,7 +205,14 @@ impl Node {
             }
         }
         let kind_of = |id| linked.get(&id).map(|found| found.kind);
-        let mut accepted = event.check(id, now.unix(), name, kind_of).map_err(Error::invalid)?;
+        let mut accepted = match event.check(id, now.unix(), name, kind_of) {
+            Ok(accepted) => accepted,
+            Err(refusal) => {
+                // A clash of numbering is the better explanation of a link that leads nowhere.
+                names.check_numbering(draft, id)?;
+                return Err(Error::invalid(refusal));
+            }
+        };
         accepted.event.client.clone_from(&draft.client);
         if let Some(ts) = &draft.ts {
             accepted.event.ts.clone_from(ts);
@@ -248,6 +231,11 @@ impl Node {
                 Retry::Repeat(id) => return Ok(Plan::Repeat(id)),
                 Retry::New(key) => once = Some(key),
             }
+        }
+        // These checks depend on what was logged since a first attempt, so a retry is not held to them.
+        names.check_numbering(draft, id)?;
+        if let Some((id, _)) = linked.iter().find(|(_, found)| found.retracted) {
+            return Err(Invalid::LinkToRetracted(*id).into());
         }
         Ok(Plan::Seal(Box::new(NewEvent { accepted, agent, linked, cites, once })))
     }

@@ -4,6 +4,7 @@
 //! content, so a lookup reads two index rows and one record, however often the key was reused.
 
 use hindlog_capsule::disclosure::Field;
+use hindlog_halo_analysis::sealed::SUMMARY;
 use hindlog_halo_analysis::{Event, EventId};
 use hindlog_store::Reader;
 use hindlog_wire::json::Value;
@@ -11,7 +12,7 @@ use hindlog_wire::{Digest, object};
 
 use super::draft::HaloDraft;
 use super::index::{self, Indexed};
-use super::record::{ERASED, ONCE, TS};
+use super::record::{ONCE, TS};
 use super::stored;
 use crate::private::Private;
 use crate::{Error, Node, Result};
@@ -85,14 +86,14 @@ impl Content<'_> {
     /// does not bring the text back.
     pub fn is_that_of(&self, log: &Reader<'_>, indexed: &Indexed) -> Result<bool> {
         let (mut event, sealing) = stored::open(log, indexed)?;
-        if event.summary == ERASED {
+        let private = Private::load(log, indexed.seq)?;
+        if private.kept(SUMMARY).is_null() {
             event.summary.clone_from(&self.event.summary);
             event.target.clone_from(&self.event.target);
         }
         if members(&event) != members(self.event) || sealing.cites != self.cites {
             return Ok(false);
         }
-        let private = Private::load(log, indexed.seq)?;
         let record = log.record(indexed.seq)?;
         let commitments = hindlog_capsule::compute_attestation(&record.value);
         let has_same_payload = |field: Field| {

@@ -41,6 +41,19 @@ impl Received {
 
     pub fn push(&mut self, chunk: &[u8]) {
         self.scanner.feed(chunk);
+        self.keep(chunk);
+    }
+
+    /// Takes a part of a line, but leaves a second object that follows this message. Returns how many bytes it took.
+    pub fn push_until_next(&mut self, chunk: &[u8]) -> usize {
+        let scanned = self.scanner.feed(chunk);
+        let is_followed = self.scanner.has_closed() && chunk[scanned..].trim_ascii_start().starts_with(b"{");
+        let taken = if is_followed { scanned } else { chunk.len() };
+        self.keep(&chunk[..taken]);
+        taken
+    }
+
+    fn keep(&mut self, chunk: &[u8]) {
         match &mut self.bytes {
             Some(bytes) if bytes.len() + chunk.len() <= MAX_MESSAGE_BYTES => bytes.extend(chunk),
             _ => self.bytes = None,
@@ -104,8 +117,13 @@ fn accept(mut message: Object) -> Result<Option<Accepted>, Refusal> {
         return refusal(ErrorCode::INVALID_REQUEST, form);
     };
     // `rmcp` takes a known method with unreadable parameters for an unknown method.
-    if message["method"] == CALL_TOOL && !matches!(request.request, ClientRequest::CallToolRequest(_)) {
-        return refusal(ErrorCode::INVALID_PARAMS, "the `params` of a tool call need the tool's `name`, as a string");
+    if let ClientRequest::CustomRequest(unread) = &request.request {
+        let needs = |cause| refusal(ErrorCode::INVALID_PARAMS, cause);
+        match &*unread.method {
+            CALL_TOOL => return needs("the `params` of a tool call need the tool's `name`, as a string"),
+            "initialize" => return needs("the `params` need `protocolVersion`, `capabilities` and `clientInfo`"),
+            _ => {}
+        }
     }
     Ok(Some(Accepted { message: ClientJsonRpcMessage::Request(request), arguments }))
 }

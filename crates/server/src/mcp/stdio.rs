@@ -9,7 +9,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hindlog::Node;
-use hindlog::wire::json::Value;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -52,7 +51,7 @@ pub fn serve_stdio(node: &Node, options: &ToolOptions) -> Result<(), ServerError
 
 fn queue_messages(mut input: impl BufRead, queue: &mpsc::UnboundedSender<Queued>, runtime: &Handle) -> io::Result<()> {
     let room = Arc::new(Semaphore::new(MAX_QUEUED_BYTES));
-    while let Some(message) = read_line(&mut input)? {
+    while let Some(message) = read_message(&mut input)? {
         if message.is_blank() {
             continue;
         }
@@ -65,8 +64,9 @@ fn queue_messages(mut input: impl BufRead, queue: &mpsc::UnboundedSender<Queued>
     Ok(())
 }
 
-/// Reads one line of any length in bounded memory. Returns `None` at the end of the input.
-fn read_line(input: &mut impl BufRead) -> io::Result<Option<Received>> {
+/// Reads a line of any length in bounded memory, or the first of several messages that share a line.
+/// Returns `None` at the end of the input.
+fn read_message(input: &mut impl BufRead) -> io::Result<Option<Received>> {
     let mut line = Received::new();
     loop {
         let chunk = input.fill_buf()?;
@@ -75,7 +75,11 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Option<Received>> {
         }
         let end = chunk.iter().position(|byte| *byte == b'\n');
         let length = end.unwrap_or(chunk.len());
-        line.push(&chunk[..length]);
+        let taken = line.push_until_next(&chunk[..length]);
+        if taken < length {
+            input.consume(taken);
+            return Ok(Some(line));
+        }
         input.consume(length + usize::from(end.is_some()));
         if end.is_some() {
             return Ok(Some(line));
@@ -97,10 +101,6 @@ impl Stdio {
         let written = output.write_all(format!("{line}\n").as_bytes()).and_then(|()| output.flush());
         self.is_closed |= written.is_err();
         written
-    }
-
-    fn refuse(&mut self, reply: &Value) -> Option<()> {
-        self.write(&reply.to_string()).ok()
     }
 }
 
@@ -128,7 +128,7 @@ impl Transport<RoleServer> for Stdio {
                     return Some(message);
                 }
                 Ok(None) => {}
-                Err(Refusal(reply)) => self.refuse(&reply)?,
+                Err(Refusal(reply)) => self.write(&reply.to_string()).ok()?,
             }
         }
         None

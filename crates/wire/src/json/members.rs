@@ -36,6 +36,8 @@ enum Part {
     /// A member's value, with the member's name if that name is wanted.
     Value(Option<&'static str>),
     AfterObject,
+    /// The text starts with something other than an object.
+    NoObject,
 }
 
 impl MemberScanner {
@@ -59,9 +61,9 @@ impl MemberScanner {
             match self.part {
                 Part::BeforeObject if byte.is_ascii_whitespace() => {}
                 Part::BeforeObject if byte == b'{' => self.part = Part::Name,
-                Part::BeforeObject => self.part = Part::AfterObject,
+                Part::BeforeObject => self.part = Part::NoObject,
                 Part::Name | Part::Value(_) => self.step(byte),
-                Part::AfterObject => return taken,
+                Part::AfterObject | Part::NoObject => return taken,
             }
         }
         bytes.len()
@@ -72,9 +74,14 @@ impl MemberScanner {
         self.part != Part::BeforeObject
     }
 
+    /// Whether the text started with an object, and that object has closed.
+    pub fn has_closed(&self) -> bool {
+        self.part == Part::AfterObject
+    }
+
     /// Whether the object has closed, or the text has turned out to be no object.
     pub fn has_ended(&self) -> bool {
-        self.part == Part::AfterObject
+        matches!(self.part, Part::AfterObject | Part::NoObject)
     }
 
     /// The text of a wanted member's value as it was written, if the value has ended and is UTF-8.

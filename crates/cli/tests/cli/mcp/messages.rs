@@ -43,6 +43,7 @@ fn bad_requests() -> Vec<(Vec<u8>, &'static str, &'static str)> {
         (r#"{"jsonrpc":"2.0","id":1.5,"method":"ping"}"#.into(), "1.5", "`id`"),
         (r#"{"jsonrpc":"2.0","id":18,"method":"tools/call","params":{}}"#.into(), "18", "`name`"),
         (r#"[{"jsonrpc":"2.0","id":19,"method":"ping"}]"#.into(), "19", "batches"),
+        (r#"{"jsonrpc":"2.0","id":20,"method":"initialize","params":{}}"#.into(), "20", "`clientInfo`"),
     ]
 }
 
@@ -68,13 +69,14 @@ fn a_request_that_cannot_be_served_gets_an_error_under_its_id() {
         input.extend(request);
         input.extend(b"\r\n\n");
     }
+    input.extend(call(98, "halo_guide", "{}").bytes());
     input.extend(call(99, "halo_guide", "null").bytes());
     let replies = replies(&sandbox, input);
     for (_, id, cause) in bad_requests() {
         assert!(replies[id]["error"]["message"].as_str().unwrap().contains(cause), "{}", replies[id]);
     }
     assert_eq!(replies["99"]["result"]["isError"], false);
-    assert_eq!(replies.len(), bad_requests().len() + 2);
+    assert_eq!(replies.len(), bad_requests().len() + 3);
 }
 
 #[test]

@@ -135,9 +135,11 @@ struct Members(MemberScanner);
 
 impl Members {
     fn of(bytes: &[u8]) -> Result<Self> {
+        if !bytes.trim_ascii_start().starts_with(b"{") {
+            return Err(Invalid::NotAnObject.into());
+        }
         match json::parse_captured(bytes) {
-            Ok(Value::Object(_)) => {}
-            Ok(_) => return Err(Invalid::NotAnObject.into()),
+            Ok(_) => {}
             // The limits are on parsed values, and a payload is committed to as text.
             Err(error) if matches!(error.problem, Problem::TooDeep | Problem::TooMany) => {}
             Err(error) => return Err(Error::invalid(InputFault::Json(error))),
