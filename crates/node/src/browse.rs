@@ -178,6 +178,11 @@ fn list_exactly(log: &Reader<'_>, filter: &ListFilter, limit: usize) -> Result<V
     Ok(listed)
 }
 
+/// Whether an action names exactly this peer.
+pub(crate) fn has_served(log: &Reader<'_>, peer: &str) -> Result<bool> {
+    Ok(log.last(&named(BY_PEER, peer))?.is_some())
+}
+
 /// Every peer that has served an action, in the order of their first actions. It reads one row for each peer.
 pub(crate) fn serving_peers(log: &Reader<'_>) -> Result<Vec<String>> {
     let mut first_actions = Vec::new();

@@ -106,6 +106,10 @@ impl Namespace {
         match log.get_json(&self.key(&folded))? {
             Some(spellings) => Ok(spellings),
             None if log.get(&COMPLETE.key())?.is_some() => Ok(Spellings::default()),
+            // This is the usual case in a store of format 1, and it spares gathering every name.
+            None if self == Self::Peer && browse::has_served(log, given)? => {
+                Ok(Spellings { names: vec![given.into()], aliases: Vec::new() })
+            }
             None => Ok(self.of_format_1(log)?.remove(&folded).unwrap_or_default()),
         }
     }

@@ -31,6 +31,7 @@ mod serving;
 mod stored;
 mod streams;
 mod support;
+mod times;
 mod tour;
 mod traces;
 mod transport;

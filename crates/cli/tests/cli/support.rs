@@ -21,6 +21,11 @@ pub fn input(name: &str) -> String {
     format!("{}/tests/inputs/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The text of such a file.
+pub fn input_text(name: &str) -> String {
+    fs::read_to_string(input(name)).unwrap()
+}
+
 /// Commands run with this folder as their working folder, its `store` as their store, and its `state` for heads.
 pub struct Sandbox {
     folder: TempDir,

@@ -4,11 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use hindlog_capsule::disclosure::Field;
 use hindlog_halo_analysis::{EventId, Form, Governance, Kind, MadeBy, Submission, Trigger, agent_name, parse_ts, trim};
+use hindlog_store::Reader;
 use hindlog_wire::json::{self, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::input::{self, Typed};
+use crate::spellings::Namespace;
 use crate::{Error, IdPrefix, Invalid, OpaqueKey, Result};
 
 const MAX_TEXT_BYTES: usize = 64 << 10;
@@ -52,7 +54,7 @@ pub struct EventInput {
     id: Option<String>,
     /// When it happened, as a time with a zone
     ts: Option<String>,
-    /// A unique key that makes a retry safe: a second call with it adds nothing
+    /// A unique key that makes a retry safe: the same call with it again adds nothing
     #[schemars(with = "Option<String>")]
     once: Option<OpaqueKey>,
     /// The ids of sealed records that it rests on, such as one from history_record
@@ -75,7 +77,7 @@ pub struct HaloDraft {
     pub ts: Option<String>,
     /// Other records of this store that the event rests on.
     pub cites: Vec<IdPrefix>,
-    /// Makes a retry safe: a second event of this agent with this key seals nothing, and returns the first.
+    /// Makes a retry safe: an event of this agent with the same key and content seals nothing, and returns the first.
     pub once: Option<OpaqueKey>,
     /// The program that logs the event.
     pub client: String,
@@ -145,6 +147,11 @@ impl HaloDraft {
         self
     }
 
+    /// The event's agent, in the spelling that the log knows.
+    pub(super) fn known_agent(&self, log: &Reader<'_>) -> Result<String> {
+        Namespace::Agent.resolve(log, agent_name([&*self.event.agent]))
+    }
+
     pub(super) fn check_limits(&self) -> Result<()> {
         let Submission { summary, target, agent, session, uses, .. } = &self.event;
         check_text("`summary`", summary)?;
@@ -206,22 +213,28 @@ impl StagedIds<'_> {
         Ok(())
     }
 
-    /// Returns the draft's event with the store's ids in its links. The event is about to get `id`.
-    pub fn resolve(&self, draft: &HaloDraft, id: EventId) -> Result<Submission> {
-        let renumbered = draft.local_id.as_deref().and_then(|own| own.parse().ok()).filter(|own: &EventId| *own != id);
+    /// Returns the draft's event with the store's ids in its links.
+    pub fn resolve(&self, draft: &HaloDraft) -> Result<Submission> {
         let mut event = draft.event.clone();
         for link in event.uses.iter_mut().chain(&mut event.about) {
-            match (self.get(link), renumbered) {
-                (Some(known), _) => *link = known.to_string(),
-                (None, _) if self.earlier.was_refused(link) => return Err(Invalid::LinkToRefused(link.clone()).into()),
-                // The input and the store number their events differently, so the link could name an event of either.
-                (None, Some(own)) => {
-                    return Err(Invalid::AmbiguousLink { given: own, stored: id, link: link.clone() }.into());
-                }
-                (None, None) => {}
+            match self.get(link) {
+                Some(known) => *link = known.to_string(),
+                None if self.earlier.was_refused(link) => return Err(Invalid::LinkToRefused(link.clone()).into()),
+                None => {}
             }
         }
         Ok(event)
+    }
+
+    /// Fails if the input and the store number their events differently, and a link could name an event of either. The
+    /// event is about to get `id`.
+    pub fn check_numbering(&self, draft: &HaloDraft, id: EventId) -> Result<()> {
+        let renumbered = draft.local_id.as_deref().and_then(|own| own.parse().ok()).filter(|own: &EventId| *own != id);
+        let outside = draft.event.uses.iter().chain(&draft.event.about).find(|link| self.get(link).is_none());
+        match renumbered.zip(outside) {
+            Some((own, link)) => Err(Invalid::AmbiguousLink { given: own, stored: id, link: link.clone() }.into()),
+            None => Ok(()),
+        }
     }
 }
 

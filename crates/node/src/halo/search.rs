@@ -2,14 +2,13 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use hindlog_halo_analysis::parse_ts;
 use hindlog_history::match_name;
 
 use super::file::HaloFile;
 use super::query::HaloFilter;
 use super::stored::{HaloAgent, HaloEvent};
 use crate::input::Remarks;
-use crate::{Progress, Result};
+use crate::{Error, Progress, Result};
 
 /// What a search found among one agent's events.
 pub(super) struct FoundInFile {
@@ -51,7 +50,7 @@ pub(super) fn search_file(
         }
         found.has_session = true;
         if filter.before.is_none_or(|before| event.id < before)
-            && filter.admits(event.kind, parse_ts(&event.ts))
+            && filter.admits(event.kind, event.outline().map_err(Error::invalid)?.time)
             && words.are_in([Some(&event.summary), event.target.as_deref()])
         {
             found.last.push_back((place, HaloEvent { event, sealing: None }));

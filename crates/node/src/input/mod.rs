@@ -14,7 +14,7 @@ pub use hindlog_verify::input::{Content, Document, Documents, InputError, InputF
 use hindlog_wire::json::{self, Value};
 pub use keys::{public_key, signing_key};
 pub use remarks::Remarks;
-pub use typed::{Typed, blank_as_none, typed};
+pub use typed::{Typed, is_empty, typed};
 
 use crate::{Error, Result};
 

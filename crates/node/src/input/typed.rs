@@ -1,12 +1,11 @@
 //! Reads a user's JSON object into a type with serde. Every interface shares these rules and messages.
 
-use std::fmt::{self, Display};
-use std::str::FromStr;
+use std::fmt;
 
 use hindlog_wire::json::Value;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Expected, IntoDeserializer, Unexpected, Visitor};
-use serde::{Deserialize, Deserializer, forward_to_deserialize_any};
+use serde::{Deserializer, forward_to_deserialize_any};
 
 use crate::{Invalid, Result};
 
@@ -17,28 +16,19 @@ pub struct Typed<T> {
     pub value: T,
     /// The names of the other members.
     pub unknown: Vec<String>,
-    known: &'static [&'static str],
 }
 
 /// A value that had no unknown members.
 impl<T> From<T> for Typed<T> {
     fn from(value: T) -> Self {
-        Self { value, unknown: Vec::new(), known: &[] }
+        Self { value, unknown: Vec::new() }
     }
 }
 
 impl<T> Typed<T> {
     /// Converts the value, and keeps the unknown names.
     pub fn try_map<U>(self, convert: impl FnOnce(T) -> Result<U>) -> Result<Typed<U>> {
-        Ok(Typed { value: convert(self.value)?, unknown: self.unknown, known: self.known })
-    }
-
-    /// Returns the value, unless the object had an unknown member. Dropping a misspelled member would lose data.
-    pub fn strict(self) -> Result<T> {
-        match self.unknown.into_iter().next() {
-            Some(name) => Err(Invalid::UnknownMember { name, known: self.known }.into()),
-            None => Ok(self.value),
-        }
+        Ok(Typed { value: convert(self.value)?, unknown: self.unknown })
     }
 }
 
@@ -53,13 +43,7 @@ pub fn typed<T: DeserializeOwned>(object: &Value) -> Result<Typed<T>> {
         Err(_) => serde_path_to_error::deserialize(Root { object, known: &mut known }).map_err(describe)?,
     };
     let unknown = members.names().filter(|name| !known.contains(name)).map(String::from).collect();
-    Ok(Typed { value, unknown, known })
-}
-
-/// For `deserialize_with`: a blank string counts as absent. Agents send one for a parameter that they do not need.
-pub fn blank_as_none<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(from: D) -> Result<Option<T>, D::Error> {
-    let text = String::deserialize(from)?;
-    if text.trim().is_empty() { Ok(None) } else { text.parse().map(Some).map_err(de::Error::custom) }
+    Ok(Typed { value, unknown })
 }
 
 fn describe(error: serde_path_to_error::Error<Fault>) -> Invalid {
@@ -133,16 +117,15 @@ impl<'de> Deserializer<'de> for Root<'_> {
 
 struct Member<'a>(&'a Value);
 
-impl Member<'_> {
-    /// Whether this is one of the ways in which programs and spreadsheets write "no value".
-    fn is_empty(&self) -> bool {
-        match self.0 {
-            Value::Null => true,
-            Value::String(text) => text.trim().is_empty(),
-            Value::Array(items) => items.is_empty(),
-            Value::Object(members) => members.is_empty(),
-            _ => false,
-        }
+/// Whether a value is one of the ways in which programs and spreadsheets write "no value": null, blank text, or an array
+/// or object with nothing in it.
+pub fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.trim().is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+        _ => false,
     }
 }
 
@@ -173,11 +156,11 @@ impl<'de> Deserializer<'de> for Member<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if self.is_empty() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if is_empty(self.0) { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if self.is_empty() {
+        if is_empty(self.0) {
             return visitor.visit_bool(false);
         }
         visitor.visit_bool(self.0.as_bool().ok_or_else(|| Fault::Expected("true or false".into()))?)
@@ -190,7 +173,7 @@ impl<'de> Deserializer<'de> for Member<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if self.is_empty() {
+        if is_empty(self.0) {
             return Member(&Value::Array(Vec::new())).deserialize_any(visitor);
         }
         if self.0.as_array().is_none() {
@@ -218,7 +201,7 @@ impl<'de> Deserializer<'de> for Member<'_> {
 mod tests {
     use super::*;
 
-    #[derive(Debug, Deserialize, PartialEq)]
+    #[derive(Debug, serde::Deserialize, PartialEq)]
     struct Line {
         name: String,
         #[serde(default)]
@@ -227,7 +210,7 @@ mod tests {
 
     fn read(text: &str) -> Result<Line, String> {
         let object = hindlog_wire::json::parse(text.as_bytes()).unwrap();
-        typed(&object).and_then(Typed::strict).map_err(|error| error.to_string())
+        typed(&object).map(|typed| typed.value).map_err(|error| error.to_string())
     }
 
     #[test]
@@ -238,7 +221,6 @@ mod tests {
             (r#"{"name":null}"#, "the member `name` is missing"),
             (r#"{"name":"a","tags":"secret"}"#, "`tags` must be an array"),
             (r#"{"name":"a","tags":["b",12345]}"#, "`tags[1]` must be a string"),
-            (r#"{"name":"a","tag":[]}"#, r#"unknown member "tag"; known: name, tags"#),
         ] {
             assert_eq!(read(text), Err(message.into()));
         }
