@@ -84,7 +84,7 @@ fn a_referee_is_found_in_any_spelling() {
 #[test]
 fn an_agent_in_any_spelling_has_one_trace() {
     let sandbox = Sandbox::with_store("node");
-    let observed = json!({ "agent": "Helper", "ref": "seen", "kind": "observe", "summary": "the build is red" });
+    let observed = json!({ "agent": "Helper", "id": "seen", "kind": "observe", "summary": "the build is red" });
     let acted = json!({ "agent": "HELPER", "kind": "act", "trigger": "self", "summary": "fix it", "uses": ["seen"] });
     sandbox.write("events.jsonl", format!("{observed}\n{acted}\n"));
     sandbox.says("halo log events.jsonl", 0);
