@@ -36,28 +36,36 @@ pub struct Hook {
 
 impl Hook {
     pub fn run(self, context: &mut Context) -> Outcome {
-        match self.seal(context) {
-            Ok(()) => Ok(Exit::Done),
-            Err(error) => {
-                message(advised(&error));
-                Ok(Exit::Failed)
-            }
-        }
+        Ok(self.seal_all(context).unwrap_or_else(|error| {
+            message(advised(&error));
+            Exit::Failed
+        }))
     }
 
-    fn seal(self, context: &Context) -> hindlog::Result<()> {
+    fn seal_all(self, context: &Context) -> hindlog::Result<Exit> {
         let agent = self.agent.unwrap_or_default();
         let mut events = Events::on_standard_input()?;
-        let mut event = events.read(None)?.ok_or_else(|| InputFault::Empty.at(INPUT))?;
+        let mut next = Some(events.read(None)?.ok_or_else(|| InputFault::Empty.at(INPUT))?);
         let node = context.node()?;
-        loop {
-            let logged = node.halo().hook(&event, &agent).map_err(|error| error.at(INPUT))?;
-            if let Some(reused) = logged.iter().find(|logged| logged.key_reused) {
-                message(format_args!("the tool call id was reused, so {} was sealed as a new event", reused.id));
+        let mut exit = Exit::Done;
+        while let Some(event) = next {
+            match node.halo().hook(&event, &agent) {
+                Ok(logged) => {
+                    if let Some(reused) = logged.iter().find(|logged| logged.key_reused) {
+                        message(format_args!(
+                            "the tool call id was reused, so {} was sealed as a new event",
+                            reused.id
+                        ));
+                    }
+                }
+                Err(error) => {
+                    message(advised(&error.at(INPUT)));
+                    exit = Exit::Failed;
+                }
             }
-            let Some(next) = events.read(Some(NEXT_EVENT_TIME))? else { return Ok(()) };
-            event = next;
+            next = events.read(Some(NEXT_EVENT_TIME))?;
         }
+        Ok(exit)
     }
 
     /// Whether a command line that cannot be parsed was meant for this command.

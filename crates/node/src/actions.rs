@@ -89,6 +89,12 @@ impl Action {
         let input = take("input");
         let output = take("output");
         input.iter().chain(&output).try_for_each(Private::check_depth)?;
+        // pandas gives NaN for an empty cell. As a retry key, it would make equal rows repeats of each other.
+        for name in ["peer", "model", "once", "correlation", "cites"] {
+            if let Some(members) = line.as_object_mut().filter(|members| members[name] == "NaN") {
+                members.remove(name);
+            }
+        }
         input::typed(&line)?.try_map(|action| Ok(Self { input, output, ..action }))
     }
 }

@@ -183,20 +183,21 @@ pub(crate) fn has_served(log: &Reader<'_>, peer: &str) -> Result<bool> {
     Ok(log.last(&named(BY_PEER, peer))?.is_some())
 }
 
-/// Every peer that has served an action, in the order of their first actions. It reads one row for each peer.
-pub(crate) fn serving_peers(log: &Reader<'_>) -> Result<Vec<String>> {
-    let mut first_actions = Vec::new();
+/// Every peer that has served an action, after the position of its first action. It reads one row for each peer.
+pub(crate) fn serving_peers(log: &Reader<'_>) -> Result<Vec<(u64, String)>> {
+    let mut peers = Vec::new();
     let mut next_peer = BY_PEER.key();
     while let Some(row) = log.scan_from(&BY_PEER.key(), &next_peer, Order::Ascending).next().transpose()? {
-        first_actions.push(row.last_number());
+        let seq = row.last_number();
+        peers.extend(Private::load(log, seq)?.kept(PEER).parsed().map(|peer| (seq, peer)));
         next_peer = BY_PEER.after_group_of(&row);
     }
-    first_actions.sort_unstable();
-    let mut peers = Vec::new();
-    for seq in first_actions {
-        peers.extend(Private::load(log, seq)?.kept(PEER).parsed::<String>());
-    }
     Ok(peers)
+}
+
+/// Whether any action names a peer.
+pub(crate) fn has_any_served(log: &Reader<'_>) -> Result<bool> {
+    Ok(log.last(&BY_PEER.key())?.is_some())
 }
 
 pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {

@@ -13,6 +13,8 @@ use crate::private::Private;
 use crate::{Name, Node, OpaqueKey, Recorded, Result};
 
 /// The private value that holds the keyed hash of the key, in the first record that had the key.
+const FIRST: &str = "once_first";
+/// The purpose of that hash, and the private value that holds it in format 1.
 const ONCE: &str = "once";
 /// The private value that holds [`Fingerprints::content`], until the record's payloads are erased.
 const CONTENT: &str = "once_content";
@@ -123,8 +125,9 @@ impl Attempt<'_> {
         let mut likeness = Likeness::Same;
         for field in PAYLOADS {
             match (self.payload(field.as_str()), payloads::commitment(record, field)) {
-                // In a store of format 1, a line's null payload has no commitment.
-                (None | Some(Value::Null), None) => {}
+                (None, None) => {}
+                // In format 1, a line's null payload has no commitment.
+                (Some(Value::Null), None) if private.0.contains(ONCE) => {}
                 (None, Some(_)) | (Some(_), None) => return Ok(Likeness::Different),
                 (Some(payload), Some(sealed)) => match private.recommit(field.as_str(), payload)? {
                     None => likeness = Likeness::SameButErased,
@@ -158,7 +161,7 @@ fn find_reuse(log: &Reader<'_>, fingerprint: Digest) -> Result<Option<u64>> {
 
 /// Adds the private value of the first record with this key.
 pub(crate) fn mark_first(private: &mut Private, key: Digest) {
-    private.0.insert(ONCE, key);
+    private.0.insert(FIRST, key);
 }
 
 /// Adds the private values of a record that reuses a key.
@@ -176,7 +179,7 @@ pub(crate) fn erase_fingerprint(log: &Writer<'_>, record: &Record, private: &mut
 }
 
 pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
-    if let Some(key) = private.0[ONCE].as_digest() {
+    if let Some(key) = private.0[FIRST].as_digest().or_else(|| private.0[ONCE].as_digest()) {
         log.put_json(&FIRST_WITH_KEY.key().digest(key), &record.seq)?;
     }
     if let Some(row) = reuse_row(record, private) {

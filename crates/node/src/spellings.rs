@@ -124,15 +124,16 @@ impl Namespace {
         }
     }
 
-    /// Gathers the names from the index, by folded name. The cost grows with the number of names, not of records.
+    /// Gathers the names from the index, by folded name. The cost grows with the number of names and of blocks.
     fn of_format_1(self, log: &Reader<'_>) -> Result<BTreeMap<String, Spellings>> {
-        let held = match self {
+        let held: Vec<String> = match self {
             Self::Agent => halo::agents_in_order(log)?.into_iter().map(|agent| agent.name).collect(),
             Self::Peer => {
-                let on_file = Peer::all(log)?.into_iter().map(|peer| peer.name.to_string()).collect();
+                let mut peers = [browse::serving_peers(log)?, judging::named_peers(log)?].concat();
+                peers.extend(Peer::all(log)?.into_iter().map(|peer| (peer.seq, peer.name.to_string())));
+                peers.sort();
                 // Format 1 holds a control character in a peer's name as it was given. A name spells it out.
-                let served = browse::serving_peers(log)?.into_iter().filter_map(|peer| Name::captured(&peer).ok());
-                [served.map(|name| name.to_string()).collect(), on_file, judging::named_peers(log)?].concat()
+                peers.iter().filter_map(|(_, peer)| Name::captured(peer).ok()).map(|name| name.to_string()).collect()
             }
         };
         let mut by_folded = BTreeMap::<String, Spellings>::new();

@@ -114,6 +114,7 @@ impl Explain {
         let AgentTrace { agent, trace } = source.trace(self.agent.as_deref())?;
         let analysis = trace.analyse(&self.scope.of(&source, &agent, context)?);
         let report = analysis.report(&agent);
+        self.scope.note_if_empty(&report);
         let paths = analysis.explain(self.cell);
         let finding = report.finding(self.cell);
         let events = source.events(&agent, &paths.iter().flat_map(stops).collect())?;

@@ -9,9 +9,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use hindlog_halo_analysis::Scope;
+use hindlog_halo_analysis::{Report, Scope};
 
 use crate::failure::usage;
+use crate::output::message;
 use crate::{Context, Outcome};
 use hindlog::input::Remarks;
 use hindlog::{HaloSource, Moment};
@@ -93,6 +94,16 @@ struct ScopeFlags {
 }
 
 impl ScopeFlags {
+    /// HALO reports on an empty session as on any other, so a misspelled label gets only this note.
+    fn note_if_empty(&self, report: &Report) {
+        let session = self.narrowing.session.trim();
+        if report.events == 0 && !session.is_empty() {
+            message(format_args!(
+                "no event in this scope has the session {session:?}; `hindlog halo list` shows the labels"
+            ));
+        }
+    }
+
     fn of(&self, source: &HaloSource, agent: &str, context: &Context) -> Result<Scope> {
         let (since, until) = self.narrowing.window(context)?;
         Ok(source.session_scope(agent, &self.narrowing.session)?.window(since, until).with_context(self.context))

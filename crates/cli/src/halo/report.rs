@@ -52,6 +52,7 @@ impl ShowReport {
         let source = self.source.open(context)?;
         let AgentTrace { agent, trace } = source.trace(self.agent.as_deref())?;
         let report = trace.analyse(&self.scope.of(&source, &agent, context)?).report(&agent);
+        self.scope.note_if_empty(&report);
         let out = context.results();
         out.result(&report, |out, report| match self.format {
             Format::Markdown => out.lines(&report.markdown()),

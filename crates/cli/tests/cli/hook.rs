@@ -180,3 +180,16 @@ fn subagents_get_their_own_sessions_and_only_our_own_tools_are_left_out() {
     let sessions: Vec<_> = events.as_array().unwrap().iter().map(|event| event["session"].as_str().unwrap()).collect();
     assert_eq!(sessions, ["s", "s/a1", "s/a2", "s", "s", "s"]);
 }
+
+#[test]
+fn a_call_that_runs_again_with_its_id_and_another_result_has_an_act_of_its_own() {
+    let sandbox = Sandbox::with_store("node");
+    let end = |result: &str| event("PostToolUse", "Bash:0", &format!(r#","tool_response":"{result}""#));
+    let start = event("PreToolUse", "Bash:0", "");
+    let unknown = event("PermissionRequest", "Bash:0", "");
+    let calls = [unknown, start.clone(), end("red"), start, end("green"), end("green")].concat();
+    assert!(sandbox.pipe(&["hook"], calls).expect(1).stderr.contains("PermissionRequest"));
+    let events = sandbox.json(&["halo", "list"], 0)["events"].take();
+    let about = Vec::from_iter(events.as_array().unwrap().iter().map(|event| event["about"].as_str()));
+    assert_eq!(about, [None, Some("e1"), None, Some("e3")]);
+}

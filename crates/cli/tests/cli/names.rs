@@ -125,10 +125,12 @@ fn a_filter_that_can_match_nothing_is_refused() {
         let refusal = sandbox.run(&Vec::from_iter(filter.split(' '))).error_line(2);
         assert!(refusal.contains(cause), "{filter}: {refusal}");
     }
-    assert!(sandbox.run(&["counts", "b"]).expect(0).stderr.contains("the peer \"b\""));
+    for command in ["counts typo", "block typo", "halo report --session typo", "halo explain L1 --session typo"] {
+        assert!(sandbox.run(&Vec::from_iter(command.split(' '))).expect(0).stderr.contains("\"typo\""), "{command}");
+    }
 
     sandbox.says("halo list --session monday --kind act", 0);
-    assert_eq!(sandbox.json(&["list", "--type", "local_routing_choice"], 0)["records"], json!([]));
+    assert_eq!(sandbox.json(&["list", "--type", "verdict_ask"], 0)["records"], json!([]));
     sandbox.run(&["import", &crate::support::fixture("capsule/peer-ledger/rust-ledger")]).expect(0);
     assert_eq!(sandbox.json(&["list", "--type", "imported"], 0)["records"].as_array().unwrap().len(), 10);
 }

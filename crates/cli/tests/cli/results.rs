@@ -50,3 +50,15 @@ fn a_table_that_cannot_be_read_seals_nothing_and_names_the_cause() {
         assert_eq!(sandbox.json(&["status"], 0)["records"], 1);
     }
 }
+
+#[test]
+fn a_quote_that_is_never_closed_does_not_swallow_later_rows() {
+    let sandbox = Sandbox::with_store("node");
+    let row = |note| format!("provider-a,{},fail,{note}\n", sandbox.record(&["--peer", "provider-a"]));
+    for last in ["fine", "\"cut off too"] {
+        sandbox
+            .write("results", ["peer,record,ruling,note\n".into(), row("\"cut off"), row("fine"), row(last)].concat());
+        let error = sandbox.run(&["verdict", "record", "results"]).error_line(2);
+        assert!(error.contains("line 2: the quote that opens cell 4"), "{error}");
+    }
+}

@@ -65,3 +65,14 @@ fn a_retry_does_not_bring_back_an_erased_payload_and_says_what_it_could_not_comp
     assert_eq!(send(&sandbox, &line("p", "other"))["id"], standing["id"]);
     assert_eq!(send(&sandbox, &line("r", "first secret"))["key_reused"], true);
 }
+
+#[test]
+fn a_null_payload_is_content_and_nan_is_no_key() {
+    let sandbox = Sandbox::with_store("node");
+    let without = sandbox.record(&["--once", "k"]);
+    assert_ne!(sandbox.record(&["--once", "k", "--output", "null"]), without);
+
+    sandbox.pipe(&["record", "-"], "{\"action\":\"row\",\"peer\":NaN,\"once\":NaN}\n".repeat(2)).expect(0);
+    let records = sandbox.json(&["list"], 0)["records"].take();
+    assert!(records.as_array().unwrap().len() == 4 && records[3]["peer"].is_null(), "{records}");
+}

@@ -36,6 +36,21 @@ fn a_stream_answers_every_line_in_order_and_exits_two() {
 }
 
 #[test]
+fn a_stream_goes_on_after_a_stray_line_or_a_cut_in_any_layout() {
+    let (line, indented) = ("{\"action\":\"a\"}\n", "{\n \"action\": \"a\"\n}\n");
+    for (stream, sealed) in [
+        (["{\n", line, line].concat(), [false, true, true]),
+        (["[{\"action\":\"a\",\"inp\n", line, line].concat(), [false, true, true]),
+        ([indented, "it said \"hi\n", indented].concat(), [true, false, true]),
+        ([indented, "{\n \"action\": \"cut\n", indented].concat(), [true, false, true]),
+        (["{\n\"action\":\"a\",\"input\":[\n{},\n{}\n]}\n", "stray\n", line].concat(), [true, false, true]),
+    ] {
+        let printed = Sandbox::with_store("node").pipe(&["record", "-"], stream.clone()).expect(2).stdout;
+        assert_eq!(Vec::from_iter(printed.lines().map(|answer| !answer.starts_with("error"))), sealed, "{stream}");
+    }
+}
+
+#[test]
 fn a_link_to_a_refused_event_never_reaches_the_event_that_got_its_id() {
     let sandbox = Sandbox::with_store("node");
     let lines = [

@@ -49,6 +49,8 @@ pub enum Invalid {
     CellNotUtf8(usize),
     #[error("column {0} has a value and no header; put double quotes around a value that holds the delimiter")]
     CellBeyondHeader(usize),
+    #[error("the quote that opens cell {0} is not closed before the next row")]
+    UnclosedQuote(usize),
 
     // Values that users type.
     #[error(transparent)]

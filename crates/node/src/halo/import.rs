@@ -77,6 +77,7 @@ impl Node {
 fn name_in_log(log: &Sealer<'_, '_>, agent: &str, in_use: &mut HashSet<String>) -> Result<String> {
     let mut name = Namespace::Agent.claim(log, agent)?;
     if in_use.contains(&name) {
+        log::warn!("the file has both {name:?} and {agent:?}, which stay two agents, as they are for HALO");
         Namespace::Agent.keep_apart(log, agent)?;
         name = agent.into();
     }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::draft::{HaloDraft, LocalIds, StagedIds};
 use super::index::{self, Located};
-use super::record::{Checked, Timing};
+use super::record::{Checked, ERASED, Timing};
 use super::retry::{Content, Retry, StoredKey};
 use super::{Halo, stored};
 use crate::private::Private;
@@ -180,10 +180,12 @@ impl Node {
             Plan::Repeat(id) => {
                 let (event, sealing) = stored::open(log, &stored::find(log, id)?.1)?;
                 let note = format!("{id} was logged before with this key, so nothing was added.");
-                let agent = event.agent;
-                let session = event.session;
-                let record = sealing.record;
-                Logged { id, agent, session, note, record, repeated: true, key_reused: false, warnings: Vec::new() }
+                let mut warnings = Vec::new();
+                if event.summary == ERASED {
+                    warnings.push("Taken for a repeat, though its text is erased and cannot be compared.".into());
+                }
+                let Event { agent, session, .. } = event;
+                Logged { id, agent, session, note, record: sealing.record, repeated: true, key_reused: false, warnings }
             }
             Plan::Seal(new) => self.seal_new(log, draft, *new)?,
         };

@@ -6,9 +6,11 @@ use csv::{ByteRecord, ReaderBuilder};
 use hindlog_wire::json::Object;
 
 use super::{Document, Documents, InputFault, Place, Source};
-use crate::{Error, Invalid, Result};
+use crate::{Error, IdPrefix, Invalid, Result};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
+/// The column that holds a record's id in every row.
+const ID_COLUMN: &str = "record";
 /// The most of a line that is read to tell whether it is a header.
 const MAX_HEADER_BYTES: u64 = 64 << 10;
 
@@ -24,6 +26,7 @@ pub(crate) enum Sniffed {
 /// The rows under a header. Rows that are empty are skipped, and a cell that is empty is an absent member.
 pub(crate) struct Table {
     reader: csv::Reader<Take<Box<dyn Read + Send>>>,
+    delimiter: u8,
     /// The header's names, trimmed and in lower case.
     names: Vec<String>,
     /// The line on which the next row starts.
@@ -80,8 +83,14 @@ impl Table {
     fn new(text: Box<dyn Read + Send>, delimiter: u8, place: Place) -> Result<Self> {
         let reader =
             ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.take(0));
-        let mut table =
-            Self { reader, names: Vec::new(), place: place.clone(), has_failed: false, header_below_title: None };
+        let mut table = Self {
+            reader,
+            delimiter,
+            names: Vec::new(),
+            place: place.clone(),
+            has_failed: false,
+            header_below_title: None,
+        };
         for name in table.read_cells()?.unwrap_or_default().iter().map(column_name) {
             if !name.is_empty() && table.names.contains(&name) {
                 return Err(Error::invalid(Invalid::RepeatedColumn(name)).at(place));
@@ -108,11 +117,20 @@ impl Table {
         let mut members = Object::new();
         for (column, cell) in cells.iter().enumerate() {
             let text = str::from_utf8(cell).map_err(|_| Invalid::CellNotUtf8(column + 1))?.trim();
+            if text.lines().skip(1).any(|line| self.is_row(line)) {
+                return Err(Invalid::UnclosedQuote(column + 1));
+            }
             if !text.is_empty() {
                 members.insert(self.names.get(column).ok_or(Invalid::CellBeyondHeader(column + 1))?, text);
             }
         }
         Ok(members)
+    }
+
+    /// Whether a line inside a cell looks like a row. The CSV reader lets a quote that is never closed take in later rows.
+    fn is_row(&self, line: &str) -> bool {
+        let mut cells = line.split(char::from(self.delimiter)).zip(&self.names);
+        cells.any(|(cell, name)| name == ID_COLUMN && cell.trim_matches([' ', '"']).parse::<IdPrefix>().is_ok())
     }
 }
 

@@ -13,7 +13,7 @@ use super::journal::{Leased, OwnLog};
 use super::rows::warn_of_lost_opening;
 use crate::private::Private;
 use crate::spellings::Namespace;
-use crate::{Error, Refused, Result};
+use crate::{Error, Refused, Result, browse};
 use crate::{HostSetting, Name, Node, Peer, Recorded};
 
 /// One step of a run, for one peer.
@@ -75,7 +75,13 @@ impl Node {
     /// Blocks a peer by hand, for that many days or until it is undone. A block that would end sooner is
     /// lengthened, and a block is never shortened.
     pub fn block(&self, peer: &Name, days: Option<NonZeroU32>) -> Result<Run> {
-        self.after_catching_up(|actor| actor.block(&self.read(|log| Namespace::Peer.resolve(log, peer))?, days))
+        self.after_catching_up(|actor| {
+            // A log that names no serving peers gives nothing to compare the name with.
+            if self.read(|log| Ok(browse::has_any_served(log)? && !Namespace::Peer.is_known(log, peer)?))? {
+                log::warn!("this log has never seen the peer {:?}; check the spelling", &**peer);
+            }
+            actor.block(&self.read(|log| Namespace::Peer.resolve(log, peer))?, days)
+        })
     }
 
     /// Undoes a block, whoever made it. The verdicts that the rule spent stay spent. Any that meet the rule now are

@@ -227,10 +227,20 @@ impl Index for Rows<'_, '_> {
     }
 }
 
-/// Every peer that a verdict is about or that has a block.
-pub(crate) fn named_peers(log: &Reader<'_>) -> Result<Vec<String>> {
+/// The peer of each routing choice, and each peer's first verdict, after their positions.
+pub(crate) fn named_peers(log: &Reader<'_>) -> Result<Vec<(u64, String)>> {
     let rows = Rows::for_indexing(log);
-    Ok(rows.judged_peers()?.into_iter().chain(rows.blocks()?.into_keys()).collect())
+    // A block whose salt is lost has its peer's name only in its row.
+    let mut peers = Vec::from_iter(rows.blocks()?.into_iter().map(|(peer, (_, seq))| (seq, peer)));
+    for peer in rows.judged_peers()? {
+        let first = rows.entries(&peer).next().transpose()?;
+        peers.extend(first.map(|entry| (entry.position, peer)));
+    }
+    for row in log.scan(&CHOICES.key()) {
+        let seq = row?.last_number();
+        peers.extend(opening(&log.record(seq)?, &Private::load(log, seq)?).map(|opening| (seq, opening.peer)));
+    }
+    Ok(peers)
 }
 
 /// What the gates decided of the verdict at `seq`, for one of its peers.

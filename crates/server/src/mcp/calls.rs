@@ -204,7 +204,13 @@ fn counts(node: &Node, count: Count) -> Result<serde_json::Value> {
     };
     let peers: BTreeMap<_, _> = counts.peers.iter().map(|(peer, buckets)| (peer, describe(buckets))).collect();
     let note = "A count is not a rate or a score: the busiest peer collects the most verdicts of every kind.";
-    Ok(json!({ "peers": peers, "not_counted": counts.not_counted.len(), "note": note }))
+    let mut reply = json!({ "peers": peers, "not_counted": counts.not_counted.len(), "note": note });
+    if let Some(peer) = &count.peer
+        && !node.has_seen_peer(peer)?
+    {
+        reply["warnings"] = json!([Invalid::PeerNeverSeen(peer.to_string()).to_string()]);
+    }
+    Ok(reply)
 }
 
 fn route(node: &Node, Route { peers }: Route) -> Result<serde_json::Value> {

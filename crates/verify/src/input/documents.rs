@@ -101,7 +101,7 @@ impl Documents {
     }
 
     /// Goes on wherever the start of the next document is certain: after an over-long line, after a first line that
-    /// only looks like an array, and after a whole array.
+    /// only looks like an array, after a whole array, and after an object or an array that was cut off.
     #[must_use]
     pub fn resilient(self) -> Self {
         Self { is_resilient: true, ..self }
@@ -157,13 +157,14 @@ impl Documents {
         }
         let place = self.place.clone();
         let mut bytes = Vec::new();
-        if matches!(self.layout, Layout::Start | Layout::Lines) {
+        let is_stray_line = self.layout == Layout::Indented && !self.reader.buffer().starts_with(b"{");
+        if is_stray_line || matches!(self.layout, Layout::Start | Layout::Lines) {
             self.reader.by_ref().take(self.limit as u64 + 2).read_until(b'\n', &mut bytes)?;
         }
         if self.layout == Layout::Start {
             self.layout = if bytes.trim_ascii() == b"{" { Layout::Indented } else { Layout::Lines };
         }
-        if self.layout != Layout::Lines {
+        if !is_stray_line && self.layout != Layout::Lines {
             self.read_balanced(&mut bytes)?;
         }
         let line_ends = memchr::memchr_iter(b'\n', &bytes).count();
@@ -229,31 +230,64 @@ impl Documents {
 
     /// Reads until the brackets close. The parser later decides whether the text between them is JSON.
     fn read_balanced(&mut self, bytes: &mut Vec<u8>) -> Result<(), InputFault> {
-        let mut depth = usize::from(!bytes.is_empty());
-        let mut in_string = false;
-        let mut escaped = false;
-        let mut ends_document = |byte: &u8| {
-            match (in_string, byte) {
-                (true, _) if escaped => escaped = false,
-                (true, b'\\') => escaped = true,
-                (_, b'"') => in_string = !in_string,
-                (false, b'{' | b'[') => depth += 1,
-                (false, b'}' | b']') => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-            depth == 0 && !in_string
-        };
+        let mut brackets = Brackets::default();
+        bytes.iter().for_each(|byte| brackets.step(*byte));
         while bytes.len() <= self.limit {
             let buffer = self.reader.fill_buf()?;
-            let end = buffer.iter().position(&mut ends_document);
-            let taken = end.map_or(buffer.len(), |at| at + 1);
+            let mut taken = 0;
+            let mut has_ended = buffer.is_empty();
+            while !has_ended && let Some(&byte) = buffer.get(taken) {
+                if self.is_resilient && brackets.is_cut_off_by(byte) {
+                    if self.layout != Layout::Indented {
+                        self.layout = Layout::Start;
+                    }
+                    has_ended = true;
+                } else {
+                    brackets.step(byte);
+                    taken += 1;
+                    has_ended = brackets.depth == 0 && !brackets.in_string;
+                }
+            }
             bytes.extend(&buffer[..taken]);
             self.reader.consume(taken);
-            if end.is_some() || taken == 0 {
+            if has_ended {
                 break;
             }
         }
         Ok(())
+    }
+}
+
+/// Follows the quotes and brackets of one document.
+#[derive(Default)]
+struct Brackets {
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+    at_line_start: bool,
+    /// Whether JSON's grammar allows a value next.
+    awaits_value: bool,
+}
+
+impl Brackets {
+    fn step(&mut self, byte: u8) {
+        match (self.in_string, byte) {
+            (true, _) if self.escaped => self.escaped = false,
+            (true, b'\\') => self.escaped = true,
+            (_, b'"') => self.in_string = !self.in_string,
+            (false, b'{' | b'[') => self.depth += 1,
+            (false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+        self.at_line_start = byte == b'\n';
+        if !byte.is_ascii_whitespace() {
+            self.awaits_value = !self.in_string && matches!(byte, b'[' | b',' | b':');
+        }
+    }
+
+    /// Whether `next` starts a line with an object that cannot belong to this document, whose writer was cut off.
+    fn is_cut_off_by(&self, next: u8) -> bool {
+        next == b'{' && self.at_line_start && !self.awaits_value
     }
 }
 

@@ -40,6 +40,9 @@ impl Halo<'_> {
             let Some(end) = &event.end else { return Ok(vec![self.node.log_event(log, &act, &mut names)?]) };
             let mut logged = Vec::new();
             let start = match call.find_start(log, &act, end, &names)? {
+                Some(start) if call.ended_otherwise(log, start, end, &names)? => {
+                    logged.push_mut(self.node.log_event(log, &call.rerun(end)?, &mut names)?).id
+                }
                 Some(start) => start,
                 None => logged.push_mut(self.node.log_event(log, &act, &mut names)?).id,
             };
@@ -68,6 +71,31 @@ impl Call<'_> {
         act.event.trigger = Some(Trigger::Request);
         act.event.form = Some(Form::Execution);
         Ok(act)
+    }
+
+    /// The start of a call that ran again with the same id and input, so that its own start was taken for a repeat.
+    fn rerun(&self, end: &End) -> Result<HaloDraft> {
+        let step = format!("ran again and {} {}", end.step, end.output.as_deref().unwrap_or_default());
+        let once = self.event.call_id.as_ref().map(|id| retry_key(&self.event.session, id, &step)).transpose()?;
+        Ok(HaloDraft { once, ..self.act()? })
+    }
+
+    /// Whether the act `start` has ended in the same way before, with another result.
+    fn ended_otherwise(&self, log: &Reader<'_>, start: EventId, end: &End, names: &StagedIds<'_>) -> Result<bool> {
+        let outcome = self.outcome(end, start)?;
+        let Some(key) = &outcome.once else { return Ok(false) };
+        if index::first_with_key(log, self.node.retry_key(self.agent, key.as_str()))?.is_none()
+            || self.node.repeated_event(log, &outcome, names)?.is_some()
+        {
+            return Ok(false);
+        }
+        for recent in self.recent_acts(log) {
+            let recent = recent?;
+            if recent.indexed.id == start {
+                return Ok(recent.has_outcome);
+            }
+        }
+        Ok(true)
     }
 
     fn outcome(&self, end: &End, start: EventId) -> Result<HaloDraft> {

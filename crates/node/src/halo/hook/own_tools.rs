@@ -27,7 +27,7 @@ pub(super) fn includes(name: &str, server: Option<&str>) -> bool {
     }
     let Some(in_name) = HISTORY_TOOLS.iter().find_map(|tool| server_in(&name, tool)) else { return false };
     let server = server.unwrap_or(in_name).to_lowercase();
-    server.is_empty() || SERVER_NAMES.iter().any(|ours| server.contains(ours))
+    server.is_empty() || server.split(|c: char| !c.is_alphanumeric()).any(|word| SERVER_NAMES.contains(&word))
 }
 
 /// Returns the server's part of `name`, which may be empty, if `name` is a host's name for `tool`.
