@@ -2,6 +2,10 @@
 //!
 //! Each schema is derived from the type that the tool's arguments are read into.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use hindlog::halo_analysis::Kind;
 use hindlog::{Action, EventInput};
 use schemars::JsonSchema;
@@ -100,7 +104,7 @@ fn narrowed<T: JsonSchema>(parameters: &[&str], required: &[&str]) -> Value {
 
 /// The schema of `T` in the plain form that every model provider takes: no references, and one type a parameter.
 fn schema<T: JsonSchema>() -> Value {
-    let mut schema = derived::<T>();
+    let mut schema = derive::<T>();
     for parameter in schema["properties"].as_object_mut().into_iter().flat_map(Map::values_mut) {
         // A payload may be any JSON value, but some providers refuse a parameter with no type or with several.
         if let Some(parameter) = parameter.as_object_mut() {
@@ -110,8 +114,15 @@ fn schema<T: JsonSchema>() -> Value {
     schema
 }
 
+/// Returns the derived schema, which every call needs. Deriving it would take as long as the rest of a call that reads.
+pub(super) fn derived<T: JsonSchema>() -> Arc<Value> {
+    static BY_TYPE: Mutex<BTreeMap<Cow<'static, str>, Arc<Value>>> = Mutex::new(BTreeMap::new());
+    let mut schemas = BY_TYPE.lock().unwrap_or_else(PoisonError::into_inner);
+    Arc::clone(schemas.entry(T::schema_id()).or_insert_with(|| Arc::new(derive::<T>())))
+}
+
 /// The schema of `T` with no references, and at most one type a parameter.
-pub(super) fn derived<T: JsonSchema>() -> Value {
+fn derive<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
     let derived = settings.into_generator().into_root_schema_for::<T>().to_value();
     let mut properties = derived["properties"].as_object().cloned().unwrap_or_default();
