@@ -183,7 +183,7 @@ pub(crate) fn has_served(log: &Reader<'_>, peer: &str) -> Result<bool> {
     Ok(log.last(&named(BY_PEER, peer))?.is_some())
 }
 
-/// Every peer that has served an action, after the position of its first action. It reads one row for each peer.
+/// Returns the position of each peer's first action, with the peer's name. It reads one row for each peer.
 pub(crate) fn serving_peers(log: &Reader<'_>) -> Result<Vec<(u64, String)>> {
     let mut peers = Vec::new();
     let mut next_peer = BY_PEER.key();

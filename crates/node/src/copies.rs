@@ -57,14 +57,16 @@ impl Node {
 
     /// Deletes the SQLite file that a migration has left behind, with the private values in it.
     pub(crate) fn remove_moved_database(&self) -> Result<()> {
-        let left = self.other_copy(&self.folder().join(DATABASE_FILE)).filter(|_| self.settings.database.is_some());
-        if left.map(|left| left.has_moved()).transpose()? == Some(true) {
+        if self.settings.database.is_some()
+            && let Some(left) = self.other_copy(&self.folder().join(DATABASE_FILE))
+            && left.has_moved()?
+        {
             folder::remove_database(self.folder()).map_err(Error::file(self.folder()))?;
         }
         Ok(())
     }
 
-    /// If this store is a copy, opens its original for reading, provided that this is still in its place.
+    /// If this store is a copy, opens its original for reading, provided that the original is still in its place.
     pub(crate) fn original(&self) -> Option<Store> {
         let Ok(Role::Copy { original }) = self.store.role() else { return None };
         self.other_copy(Path::new(&original))

@@ -107,8 +107,8 @@ impl Node {
         Ok(self.store.is_replica()?)
     }
 
-    /// Fails unless this store takes writes. A copy, a closed log, a replica and a read-only folder do not. Whatever
-    /// only reads skips its upkeep then, so that reading always works.
+    /// Fails unless this store takes writes. A copy, a closed log, a replica and a read-only folder do not. A call
+    /// that reads checks this before it seals any upkeep, so that reading works on those stores too.
     pub fn check_writes(&self) -> Result<()> {
         Ok(self.store.check_writes()?)
     }

@@ -17,7 +17,7 @@ const SPELLINGS: Space = Space::state("spelling");
 /// Is present once the names that the store held in format 1 have their rows.
 const COMPLETE: Space = Space::state("spelled");
 
-/// Peers and agents are named apart. Referees and the peers that serve actions share their names.
+/// A peer and an agent may have the same name and be unrelated. A referee counts as a peer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Namespace {
     Peer = 1,

@@ -36,11 +36,12 @@ impl Store {
         let assessment = self.assess(&memory)?;
         let (last, leaves) = self.read(|log| Ok::<_, StoreError>((log.last_anchor()?, log.leaves()?)))?;
         let is_covered = last.as_ref().map_or(0, |last| last.leaves) == leaves;
-        if is_covered && assessment.outdated.is_none() && !matches!(assessment.role, Role::Signer | Role::Unconfirmed) {
-            // A copy may hand out what its original signed.
-            return self.read(|log| Ok(last_signed(log, memory.head.as_ref())?.0));
+        // A copy may hand out what its original signed, and does not become the signer by that.
+        let only_hands_out =
+            is_covered && assessment.outdated.is_none() && !matches!(assessment.role, Role::Signer | Role::Unconfirmed);
+        if !only_hands_out {
+            self.settle(assessment.check_signs()?)?;
         }
-        self.settle(assessment.check_signs()?)?;
         if is_covered {
             return self.read(|log| Ok(last_signed(log, memory.head.as_ref())?.0));
         }

@@ -193,7 +193,8 @@ impl Store {
         self.backend.site().mark_path(claim.mark.as_ref()?)
     }
 
-    /// Writes the claim last, because a remembered claim says that the head and the tally are remembered too.
+    /// Brings the memory up to date. The claim is written after the head and the tally,
+    /// because a remembered claim says that those are remembered too.
     fn remember(&self, log: &Reader<'_>, claim: &Claim, memory: &Memory, turn: &Turn) -> Result<(), StoreError> {
         // A memory that cannot be read may be ahead of this store, so it is never overwritten.
         self.heads.recall(&self.identity)?;

@@ -179,7 +179,7 @@ impl Store {
         work(&Reader { transaction: &*snapshot, identity: &self.identity })
     }
 
-    /// Writes whatever this store's role. Nothing that `work` does may sign, unless it has checked the role itself.
+    /// Writes without checking this store's role. If `work` signs anything, it must check the role itself.
     fn write_unguarded<T, E: From<StoreError>>(
         &self,
         work: impl FnOnce(&mut Writer<'_>) -> Result<T, E>,

@@ -16,7 +16,7 @@ pub(super) struct FoundInFile {
     /// Whether the filter may mean this agent. Which spelling it means is known only at the end of the file.
     is_candidate: bool,
     has_session: bool,
-    /// The last events that passed the filter, each after its place in the file.
+    /// The last events that passed the filter, each with its place in the file.
     last: VecDeque<(usize, HaloEvent)>,
 }
 

@@ -14,7 +14,7 @@ pub(super) fn unpacked(mut source: Source) -> Result<Source, InputError> {
     if source.peek(MAGIC.len())? != MAGIC {
         return Ok(source);
     }
-    Ok(Source::new(source.name.clone(), Unpacker(MultiGzDecoder::new(source.into_reader()))))
+    Ok(Source::new(source.name.clone(), Unpacker(MultiGzDecoder::new(source))))
 }
 
 /// Names gzip in the decoder's errors, such as "unexpected end of file", which would otherwise seem to be about the text.

@@ -43,7 +43,7 @@ pub(crate) fn sniff(source: Source, columns: &[&str], most_lines: usize) -> Resu
         return Ok(Sniffed::Json(source));
     }
     let name = source.name.clone();
-    let mut reader = BufReader::new(source.text().into_reader());
+    let mut reader = BufReader::new(source.text());
     let mut seen = Vec::new();
     let mut line_number = 0;
     let mut other_lines = 0;

@@ -227,7 +227,7 @@ impl Index for Rows<'_, '_> {
     }
 }
 
-/// The peer of each routing choice, and each peer's first verdict, after their positions.
+/// Returns the position of each routing choice and of each peer's first verdict, with the peer's name.
 pub(crate) fn named_peers(log: &Reader<'_>) -> Result<Vec<(u64, String)>> {
     let rows = Rows::for_indexing(log);
     // A block whose salt is lost has its peer's name only in its row.

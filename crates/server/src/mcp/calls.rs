@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hindlog::halo_analysis::{Kind, Refusal, agent_name, trim};
+use hindlog::halo_analysis::{Kind, Refusal, agent_name};
 use hindlog::history::{Bucket, Buckets, Period};
 use hindlog::input::is_empty;
 use hindlog::wire::Timestamp;
@@ -151,10 +151,8 @@ impl Caller {
         let mut drafts = Vec::new();
         for (number, event) in (1..).zip(batch.events) {
             let place = format!("event {number}");
-            let mut draft = self.draft(event, &batch.agent).map_err(|error| error.at(&place))?;
-            if trim(&draft.event.session).is_empty() {
-                draft.event.session.clone_from(&batch.session);
-            }
+            let draft = self.draft(event, &batch.agent).map_err(|error| error.at(&place))?;
+            let mut draft = draft.with_defaults("", &batch.session);
             draft.place = Some(place);
             drafts.push(draft);
         }

@@ -33,16 +33,6 @@ pub(super) fn object_in(arguments: Value) -> Value {
     if is_empty(&arguments) { Object::new().into() } else { arguments }
 }
 
-/// Removes the members that are no parameter of `T`, and returns their names.
-pub(super) fn remove_unknown<T: JsonSchema>(arguments: &mut Value) -> Vec<String> {
-    let Some(members) = arguments.as_object_mut() else { return Vec::new() };
-    let schema = schemas::derived::<T>();
-    let (known, unknown): (Vec<_>, Vec<_>) =
-        std::mem::take(members).into_iter().partition(|(name, _)| schema["properties"].get(name.as_str()).is_some());
-    *members = known.into_iter().collect();
-    unknown.into_iter().map(|(name, _)| name.into()).collect()
-}
-
 fn convert(given: Value, wanted: &str) -> Value {
     let unquoted = match given.as_str() {
         Some(_) if wanted == "string" => None,

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::calls::Result;
-use super::coercion::{coerce, remove_unknown};
+use super::coercion::coerce;
 
 /// A tool's arguments, and a warning for each one that is no parameter of the tool.
 pub(super) struct Given<T> {
@@ -17,14 +17,13 @@ pub(super) struct Given<T> {
 
 impl<T: JsonSchema + DeserializeOwned> Given<T> {
     pub fn read(arguments: Value) -> Result<Self> {
-        Self::read_with(arguments, |known| typed(&known))
+        Self::read_with(arguments, |arguments| typed(&arguments))
     }
 
     pub fn read_with(arguments: Value, parse: impl FnOnce(Value) -> hindlog::Result<Typed<T>>) -> Result<Self> {
-        let mut arguments = coerce::<T>(arguments);
-        let unknown = remove_unknown::<T>(&mut arguments);
+        let Typed { value: arguments, unknown } = parse(coerce::<T>(arguments))?;
         let warnings = unknown.iter().map(|name| format!("{name:?} is no parameter, and was ignored.")).collect();
-        Ok(Self { arguments: parse(arguments)?.value, warnings })
+        Ok(Self { arguments, warnings })
     }
 
     /// Runs a tool whose reply is a JSON object, and adds any warnings to that object.

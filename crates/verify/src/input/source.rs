@@ -43,11 +43,6 @@ impl Source {
         }
     }
 
-    /// Gives up the name, and returns the rest of the source.
-    pub fn into_reader(self) -> Box<dyn Read + Send> {
-        self.reader
-    }
-
     /// Returns the next `count` bytes without consuming them.
     pub fn peek(&mut self, count: usize) -> Result<Vec<u8>, InputError> {
         let start = self.read_up_to(count)?;
