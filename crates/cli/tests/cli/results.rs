@@ -62,3 +62,9 @@ fn a_quote_that_is_never_closed_does_not_swallow_later_rows() {
         assert!(error.contains("line 2: the quote that opens cell 4"), "{error}");
     }
 }
+
+#[test]
+fn a_markdown_fence_around_a_table_is_named() {
+    let (ran, _) = judge(b"```csv\npeer,record,ruling\nprovider-a,RECORD,fail\n```\n");
+    assert!(ran.error_line(2).contains("line 4: expected a row, and found a Markdown fence"));
+}

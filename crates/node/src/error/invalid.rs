@@ -51,6 +51,8 @@ pub enum Invalid {
     CellBeyondHeader(usize),
     #[error("the quote that opens cell {0} is not closed before the next row")]
     UnclosedQuote(usize),
+    #[error("expected a row, and found a Markdown fence")]
+    FenceInTable,
 
     // Values that users type.
     #[error(transparent)]

@@ -114,6 +114,9 @@ impl Table {
     }
 
     fn members(&self, cells: &ByteRecord) -> Result<Object, Invalid> {
+        if cells.as_slice().starts_with(b"```") {
+            return Err(Invalid::FenceInTable);
+        }
         let mut members = Object::new();
         for (column, cell) in cells.iter().enumerate() {
             let text = str::from_utf8(cell).map_err(|_| Invalid::CellNotUtf8(column + 1))?.trim();
