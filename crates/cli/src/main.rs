@@ -26,6 +26,7 @@ mod routing;
 mod rule;
 mod serve;
 mod setup;
+mod show;
 mod subjects;
 mod suites;
 mod tour;
@@ -72,7 +73,7 @@ enum Command {
     Import(transfer::Import),
     Export(transfer::Export),
     List(browse::List),
-    Show(browse::Show),
+    Show(show::Show),
     Page(page::Page),
     Disclose(payloads::Disclose),
     Erase(payloads::Erase),
