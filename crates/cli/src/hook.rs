@@ -80,6 +80,8 @@ struct Events {
     chunks: Receiver<io::Result<Vec<u8>>>,
     /// What has arrived, and belongs to no event so far.
     rest: Vec<u8>,
+    /// Whether text that is no object has come. After such text, the start of the next event cannot be told.
+    has_strayed: bool,
 }
 
 impl Events {
@@ -95,12 +97,15 @@ impl Events {
                 }
             }
         });
-        Ok(Self { chunks, rest: Vec::new() })
+        Ok(Self { chunks, rest: Vec::new(), has_strayed: false })
     }
 
     /// Returns the next object as soon as it closes, or `None` if the input ends or `patience` runs out before one
     /// starts. Text that is no whole object is returned too, for the parser to say what is wrong with it.
     fn read(&mut self, patience: Option<Duration>) -> hindlog::Result<Option<Vec<u8>>> {
+        if self.has_strayed {
+            return Ok(None);
+        }
         let mut scanner = MemberScanner::new(&[], 0);
         let mut event = std::mem::take(&mut self.rest);
         let mut scanned = scanner.feed(&event);
@@ -117,6 +122,7 @@ impl Events {
                 return Err(InputFault::TooLong(MAX_FILE_BYTES).at(INPUT).into());
             }
         }
+        self.has_strayed = scanner.has_ended() && !scanner.has_closed();
         if scanner.has_closed() {
             self.rest = event.split_off(scanned);
         }

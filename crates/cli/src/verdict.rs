@@ -118,7 +118,13 @@ impl Verdict {
 
 fn read_ask(source: Source) -> anyhow::Result<AskDocument> {
     let mut documents = Documents::new(source);
-    let (Some(document), None) = (documents.next().transpose()?, documents.next()) else {
+    let first = documents.next().transpose()?;
+    let second = documents.next().transpose()?;
+    // A Markdown fence or a comment is no second ask, and the parser names it.
+    for document in first.iter().chain(&second) {
+        document.parse()?;
+    }
+    let (Some(document), None) = (first, second) else {
         return Err(usage(format!("{}: expected one ask, as `hindlog verdict ask` prints it", documents.name())));
     };
     let fault = |error| if error == AskError::Shape { Error::invalid(error) } else { Error::refused(error) };

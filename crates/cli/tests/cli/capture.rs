@@ -88,3 +88,26 @@ fn a_request_that_cannot_be_read_gets_a_refusal_and_its_author_the_cause() {
     let ran = Sandbox::with_store("node").pipe(&["answer"], r#"{"subject":{"checkpoints":null},}"#).expect(0);
     assert!(ran.stdout.contains("request_malformed") && ran.stderr.contains("trailing comma"), "{ran:?}");
 }
+
+#[test]
+fn a_markdown_fence_or_a_comment_around_one_document_is_named() {
+    let (node, [referee, _]) = Sandbox::with_referees();
+    let ask = node.ask_about("r1", "a");
+    let event = r#"{"hook_event_name":"PreToolUse","tool_name":"Bash"}"#;
+    node.says("host set file:blocks.json", 0);
+    for (before, after, cause) in [
+        ("```json\n", "\n```\n", "a Markdown fence"),
+        ("// from Monday\n", "\n", "a comment"),
+        ("", "\n# the end\n", "a comment"),
+    ] {
+        let around = |document: &str| [before, document, after].concat();
+        node.write("blocks.json", around(r#"{"blocks": {}}"#));
+        for said in [
+            referee.pipe(&["hook"], around(event)).error_line(1),
+            referee.pipe(&["verdict", "issue", "-", "--ruling", "corroborated"], around(&ask)).error_line(2),
+            node.run(&["blocks"]).error_line(1),
+        ] {
+            assert!(said.contains(cause), "{said}");
+        }
+    }
+}

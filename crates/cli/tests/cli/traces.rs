@@ -54,3 +54,16 @@ fn a_compressed_sqlite_ledger_is_refused_by_name() {
     sandbox.sh(&format!("gzip <'{}' >ledger", fixture("halo/ledger.sqlite")));
     assert!(sandbox.run(&["import", "ledger"]).error_line(2).contains("gzip"));
 }
+
+#[test]
+fn events_without_a_summary_are_taken_and_named_once() {
+    let members = [r#","summary":"a""#, "", r#","summary":null"#, r#","summary":" ""#];
+    let line = |(number, member)| format!(r#"{{"id":"e{number}","agent":"a","kind":"observe"{member}}}"#) + "\n";
+    let sandbox = Sandbox::with_store("node");
+    sandbox.write("trace", (1..).zip(members).map(line).collect::<String>());
+    for command in [&["import", "trace"][..], &["halo", "report", "--db", "trace"]] {
+        let said = sandbox.run(command).error_line(0);
+        assert!(said.contains("trace, line 2: this event has no `summary`"), "{said}");
+    }
+    assert_eq!(sandbox.json(&["halo", "agents"], 0)["agents"][0]["events"], 4);
+}

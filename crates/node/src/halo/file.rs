@@ -1,5 +1,6 @@
 //! A file of events: one of HALO's ledgers, or a trace in JSON.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use hindlog_halo_analysis::{About, Event, Kind, agent_name, trim};
@@ -12,6 +13,8 @@ use crate::{Error, Invalid, Progress, Result};
 
 /// What `halo list --json` adds to a stored event. It describes the event's record, and is no part of the event.
 const SEALING_MEMBERS: [&str; 4] = ["record", "position", "imported", "cites"];
+/// `halo log` refuses such an event, but HALO's own ledgers can hold one.
+const NO_SUMMARY: &str = "this event has no `summary`; it is taken with an empty one, as is any other that has none";
 
 pub(crate) enum HaloFile {
     Ledger(Ledger),
@@ -45,7 +48,7 @@ impl HaloFile {
     }
 
     /// Passes each event to `take` in order, with its names trimmed. Any error names its place in the file, and
-    /// each unknown member is named in one warning.
+    /// each unknown member is named in one warning. So is the first event that has no summary.
     pub fn for_each(
         self,
         progress: &Progress,
@@ -53,7 +56,10 @@ impl HaloFile {
         mut take: impl FnMut(Event) -> Result<()>,
     ) -> Result<()> {
         let mut seen = 0;
-        let mut take = |mut event: Event| {
+        let mut take = |mut event: Event, place: &dyn Display| {
+            if trim(&event.summary).is_empty() {
+                remarks.warn(&place, NO_SUMMARY);
+            }
             if agent_name([&*event.agent]) != event.agent {
                 event.agent = agent_name([&*event.agent]).into();
             }
@@ -73,7 +79,7 @@ impl HaloFile {
                 let taken = listed.unwrap_or(std::slice::from_ref(&value)).iter().try_for_each(|event| {
                     let Typed { value: event, unknown, .. } = read_event(event)?;
                     remarks.unknown_members(&document.place, &unknown);
-                    take(event)
+                    take(event, &document.place)
                 });
                 taken.map_err(|error| error.at(&document.place))
             }),

@@ -1,5 +1,6 @@
 //! Reads HALO's SQLite ledger without changing it, and without leaving a file beside it.
 
+use std::fmt::Display;
 use std::fs;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -45,7 +46,7 @@ impl Ledger {
         Ok(Self { path: path.into(), connection, _scratch: scratch })
     }
 
-    pub fn for_each(&self, mut take: impl FnMut(Event) -> Result<()>) -> Result<()> {
+    pub fn for_each(&self, mut take: impl FnMut(Event, &dyn Display) -> Result<()>) -> Result<()> {
         let mut last = 0;
         loop {
             let page = self.page(last).map_err(Error::file(&self.path))?;
@@ -53,8 +54,9 @@ impl Ledger {
                 return Ok(());
             }
             for (seq, event) in page {
-                let taken = event.map_err(Error::invalid).and_then(&mut take);
-                taken.map_err(|error| error.at(format_args!("{}, row {seq}", self.path.display())))?;
+                let place = format_args!("{}, row {seq}", self.path.display());
+                let taken = event.map_err(Error::invalid).and_then(|event| take(event, &place));
+                taken.map_err(|error| error.at(place))?;
                 last = seq;
             }
         }

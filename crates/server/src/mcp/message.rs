@@ -76,12 +76,23 @@ impl Received {
 
     /// Parses the message. Returns `None` for one that needs no work and may get no reply.
     pub fn read(&self) -> Result<Option<Accepted>, Refusal> {
+        self.parse("")
+    }
+
+    /// Like [`Received::read`], for a transport that ends each message at the end of its line.
+    pub fn read_line(&self) -> Result<Option<Accepted>, Refusal> {
+        // A line without a whole object is most often one line of an indented message.
+        self.parse(if self.scanner.has_closed() { "" } else { "; each message must be on one line" })
+    }
+
+    /// `advice` follows the cause of a parse error.
+    fn parse(&self, advice: &str) -> Result<Option<Accepted>, Refusal> {
         let bytes = self.bytes().ok_or_else(|| Refusal::new(self.id(), ErrorCode::INVALID_REQUEST, &too_long()))?;
         match json::parse_captured(bytes) {
             Ok(Value::Object(message)) => accept(message),
             Ok(Value::Array(batch)) if !batch.is_empty() => refuse_batch(&batch),
             Ok(_) => Err(Refusal::new(Value::Null, ErrorCode::INVALID_REQUEST, "a message is a JSON object")),
-            Err(error) => Err(Refusal::new(self.id(), ErrorCode::PARSE_ERROR, &error.to_string())),
+            Err(error) => Err(Refusal::new(self.id(), ErrorCode::PARSE_ERROR, &format!("{error}{advice}"))),
         }
     }
 }

@@ -121,7 +121,7 @@ impl Transport<RoleServer> for Stdio {
         }
         while !self.is_closed {
             let (received, _share) = self.queue.recv().await?;
-            match received.read() {
+            match received.read_line() {
                 Ok(Some(Accepted { mut message, arguments })) => {
                     self.owes_reply = matches!(message, ClientJsonRpcMessage::Request(_));
                     message.insert_extension(arguments);

@@ -197,3 +197,10 @@ fn a_batch_with_a_used_key_is_a_repeat_whole_or_new_whole() {
     assert_eq!(log(&["a", "z"]), "e7 repeated, e8 repeated");
     sandbox.sh("$0 checkpoint && $0 verify");
 }
+
+#[test]
+fn an_indented_message_is_told_to_stay_on_one_line() {
+    let indented = format!("{:#}\n", json!({ "jsonrpc": "2.0", "id": 1, "method": "ping" }));
+    let output = Sandbox::with_store("node").pipe(&["mcp"], &*indented).expect(0).stdout;
+    assert_eq!(output.matches("each message must be on one line").count(), indented.lines().count(), "{output}");
+}

@@ -135,10 +135,12 @@ struct Members(MemberScanner);
 
 impl Members {
     fn of(bytes: &[u8]) -> Result<Self> {
-        if !bytes.trim_ascii_start().starts_with(b"{") {
-            return Err(Invalid::NotAnObject.into());
-        }
+        let is_object = bytes.trim_ascii_start().starts_with(b"{");
         match json::parse_captured(bytes) {
+            Err(error) if matches!(error.problem, Problem::Mistaken { .. }) => {
+                return Err(Error::invalid(InputFault::Json(error)));
+            }
+            _ if !is_object => return Err(Invalid::NotAnObject.into()),
             Ok(_) => {}
             // The limits are on parsed values, and a payload is committed to as text.
             Err(error) if matches!(error.problem, Problem::TooDeep | Problem::TooMany) => {}

@@ -9,6 +9,7 @@ use std::path::Path;
 use hindlog_history::{Block, HostError};
 use hindlog_store::durable::Pending;
 use hindlog_wire::Timestamp;
+use hindlog_wire::json::{self, ParseError, Problem};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -40,7 +41,7 @@ impl Contents {
     /// A missing file is an error: taking it for an empty list would undo every block when a disk is not mounted.
     pub fn load(path: &Path) -> Result<Self> {
         let bytes = crate::input::open(path)?.text().bytes(MAX_LIST_BYTES)?;
-        serde_json::from_slice(&bytes).map_err(Invalid::BlockList).map_err(Error::file(path))
+        serde_json::from_slice(&bytes).map_err(|error| fault(&bytes, error)).map_err(Error::file(path))
     }
 
     pub fn list(&self) -> Result<BTreeMap<String, Block>, HostError> {
@@ -77,4 +78,14 @@ impl Contents {
         };
         write().map_err(Error::file(path))
     }
+}
+
+/// Describes a list that cannot be read. `serde_json` gives the line, but does not name a Markdown fence or a comment.
+fn fault(bytes: &[u8], error: serde_json::Error) -> Invalid {
+    Invalid::BlockList(match json::parse_outline(bytes) {
+        Err(ParseError { problem: mistake @ Problem::Mistaken { .. }, .. }) if error.is_syntax() => {
+            serde::de::Error::custom(format_args!("{mistake} at line {} column {}", error.line(), error.column()))
+        }
+        _ => error,
+    })
 }
