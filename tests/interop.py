@@ -27,6 +27,9 @@ def check_ledger():
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     capsules = [line for line in read_lines("capsules.jsonl") if line.get("record_type") != "padding"]
     assert len(capsules) > 5
+    command = ["agent-action-capsule", "verify", "--store", ours / "export/capsules.jsonl"]
+    said = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    assert f"of {len(capsules)} capsule(s)" in said, said
     assert all(result.ok for result in aac.verify_store(capsules))
     assert all(producer_envelope.verify_record_signature(capsule)[0] == "authored" for capsule in capsules)
     assert aac.verify_disclosure_envelope(json.loads((ours / "disclosure.json").read_text())).ok

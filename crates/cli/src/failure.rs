@@ -115,6 +115,7 @@ fn for_refused(refused: &Refused) -> &'static str {
         Refused::WitnessIsAhead { .. } => ", or carry on under a new log with `hindlog init --succeed`",
         Refused::WitnessNotAsked { .. } => ", or go on without its answer with --skip-unreachable",
         Refused::BlocksOffHost { .. } => "; `hindlog rule run` puts them back",
+        Refused::ExportWouldName(_) => "; if the reader may see those names, pass --with-names",
         Refused::EarlierFileFails => "; run `hindlog verify` on it",
         Refused::PayloadNotKept(_) => ": only `record --keep` keeps one",
         Refused::PeerHasOtherKey { .. } => "; to replace that, run `hindlog peer remove` first",

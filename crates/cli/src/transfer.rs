@@ -7,6 +7,7 @@ use clap::Args;
 use crate::output::message;
 use crate::verify::trusted_keys;
 use crate::{Context, Exit, Outcome};
+use hindlog::ClearNames;
 use hindlog_verify::text::count;
 
 /// Append another writer's ledger, or a HALO ledger or trace: all of it or nothing, and safe to repeat
@@ -39,34 +40,43 @@ impl Import {
 
 /// Write the log as JSON Lines that other implementations read
 ///
-/// This is the operator's own copy: it holds private records, which name peers and verdicts. It holds no salt and no
-/// payload, so it is not a backup.
+/// It holds every record, and names peers and referees only by salted commitments. It holds no salt and no payload, so
+/// it is not a backup.
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog export ./audit")]
 pub struct Export {
     /// Write capsules.jsonl and checkpoints.jsonl here, instead of the lines to standard output
     dir: Option<PathBuf>,
+    /// Export even if older or imported records name peers or referees in clear
+    #[arg(long)]
+    with_names: bool,
 }
 
 impl Export {
     pub fn run(self, context: &mut Context) -> Outcome {
         let node = context.node()?;
-        if let Some(dir) = self.dir.filter(|dir| dir != Path::new("-")) {
-            let done = node.export(&dir)?;
+        let names = if self.with_names { ClearNames::Include } else { ClearNames::Refuse };
+        let with_names = if let Some(dir) = self.dir.filter(|dir| dir != Path::new("-")) {
+            let done = node.export(&dir, names)?;
             context.results().result(&done, |out, done| {
                 let lines = count(done.lines, "line");
                 let checkpoints = count(done.checkpoints, "checkpoint");
                 out.line(format_args!("Wrote {lines} and {checkpoints} to {}", dir.display()));
             });
+            done.records_with_names
         } else {
             let out = context.results();
-            node.export_lines(|line| {
+            node.export_lines(names, |line| {
                 out.document(line);
                 !out.is_closed()
-            })?;
-        }
+            })?
+        };
         context.out.flush();
-        message("an export is the operator's own copy: it includes private records, such as verdicts and blocks");
+        let names = match with_names {
+            0 => "whose peers and referees are concealed".into(),
+            records => format!("and names peers or referees in {}", count(records, "older or imported record")),
+        };
+        message(format_args!("this export includes private records, such as verdicts and blocks, {names}"));
         Ok(Exit::Done)
     }
 }

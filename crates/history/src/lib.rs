@@ -2,6 +2,7 @@
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 mod assessment;
+pub mod concealed;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod counts;

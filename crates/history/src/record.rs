@@ -7,7 +7,9 @@ use hindlog_evidence_layer::Description;
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, SigningKey, Timestamp, hex};
 
-use crate::{Citation, HostChange, Rule, SealedAsk, SealedChoice, TrustChange, routing, rule, trust, verdict};
+use crate::{
+    Citation, HostChange, Rule, SealedAsk, SealedChoice, TrustChange, concealed, routing, rule, trust, verdict,
+};
 
 /// The context in which a record is made: its producer, its time and its log position.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +25,8 @@ pub struct Occasion<'a> {
     pub position: u64,
 }
 
-/// A record that is ready for a store, which adds the chain, the header and the nonce.
+/// A record that is ready for a store, which adds the chain, the header and the nonce. Call [`Draft::conceal`] first,
+/// unless the record is to show its names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Draft {
     /// The unfinished capsule.
@@ -100,7 +103,12 @@ pub enum Fact {
 pub struct Malformed(pub &'static str);
 
 impl Fact {
-    /// Parses a record. Returns `None` if it is not one of this crate's records.
+    /// Like [`Fact::read`], for a record that may be concealed. `opening` is what [`Draft::conceal`] returned, or null.
+    pub fn open(record: &Value, opening: &Value) -> Result<Option<Self>, Malformed> {
+        Self::read(&*concealed::reveal(record, opening).ok_or(Malformed("opening"))?)
+    }
+
+    /// Parses a record that conceals nothing. Returns `None` if it is not one of this crate's records.
     ///
     /// Nothing is verified here, and any capsule can hold the same JSON members. Act only on records that the node
     /// itself sealed.
@@ -126,12 +134,12 @@ impl Fact {
 }
 
 /// The sections that hold a verdict on two records and on one.
-const VERDICT_FAMILIES: [&str; 2] = [verdict::PAIR, verdict::SINGLE];
+pub(crate) const VERDICT_FAMILIES: [&str; 2] = [verdict::PAIR, verdict::SINGLE];
 /// The sections of this layer's other records.
 const SECTIONS: [&str; 6] = [verdict::ASK, routing::HOST, routing::CHOICE, routing::SPENT, rule::MEMBER, trust::MEMBER];
 
-/// Whether a record is one of this layer's, well formed or not, and whoever sealed it. These name peers and rulings
-/// in the clear, or stand next to records that do, so they are never served.
+/// Whether a record is one of this layer's, well formed or not, and whoever sealed it. These show whom a node judges
+/// and blocks, or at least when it does, so they are never served.
 pub fn is_private(record: &Value) -> bool {
     // Mesh-LLM has further sections of the first family, such as that for a refused delivery.
     let mut names = compute_attestation(record).as_object().into_iter().flat_map(Object::names);

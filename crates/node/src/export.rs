@@ -1,4 +1,4 @@
-//! The log as files that other implementations read. They hold private records, and no private values.
+//! The log as files that other implementations read. They hold every record, and no private value.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
@@ -7,11 +7,22 @@ use std::path::Path;
 use hindlog_local_log::{CheckpointLine, Head};
 use hindlog_store::durable::{self, Pending};
 use hindlog_store::{Reader, StoreError};
+use hindlog_wire::json;
 use serde::Serialize;
 
 use crate::Node;
 use crate::ledger_files::{CHECKPOINTS_FILE, LINES_FILE};
-use crate::{Error, Refused, Result, witness};
+use crate::{Error, Refused, Result, concealed, witness};
+
+/// What an export does if records name peers or referees in clear. Records of format 1 and imported records can.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ClearNames {
+    /// The export fails, and writes nothing.
+    #[default]
+    Refuse,
+    /// The export holds those records, as any export must hold every leaf of the log.
+    Include,
+}
 
 /// What an export wrote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -20,39 +31,48 @@ pub struct Exported {
     pub lines: u64,
     /// The number of lines of `checkpoints.jsonl`.
     pub checkpoints: u64,
+    /// The number of records that name a peer or a referee in clear.
+    pub records_with_names: u64,
 }
 
 impl Node {
     /// Cuts a checkpoint if the store can sign, and passes each line of the log to `sink`, without its line end,
-    /// until `sink` returns false. This works even if the indexes are damaged.
-    pub fn export_lines(&self, mut sink: impl FnMut(&[u8]) -> bool) -> Result<()> {
+    /// until `sink` returns false. This works even if the indexes are damaged. Returns the number of records that
+    /// name a peer or a referee in clear.
+    pub fn export_lines(&self, names: ClearNames, mut sink: impl FnMut(&[u8]) -> bool) -> Result<u64> {
         self.checkpoint_or_warn();
         self.read(|log| {
+            // A line cannot be taken back from the sink, so the names are counted before the first one goes there.
+            let with_names = self.lines(log).try_fold(0, |count, line| line.map(|line| count + names_in(&line)))?;
+            names.allow(with_names)?;
             for line in self.lines(log) {
                 if !sink(&line?) {
                     break;
                 }
             }
-            Ok(())
+            Ok(with_names)
         })
     }
 
     /// Writes `capsules.jsonl` and `checkpoints.jsonl` in `folder`, for their owner alone to read. A checkpoint
     /// is cut first if the store can sign. An earlier export of this log is replaced, and any other file is refused.
-    pub fn export(&self, folder: &Path) -> Result<Exported> {
+    pub fn export(&self, folder: &Path, names: ClearNames) -> Result<Exported> {
         self.checkpoint_or_warn();
         durable::create_folder(folder).map_err(Error::file(folder))?;
         let lines_path = folder.join(LINES_FILE);
         let checkpoints_path = folder.join(CHECKPOINTS_FILE);
         self.read(|log| {
-            let (lines_file, lines) = write_extension(&lines_path, self.lines(log), |_, _| false)?;
+            let mut records_with_names = 0;
+            let counted = self.lines(log).inspect(|line| records_with_names += line.as_deref().map_or(0, names_in));
+            let (lines_file, lines) = write_extension(&lines_path, counted, |_, _| false)?;
+            names.allow(records_with_names)?;
             let signed =
                 log.anchors_covering(0).map(|anchor| Ok(witness::stamped_line(log, &anchor?)?.to_string().into()));
             let (checkpoints_file, checkpoints) = write_extension(&checkpoints_path, signed, differ_only_in_receipts)?;
             // Lines first: after a crash between the two, the old checkpoints still hold for the new lines.
             lines_file.replace(&lines_path).map_err(Error::file(&lines_path))?;
             checkpoints_file.replace(&checkpoints_path).map_err(Error::file(&checkpoints_path))?;
-            Ok(Exported { lines, checkpoints })
+            Ok(Exported { lines, checkpoints, records_with_names })
         })
     }
 
@@ -64,6 +84,20 @@ impl Node {
             Ok(entry.line)
         })
     }
+}
+
+impl ClearNames {
+    fn allow(self, records_with_names: u64) -> Result<()> {
+        if self == Self::Refuse && records_with_names > 0 {
+            return Err(Refused::ExportWouldName(records_with_names).into());
+        }
+        Ok(())
+    }
+}
+
+/// Returns 1 if the line names a peer or a referee in clear, and otherwise 0. No index is used, as one may be damaged.
+fn names_in(line: &[u8]) -> u64 {
+    json::parse(line).is_ok_and(|line| concealed::shows_names(&line)).into()
 }
 
 /// A witness's receipt may come after an earlier export.

@@ -18,13 +18,13 @@ impl Node {
             return Ok(());
         }
         browse::index(log, record, private)?;
-        match judging::own_fact(record) {
+        match judging::own_fact(record, private) {
             Some(Fact::Trust(change)) => {
                 peers::index(log, record.seq, &change)?;
                 exchange::index_trust(log, &change)?;
             }
             Some(fact) => judging::index(log, record, &fact, private)?,
-            None => {}
+            None => judging::index_lost(log, record, private)?,
         }
         exchange::index(log, record, private)?;
         self.index_halo(log, record, private)?;

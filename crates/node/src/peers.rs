@@ -125,3 +125,9 @@ pub(crate) fn index(log: &Writer<'_>, seq: u64, change: &TrustChange) -> Result<
     }
     Ok(())
 }
+
+/// Takes every peer off file.
+pub(crate) fn index_removal_of_all(log: &Writer<'_>) -> Result<()> {
+    log.delete(&BY_NAME.key())?;
+    Ok(log.delete(&BY_KEY.key())?)
+}

@@ -115,9 +115,10 @@ impl Sealer<'_, '_> {
     pub fn seal_draft(&mut self, draft: impl FnOnce(&Occasion<'_>) -> Draft, private: &Private) -> Result<Record> {
         let producer = self.node.producer();
         let position = self.log.next_seq()?;
-        let Draft { capsule, about } =
-            draft(&Occasion { producer: &producer, provider: PROVIDER, now: self.now, position });
-        self.seal(capsule, about, private)
+        self.seal_concealed(
+            draft(&Occasion { producer: &producer, provider: PROVIDER, now: self.now, position }),
+            private,
+        )
     }
 
     /// Appends a line of another ledger, unless the log holds it already.

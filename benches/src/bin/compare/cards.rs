@@ -20,7 +20,7 @@ pub fn run(work: &Workload) -> Result<()> {
         sizes.extend(node.checkpoint()?.map(|cut| cut.leaves));
     }
     let (mut book, mut lines) = (Book::open(&work.folder("peer-cards")?)?, Vec::new());
-    node.export_lines(|line| {
+    node.export_lines(hindlog::ClearNames::Refuse, |line| {
         lines.push(line.to_vec());
         true
     })?;

@@ -177,6 +177,11 @@ impl Builder {
         self
     }
 
+    /// Returns a member that [`Builder::attest`] has set, so that it can be changed before the capsule is sealed.
+    pub fn attested_mut(&mut self, name: &str) -> Option<&mut Value> {
+        self.compute_attestation.get_mut(name)
+    }
+
     /// Sets a top-level member that the draft does not define.
     pub fn member(self, name: &str, value: impl Into<Value>) -> Self {
         if RESERVED.contains(&name) || LINE_MARKERS.contains(&name) {

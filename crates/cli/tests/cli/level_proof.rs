@@ -133,6 +133,6 @@ fn a_granted_key_gets_one_agents_level_and_checks_it_whole() {
         store.run(&["export", "export"]).expect(0);
         store.run(&["verify"]).expect(0);
         let search = |text| store.shell(&format!("grep -rq {text} export")).status().unwrap().success();
-        assert!(search("derivation") && !search(&guess));
+        assert!(search("evidence_request") && !search(&guess));
     }
 }

@@ -7,6 +7,7 @@ mod conformance;
 mod deals;
 mod destinations;
 mod evidence;
+mod exports;
 mod faults;
 mod halo;
 mod hook;

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::faults::Promises;
 use crate::support::Sandbox;
 
-fn format_1() -> Sandbox {
+pub fn format_1() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.copy_folder(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/store-format-1"), "store");
     sandbox

@@ -72,7 +72,7 @@ fn citation_record(input: &Value) -> Result<Value, CaseError> {
         return Err(CaseError::failed("input.side is neither `issued` nor `received`"));
     };
     citation.time = input.field("at")?;
-    seal(input, |occasion| citation.draft(occasion))
+    seal(input, |occasion| citation.draft_as_mesh_llm(occasion))
 }
 
 fn choice_record(input: &Value, salt: Salt) -> Result<Value, CaseError> {

@@ -1,7 +1,7 @@
 //! An ask is a request for a verdict. The asker seals it in its own log, and then sends it to the referee.
 
 use hindlog_capsule::{ActionType, BuildError, Capsule, Rejected, compute_attestation, disclosure};
-use hindlog_evidence_layer::{Description, EpistemicType, Link};
+use hindlog_evidence_layer::{Description, EpistemicType};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey, SigningKey, object};
 
@@ -9,7 +9,7 @@ use super::{ASK, signed};
 use crate::record::{optional, required, text};
 use crate::{
     Asked, Citation, Draft, Index, Malformed, NameError, Occasion, Ruling, RulingError, Side, Subject, Subjects,
-    Verdict, VerdictError, clean_name,
+    Verdict, VerdictError, clean_name, concealed,
 };
 
 /// A request that one referee judge one or two records.
@@ -48,8 +48,11 @@ pub enum AskError {
     #[error("the two records must be different")]
     SameRecord,
     /// The document does not have the members of an [`AskDocument`].
-    #[error("not an ask: expected `verdict_ask` 1, `ask_capsule` and `records`")]
+    #[error("not an ask: expected `verdict_ask` 1 or 2, `ask_capsule` and `records`")]
     Shape,
+    /// The ask's record is concealed, and the document does not open it.
+    #[error("the ask's `opening` is missing, or is not what its record commits to")]
+    Opening,
     /// A capsule in the document does not verify.
     #[error("a capsule in the ask does not verify: {0}")]
     Capsule(#[from] Rejected),
@@ -137,13 +140,12 @@ impl Ask {
         super::delivery::is_a_party(index, &self.referee_key, &self.subjects)
     }
 
-    /// Drafts the record of this ask.
+    /// Drafts the record of this ask. The header has no links, which would show the judged records of a concealed ask.
     pub fn draft(&self, occasion: &Occasion<'_>) -> Draft {
         let mut section = object! { "referee_key_id" => self.referee_key, "referee_node_id" => &self.referee };
         section.insert_some("model_hash", self.model());
         self.subjects.write(&mut section);
-        let about =
-            Description::new(ASK, EpistemicType::ProducerClaim).with_links(self.subjects.records().map(Link::cites));
+        let about = Description::new(ASK, EpistemicType::ProducerClaim);
         Draft { capsule: occasion.numbered(ASK, ActionType::Fyi, section), about }
     }
 }
@@ -217,10 +219,11 @@ impl SealedAsk {
     }
 }
 
-/// The document that is sent to a referee: `{"verdict_ask": 1, "ask_capsule": {...}, "records": [...]}`.
+/// The document that is sent to a referee: `{"verdict_ask": 2, "ask_capsule": {...}, "opening": {...}, "records": [...]}`.
 ///
-/// `ask_capsule` is the asker's signed record. `records` holds a Disclosure Envelope for each judged record that the
-/// asker shows, with whichever payloads it chooses.
+/// `ask_capsule` is the asker's signed record, and `opening` opens what that conceals. `records` holds a Disclosure
+/// Envelope for each judged record that the asker shows, with whichever payloads it chooses. Version 1 is the same
+/// without `opening`, for a record that conceals nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AskDocument {
     ask: SealedAsk,
@@ -229,15 +232,21 @@ pub struct AskDocument {
 
 impl AskDocument {
     /// Builds the document, and runs [`AskDocument::check`] on it.
-    pub fn new(ask_record: Value, envelopes: Vec<Value>) -> Result<Self, AskError> {
-        Self::check(object! { ASK => 1, "ask_capsule" => ask_record, "records" => envelopes }.into())
+    pub fn new(ask_record: Value, opening: Option<Value>, envelopes: Vec<Value>) -> Result<Self, AskError> {
+        let version = if opening.is_some() { 2 } else { 1 };
+        let mut document = object! { ASK => version, "ask_capsule" => ask_record, "records" => envelopes };
+        document.insert_some("opening", opening);
+        Self::check(document.into())
     }
 
-    /// Verifies the asker's signature, that each included record is one that the ask is about, and that each payload
-    /// matches its record. Anyone can sign an ask, so the referee must decide whether to answer [`SealedAsk::asker`].
+    /// Verifies the asker's signature and opening, that each included record is one that the ask is about, and that each
+    /// payload matches its record. Anyone can sign an ask, so
+    /// the referee must decide whether to answer [`SealedAsk::asker`].
     pub fn check(value: Value) -> Result<Self, AskError> {
-        let envelopes = value["records"].as_array().filter(|_| value[ASK] == Value::Int(1)).ok_or(AskError::Shape)?;
-        let ask = SealedAsk::read(Capsule::check_allowing_unsigned(value["ask_capsule"].clone())?.value())?;
+        let is_known_version = matches!(value[ASK], Value::Int(1 | 2));
+        let envelopes = value["records"].as_array().filter(|_| is_known_version).ok_or(AskError::Shape)?;
+        let record = Capsule::check_allowing_unsigned(value["ask_capsule"].clone())?;
+        let ask = SealedAsk::read(&*concealed::reveal(record.value(), &value["opening"]).ok_or(AskError::Opening)?)?;
         let mut unseen: Vec<_> = ask.ask.subjects.records().collect();
         for envelope in envelopes {
             let id = Capsule::check_allowing_unsigned(envelope["capsule"].clone())?.id();

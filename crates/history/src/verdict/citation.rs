@@ -1,11 +1,11 @@
 //! A node's own record of a verdict that it issued or received.
 
 use hindlog_capsule::{ActionType, Artifact, Reference};
-use hindlog_evidence_layer::{Description, EpistemicType, Link, LinkType};
+use hindlog_evidence_layer::{Description, EpistemicType, Link};
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, PublicKey, Timestamp, object};
 
-use crate::record::{MESH, OURS, optional, required, text};
+use crate::record::{MESH, optional, required, text};
 use crate::{Draft, Facts, Malformed, Occasion, Subjects, Verdict};
 
 type ReadSubjects = fn(&Value) -> Result<Subjects, Malformed>;
@@ -56,34 +56,33 @@ pub enum Side {
 }
 
 impl Citation {
-    /// Drafts the record of this citation.
+    /// Drafts the record of this citation. Outside its section, the record holds no id that another log could hold
+    /// too: its only link is to the node's own ask. So once it is [concealed](Draft::conceal), nothing ties it to a
+    /// judged record, or to the other party's record of the same verdict.
     pub fn draft(&self, occasion: &Occasion<'_>) -> Draft {
+        let own_ask = match self.side {
+            Side::Issued { asker, .. } if asker != self.referee_key => None,
+            _ => self.ask,
+        };
+        let about = self.description().with_links(own_ask.map(Link::cites));
+        Draft { capsule: occasion.numbered(&about.record_type, ActionType::Fyi, self.section()), about }
+    }
+
+    /// Drafts the record exactly as Mesh-LLM writes it, with the verdict's id in its `action_id` and its references.
+    pub fn draft_as_mesh_llm(&self, occasion: &Occasion<'_>) -> Draft {
         let Facts { verdict_id, subjects, .. } = &self.facts;
         let mut cited = vec![(*verdict_id, "adjudication_verdict")];
-        let mut links: Vec<_> = [*verdict_id].into_iter().chain(self.ask).map(Link::cites).collect();
-        let (side, epistemic_type) = match &self.side {
-            Side::Received { .. } => ("received", EpistemicType::ObservedEvent),
-            Side::Issued { answer, .. } => {
-                if let Some(answer) = answer {
-                    cited.push((*answer, "referee_answer"));
-                }
-                cited.extend(subjects.records().map(|id| (id, "adjudicated_half")));
-                links.extend(subjects.records().map(|id| Link::new(LinkType::Adjudicates, id)));
-                ("issued", EpistemicType::Adjudication)
-            }
-        };
-        let name = format!("{}_{side}", subjects.family());
-        // Mesh-LLM's citation purposes are not registered, so the references are written only in its two-record layout.
-        // The one-record layout has just the header's links.
-        let is_mesh_layout = matches!(subjects, Subjects::Pair(_));
-        let owner = if is_mesh_layout { MESH } else { OURS };
-        let mut capsule = occasion.capsule(owner, &name, &verdict_id.to_string(), ActionType::Fyi, self.section());
-        if is_mesh_layout {
-            for (id, purpose) in cited {
-                capsule = capsule.reference(Reference::to(Artifact::sha256("capsule", id)).purpose(purpose.into()));
-            }
+        if let Side::Issued { answer, .. } = self.side {
+            cited.extend(answer.map(|answer| (answer, "referee_answer")));
+            cited.extend(subjects.records().map(|id| (id, "adjudicated_half")));
         }
-        Draft { capsule, about: Description::new(name, epistemic_type).with_links(links) }
+        let about = self.description();
+        let instance = verdict_id.to_string();
+        let mut capsule = occasion.capsule(MESH, &about.record_type, &instance, ActionType::Fyi, self.section());
+        for (id, purpose) in cited {
+            capsule = capsule.reference(Reference::to(Artifact::sha256("capsule", id)).purpose(purpose.into()));
+        }
+        Draft { capsule, about }
     }
 
     /// Returns whether `verdict` has this citation's facts, and is signed with this citation's referee key.
@@ -120,6 +119,14 @@ impl Citation {
             ask: optional(section, "ask_capsule_id", Value::as_digest)?,
             side,
         })
+    }
+
+    fn description(&self) -> Description {
+        let (side, epistemic_type) = match self.side {
+            Side::Received { .. } => ("received", EpistemicType::ObservedEvent),
+            Side::Issued { .. } => ("issued", EpistemicType::Adjudication),
+        };
+        Description::new(format!("{}_{side}", self.facts.subjects.family()), epistemic_type)
     }
 
     fn section(&self) -> Object {

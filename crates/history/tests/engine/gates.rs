@@ -1,5 +1,3 @@
-use hindlog_history::wire::json::Value;
-
 use super::*;
 
 fn left_out(node: &Node) -> Vec<(Digest, Exclusion)> {

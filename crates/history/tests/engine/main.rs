@@ -12,6 +12,7 @@ use std::sync::LazyLock;
 use hindlog_history::capsule::{Producer, Sealed};
 use hindlog_history::evidence_layer::Header;
 use hindlog_history::memory::Memory;
+use hindlog_history::wire::json::Value;
 use hindlog_history::wire::{Digest, SigningKey, Timestamp};
 use hindlog_history::*;
 
@@ -36,13 +37,15 @@ struct Node {
     memory: Memory,
     now: Timestamp,
     nonces: u8,
+    /// The opening of the last record, if that record conceals anything.
+    opening: Option<Value>,
 }
 
 impl Node {
     /// Creates a node that trusts itself, `r1` and `r2`.
     fn new(name: &str) -> Self {
         let now = "2027-01-04T12:00:30Z".parse().unwrap();
-        let mut node = Self { key: key(name), memory: Memory::new([9; 32]), now, nonces: 0 };
+        let mut node = Self { key: key(name), memory: Memory::new([9; 32]), now, nonces: 0, opening: None };
         for referee in [name, "r1", "r2"] {
             node.trust(referee, referee, true);
         }
@@ -58,12 +61,13 @@ impl Node {
         [self.nonces; 32]
     }
 
-    fn seal(&mut self, draft: Draft, verdict: Option<&Verdict>) -> (Sealed, Fact) {
+    fn seal(&mut self, mut draft: Draft, verdict: Option<&Verdict>) -> (Sealed, Fact) {
         Header::new("book", 1, self.now, draft.about.clone()).unwrap();
         let nonce = self.nonce();
+        self.opening = draft.conceal(nonce.map(|byte| !byte)).unwrap();
         let record = draft.seal_without_header(&self.key, nonce, None).unwrap();
-        assert!(is_private(record.value()));
-        let fact = Fact::read(record.value()).unwrap().unwrap();
+        assert!(is_private(record.value()) && !concealed::shows_names(record.value()));
+        let fact = Fact::open(record.value(), self.opening.as_ref().unwrap_or(&Value::Null)).unwrap().unwrap();
         self.memory.note(&fact, verdict);
         (record, fact)
     }
@@ -76,7 +80,8 @@ impl Node {
     fn ask(&mut self, referee: &str, subjects: &[Subject]) -> SealedAsk {
         let ask = Ask::new(referee, self.memory.key_of(referee).unwrap().unwrap(), subjects, Some("m1")).unwrap();
         let (record, _) = self.seal(ask.draft(&self.occasion()), NO_VERDICT);
-        let received = AskDocument::new(record.value().clone(), Vec::new()).unwrap().ask().clone();
+        let received =
+            AskDocument::new(record.value().clone(), self.opening.clone(), Vec::new()).unwrap().ask().clone();
         assert_eq!(received, SealedAsk { id: record.id(), asker: self.key.public(), ask });
         received
     }

@@ -103,6 +103,7 @@ fn an_ask_carries_only_its_records_and_their_true_payloads() {
     let showing = |capsule| {
         AskDocument::new(
             record.value().clone(),
+            node.opening.clone(),
             vec![disclosure::disclose(capsule, [(Field::AgentOutput, "four".into())]).unwrap()],
         )
     };
@@ -111,7 +112,9 @@ fn an_ask_carries_only_its_records_and_their_true_payloads() {
     let document = showing(&judged).unwrap();
     let error = |old, new| AskDocument::check(replaced(document.value(), old, new)).unwrap_err();
     assert!(matches!(error("\"four\"", "\"five\""), AskError::Payload(_)));
-    assert!(matches!(error("\"peer\":\"a\"", "\"peer\":\"b\""), AskError::Capsule(_)));
+    assert_eq!(error("\"peer\":\"a\"", "\"peer\":\"b\""), AskError::Opening);
+    assert_eq!(error("\"opening\":", "\"other\":"), AskError::Opening);
+    assert!(matches!(error("verdict-ask/", "verdict-ask/1"), AskError::Capsule(_)));
     let ruling = Ruling::parse("corroborated", ask.subjects()).unwrap();
     let by_another = document.ask().issue(&ruling, &node.occasion(), &key("r2"), [0; 32]);
     assert_eq!(by_another, Err(AskError::OtherReferee(key("r1").public())));

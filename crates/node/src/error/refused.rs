@@ -51,6 +51,8 @@ pub enum Refused {
     UnsignedLedger,
     #[error("the file holds lines that this log does not, so it is kept; export to another folder")]
     ExportWouldLose,
+    #[error("nothing was exported, because peers or referees are named in clear in {}", count(*.0, "older or imported record"))]
+    ExportWouldName(u64),
     #[error("the earlier file does not verify itself")]
     EarlierFileFails,
     #[error("the earlier file holds no checkpoint")]

@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::{offers, serving};
 use crate::private::Private;
 use crate::sealing::Sealer;
-use crate::{Error, Invalid, Name, Node, Peer, Recorded, Refused, Result, derivation, record_types, statements};
+use crate::{
+    Error, Invalid, Name, Node, Peer, Recorded, Refused, Result, concealed, derivation, record_types, statements,
+};
 
 /// Maps a key, whether the grant is a range, and the grant's digest to a [`Granted`].
 const GRANTS: Space = Space::index("grant");
@@ -145,7 +147,12 @@ pub(super) fn bearing_on(log: &Reader<'_>, key: PublicKey, request: &Request) ->
 }
 
 pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
-    let Some(Change { key_id, grant, granted }) = statements::read(record, record_types::GRANT) else { return Ok(()) };
+    if ["granted", "trusted"].iter().any(|flag| concealed::is_lost_withdrawal(record, private, flag)) {
+        return Ok(log.delete(&GRANTS.key())?);
+    }
+    let Some(Change { key_id, grant, granted }) = statements::open(record, private, record_types::GRANT) else {
+        return Ok(());
+    };
     let grant = derivation::concealed(private).map_or(grant, Grant::Derivation);
     let row = row(key_id, &grant)?;
     if granted {

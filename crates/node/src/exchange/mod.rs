@@ -23,5 +23,5 @@ pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Res
     subjects::index(log, record)?;
     grants::index(log, record, private)?;
     promises::index(log, record)?;
-    requests::index(log, record)
+    requests::index(log, record, private)
 }

@@ -177,10 +177,11 @@ impl Node {
             let mut rows: Vec<Remembered> = log.scan_json(&of(HEADS, responder)).collect::<Result<_, _>>()?;
             rows.sort_by_key(|row| row.seq);
             let head = |row: &Remembered| {
-                let checkpoint = outcome_of(&log.record(row.seq)?).and_then(|outcome| remembered(&outcome.ending));
-                checkpoint.map(Head::from).ok_or(StoreError::DamagedRecord(row.seq))
+                let checkpoint = outcome_of(&log.record(row.seq)?, &Private::load(log, row.seq)?)
+                    .and_then(|outcome| remembered(&outcome.ending));
+                Ok(checkpoint.map(Head::from).ok_or(StoreError::DamagedRecord(row.seq))?)
             };
-            let heads = rows.iter().map(head).collect::<Result<_, _>>()?;
+            let heads = rows.iter().map(head).collect::<Result<_>>()?;
             Ok(Known { heads, sampled: rows.last().is_some_and(|row| row.sampled) })
         })
     }
@@ -246,11 +247,11 @@ impl Sealer<'_, '_> {
     }
 }
 
-pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
-    if let Some(sent) = statements::read::<Sent>(record, REQUEST) {
+pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+    if let Some(sent) = statements::open::<Sent>(record, private, REQUEST) {
         log.put_json(&OPEN.key().number(record.seq), &sent)?;
     }
-    let Some(Outcome { request_seq, responder, ending, .. }) = outcome_of(record) else { return Ok(()) };
+    let Some(Outcome { request_seq, responder, ending, .. }) = outcome_of(record, private) else { return Ok(()) };
     let Some(sent) = log.get_json::<Sent>(&OPEN.key().number(request_seq))? else { return Ok(()) };
     log.delete(&OPEN.key().number(request_seq))?;
     let tallied = Tallied { responder, time: record.time, outcome: ending.outcome, id: record.id };
@@ -274,8 +275,8 @@ pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
     Ok(())
 }
 
-fn outcome_of(record: &Record) -> Option<Outcome> {
-    statements::read(record, RESPONSE).or_else(|| statements::read(record, ABSENCE))
+fn outcome_of(record: &Record, private: &Private) -> Option<Outcome> {
+    statements::open(record, private, RESPONSE).or_else(|| statements::open(record, private, ABSENCE))
 }
 
 fn remembered(ending: &Ending) -> Option<Checkpoint> {

@@ -3,14 +3,16 @@
 use hindlog_capsule::{Capsule, disclosure};
 use hindlog_history::{Ask, AskDocument, Fact, Index, Ruling, SealedAsk, Subject, fold_name, is_private};
 use hindlog_store::{Reader, Record, StoreError};
-use hindlog_wire::PublicKey;
+use hindlog_wire::json::Value;
+use hindlog_wire::{Digest, PublicKey};
 
-use super::rows::{damaged, own_fact};
+use super::facts::{fact_at, judged_records};
+use super::rows::damaged;
 use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
 use crate::{Error, Refused, Result};
-use crate::{Invalid, Name, Node, Peer, actions, lookup, record_types};
+use crate::{Invalid, Name, Node, Peer, actions, concealed, lookup, record_types};
 
 /// This node's own ruling, checked against the records that it names.
 #[derive(Clone, Debug)]
@@ -20,8 +22,8 @@ pub struct ReadyJudgment {
 }
 
 impl Node {
-    /// Seals an ask, and returns the document to hand to the referee. The document holds the judged records, and none
-    /// of their payloads. Asking the same again seals nothing, and returns the same document.
+    /// Seals an ask, and returns the document to hand to the referee. The document opens the ask, and holds the
+    /// judged records without their payloads. Asking the same again seals nothing, and returns the same document.
     pub fn ask_verdict(&self, referee: &Name, subjects: &[Subject], model: Option<&Name>) -> Result<AskDocument> {
         self.write(|log| {
             let (referee, key) = match Peer::called(log, referee)? {
@@ -31,14 +33,12 @@ impl Node {
                 }
                 None => return Err(Invalid::UnknownPeer(referee.to_string()).into()),
             };
-            let (ask, records) = self.make_ask(log, &referee, key, subjects, model)?;
-            let envelopes = records.into_iter().map(|record| {
-                let capsule = Capsule::check_allowing_unsigned(record.value)
-                    .map_err(|_| StoreError::DamagedRecord(record.seq))?;
-                disclosure::disclose(&capsule, []).map_err(Error::refused)
-            });
+            let ask = self.make_ask(log, &referee, key, subjects, model)?;
+            let (record, _) = self.seal_ask(log, &ask)?;
+            let private = Private::load(log, record.seq)?;
+            let envelopes = judged_records(&record, &private).into_iter().map(|id| envelope(log, id));
             let envelopes = envelopes.collect::<Result<_>>()?;
-            AskDocument::new(self.seal_ask(log, &ask)?.0.value, envelopes).map_err(Error::refused)
+            AskDocument::new(record.value, concealed::opening(&private).cloned(), envelopes).map_err(Error::refused)
         })
     }
 
@@ -56,9 +56,7 @@ impl Node {
 
     /// Returns the ask in which this node is its own referee.
     pub(super) fn own_ask(&self, subjects: &[Subject], model: Option<&Name>) -> Result<Ask> {
-        let (ask, _) =
-            self.read(|log| self.make_ask(log, &self.settings.name, self.identity().key, subjects, model))?;
-        Ok(ask)
+        self.read(|log| self.make_ask(log, &self.settings.name, self.identity().key, subjects, model))
     }
 
     /// Returns the record of `ask`, and seals one if the log has none.
@@ -66,15 +64,16 @@ impl Node {
         // Another record may have brought a new peer's name since the ask was made.
         let subjects = respelled(ask.subjects().as_slice(), |peer| Namespace::Peer.claim(log, peer))?;
         let ask = Ask::new(ask.referee(), ask.referee_key(), &subjects, ask.model()).map_err(Error::invalid)?;
-        let read = |record: Record| match own_fact(&record) {
-            Some(Fact::Ask(sealed)) => Ok((record, sealed)),
+        let read = |log: &Reader<'_>, seq| match fact_at(log, seq)? {
+            (record, Some(Fact::Ask(sealed))) => Ok((record, sealed)),
             _ => Err(damaged("an ask")),
         };
-        let earlier = self.rows(log).asked(&ask.once_key())?.map(|asked| read(log.record(asked.position)?));
-        match earlier.transpose()? {
-            Some(earlier) if earlier.1.ask == ask => Ok(earlier),
-            _ => read(log.seal_draft(|occasion| ask.draft(occasion), &Private::default())?),
+        let earlier = self.rows(log).asked(&ask.once_key())?.map(|asked| read(log, asked.position));
+        if let Some(earlier) = earlier.transpose()?.filter(|(_, earlier)| earlier.ask == ask) {
+            return Ok(earlier);
         }
+        let record = log.seal_draft(|occasion| ask.draft(occasion), &Private::default())?;
+        read(log, record.seq)
     }
 
     fn make_ask(
@@ -84,7 +83,7 @@ impl Node {
         key: PublicKey,
         subjects: &[Subject],
         model: Option<&Name>,
-    ) -> Result<(Ask, Vec<Record>)> {
+    ) -> Result<Ask> {
         let subjects = respelled(subjects, |peer| Namespace::Peer.resolve(log, peer))?;
         let records: Vec<_> = subjects.iter().map(|subject| judged_record(log, subject)).collect::<Result<_>>()?;
         let first_model = records.first().and_then(model_of);
@@ -94,13 +93,20 @@ impl Node {
         if ask.referee_is_a_party(&self.rows(log))? {
             return Err(Refused::RefereeIsAParty.into());
         }
-        Ok((ask, records))
+        Ok(ask)
     }
 }
 
 /// Returns the ruling in its signed form. Fails if it contradicts a peer that the ask does not name.
 pub(super) fn fitting(ruling: &Ruling, ask: &Ask) -> Result<Ruling> {
     Ruling::parse(ruling.as_str(), ask.subjects()).map_err(Error::invalid)
+}
+
+/// Returns the Disclosure Envelope that shows a record, and none of its payloads.
+fn envelope(log: &Reader<'_>, id: Digest) -> Result<Value> {
+    let record = lookup::find(log, &id.into())?;
+    let capsule = Capsule::check_allowing_unsigned(record.value).map_err(|_| StoreError::DamagedRecord(record.seq))?;
+    disclosure::disclose(&capsule, []).map_err(Error::refused)
 }
 
 fn respelled(subjects: &[Subject], spell: impl Fn(&str) -> Result<String>) -> Result<Vec<Subject>> {

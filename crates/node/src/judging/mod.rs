@@ -2,8 +2,10 @@
 
 mod acting;
 mod asking;
+mod facts;
 mod indexing;
 mod journal;
+mod lost;
 mod opened;
 mod reading;
 mod rows;
@@ -14,11 +16,13 @@ mod written;
 
 pub use acting::{Acted, Run};
 pub use asking::ReadyJudgment;
+pub(crate) use facts::own_fact;
 pub(crate) use indexing::index;
+pub(crate) use lost::index_lost;
 pub(crate) use opened::citing;
 pub use opened::{Judged, OpenedVerdict};
 pub use reading::BlockInForce;
-pub(crate) use rows::{named_peers, opening, own_fact};
+pub(crate) use rows::{named_peers, opening};
 pub use timeline::{Author, PastChoice};
 pub use verdicts::TakenVerdict;
 pub use written::{About, Judgment};

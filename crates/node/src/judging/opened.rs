@@ -5,7 +5,8 @@ use hindlog_store::{Reader, Record};
 use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use serde::Serialize;
 
-use super::rows::{CITED, VERDICT, damaged, entry_at, own_fact};
+use super::facts::{fact_at, own_fact};
+use super::rows::{CITED, VERDICT, damaged, entry_at};
 use crate::Node;
 use crate::private::Private;
 use crate::{IdPrefix, Invalid, Result};
@@ -63,7 +64,7 @@ impl Node {
         record: &Record,
         private: &Private,
     ) -> Result<Option<OpenedVerdict>> {
-        let Some(Fact::Citation(citation)) = own_fact(record) else { return Ok(None) };
+        let Some(Fact::Citation(citation)) = own_fact(record, private) else { return Ok(None) };
         let mut opened = self.describe_verdict(log, record.seq, &citation)?;
         if !bears_out(private, &citation) {
             opened.not_counted = Some(Exclusion::Unverified);
@@ -105,8 +106,7 @@ pub(crate) fn citing(log: &Reader<'_>, id: &IdPrefix) -> Result<Option<Record>> 
     let Some(start) = digits.get(..8).and_then(|start| hex::decode(start).ok()) else { return Ok(None) };
     let mut found = None;
     for seq in log.scan_json(&CITED.key().bytes(&start)) {
-        let record = log.record(seq?)?;
-        let Some(Fact::Citation(citation)) = own_fact(&record) else { return Err(damaged("a verdict")) };
+        let (record, Some(Fact::Citation(citation))) = fact_at(log, seq?)? else { return Err(damaged("a verdict")) };
         if citation.facts.verdict_id.to_string().starts_with(digits) && found.replace(record).is_some() {
             return Err(Invalid::AmbiguousVerdict(digits.into()).into());
         }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use hindlog_history::{Assessment, Block, Counts, Fact, Period, Rule};
+use hindlog_history::{Assessment, Block, Counts, Period, Rule};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
-use super::rows::{damaged, own_fact};
+use super::facts::own_choice;
+use super::rows::damaged;
 use super::timeline::Author;
 use crate::Result;
 use crate::spellings::Namespace;
@@ -72,7 +73,7 @@ impl Node {
             let in_force = self.rows(log).blocks()?.into_iter().filter(|(_, (block, _))| block.holds_at(self.now()));
             let describe = |(peer, (_, seq))| {
                 let record = log.record(seq)?;
-                let Some(Fact::Choice(choice)) = own_fact(&record) else { return Err(damaged("a block")) };
+                let choice = own_choice(&record).ok_or_else(|| damaged("a block"))?;
                 let by = Author::of(&choice);
                 Ok((peer, BlockInForce { record: record.id, seq, since: record.time, until: choice.until, by }))
             };

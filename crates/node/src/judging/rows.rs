@@ -8,10 +8,11 @@ use hindlog_store::{Key, Order, Origin, Reader, Record, Space, StoreError};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::de::DeserializeOwned;
 
+use super::facts::{fact_at, own_choice};
 use crate::private::Private;
 use crate::spellings::Namespace;
 use crate::{Error, Result};
-use crate::{Node, Peer};
+use crate::{Node, Peer, concealed};
 
 /// The private value that holds the referee's signed verdict.
 pub(super) const VERDICT: &str = "verdict";
@@ -130,7 +131,10 @@ impl Rows<'_, '_> {
         let capsule = Capsule::check(record.value).ok().filter(|capsule| {
             record.origin == Origin::Own && capsule.signer() == Some(self.log.identity().key_at(seq))
         });
-        Ok(Fact::read(capsule.ok_or(StoreError::DamagedRecord(seq))?.value()).ok().flatten())
+        let capsule = capsule.ok_or(StoreError::DamagedRecord(seq))?;
+        let revealed = concealed::reveal(capsule.value(), &Private::load(self.log, seq)?);
+        let revealed = revealed.ok_or_else(|| damaged(&format!("position {seq}, whose salt is lost,")))?;
+        Ok(Fact::read(&revealed).ok().flatten())
     }
 
     /// This node is one referee, whichever of its keys it judged with.
@@ -173,8 +177,8 @@ impl Index for Rows<'_, '_> {
 
     fn asked(&self, once_key: &Digest) -> Result<Option<Asked>> {
         let Some(seq) = self.log.get_json(&ASKS.key().digest(*once_key))? else { return Ok(None) };
-        match Fact::read(&self.log.record(seq)?.value) {
-            Ok(Some(Fact::Ask(sealed))) => Ok(Some(sealed.row(seq))),
+        match fact_at(self.log, seq)?.1 {
+            Some(Fact::Ask(sealed)) => Ok(Some(sealed.row(seq))),
             _ => Err(damaged("an ask")),
         }
     }
@@ -259,18 +263,9 @@ pub(super) fn damaged(what: &str) -> Error {
     StoreError::DamagedIndex(format!("the index row of {what}")).into()
 }
 
-/// Reads what a record says about verdicts and routing. An imported capsule can hold the same JSON members, so they
-/// are read only from records that this node signed.
-pub(crate) fn own_fact(record: &Record) -> Option<Fact> {
-    if record.origin != Origin::Own {
-        return None;
-    }
-    Fact::read(&record.value).ok().flatten()
-}
-
 /// Returns the opening of `record`, if that is one of this node's routing choices and its salt is not lost.
 pub(crate) fn opening(record: &Record, private: &Private) -> Option<Opening> {
-    let Fact::Choice(choice) = own_fact(record)? else { return None };
+    let choice = own_choice(record)?;
     Opening::read(&private.0[OPENING]).ok().filter(|opening| opening.opens(&choice).is_ok())
 }
 

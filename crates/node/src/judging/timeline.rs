@@ -1,10 +1,11 @@
 //! Blocks and undos in the order they were sealed.
 
-use hindlog_history::{ChoiceKind, Fact, Opening, SealedChoice};
+use hindlog_history::{ChoiceKind, Opening, SealedChoice};
 use hindlog_store::Order;
 use hindlog_wire::{Digest, Timestamp, tokens};
 
-use super::rows::{CHOICES, damaged, opening, own_fact};
+use super::facts::own_choice;
+use super::rows::{CHOICES, damaged, opening};
 use crate::Node;
 use crate::Result;
 use crate::private::Private;
@@ -36,7 +37,7 @@ impl Node {
                 all += 1;
                 if all <= limit {
                     let record = log.record(seq)?;
-                    let Some(Fact::Choice(choice)) = own_fact(&record) else { return Err(damaged("a block")) };
+                    let choice = own_choice(&record).ok_or_else(|| damaged("a block"))?;
                     let opening = opening(&record, &Private::load(log, seq)?);
                     newest.push(PastChoice {
                         record: record.id,

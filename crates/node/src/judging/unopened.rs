@@ -2,11 +2,12 @@
 //!
 //! Once a block's salt is lost, only its index row names the peer, and rebuilding the indexes would drop that row.
 
-use hindlog_history::{Act, Change, Choice, Fact};
+use hindlog_history::{Act, Change, Choice};
 use hindlog_store::{Reader, Space, StoreError};
 
+use super::facts::own_choice;
 use super::journal::fresh_salt;
-use super::rows::{opening, own_fact};
+use super::rows::opening;
 use crate::Node;
 use crate::private::Private;
 use crate::{Error, Result};
@@ -47,7 +48,7 @@ impl Node {
         // Blocks that seem to have expired are kept too, because the clock may be ahead.
         for (peer, (_, seq)) in self.rows(log).blocks()? {
             let record = log.record(seq)?;
-            if let Some(Fact::Choice(sealed)) = own_fact(&record)
+            if let Some(sealed) = own_choice(&record)
                 && sealed.change == Some(Change::Block)
                 && opening(&record, &Private::load(log, seq)?).is_none()
             {

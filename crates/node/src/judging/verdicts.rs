@@ -11,8 +11,9 @@ use serde::Serialize;
 
 use super::acting::Acted;
 use super::asking::{ReadyJudgment, fitting};
+use super::facts::fact_at;
 use super::opened::OpenedVerdict;
-use super::rows::{VERDICT, damaged, own_fact};
+use super::rows::{VERDICT, damaged};
 use crate::private::Private;
 use crate::sealing::{PROVIDER, Sealer};
 use crate::spellings::Namespace;
@@ -128,8 +129,7 @@ impl Node {
     }
 
     fn held_verdict(&self, log: &Reader<'_>, seq: u64) -> Result<TakenVerdict> {
-        let record = log.record(seq)?;
-        let Some(Fact::Citation(citation)) = own_fact(&record) else { return Err(damaged("a verdict")) };
+        let (record, Some(Fact::Citation(citation))) = fact_at(log, seq)? else { return Err(damaged("a verdict")) };
         let record = Recorded { repeated: true, ..Recorded::from(&record) };
         Ok(TakenVerdict { record, verdict: self.describe_verdict(log, seq, &citation)?, outcomes: Vec::new() })
     }

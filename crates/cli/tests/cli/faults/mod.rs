@@ -47,7 +47,11 @@ impl Promises {
     pub fn assert_kept_by(&self, sandbox: &Sandbox) {
         sandbox.run(&["verify"]).expect(0);
         sandbox.record(&[]);
-        assert_eq!(sandbox.run(&["export", "kept"]).expect(0).stderr.lines().count(), 1, "it could not sign");
+        assert_eq!(
+            sandbox.run(&["export", "kept", "--with-names"]).expect(0).stderr.lines().count(),
+            1,
+            "it could not sign"
+        );
         let member =
             |line: &str, name: &str| serde_json::from_str::<Value>(line).unwrap()[name].as_str().unwrap().to_owned();
         let ids: HashMap<u64, String> =
