@@ -22,6 +22,7 @@ mod page;
 mod payloads;
 mod peer;
 mod record;
+mod retract;
 mod routing;
 mod rule;
 mod serve;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use hindlog_history::{AskDocument, AskError, Ruling, Source as Came};
+use hindlog_history::{AskDocument, AskError, Exclusion, Ruling, Source as Came};
 
 use crate::failure::usage;
 use crate::flags::{OrBlank, or_blank};
@@ -14,7 +14,7 @@ use hindlog::input::{self, Documents, Source};
 use hindlog::intake::{Deliveries, Judgments};
 use hindlog::{About, Error, Judgment, Name, Shown, TakenVerdict};
 
-/// Ask for, issue, receive and record verdicts on peers' work
+/// Ask for, issue, receive, record and retract verdicts on peers' work
 #[derive(Subcommand)]
 pub enum Verdict {
     /// Seal an ask about one or two records, and print it for the referee
@@ -25,8 +25,8 @@ pub enum Verdict {
         /// Who is to judge, as named in `hindlog peer add`
         #[arg(long, value_name = "NAME")]
         referee: Name,
-        /// A record, and the peer whose work it shows; give it twice to compare two
-        #[arg(long, value_name = "PEER=RECORD", required = true)]
+        /// A record, and its peer unless the record names one; give it twice to compare two
+        #[arg(long, value_name = "[PEER=]RECORD", required = true)]
         about: Vec<About>,
         /// The model to count it under [default: the record's]
         #[arg(long)]
@@ -52,17 +52,17 @@ pub enum Verdict {
     /// Be your own judge: seal an ask and its verdict together, then run the rule
     ///
     /// A record is judged once, so it is safe to repeat.
-    #[command(override_usage = "hindlog verdict record [OPTIONS] --about <PEER=RECORD> --ruling <RULING>
+    #[command(override_usage = "hindlog verdict record [OPTIONS] --about <[PEER=]RECORD> --ruling <RULING>
        hindlog verdict record [OPTIONS] <FILE>")]
     #[command(after_help = "Examples:
-  hindlog verdict record --about provider-a=3f9a1c07 --ruling contradicted
+  hindlog verdict record --about provider-a=3f9a1c07 --ruling contradicted --note '6 x 7 is not 41'
   hindlog verdict record results.jsonl")]
     Record {
-        /// JSON Lines of {"peer", "record", "ruling"}, or CSV with those columns; - is standard input
-        #[arg(required_unless_present = "about", conflicts_with_all = ["about", "ruling", "model"])]
+        /// JSON Lines of {"record", "ruling"}, or CSV with those columns; - is standard input
+        #[arg(required_unless_present = "about", conflicts_with_all = ["about", "ruling", "model", "note"])]
         file: Option<PathBuf>,
-        /// A record, and the peer whose work it shows; give it twice to compare two
-        #[arg(long, value_name = "PEER=RECORD", requires = "ruling")]
+        /// A record, and its peer unless the record names one; give it twice to compare two
+        #[arg(long, value_name = "[PEER=]RECORD", requires = "ruling")]
         about: Vec<About>,
         /// corroborated, inconclusive, not_comparable or contradicted:PEER; or pass or fail
         #[arg(long)]
@@ -70,7 +70,14 @@ pub enum Verdict {
         /// The model to count it under [default: the record's]
         #[arg(long, value_parser = or_blank::<Name>)]
         model: Option<OrBlank<Name>>,
+        /// Why the ruling was made; it is private, and can be erased
+        #[arg(long, value_name = "TEXT", visible_alias = "reason", allow_hyphen_values = true)]
+        note: Option<String>,
+        /// Who or what made the rulings, in place of any name in the file
+        #[arg(long, value_name = "NAME", value_parser = or_blank::<Name>)]
+        grader: Option<OrBlank<Name>>,
     },
+    Retract(crate::retract::Retract),
 }
 
 impl Verdict {
@@ -102,15 +109,18 @@ impl Verdict {
                 }
                 return Ok(exit);
             }
-            Self::Record { file: Some(file), .. } => {
-                return lines::seal(Judgments(&node), &file, Refusals::Answered, &mut context.out, print);
+            Self::Record { file: Some(file), grader, .. } => {
+                let judgments = Judgments { node: &node, grader: grader.flatten() };
+                return lines::seal(judgments, &file, Refusals::Answered, &mut context.out, print);
             }
-            Self::Record { file: None, about, ruling, model } => {
-                let judgment = Judgment { about, ruling: ruling.unwrap_or_default(), model: model.flatten() };
+            Self::Record { file: None, about, ruling, model, note, grader } => {
+                let ruling = ruling.unwrap_or_default();
+                let judgment = Judgment { about, ruling, model: model.flatten(), note, grader: grader.flatten() };
                 for taken in node.record_verdicts(&[node.check_judgment(&judgment)?])? {
                     print(&mut context.out, &taken);
                 }
             }
+            Self::Retract(command) => command.run(&node, &mut context.out)?,
         }
         Ok(Exit::Done)
     }
@@ -134,6 +144,7 @@ fn read_ask(source: Source) -> anyhow::Result<AskDocument> {
 fn print(out: &mut Output, taken: &TakenVerdict) {
     out.result(taken, |out, TakenVerdict { record, verdict, outcomes }| {
         let fate = match verdict.not_counted {
+            Some(Exclusion::Retracted) => "not counted: it was retracted; to repeat it, name another --grader".into(),
             Some(reason) => format!("not counted: {}", reason.explanation()),
             None if record.repeated => "held already".into(),
             None => "counted".into(),
@@ -167,6 +178,8 @@ pub fn describe_opened(out: &mut Output, shown: &Shown) {
             ("counted", counted),
             ("ask", verdict.ask.map_or("none".into(), |ask| ask.to_string())),
         ]);
+        fields.extend(verdict.grader.clone().map(|grader| ("grader", grader)));
+        fields.extend(verdict.note.clone().map(|note| ("note", note)));
         fields.extend(verdict.judged.iter().map(|judged| ("judged", format!("{} of {}", judged.record, judged.peer))));
     }
     if let Some(opening) = &shown.opening {

@@ -137,6 +137,7 @@ tokens! {
         Repeated = "repeated",
         UnknownRuling = "unknown_ruling",
         RefereeNotTrusted = "referee_not_trusted",
+        Retracted = "retracted",
     }
 }
 
@@ -150,6 +151,7 @@ impl Exclusion {
             Self::Repeated => "this referee's key has ruled on these records already",
             Self::UnknownRuling => "its ruling is not one of the four that are counted",
             Self::RefereeNotTrusted => "the referee's key is no longer on file",
+            Self::Retracted => "it was retracted",
         }
     }
 }

@@ -67,6 +67,7 @@ impl Memory {
                 let Ok(admission) = admit(self, position, citation, verdict);
                 self.insert_rows(position, citation.facts.verdict_id, admission);
             }
+            Fact::Retraction(retraction) => retraction.verdicts.iter().for_each(|id| self.retract(id)),
             Fact::Trust(TrustChange { name, key, trusted: true, .. }) => {
                 self.keys.insert(name.clone(), *key);
             }
@@ -133,6 +134,14 @@ impl Memory {
         }
         for (peer, entry) in admission.entries {
             self.entries.entry(peer).or_default().push(entry);
+        }
+    }
+
+    fn retract(&mut self, verdict_id: &Digest) {
+        let Some(position) = self.cited.get(verdict_id).copied() else { return };
+        self.taken.retain(|_, taken_at| *taken_at != position);
+        for entry in self.entries.values_mut().flatten().filter(|entry| entry.position == position) {
+            entry.outcome = Err(crate::Exclusion::Retracted);
         }
     }
 

@@ -8,7 +8,8 @@ use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, SigningKey, Timestamp, hex};
 
 use crate::{
-    Citation, HostChange, Rule, SealedAsk, SealedChoice, TrustChange, concealed, routing, rule, trust, verdict,
+    Citation, HostChange, Retraction, Rule, SealedAsk, SealedChoice, TrustChange, concealed, routing, rule, trust,
+    verdict,
 };
 
 /// The context in which a record is made: its producer, its time and its log position.
@@ -87,6 +88,8 @@ pub enum Fact {
     Ask(SealedAsk),
     /// The node issued or received a verdict.
     Citation(Citation),
+    /// The node withdrew verdicts of its own.
+    Retraction(Retraction),
     /// A peer was blocked or unblocked, or its contradictions were spent.
     Choice(SealedChoice),
     /// The rule was set, or turned off.
@@ -120,6 +123,8 @@ impl Fact {
             Self::Choice(choice?)
         } else if sections.get(verdict::ASK).is_some() {
             Self::Ask(SealedAsk::read(record)?)
+        } else if let Some(section) = sections.get(verdict::RETRACTION) {
+            Self::Retraction(Retraction::read(section)?)
         } else if let Some(section) = sections.get(rule::MEMBER) {
             Self::Rule(Rule::read(section)?)
         } else if let Some(section) = sections.get(trust::MEMBER) {
@@ -136,7 +141,8 @@ impl Fact {
 /// The sections that hold a verdict on two records and on one.
 pub(crate) const VERDICT_FAMILIES: [&str; 2] = [verdict::PAIR, verdict::SINGLE];
 /// The sections of this layer's other records.
-const SECTIONS: [&str; 6] = [verdict::ASK, routing::HOST, routing::CHOICE, routing::SPENT, rule::MEMBER, trust::MEMBER];
+const SECTIONS: [&str; 7] =
+    [verdict::ASK, verdict::RETRACTION, routing::HOST, routing::CHOICE, routing::SPENT, rule::MEMBER, trust::MEMBER];
 
 /// Whether a record is one of this layer's, well formed or not, and whoever sealed it. These show whom a node judges
 /// and blocks, or at least when it does, so they are never served.

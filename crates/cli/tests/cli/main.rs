@@ -25,6 +25,7 @@ mod postgres;
 mod receipts;
 mod recording;
 mod results;
+mod retracting;
 mod retries;
 mod routing;
 mod servers;

@@ -34,6 +34,8 @@ pub struct Citation {
     /// The id of the ask that the verdict answers. `None` in Mesh-LLM's records, and for a verdict that was not asked
     /// for.
     pub ask: Option<Digest>,
+    /// The person, program or model whose ruling the node signed as its own.
+    pub grader: Option<String>,
 }
 
 /// Whether a node issued or received a verdict.
@@ -93,7 +95,7 @@ impl Citation {
     pub(super) fn of(verdict: &Verdict, side: Side, ask: Option<Digest>, now: Timestamp) -> Self {
         let facts = verdict.facts().clone();
         let referee_key = Some(verdict.signer());
-        Self { facts, side, time: Some(now.floor_minute()), referee_key, ask }
+        Self { facts, side, time: Some(now.floor_minute()), referee_key, ask, grader: None }
     }
 
     pub(crate) fn read(sections: &Value) -> Option<Result<Self, Malformed>> {
@@ -117,6 +119,7 @@ impl Citation {
             time: section[side.time_member()].parsed(),
             referee_key: optional(section, "referee_key_id", Value::parsed)?,
             ask: optional(section, "ask_capsule_id", Value::as_digest)?,
+            grader: text(&section["grader"]),
             side,
         })
     }
@@ -141,6 +144,7 @@ impl Citation {
         section.insert_some("twin_bracket_id", facts.twin_bracket_id.as_ref());
         section.insert_some("referee_key_id", self.referee_key);
         section.insert_some("ask_capsule_id", self.ask);
+        section.insert_some("grader", self.grader.as_ref());
         section.insert_some(self.side.time_member(), self.time.map(Timestamp::floor_minute));
         match &self.side {
             Side::Issued { asker, answer } => {

@@ -3,12 +3,14 @@
 mod ask;
 mod citation;
 mod delivery;
+mod retraction;
 mod ruling;
 mod signed;
 
 pub use self::ask::{Ask, AskDocument, AskError, Issued, SealedAsk};
 pub use self::citation::{Citation, Side};
 pub use self::delivery::{MAX_VERDICT_BYTES, Received, Refusal, receive};
+pub use self::retraction::Retraction;
 pub use self::ruling::{Bucket, Ruling, RulingError, Subject, Subjects};
 pub use self::signed::{Facts, Verdict, VerdictError};
 
@@ -18,3 +20,5 @@ pub(crate) const PAIR: &str = "adjudication";
 pub(crate) const SINGLE: &str = "record_verdict";
 /// The `compute_attestation` member that holds an ask.
 pub(crate) const ASK: &str = "verdict_ask";
+/// The `compute_attestation` member that withdraws verdicts.
+pub(crate) const RETRACTION: &str = "verdict_retraction";

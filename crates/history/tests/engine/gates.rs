@@ -135,3 +135,19 @@ fn counts_can_be_read_for_a_period() {
     let shown = serde_json::json!(counts);
     assert_eq!((&shown["epistemic_type"], &shown["log_size"]), (&"derived_metric".into(), &9.into()));
 }
+
+#[test]
+fn a_retracted_verdict_stops_counting_and_its_record_can_be_judged_again() {
+    let mut node = Node::new("me");
+    let ask = node.ask("me", &[about("a", "1")]);
+    let issued = node.signed_by("me", &ask, "contradicted");
+    let wrong = node.cite(issued);
+    let retraction = Retraction { verdicts: vec![wrong], blocks: Vec::new() };
+    assert_eq!(node.seal(retraction.draft(&node.occasion()), NO_VERDICT).1, Fact::Retraction(retraction));
+    assert!(!node.assess(&rule(1), "a").fires);
+
+    let issued = node.signed_by("me", &ask, "corroborated");
+    let right = node.cite(issued);
+    assert_eq!(left_out(&node), [(wrong, Exclusion::Retracted)]);
+    assert_eq!(node.counts().peers["a"][Bucket::Corroborated].0, [right]);
+}

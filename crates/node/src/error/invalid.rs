@@ -41,7 +41,7 @@ pub enum Invalid {
     OverLimit { what: &'static str, most: usize, unit: &'static str },
     #[error("a payload is nested more than {0} levels deep")]
     TooDeep(usize),
-    #[error("neither JSON Lines nor CSV with a header that names the columns {}", .0.join(", "))]
+    #[error("neither JSON Lines nor CSV with a header that names two or more of the columns {}", .0.join(", "))]
     NoHeader(&'static [&'static str]),
     #[error("the header names the column {0:?} twice")]
     RepeatedColumn(String),
@@ -125,8 +125,16 @@ pub enum Invalid {
     // Verdicts, the rule and hosts.
     #[error("no key is on file for {0:?}")]
     UnknownPeer(String),
-    #[error("expected PEER=RECORD")]
+    #[error("expected a record's id, or PEER=RECORD")]
     NotPeerAndRecord,
+    #[error("the record {0:.12} does not say which peer served it, so the judgment must name the peer")]
+    RecordWithoutPeer(Digest),
+    #[error("{0} is a record, but not the record of a verdict")]
+    NotAVerdict(String),
+    #[error("no verdict of this log has the grader {0:?}")]
+    UnknownGrader(String),
+    #[error("the reason cannot be blank")]
+    BlankReason,
     #[error(transparent)]
     Ask(#[from] AskError),
     #[error(transparent)]

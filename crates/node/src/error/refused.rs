@@ -81,6 +81,8 @@ pub enum Refused {
     ServedByAnother { record: Digest, served_by: String, named: String },
     #[error("the referee's key is on file for a peer that it would judge; ask another")]
     RefereeIsAParty,
+    #[error("the verdict {0:.12} was received or issued for someone else, and only this node's own can be retracted")]
+    NotOurVerdict(Digest),
     #[error("{0}, and this store's key is another")]
     NotTheReferee(#[source] AskError),
     #[error(transparent)]

@@ -6,11 +6,10 @@ use csv::{ByteRecord, ReaderBuilder};
 use hindlog_wire::json::Object;
 
 use super::{Document, Documents, InputFault, Place, Source};
+use crate::judging::is_ruling;
 use crate::{Error, IdPrefix, Invalid, Result};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
-/// The column that holds a record's id in every row.
-const ID_COLUMN: &str = "record";
 /// The most of a line that is read to tell whether it is a header.
 const MAX_HEADER_BYTES: u64 = 64 << 10;
 
@@ -132,8 +131,13 @@ impl Table {
 
     /// Whether a line inside a cell looks like a row. The CSV reader lets a quote that is never closed take in later rows.
     fn is_row(&self, line: &str) -> bool {
-        let mut cells = line.split(char::from(self.delimiter)).zip(&self.names);
-        cells.any(|(cell, name)| name == ID_COLUMN && cell.trim_matches([' ', '"']).parse::<IdPrefix>().is_ok())
+        let cells = line.split(char::from(self.delimiter)).map(|cell| cell.trim_matches([' ', '"']));
+        line.contains(char::from(self.delimiter))
+            && cells.zip(&self.names).any(|(cell, name)| match &**name {
+                "record" => cell.parse::<IdPrefix>().is_ok(),
+                "ruling" => is_ruling(cell),
+                _ => false,
+            })
     }
 }
 

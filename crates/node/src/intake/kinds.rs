@@ -5,7 +5,7 @@ use hindlog_wire::json::Value;
 
 use super::Intake;
 use crate::input::{self, Document, Typed};
-use crate::{Action, HaloDraft, Judgment, LocalIds, Logged, Node, ReadyJudgment, Recorded, Result, TakenVerdict};
+use crate::{Action, HaloDraft, Judgment, LocalIds, Logged, Name, Node, ReadyJudgment, Recorded, Result, TakenVerdict};
 
 /// Lines that [`Action::from_json`] reads.
 pub struct Actions<'a> {
@@ -75,20 +75,28 @@ impl Intake for Events<'_> {
 }
 
 /// Lines or CSV rows that [`Judgment::from_json`] reads, which this node seals as its own verdicts.
-pub struct Judgments<'a>(pub &'a Node);
+pub struct Judgments<'a> {
+    /// The node that seals them.
+    pub node: &'a Node,
+    /// The grader of every line, whatever the line says.
+    pub grader: Option<Name>,
+}
 
 impl Intake for Judgments<'_> {
     type Item = ReadyJudgment;
     type Reply = TakenVerdict;
     const LINES_PER_COMMIT: usize = 4096;
-    const COLUMNS: &'static [&'static str] = &["peer", "record", "ruling"];
+    const COLUMNS: &'static [&'static str] = &["record", "ruling", "peer", "record_b"];
 
     fn read(&self, line: &Document) -> Result<Typed<ReadyJudgment>> {
-        captured(line, |line| Judgment::from_json(line)?.try_map(|judgment| self.0.check_judgment(&judgment)))
+        let check = |judgment: Judgment| {
+            self.node.check_judgment(&Judgment { grader: self.grader.clone().or(judgment.grader), ..judgment })
+        };
+        captured(line, |line| Judgment::from_json(line)?.try_map(check))
     }
 
     fn seal(&mut self, judgments: Vec<ReadyJudgment>) -> Result<Vec<TakenVerdict>> {
-        self.0.record_verdicts(&judgments)
+        self.node.record_verdicts(&judgments)
     }
 }
 

@@ -7,18 +7,45 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey};
 
 use super::facts::{fact_at, judged_records};
+use super::notes::check_length;
 use super::rows::damaged;
+use super::subjects::served_by;
 use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
 use crate::{Error, Refused, Result};
-use crate::{Invalid, Name, Node, Peer, actions, concealed, lookup, record_types};
+use crate::{Invalid, Name, Node, Peer, concealed, lookup, record_types};
 
 /// This node's own ruling, checked against the records that it names.
 #[derive(Clone, Debug)]
 pub struct ReadyJudgment {
     pub(super) ask: Ask,
     pub(super) ruling: Ruling,
+    pub(super) grading: Grading,
+}
+
+/// Who made a ruling that this node signs as its own, and what they said of it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Grading {
+    pub grader: Option<Name>,
+    pub note: Option<String>,
+}
+
+impl ReadyJudgment {
+    /// Names the person, program or model that made the ruling, so that all of its verdicts can be retracted together.
+    #[must_use]
+    pub fn with_grader(mut self, grader: Option<Name>) -> Self {
+        self.grading.grader = grader;
+        self
+    }
+
+    /// Adds the grader's note, of up to 64 KiB. The note is private, and can be erased. A blank one is no note.
+    pub fn with_note(mut self, note: Option<&str>) -> Result<Self> {
+        let note = note.map(str::trim).filter(|note| !note.is_empty());
+        note.iter().try_for_each(|note| check_length("a note", note))?;
+        self.grading.note = note.map(String::from);
+        Ok(self)
+    }
 }
 
 impl Node {
@@ -51,7 +78,7 @@ impl Node {
         model: Option<&Name>,
     ) -> Result<ReadyJudgment> {
         let ask = self.own_ask(subjects, model)?;
-        Ok(ReadyJudgment { ruling: fitting(ruling, &ask)?, ask })
+        Ok(ReadyJudgment { ruling: fitting(ruling, &ask)?, ask, grading: Grading::default() })
     }
 
     /// Returns the ask in which this node is its own referee.
@@ -120,8 +147,7 @@ fn judged_record(log: &Reader<'_>, subject: &Subject) -> Result<Record> {
     if is_private(&record.value) {
         return Err(Refused::JudgingPrivateRecord(record.id).into());
     }
-    if let Some(served_by) = Private::load(log, record.seq)?.kept(actions::PEER).as_str()
-        && let Ok(served_by) = Name::captured(served_by)
+    if let Some(served_by) = served_by(&Private::load(log, record.seq)?)
         && *served_by != subject.peer
     {
         let named = subject.peer.clone();

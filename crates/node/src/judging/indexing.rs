@@ -1,8 +1,9 @@
 //! Writes the index rows of asks, verdicts, routing choices, the rule and the host.
 
-use hindlog_history::{Citation, Entry, Fact, SealedChoice, Verdict, admit};
+use hindlog_history::{Citation, Entry, Exclusion, Fact, SealedChoice, Verdict, admit};
 use hindlog_store::{Record, Writer};
 
+use super::retracting::{index_grader, index_retraction};
 use super::rows::{
     ASKS, BLOCKS, CHOICES, CITED, ENTRIES, HOST, JUDGED, RULE, Rows, SPENT, TAKEN, UNOPENED, UNSPENT, VERDICT, opening,
     unspent_key, warn_of_lost_opening,
@@ -14,6 +15,7 @@ pub(crate) fn index(log: &Writer<'_>, record: &Record, fact: &Fact, private: &Pr
     match fact {
         Fact::Ask(sealed) => Ok(log.put_json(&ASKS.key().digest(sealed.ask.once_key()), &record.seq)?),
         Fact::Citation(citation) => index_verdict(log, record.seq, citation, private),
+        Fact::Retraction(retraction) => index_retraction(log, retraction),
         Fact::Choice(choice) => index_choice(log, record, choice, private),
         Fact::Rule(_) => Ok(log.put_json(&RULE.key(), &record.seq)?),
         Fact::Host(_) => Ok(log.put_json(&HOST.key(), &record.seq)?),
@@ -27,6 +29,7 @@ fn index_verdict(log: &Writer<'_>, seq: u64, citation: &Citation, private: &Priv
     let verdict = Verdict::check(private.0[VERDICT].clone()).ok();
     let admission = admit(&rows, seq, citation, verdict.as_ref())?;
     log.put_json(&CITED.key().digest(citation.facts.verdict_id), &seq)?;
+    index_grader(log, seq, citation)?;
     if let Some(once_key) = admission.takes {
         log.put_json(&TAKEN.key().digest(once_key), &seq)?;
     }
@@ -38,6 +41,13 @@ fn index_verdict(log: &Writer<'_>, seq: u64, citation: &Citation, private: &Priv
         }
     }
     Ok(())
+}
+
+/// Marks one peer's entry of a verdict as retracted, and removes the rows by which the verdict feeds the rule.
+pub(super) fn withdraw_entry(log: &Writer<'_>, peer: &str, entry: Entry) -> Result<()> {
+    log.delete(&unspent_key(peer, &entry))?;
+    let row = ENTRIES.key().text(peer).number(entry.position);
+    Ok(log.put_json(&row, &Entry { outcome: Err(Exclusion::Retracted), ..entry })?)
 }
 
 fn index_choice(log: &Writer<'_>, record: &Record, choice: &SealedChoice, private: &Private) -> Result<()> {

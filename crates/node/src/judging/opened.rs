@@ -6,6 +6,7 @@ use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use serde::Serialize;
 
 use super::facts::{fact_at, own_fact};
+use super::notes::kept_note;
 use super::rows::{CITED, VERDICT, damaged, entry_at};
 use crate::Node;
 use crate::private::Private;
@@ -33,6 +34,10 @@ pub struct OpenedVerdict {
     pub ask: Option<Digest>,
     /// The records that the verdict judged.
     pub judged: Vec<Judged>,
+    /// The person, program or model whose ruling this node signed as its own.
+    pub grader: Option<String>,
+    /// The grader's note, unless it was erased.
+    pub note: Option<String>,
     /// Why the verdict is left out of the counts, if it is.
     pub not_counted: Option<Exclusion>,
 }
@@ -89,6 +94,8 @@ impl Node {
             time: entry.time,
             model: entry.model,
             ask: citation.ask,
+            grader: citation.grader.clone(),
+            note: kept_note(&Private::load(log, seq)?),
             judged: judged.collect::<Result<_>>()?,
             not_counted: entry.outcome.err().or(removed),
         })

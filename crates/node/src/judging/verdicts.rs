@@ -2,7 +2,7 @@
 
 use hindlog_history::{
     AskDocument, AskError, Citation, Exclusion, Fact, Index, Issued, Occasion, Received, Refusal, Ruling, SealedAsk,
-    Source, Verdict, receive,
+    Source, Subjects, Verdict, receive,
 };
 use hindlog_store::{Reader, random};
 use hindlog_wire::json::Value;
@@ -10,9 +10,11 @@ use hindlog_wire::object;
 use serde::Serialize;
 
 use super::acting::Acted;
-use super::asking::{ReadyJudgment, fitting};
+use super::asking::{Grading, ReadyJudgment, fitting};
 use super::facts::fact_at;
+use super::notes::{keep_note, with_note};
 use super::opened::OpenedVerdict;
+use super::retracting::{is_same_grader, retracted_on};
 use super::rows::{VERDICT, damaged};
 use crate::private::Private;
 use crate::sealing::{PROVIDER, Sealer};
@@ -38,7 +40,7 @@ impl Node {
     /// A verdict on someone else's ask never feeds this node's rule.
     pub fn issue_verdict(&self, ask: &AskDocument, ruling: &Ruling) -> Result<(Verdict, TakenVerdict)> {
         let ruling = fitting(ruling, &ask.ask().ask)?;
-        let (verdict, mut taken) = self.write(|log| self.issue(log, ask.ask(), &ruling))?;
+        let (verdict, mut taken) = self.write(|log| self.issue(log, ask.ask(), &ruling, &Grading::default()))?;
         if taken.verdict.not_counted == Some(Exclusion::Repeated) {
             log::warn!("this key has ruled on these records before, and an asker counts only the first that it gets");
         }
@@ -60,35 +62,57 @@ impl Node {
     /// the log holds already seals nothing. A verdict that was not asked for is sealed, and not counted.
     pub fn receive_verdicts(&self, verdicts: &[Verdict]) -> Result<Vec<TakenVerdict>> {
         self.take_all(verdicts, |log, verdict| match receive(&self.rows(log), verdict, log.now)? {
-            Received::New(citation) => self.seal_verdict(log, verdict, &citation),
+            Received::New(citation) => self.seal_verdict(log, verdict, &citation, None),
             Received::Held(seq) => self.held_verdict(log, seq),
             Received::Refused(refusal) => Err(refused(refusal)),
         })
     }
 
-    /// As its own judge, seals an ask and a verdict for each judgment with one sync, then runs the rule. A record
-    /// that this node has judged is not judged again, so it is safe to repeat.
+    /// As its own judge, seals an ask and a verdict for each judgment with one sync, then runs the rule.
+    ///
+    /// It is safe to repeat: a record that this node has judged is not judged again, and a verdict that was retracted
+    /// does not come back if the same grader gives the same ruling.
     pub fn record_verdicts(&self, judgments: &[ReadyJudgment]) -> Result<Vec<TakenVerdict>> {
-        self.take_all(judgments, |log, ReadyJudgment { ask, ruling }| {
-            let rows = self.rows(log);
-            let earlier = rows.own_keys().find_map(|key| rows.taken(&ask.subjects().once_key(&key)).transpose());
-            let Some(seq) = earlier.transpose()? else {
-                let (_, sealed) = self.seal_ask(log, ask)?;
-                return Ok(self.issue(log, &sealed, &fitting(ruling, &sealed.ask)?)?.1);
-            };
-            let first = self.held_verdict(log, seq)?;
-            if first.verdict.ruling != *ruling {
-                let id = first.verdict.verdict_capsule_id;
-                let stands = &first.verdict.ruling;
-                log::warn!(
-                    "a record is judged once: the verdict {id:.12} stands as {stands}, and {ruling} is not sealed"
-                );
-            }
-            Ok(first)
+        self.take_all(judgments, |log, judgment| match self.retracted_like(log, judgment)? {
+            Some(seq) => self.held_verdict(log, seq),
+            None => self.seal_judgment(log, judgment),
         })
     }
 
-    fn take_all<T>(
+    /// Returns the position of the retracted verdict that `judgment` repeats, unless another verdict has replaced it.
+    fn retracted_like(&self, log: &Reader<'_>, judgment: &ReadyJudgment) -> Result<Option<u64>> {
+        let subjects = judgment.ask.subjects();
+        let is_repeated = |(_, citation): &(u64, Citation)| {
+            citation.facts.ruling == judgment.ruling
+                && is_same_grader(citation.grader.as_deref(), judgment.grading.grader.as_deref())
+        };
+        let Some((seq, _)) = retracted_on(log, subjects)?.into_iter().find(is_repeated) else { return Ok(None) };
+        Ok(self.own_verdict_on(log, subjects)?.is_none().then_some(seq))
+    }
+
+    /// Returns the position of this node's verdict on `subjects`, unless there is none or it was retracted.
+    pub(super) fn own_verdict_on(&self, log: &Reader<'_>, subjects: &Subjects) -> Result<Option<u64>> {
+        let rows = self.rows(log);
+        rows.own_keys().find_map(|key| rows.taken(&subjects.once_key(&key)).transpose()).transpose()
+    }
+
+    /// Seals the verdict, and its ask if the log has none. If the records are judged already, returns that verdict.
+    pub(super) fn seal_judgment(&self, log: &mut Sealer<'_, '_>, judgment: &ReadyJudgment) -> Result<TakenVerdict> {
+        let ReadyJudgment { ask, ruling, grading } = judgment;
+        let Some(seq) = self.own_verdict_on(log, ask.subjects())? else {
+            let (_, sealed) = self.seal_ask(log, ask)?;
+            return Ok(self.issue(log, &sealed, &fitting(ruling, &sealed.ask)?, grading)?.1);
+        };
+        let first = self.held_verdict(log, seq)?;
+        if first.verdict.ruling != *ruling {
+            let id = first.verdict.verdict_capsule_id;
+            let stands = &first.verdict.ruling;
+            log::warn!("a record is judged once: the verdict {id:.12} stands as {stands}, and {ruling} is not sealed");
+        }
+        Ok(first)
+    }
+
+    pub(super) fn take_all<T>(
         &self,
         items: &[T],
         take: impl Fn(&mut Sealer<'_, '_>, &T) -> Result<TakenVerdict>,
@@ -109,21 +133,35 @@ impl Node {
         }
     }
 
-    fn issue(&self, log: &mut Sealer<'_, '_>, ask: &SealedAsk, ruling: &Ruling) -> Result<(Verdict, TakenVerdict)> {
+    fn issue(
+        &self,
+        log: &mut Sealer<'_, '_>,
+        ask: &SealedAsk,
+        ruling: &Ruling,
+        grading: &Grading,
+    ) -> Result<(Verdict, TakenVerdict)> {
         let occasion = Occasion { producer: &self.producer(), provider: PROVIDER, now: log.now, position: 0 };
         let issued = ask.issue(ruling, &occasion, self.store.signing_key(), random()?);
         let Issued { verdict, citation } = issued.map_err(|error| match error {
             AskError::OtherReferee(_) => Error::refused(Refused::NotTheReferee(error)),
             error => Error::refused(error),
         })?;
-        let taken = self.seal_verdict(log, &verdict, &citation)?;
+        let citation = Citation { grader: grading.grader.as_deref().map(String::from), ..citation };
+        let taken = self.seal_verdict(log, &verdict, &citation, grading.note.as_deref())?;
         Ok((verdict, taken))
     }
 
-    fn seal_verdict(&self, log: &mut Sealer<'_, '_>, verdict: &Verdict, citation: &Citation) -> Result<TakenVerdict> {
+    fn seal_verdict(
+        &self,
+        log: &mut Sealer<'_, '_>,
+        verdict: &Verdict,
+        citation: &Citation,
+        note: Option<&str>,
+    ) -> Result<TakenVerdict> {
         citation.facts.subjects.peers().try_for_each(|peer| Namespace::Peer.note(log, peer))?;
-        let private = Private(object! { VERDICT => verdict.capsule().value().clone() });
-        let record = log.seal_draft(|occasion| citation.draft(occasion), &private)?;
+        let mut private = Private(object! { VERDICT => verdict.capsule().value().clone() });
+        let note = keep_note(&mut private, note)?;
+        let record = log.seal_draft(|occasion| with_note(citation.draft(occasion), note), &private)?;
         let verdict = self.describe_verdict(log, record.seq, citation)?;
         Ok(TakenVerdict { record: Recorded::from(&record), verdict, outcomes: Vec::new() })
     }

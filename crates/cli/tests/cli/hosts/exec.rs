@@ -79,7 +79,7 @@ fn a_host_that_is_down_fails_no_verdict_and_is_not_asked_again_for_each() {
     let before = calls(&node, "list");
     for _ in 0..3 {
         let about = vec![format!("a={}", node.record(&[])).parse().unwrap()];
-        let judgment = hindlog::Judgment { about, ruling: "contradicted".into(), model: None };
+        let judgment = hindlog::Judgment { about, ruling: "contradicted".into(), ..Default::default() };
         library.record_verdicts(&[library.check_judgment(&judgment).unwrap()]).unwrap();
     }
     assert_eq!((calls(&node, "list") - before, node.contradicted("a")), (1, 5.into()));
