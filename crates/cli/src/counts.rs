@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::failure::usage;
 use crate::output::{Output, Tone, message};
 use crate::{Context, Exit, Outcome};
-use hindlog::{Invalid, Moment, Name, RequestCounts};
+use hindlog::{BriefCount, BriefCounts, Invalid, Moment, Name, RequestCounts};
 
 /// How many verdicts that were left out are printed without `--verdicts`.
 const LEFT_OUT_SHOWN: usize = 20;
@@ -34,12 +34,15 @@ pub struct Counts {
     /// List the verdicts behind each count; `hindlog show ID` opens one
     #[arg(long)]
     verdicts: bool,
+    /// With --json, give the numbers alone, without the id of every verdict and request
+    #[arg(long, conflicts_with = "verdicts")]
+    no_ids: bool,
 }
 
 #[derive(Serialize)]
-struct Shown<'a> {
+struct Shown<'a, V> {
     #[serde(flatten)]
-    verdicts: &'a hindlog_history::Counts,
+    verdicts: V,
     requests: BTreeMap<&'a String, BTreeMap<&'static str, Value>>,
 }
 
@@ -61,13 +64,20 @@ impl Counts {
         }
         let verdicts = node.counts(self.peer.as_ref(), period)?;
         let requests = node.request_counts(self.peer.as_deref(), period)?;
-        let opened =
-            |(state, ids): (&&'static str, &Vec<_>)| (*state, json!({ "count": ids.len(), "record_ids": ids }));
+        let opened = |(state, ids): (&&'static str, &Vec<_>)| match self.no_ids {
+            true => (*state, json!(BriefCount { count: ids.len() })),
+            false => (*state, json!({ "count": ids.len(), "record_ids": ids })),
+        };
         let listed = requests.iter().map(|(peer, counts)| (peer, counts.iter().map(opened).collect())).collect();
-        context.out.result(&Shown { verdicts: &verdicts, requests: listed }, |out, _| {
+        let out = &mut context.out;
+        if !out.json {
             self.describe(out, &verdicts);
             describe_requests(out, &requests);
-        });
+        } else if self.no_ids {
+            out.json_line(&Shown { verdicts: BriefCounts::from(&verdicts), requests: listed });
+        } else {
+            out.json_line(&Shown { verdicts, requests: listed });
+        }
         Ok(Exit::Done)
     }
 

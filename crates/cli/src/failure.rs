@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use hindlog::input::InputFault;
 use hindlog::verify::{Check, Demand, Missing};
 use hindlog::{Error, Invalid, Refused, StoreError};
+use hindlog_history::RuleError;
 use hindlog_server::ServerError;
 
 use crate::Exit;
@@ -86,7 +87,10 @@ fn for_invalid(invalid: &Invalid) -> &'static str {
         Invalid::PeerOfOtherType(_) => "; `hindlog counts PEER --verdicts` and `hindlog blocks` show the rest",
         Invalid::UnknownPeer(_) => "; add one with `hindlog peer add NAME KEY`",
         Invalid::NotAVerdict(_) => "; `hindlog counts --verdicts` shows the ids",
-        Invalid::Rule(_) => " (see `hindlog peer add` and --per-referee)",
+        Invalid::UnknownPool(_) => "; `hindlog pool list` shows the pools",
+        Invalid::Rule(RuleError::NoReferee | RuleError::OutOfReach { .. }) => {
+            " (see `hindlog peer add` and --per-referee)"
+        }
         Invalid::UnknownWitness(_) => "; see `hindlog witness list`",
         Invalid::UnknownDeal(_) | Invalid::NotADeal(_) => "; `hindlog deal list` shows the references",
         Invalid::AmbiguousLink { .. } => ", or keep every id with `hindlog import`",

@@ -10,7 +10,7 @@ use crate::destination::Destination;
 use crate::failure::advised;
 use crate::output::Tone;
 use crate::{Context, Exit, Outcome};
-use hindlog::{CheckpointSummary, Delivery};
+use hindlog::{CheckpointSummary, Delivery, PoolState};
 use hindlog_verify::text::count;
 
 /// Sign the log's present state, so that nothing in it can be changed unseen
@@ -83,6 +83,10 @@ impl Status {
                 };
                 out.labelled(tone, "Clock: ", format!("{what} dated in the future, up to {time}{remedy}"));
             }
+            for state in &status.pools {
+                let tone = if state.needs_attention() { Tone::Bad } else { Tone::Quiet };
+                out.labelled(tone, "Pool ", format_args!("{}: {}", state.pool.name, crate::pool::describe(state)));
+            }
             if let Some(error) = &status.host_error {
                 out.labelled(Tone::Bad, "Host: ", advised(error));
             }
@@ -91,11 +95,8 @@ impl Status {
             }
         });
         let is_stuck = status.stuck.is_some() || status.witnesses.iter().any(|to| to.stuck);
-        Ok(if is_stuck || status.checkpoint_dated_ahead || status.host_error.is_some() {
-            Exit::Failed
-        } else {
-            Exit::Done
-        })
+        let routing_is_unwell = status.host_error.is_some() || status.pools.iter().any(PoolState::needs_attention);
+        Ok(if is_stuck || status.checkpoint_dated_ahead || routing_is_unwell { Exit::Failed } else { Exit::Done })
     }
 }
 

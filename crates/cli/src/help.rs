@@ -10,11 +10,12 @@ use crate::{Cli, Context, Exit, Outcome};
 use hindlog::Error;
 
 /// The commands by task. The argument parser could only show them as one long list.
-const TASKS: [(&str, &[&str]); 8] = [
+const TASKS: [(&str, &[&str]); 9] = [
     ("Start", &["tour", "init", "key", "config"]),
     ("Record and read", &["record", "import", "export", "list", "show", "page", "disclose", "erase"]),
     ("Sign and check", &["checkpoint", "status", "verify"]),
-    ("Judge and route", &["peer", "verdict", "counts", "rule", "block", "unblock", "blocks", "route", "host"]),
+    ("Judge", &["peer", "verdict", "counts"]),
+    ("Stop routing", &["rule", "pool", "block", "unblock", "blocks", "why", "route", "host"]),
     ("Exchange evidence", &["serve", "answer", "ask", "promise", "witness", "deal"]),
     ("Follow an agent's loop", &["halo", "mcp", "hook"]),
     ("Look after a store", &["backup", "resume", "reindex", "migrate"]),

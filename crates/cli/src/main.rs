@@ -21,6 +21,7 @@ mod output;
 mod page;
 mod payloads;
 mod peer;
+mod pool;
 mod record;
 mod retract;
 mod routing;
@@ -29,12 +30,14 @@ mod serve;
 mod setup;
 mod show;
 mod subjects;
+mod suggest;
 mod suites;
 mod tour;
 mod transfer;
 mod upkeep;
 mod verdict;
 mod verify;
+mod why;
 mod witness;
 
 use std::path::PathBuf;
@@ -95,11 +98,14 @@ enum Command {
     #[command(subcommand)]
     Rule(rule::Rule),
     #[command(subcommand)]
+    Pool(pool::Pool),
+    #[command(subcommand)]
     Host(routing::Host),
     Block(routing::Block),
     Unblock(routing::Unblock),
     Blocks(routing::Blocks),
     Route(routing::Route),
+    Why(why::Why),
 
     Serve(serve::Serve),
     Answer(answer::Answer),
@@ -150,11 +156,13 @@ impl Command {
             Self::Verdict(command) => command.run(context),
             Self::Counts(command) => command.run(context),
             Self::Rule(command) => command.run(context),
+            Self::Pool(command) => command.run(context),
             Self::Host(command) => command.run(context),
             Self::Block(command) => command.run(context),
             Self::Unblock(command) => command.run(context),
             Self::Blocks(command) => command.run(context),
             Self::Route(command) => command.run(context),
+            Self::Why(command) => command.run(context),
 
             Self::Serve(command) => command.run(context),
             Self::Answer(command) => command.run(context),

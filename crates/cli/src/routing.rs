@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::failure::{advised, usage};
 use crate::output::{Output, message};
 use crate::{Context, Exit, Outcome};
-use hindlog::{Acted, BlockInForce, HostSetting, Name, Run};
+use hindlog::{Acted, BlockInForce, BlockRequest, HostSetting, Name, Run, TimeSpan, UnblockRequest};
 use hindlog_verify::text::count;
 
 /// Choose where blocks take effect
@@ -57,36 +57,47 @@ impl Host {
 ///
 /// Exit 1: the host refused. 3: it did not confirm, and the next run will settle it.
 #[derive(Args)]
-#[command(after_help = "Example:\n  hindlog block provider-a --days 7")]
+#[command(after_help = "Example:\n  hindlog block provider-a --for 30m --reason 'timeouts in eu-west'")]
 pub struct Block {
     /// The peer's name
     peer: String,
-    /// Let the block lapse after this many days [default: it holds until undone]
-    #[arg(long, value_name = "N", value_parser = Rule::parse_setting)]
+    /// Let the block lapse after this long, such as 30m, 12h or 7d [default: it holds until undone]
+    #[arg(long = "for", value_name = "DURATION")]
+    length: Option<TimeSpan>,
+    /// The same as --for, in days
+    #[arg(long, value_name = "N", value_parser = Rule::parse_setting, conflicts_with = "length")]
     days: Option<NonZeroU32>,
+    /// Why; `hindlog why` shows it. Only this store holds the text, and `hindlog erase` can erase it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: Option<String>,
 }
 
 impl Block {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let run = context.node()?.block(&self.peer.parse()?, self.days)?;
+        let length = self.length.or(self.days.map(TimeSpan::days));
+        let run =
+            context.node()?.block_with(&BlockRequest { peer: self.peer.parse()?, length, reason: self.reason })?;
         Ok(print(&mut context.out, &run, None))
     }
 }
 
-/// Undo a block, whoever made it; this is sealed, and only new verdicts can overturn it
+/// Undo a block, whoever made it; this is sealed, and only verdicts on new work can overturn it
 ///
 /// Exit 1: the peer was not blocked, or the host refused. 3: it did not confirm, and the next run will settle it.
 #[derive(Args)]
-#[command(after_help = "Example:\n  hindlog unblock provider-a")]
+#[command(after_help = "Example:\n  hindlog unblock provider-a --reason 'they rolled back'")]
 pub struct Unblock {
     /// The peer's name
     peer: String,
+    /// Why; `hindlog why` shows it. Only this store holds the text, and `hindlog erase` can erase it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: Option<String>,
 }
 
 impl Unblock {
     pub fn run(self, context: &mut Context) -> Outcome {
         let peer: Name = self.peer.parse()?;
-        let mut run = context.node()?.unblock(&peer)?;
+        let mut run = context.node()?.unblock_with(&UnblockRequest { peer: peer.clone(), reason: self.reason })?;
         // Repeating an undo that was cut short finishes it, which is no failure.
         let ended = |acted: &Acted| match acted.outcome.step {
             Step::Recovered { change, .. } | Step::Observed { change, .. } => change == Change::Unblock,
@@ -157,7 +168,7 @@ impl Route {
             }
         });
         if open.is_empty() {
-            message("every one of these peers is blocked; `hindlog blocks` says why");
+            message("every one of these peers is blocked; `hindlog why PEER` says why");
         }
         Ok(if open.is_empty() { Exit::Failed } else { Exit::Done })
     }
@@ -205,6 +216,11 @@ fn trouble(acted: &Acted) -> Option<Exit> {
     }
 }
 
+/// Says that the rule leaves a peer open for the sake of `pool`. The peer's name and a colon go before this.
+pub fn held_back(pool: &str) -> String {
+    format!("the rule fires, but is held back, as this is the last open member of the pool {pool}")
+}
+
 /// Describes one outcome in a sentence.
 pub fn sentence(acted: &Acted) -> String {
     let lasting = |until: &Option<Timestamp>| until.map_or("until undone".into(), |until| format!("until {until}"));
@@ -228,6 +244,7 @@ pub fn sentence(acted: &Acted) -> String {
         Step::AlreadyBlocked { until, verdict_capsule_ids: ids, .. } => {
             format!("blocked already, {}{}", lasting(until), grounds(ids, "; the rule spent"))
         }
+        Step::HeldBack { pool } => held_back(pool),
         Step::NotBlocked => "not blocked; `hindlog blocks` lists those that are".into(),
         Step::Recovered { change, .. } => format!("an earlier run's {change} had taken effect, and is sealed now"),
         Step::Unconfirmed { change } => {

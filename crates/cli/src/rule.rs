@@ -1,26 +1,32 @@
 //! `rule`.
 
-use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 
 use clap::{Args, Subcommand};
-use hindlog_history::{self as history, Assessment};
+use hindlog::{DryRun, Expected, Name, RuleChange, TimeSpan, Trial};
+use hindlog_history::{self as history, ReplayedBlock};
+use hindlog_verify::text::count;
 use serde_json::json;
 
-use crate::output::Output;
-use crate::{Context, Exit, Outcome, routing};
-use hindlog::{Name, Node};
-use hindlog_verify::text::count;
+use crate::output::{Output, Tone};
+use crate::suggest::Suggest;
+use crate::{Context, Exit, Outcome, pool, routing};
 
 const OFF: &str = "The rule is off.";
 
 /// Stop routing to a peer that referees keep contradicting; off until you set it
 #[derive(Subcommand)]
 pub enum Rule {
+    /// Work out --after and --of-last from the share of errors that is usual and the share to catch
+    #[command(after_help = "Example:\n  hindlog rule suggest --usual 1% --bad 15%")]
+    Suggest(Suggest),
+    /// Replay a rule over this log, and show whom it would have blocked and when; this changes nothing
+    #[command(after_help = "Example:\n  hindlog rule try --after 9 --of-last 93 --block-for 1h")]
+    Try(Settings),
     /// Set the whole rule, in place of any earlier one; this is sealed
-    #[command(
-        after_help = "Example:\n  hindlog rule set --after 3 --window-days 7 --block-days 1 --never-block fallback"
-    )]
+    ///
+    /// It blocks nobody by itself, and names the peers that the next verdict or `rule run` would block.
+    #[command(after_help = "Example:\n  hindlog rule set --after 9 --of-last 93 --block-for 1h")]
     Set(Settings),
     /// Show the rule
     #[command(after_help = "Example:\n  hindlog rule show")]
@@ -44,96 +50,142 @@ pub struct Settings {
     /// Block a peer after this many contradictions
     #[arg(long, value_name = "N", value_parser = history::Rule::parse_setting)]
     after: NonZeroU32,
-    /// Count only those of the last D days [default: 30]
-    #[arg(long, value_name = "D", value_parser = history::Rule::parse_setting)]
+    /// Count only among the peer's last M corroborated or contradicted verdicts, so that being busy is no fault
+    #[arg(long, value_name = "M", value_parser = history::Rule::parse_setting)]
+    of_last: Option<NonZeroU32>,
+    /// Count only verdicts of this long ago or later, such as 30m, 12h or 7d [default: 30d]
+    #[arg(long, value_name = "DURATION")]
+    window: Option<TimeSpan>,
+    /// The same as --window, in days
+    #[arg(long, value_name = "D", value_parser = history::Rule::parse_setting, conflicts_with = "window")]
     window_days: Option<NonZeroU32>,
-    /// Count at most K from one referee's key [default: N - 1, so that one referee is never enough for N above 1]
+    /// Count at most K from one referee's key [default: N - 1, so that one outside referee is never enough for N above 1]
     #[arg(long, value_name = "K", value_parser = history::Rule::parse_setting)]
     per_referee: Option<NonZeroU32>,
-    /// Let the rule's blocks lapse after D days [default: they hold until undone]
-    #[arg(long, value_name = "D", value_parser = history::Rule::parse_setting)]
+    /// Let the rule's blocks lapse after this long [default: they hold until undone]
+    #[arg(long, value_name = "DURATION")]
+    block_for: Option<TimeSpan>,
+    /// The same as --block-for, in days
+    #[arg(long, value_name = "D", value_parser = history::Rule::parse_setting, conflicts_with = "block_for")]
     block_days: Option<NonZeroU32>,
     /// Exempt this peer; repeat for several
     #[arg(long, value_name = "PEER")]
     never_block: Vec<Name>,
 }
 
+impl Settings {
+    fn into_rule(self) -> hindlog::Result<history::Rule> {
+        let length = |span: Option<TimeSpan>, days: Option<NonZeroU32>| {
+            span.or(days.map(TimeSpan::days)).map(TimeSpan::minutes).transpose()
+        };
+        let default = history::Rule::new(self.after);
+        Ok(history::Rule {
+            of_last: self.of_last,
+            window: length(self.window, self.window_days)?.unwrap_or(default.window),
+            per_referee: self.per_referee,
+            block_for: length(self.block_for, self.block_days)?,
+            never_block: self.never_block.iter().map(Name::to_string).collect(),
+            ..default
+        })
+    }
+}
+
 impl Rule {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let node = context.node()?;
-        let out = &mut context.out;
         match self {
-            Self::Set(Settings { after, window_days, per_referee, block_days, never_block }) => {
-                let window_days = window_days.unwrap_or(history::Rule::new(after).window_days);
-                let never_block = never_block.iter().map(Name::to_string).collect();
-                set(&node, out, Some(history::Rule { after, window_days, per_referee, block_days, never_block }))?;
+            Self::Suggest(suggest) => return suggest.run(&mut context.out),
+            Self::Try(settings) => {
+                let trial = context.node()?.try_rule(&settings.into_rule()?)?;
+                context.out.result(&trial, describe_trial);
             }
-            Self::Off => set(&node, out, None)?,
+            Self::Set(settings) => {
+                let change = context.node()?.set_rule(Some(&settings.into_rule()?))?;
+                context.out.result(&change, describe_change);
+            }
+            Self::Off => {
+                let change = context.node()?.set_rule(None)?;
+                context.out.result(&change, describe_change);
+            }
             Self::Show => {
-                let rule = node.rule()?;
-                out.result(&json!({ "rule": rule }), |out, _| out.line(sentence(rule.as_ref())));
+                let rule = context.node()?.rule()?;
+                context.out.result(&json!({ "rule": rule }), |out, _| out.line(sentence(rule.as_ref())));
             }
-            Self::Run { dry_run: true } => explain(&node, out)?,
+            Self::Run { dry_run: true } => {
+                let dry_run = context.node()?.dry_run_rule()?;
+                let result = json!({ "dry_run": true, "rule": dry_run.rule, "outcomes": dry_run.outcomes });
+                context.out.result(&result, |out, _| describe_dry_run(out, &dry_run));
+            }
             Self::Run { dry_run: false } => {
+                let node = context.node()?;
                 let idle = if node.rule()?.is_some() { "The rule fires for no peer." } else { OFF };
-                return Ok(routing::print(out, &node.run_rule()?, Some(idle)));
+                return Ok(routing::print(&mut context.out, &node.run_rule()?, Some(idle)));
             }
         }
         Ok(Exit::Done)
     }
 }
 
-fn set(node: &Node, out: &mut Output, rule: Option<history::Rule>) -> hindlog::Result<()> {
-    let sealed = node.set_rule(rule.as_ref())?;
-    out.result(&json!({ "rule": rule, "id": sealed.id, "seq": sealed.seq }), |out, _| {
-        out.line(sentence(rule.as_ref()))
-    });
-    Ok(())
-}
-
-fn explain(node: &Node, out: &mut Output) -> hindlog::Result<()> {
-    let rule = node.rule()?;
-    let peers = node.explain_rule()?;
-    let blocks = node.blocks()?;
-    let mut lengthened = BTreeSet::new();
-    for peer in peers.iter().filter(|peer| peer.fires) {
-        if let Some((rule, block)) = rule.as_ref().zip(blocks.get(&peer.peer))
-            && node.would_lengthen(rule, block)?
-        {
-            lengthened.insert(&peer.peer);
-        }
+fn describe_change(out: &mut Output, change: &RuleChange) {
+    out.line(sentence(change.rule.as_ref()));
+    if change.rule.is_some() && change.would_block.is_empty() && change.would_hold_back.is_empty() {
+        out.line("The verdicts so far block nobody.");
     }
-    let outcome = |peer: &Assessment| match (peer.fires, blocks.contains_key(&peer.peer)) {
-        (true, true) if lengthened.contains(&peer.peer) => "would_block",
-        (true, false) => "would_block",
-        (true, true) => "would_spend",
-        (false, _) => "does_not_fire",
-    };
-    let outcomes = peers.iter().map(|peer| {
-        json!({ "peer_id": peer.peer, "outcome": outcome(peer), "reason": peer.to_string(), "assessment": peer })
-    });
-    out.result(&json!({ "dry_run": true, "rule": rule, "outcomes": outcomes.collect::<Vec<_>>() }), |out, _| {
-        out.line(sentence(rule.as_ref()));
-        for peer in &peers {
-            let blocked = match blocks.get(&peer.peer) {
-                Some(_) if lengthened.contains(&peer.peer) => "; its block would be lengthened",
-                Some(_) => "; it is blocked already",
-                None => "",
-            };
-            out.line(format_args!("{}: {peer}{blocked}", peer.peer));
-        }
-    });
-    Ok(())
+    for peer in &change.would_block {
+        let text = format_args!(" {peer} at its next verdict, or now with `hindlog rule run`");
+        out.labelled(Tone::Caution, "It would block", text);
+    }
+    for (peer, pool) in &change.would_hold_back {
+        out.line(format_args!("{peer}: {}", routing::held_back(pool)));
+    }
 }
 
-fn sentence(rule: Option<&history::Rule>) -> String {
+fn describe_dry_run(out: &mut Output, dry_run: &DryRun) {
+    out.line(sentence(dry_run.rule.as_ref()));
+    for prospect in &dry_run.outcomes {
+        let addition = match (&prospect.pool, prospect.blocked) {
+            (Some(pool), _) => format!("; it is held back, as this is the last open member of the pool {pool}"),
+            (None, true) if prospect.outcome == Expected::Block => "; its block would be lengthened".into(),
+            (None, true) => "; it is blocked already".into(),
+            (None, false) => String::new(),
+        };
+        out.line(format_args!("{}: {}{addition}", prospect.peer, prospect.reason));
+    }
+}
+
+fn describe_trial(out: &mut Output, Trial { rule, replayed }: &Trial) {
+    out.line(sentence(Some(rule)));
+    let over = format!("Over this log's {}, it would have", count(replayed.verdicts, "verdict"));
+    if replayed.blocks.is_empty() {
+        out.line(format_args!("{over} blocked nobody."));
+    } else {
+        out.line(format_args!("{over} made {}:", count(replayed.blocks.len(), "block")));
+        let row = |block: &ReplayedBlock| {
+            let end = match (block.undone, block.until) {
+                (Some(undone), _) => format!("{undone} (undone)"),
+                (None, Some(until)) => until.to_string(),
+                (None, None) => "undone".into(),
+            };
+            [block.peer.clone(), block.since.to_string(), end, block.position.to_string()]
+        };
+        out.table(["PEER", "SINCE", "UNTIL", "AT POSITION"], replayed.blocks.iter().map(row));
+    }
+    for hold in &replayed.held_back {
+        out.line(format_args!("{} at {}: {}", hold.peer, hold.since, routing::held_back(&hold.pool)));
+    }
+    out.labelled(Tone::Quiet, "Nothing was changed.", "");
+}
+
+/// States a rule in words.
+pub fn sentence(rule: Option<&history::Rule>) -> String {
     let Some(rule) = rule else { return OFF.into() };
-    let length = rule.block_days.map_or("until undone".into(), |days| format!("for {}", count(days, "day")));
-    let exempt = Vec::from_iter(rule.never_block.iter().map(String::as_str)).join(", ");
+    let length = rule.block_for.map_or("until undone".into(), |length| format!("for {length}"));
+    let among = rule.of_last.map(|last| format!(" among its last {}", count(last, "verdict"))).unwrap_or_default();
+    let referee = if rule.own_uncapped { "one outside referee" } else { "one referee" };
+    let exempt = pool::joined(&rule.never_block);
     format!(
-        "Block a peer {length} after {} in {}, counting at most {} from one referee.{}",
+        "Block a peer {length} after {}{among} in {}, counting at most {} from {referee}.{}",
         count(rule.after, "contradiction"),
-        count(rule.window_days, "day"),
+        rule.window,
         rule.cap(),
         if exempt.is_empty() { exempt } else { format!(" Never block {exempt}.") }
     )

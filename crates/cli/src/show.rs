@@ -49,3 +49,8 @@ impl Show {
         Ok(Exit::Done)
     }
 }
+
+/// Returns a string's own text, and any other value as JSON.
+pub fn plain(value: &hindlog_wire::json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use hindlog_wire::{Digest, PublicKey, Timestamp, tokens};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bucket, Subjects};
+use crate::{Bucket, Pool, Standing, Subjects};
 
 /// Lookups over the node's own records. None of them needs to scan the whole log.
 ///
@@ -35,7 +35,8 @@ pub trait Index {
     fn entries(&self, peer: &str) -> impl Iterator<Item = Result<Entry, Self::Error>>;
 
     /// Returns the entries for `peer` for which [`Entry::feeds_rule`] holds and whose position is greater than `after`,
-    /// in log order. Index these separately, so that the rule does not have to read past a peer's other verdicts.
+    /// in log order, without those of [`Index::backlog`]. Index these separately, so that the rule does not have to
+    /// read past a peer's other verdicts.
     fn contradictions(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Entry, Self::Error>>;
 
     /// Returns a bounded part of [`Index::contradictions`]: for each referee key, the `per_referee` entries with the
@@ -68,8 +69,24 @@ pub trait Index {
         Ok(earliest)
     }
 
-    /// Returns the peer's [`Standing::spent_through`](crate::Standing::spent_through).
-    fn spent_through(&self, peer: &str) -> Result<u64, Self::Error>;
+    /// Returns the verdicts on `peer` for which [`Entry::is_decided`] holds and whose position is greater than `after`,
+    /// newest first, without those of [`Index::backlog`]. The rule reads only one window's worth, so fetch them lazily.
+    fn decided(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Decided, Self::Error>>;
+
+    /// Like [`Index::decided`], for the verdicts for which [`Standing::is_backlog`] held when they were sealed. They
+    /// are kept apart so that the rule never has to read past them.
+    fn backlog(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Decided, Self::Error>>;
+
+    /// Returns the routing state of `peer`.
+    fn standing(&self, peer: &str) -> Result<Standing, Self::Error>;
+
+    /// Returns whether `peer` is blocked at `now`. Override this if a peer can be blocked under several names.
+    fn is_blocked(&self, peer: &str, now: Timestamp) -> Result<bool, Self::Error> {
+        Ok(self.standing(peer)?.is_blocked(now))
+    }
+
+    /// Returns every pool, in the byte order of their names.
+    fn pools(&self) -> Result<Vec<Pool>, Self::Error>;
 }
 
 /// The index row of an ask. `id` and `subjects` are optional because Mesh-LLM does not seal its asks, and keeps only
@@ -112,6 +129,56 @@ impl Entry {
     /// Returns whether this entry is input to the rule: a contradiction that the node itself asked for.
     pub fn feeds_rule(&self) -> bool {
         self.outcome == Ok(Bucket::Contradicted) && self.source != Source::IssuedForOthers
+    }
+
+    /// Returns whether this entry takes a place among the last verdicts of [`Rule::of_last`](crate::Rule::of_last): a
+    /// corroboration or a contradiction that the node itself asked for.
+    pub fn is_decided(&self) -> bool {
+        matches!(self.outcome, Ok(Bucket::Corroborated | Bucket::Contradicted))
+            && self.source != Source::IssuedForOthers
+    }
+}
+
+/// What the rule needs to know of a verdict that corroborates or contradicts a peer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Decided {
+    /// The log position of the node's record of the verdict.
+    pub position: u64,
+    /// As in [`Entry::time`]. The rule's window in time applies to this.
+    pub time: Option<Timestamp>,
+    /// When the node appended its record of the verdict, to the second. The rule first ran on the verdict then.
+    pub sealed: Option<Timestamp>,
+    /// The referee's key.
+    pub referee_key: PublicKey,
+    /// Whether the node was the referee.
+    pub is_own: bool,
+    /// The verdict's id, if the verdict contradicts the peer.
+    pub contradiction: Option<Digest>,
+    /// The record that the verdict judges.
+    pub work: Work,
+}
+
+/// Where and when a judged record entered the log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Work {
+    /// The record's position.
+    pub position: u64,
+    /// When the record was appended.
+    pub time: Option<Timestamp>,
+}
+
+/// An entry has only the verdict's own position and time, so these stand in for `sealed` and `work`.
+impl From<&Entry> for Decided {
+    fn from(entry: &Entry) -> Self {
+        Self {
+            position: entry.position,
+            time: entry.time,
+            sealed: entry.time,
+            referee_key: entry.referee_key,
+            is_own: entry.source == Source::Issued,
+            contradiction: (entry.outcome == Ok(Bucket::Contradicted)).then_some(entry.verdict_id),
+            work: Work { position: entry.position, time: entry.time },
+        }
     }
 }
 

@@ -1,14 +1,15 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
-mod assessment;
 pub mod concealed;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod counts;
+mod engine;
 mod gates;
 mod index;
 pub mod memory;
+mod minutes;
 mod name;
 mod record;
 mod routing;
@@ -16,10 +17,11 @@ mod rule;
 mod trust;
 mod verdict;
 
-pub use assessment::{Assessment, Firing, SetAside};
 pub use counts::{Buckets, Count, Counts, NotCounted, Period};
+pub use engine::*;
 pub use gates::{Admission, admit};
-pub use index::{Asked, Entry, Exclusion, Index, Source};
+pub use index::{Asked, Decided, Entry, Exclusion, Index, Source, Work};
+pub use minutes::Minutes;
 pub use name::{MAX_NAME_BYTES, NameError, clean_name, fold_name, match_name};
 pub use record::{Draft, Fact, Malformed, Occasion, is_private, record_types};
 pub use routing::*;

@@ -8,8 +8,8 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 
 use crate::{
-    Act, Admission, Applied, Asked, Assessment, Block, Choice, Entry, Fact, Host, HostError, Index, Journal,
-    JournalWrite, Placement, Rule, Salt, Standing, TrustChange, Verdict, admit,
+    Act, Admission, Applied, Asked, Block, Choice, Citation, Decided, Due, Entry, Fact, Host, HostError, Index,
+    Journal, JournalWrite, Placement, Pool, Rule, Salt, Standing, Triggers, TrustChange, Verdict, Work, admit,
 };
 
 /// An in-memory [`Index`] and [`Journal`]. It assigns log positions, but does not store the records. It serves one host.
@@ -24,7 +24,13 @@ pub struct Memory {
     cited: HashMap<Digest, u64>,
     #[cfg(feature = "conformance")]
     spent_upstream: std::collections::HashSet<Digest>,
+    /// Whether the index holds Mesh-LLM's records, whose rule takes no notice of the end of a block.
+    is_upstream: bool,
+    work: HashMap<Digest, Work>,
     entries: BTreeMap<String, Vec<Entry>>,
+    decided: BTreeMap<String, Vec<Decided>>,
+    backlog: BTreeMap<String, Vec<Decided>>,
+    pools: BTreeMap<String, Pool>,
     standings: BTreeMap<String, Standing>,
     intents: BTreeMap<String, Choice>,
     placements: BTreeMap<String, Placement>,
@@ -45,7 +51,12 @@ impl Memory {
             cited: HashMap::new(),
             #[cfg(feature = "conformance")]
             spent_upstream: Default::default(),
+            is_upstream: false,
+            work: HashMap::new(),
             entries: BTreeMap::new(),
+            decided: BTreeMap::new(),
+            backlog: BTreeMap::new(),
+            pools: BTreeMap::new(),
             standings: BTreeMap::new(),
             intents: BTreeMap::new(),
             placements: BTreeMap::new(),
@@ -65,7 +76,7 @@ impl Memory {
             }
             Fact::Citation(citation) => {
                 let Ok(admission) = admit(self, position, citation, verdict);
-                self.insert_rows(position, citation.facts.verdict_id, admission);
+                self.insert_rows(position, citation, admission);
             }
             Fact::Retraction(retraction) => retraction.verdicts.iter().for_each(|id| self.retract(id)),
             Fact::Trust(TrustChange { name, key, trusted: true, .. }) => {
@@ -78,6 +89,18 @@ impl Memory {
         }
     }
 
+    /// Gives the next position to the record `id`, which was appended at `time` and may be judged later. A verdict on a
+    /// record that was not noted is taken to be on fresh work.
+    pub fn note_work(&mut self, id: Digest, time: Timestamp) {
+        let position = self.advance();
+        self.work.insert(id, Work { position, time: Some(time) });
+    }
+
+    /// Adds a pool, in place of any other with its name.
+    pub fn set_pool(&mut self, pool: Pool) {
+        self.pools.insert(pool.name.clone(), pool);
+    }
+
     /// Indexes an ask as Mesh-LLM keeps it: unsealed, and without the peers' names.
     #[cfg(feature = "conformance")]
     pub(crate) fn note_upstream_ask(&mut self, once_key: Digest) {
@@ -87,10 +110,11 @@ impl Memory {
 
     /// Indexes a citation under Mesh-LLM's gates.
     #[cfg(feature = "conformance")]
-    pub(crate) fn note_upstream_citation(&mut self, citation: &crate::Citation) {
+    pub(crate) fn note_upstream_citation(&mut self, citation: &Citation) {
         let position = self.advance();
         let Ok(admission) = crate::gates::admit_as_upstream(self, position, citation);
-        self.insert_rows(position, citation.facts.verdict_id, admission);
+        self.is_upstream = true;
+        self.insert_rows(position, citation, admission);
     }
 
     /// Hides a verdict from the rule, as Mesh-LLM does with the verdicts on its list of cited ones.
@@ -119,20 +143,23 @@ impl Memory {
         self.last_position
     }
 
-    fn seal(&mut self, choice: Choice) -> u64 {
+    fn seal(&mut self, choice: Choice, now: Timestamp) -> u64 {
         let position = self.advance();
-        self.standings.entry(choice.peer.clone()).or_default().apply(position, &choice.sealed());
+        self.standings.entry(choice.peer.clone()).or_default().apply(position, now, &choice.sealed());
         self.intents.remove(&choice.peer);
         self.choices.push(choice);
         position
     }
 
-    fn insert_rows(&mut self, position: u64, verdict_id: Digest, admission: Admission) {
-        self.cited.entry(verdict_id).or_insert(position);
+    fn insert_rows(&mut self, position: u64, citation: &Citation, admission: Admission) {
+        self.cited.entry(citation.facts.verdict_id).or_insert(position);
         if let Some(key) = admission.takes {
             self.taken.insert(key, position);
         }
         for (peer, entry) in admission.entries {
+            if entry.is_decided() {
+                self.insert_decided(&peer, citation, Decided::from(&entry));
+            }
             self.entries.entry(peer).or_default().push(entry);
         }
     }
@@ -143,6 +170,18 @@ impl Memory {
         for entry in self.entries.values_mut().flatten().filter(|entry| entry.position == position) {
             entry.outcome = Err(crate::Exclusion::Retracted);
         }
+        for verdicts in self.decided.values_mut().chain(self.backlog.values_mut()) {
+            verdicts.retain(|verdict| verdict.position != position);
+        }
+    }
+
+    fn insert_decided(&mut self, peer: &str, citation: &Citation, verdict: Decided) {
+        let subject = citation.facts.subjects.as_slice().iter().find(|subject| subject.peer == peer);
+        let work = subject.and_then(|subject| self.work.get(&subject.record)).copied().unwrap_or(verdict.work);
+        let Ok(standing) = Index::standing(self, peer);
+        let is_backlog = verdict.time.is_some_and(|now| standing.is_backlog(work, now));
+        let lists = if is_backlog { &mut self.backlog } else { &mut self.decided };
+        lists.entry(peer.into()).or_default().push(Decided { work, ..verdict });
     }
 
     fn entries_of(&self, peer: &str) -> &[Entry] {
@@ -182,19 +221,38 @@ impl Index for Memory {
         let unspent = entries[entries.partition_point(|entry| entry.position <= after)..].iter();
         #[cfg(feature = "conformance")]
         let unspent = unspent.filter(|entry| !self.spent_upstream.contains(&entry.verdict_id));
-        unspent.filter(|entry| entry.feeds_rule()).cloned().map(Ok)
+        let backlog = self.backlog.get(peer).map_or(&[][..], Vec::as_slice);
+        let is_fresh = |entry: &Entry| backlog.binary_search_by_key(&entry.position, |late| late.position).is_err();
+        unspent.filter(move |entry| entry.feeds_rule() && is_fresh(entry)).cloned().map(Ok)
     }
 
-    fn spent_through(&self, peer: &str) -> Result<u64, Infallible> {
-        Ok(self.standings.get(peer).map_or(0, |standing| standing.spent_through))
+    fn decided(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Decided, Infallible>> {
+        newest_first(self.decided.get(peer), after)
     }
+
+    fn backlog(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Decided, Infallible>> {
+        newest_first(self.backlog.get(peer), after)
+    }
+
+    fn standing(&self, peer: &str) -> Result<Standing, Infallible> {
+        let standing = self.standings.get(peer).copied().unwrap_or_default();
+        Ok(if self.is_upstream { Standing { block: None, earlier_end: None, ..standing } } else { standing })
+    }
+
+    fn pools(&self) -> Result<Vec<Pool>, Infallible> {
+        Ok(self.pools.values().cloned().collect())
+    }
+}
+
+fn newest_first(verdicts: Option<&Vec<Decided>>, after: u64) -> impl Iterator<Item = Result<Decided, Infallible>> {
+    verdicts.into_iter().flatten().rev().take_while(move |verdict| verdict.position > after).copied().map(Ok)
 }
 
 impl Journal for Memory {
     type Error = Infallible;
 
-    fn assess(&mut self, rule: &Rule, peer: &str, now: Timestamp) -> Result<Assessment, Infallible> {
-        rule.assess(self, peer, now)
+    fn due(&mut self, rule: &Rule, triggers: &Triggers, now: Timestamp) -> Result<Vec<Due>, Infallible> {
+        rule.due(self, triggers, now)
     }
 
     fn standing(&mut self, peer: &str) -> Result<Standing, Infallible> {
@@ -224,13 +282,13 @@ impl Journal for Memory {
         Ok(Salt::new(*self.seed.commit(&self.salts_drawn.to_string()).as_bytes()))
     }
 
-    fn commit(&mut self, writes: &[JournalWrite], _: Timestamp) -> Result<Vec<u64>, Infallible> {
+    fn commit(&mut self, writes: &[JournalWrite], now: Timestamp) -> Result<Vec<u64>, Infallible> {
         let mut positions = Vec::new();
         for write in writes.iter().cloned() {
             match write {
                 JournalWrite::Open(intent) => drop(self.intents.insert(intent.peer.clone(), intent)),
                 JournalWrite::Abandon(peer) => drop(self.intents.remove(&peer)),
-                JournalWrite::Seal(choice) => positions.push(self.seal(choice)),
+                JournalWrite::Seal(choice) => positions.push(self.seal(choice, now)),
                 JournalWrite::Place(peer, Some(placement)) => drop(self.placements.insert(peer, placement)),
                 JournalWrite::Place(peer, None) => drop(self.placements.remove(&peer)),
             }

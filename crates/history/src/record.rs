@@ -141,8 +141,16 @@ impl Fact {
 /// The sections that hold a verdict on two records and on one.
 pub(crate) const VERDICT_FAMILIES: [&str; 2] = [verdict::PAIR, verdict::SINGLE];
 /// The sections of this layer's other records.
-const SECTIONS: [&str; 7] =
-    [verdict::ASK, verdict::RETRACTION, routing::HOST, routing::CHOICE, routing::SPENT, rule::MEMBER, trust::MEMBER];
+const SECTIONS: [&str; 8] = [
+    crate::Pool::RECORD_TYPE,
+    verdict::ASK,
+    verdict::RETRACTION,
+    routing::HOST,
+    routing::CHOICE,
+    routing::SPENT,
+    rule::MEMBER,
+    trust::MEMBER,
+];
 
 /// Whether a record is one of this layer's, well formed or not, and whoever sealed it. These show whom a node judges
 /// and blocks, or at least when it does, so they are never served.

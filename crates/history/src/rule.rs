@@ -10,15 +10,15 @@ use hindlog_wire::{PublicKey, Timestamp, object};
 use serde::{Deserialize, Serialize};
 
 use crate::record::{list, optional, required, text};
-use crate::{Block, Draft, Malformed, Occasion};
+use crate::{Block, Decided, Draft, Malformed, Minutes, Occasion, minutes};
 
 /// The `compute_attestation` member that records a change of the rule.
 pub(crate) const MEMBER: &str = "stop_routing_rule";
 /// The rule's name, in records and to hosts.
 pub(crate) const NAME: &str = "stop_routing_after_contradictions";
-const DEFAULT_WINDOW_DAYS: NonZeroU32 = NonZeroU32::MIN.saturating_add(29);
+const DEFAULT_WINDOW: Minutes = Minutes::days(NonZeroU32::MIN.saturating_add(29));
 
-/// The stop-routing rule: block a peer once referees have contradicted it `after` times within `window_days`.
+/// The stop-routing rule: block a peer once referees have contradicted it `after` times within a window.
 ///
 /// ```
 /// use hindlog_history::Rule;
@@ -38,12 +38,20 @@ const DEFAULT_WINDOW_DAYS: NonZeroU32 = NonZeroU32::MIN.saturating_add(29);
 pub struct Rule {
     /// The threshold: how many contradictions make the rule fire.
     pub after: NonZeroU32,
-    /// The window: only contradictions from this many days before now count.
-    pub window_days: NonZeroU32,
+    /// The window in verdicts: only contradictions among the peer's last so many corroborated or contradicted verdicts
+    /// count. Without it the rule is a plain count, which the busiest peer reaches first.
+    pub of_last: Option<NonZeroU32>,
+    /// The window in time: only contradictions from this long before now count.
+    #[serde(flatten, with = "minutes::window")]
+    pub window: Minutes,
     /// The most contradictions that count from one referee's key. See [`Rule::cap`] for the default.
     pub per_referee: Option<NonZeroU32>,
-    /// How many days a block lasts. With `None`, a block lasts until it is undone.
-    pub block_days: Option<NonZeroU32>,
+    /// Whether the cap spares the verdicts that the node issued itself. See [`Rule::for_referees`].
+    #[serde(default)]
+    pub own_uncapped: bool,
+    /// How long a block lasts. With `None`, a block lasts until it is undone.
+    #[serde(flatten, with = "minutes::block")]
+    pub block_for: Option<Minutes>,
     /// The names of the peers for which the rule never fires.
     pub never_block: BTreeSet<String>,
 }
@@ -54,6 +62,17 @@ pub enum RuleError {
     /// A setting is not a number in range.
     #[error("{0:?} is not a whole number from 1 to 4294967295")]
     Setting(String),
+    /// A length of time is zero, or not a whole number of minutes.
+    #[error("a window or a block lasts a whole number of minutes from 1, and not {0} seconds")]
+    NotWholeMinutes(i64),
+    /// The threshold is higher than the window in verdicts.
+    #[error("the rule could never fire: {after} contradictions do not fit among the last {of_last} verdicts")]
+    WindowTooShort {
+        /// The rule's threshold.
+        after: NonZeroU32,
+        /// The rule's window in verdicts.
+        of_last: NonZeroU32,
+    },
     /// No referee is trusted.
     #[error("the rule could never fire, because no referee is trusted; add one")]
     NoReferee,
@@ -79,9 +98,11 @@ impl Rule {
     pub fn new(after: NonZeroU32) -> Self {
         Self {
             after,
-            window_days: DEFAULT_WINDOW_DAYS,
+            of_last: None,
+            window: DEFAULT_WINDOW,
             per_referee: None,
-            block_days: None,
+            own_uncapped: false,
+            block_for: None,
             never_block: BTreeSet::new(),
         }
     }
@@ -96,11 +117,11 @@ impl Rule {
     #[cfg(feature = "conformance")]
     pub(crate) fn from_settings(after: Option<&str>, window_days: Option<&str>) -> Result<Option<Self>, RuleError> {
         let Some(after) = after else { return Ok(None) };
-        let window_days = match window_days {
-            Some(text) => Self::parse_setting(text)?,
-            None => DEFAULT_WINDOW_DAYS,
+        let window = match window_days {
+            Some(text) => Minutes::days(Self::parse_setting(text)?),
+            None => DEFAULT_WINDOW,
         };
-        Ok(Some(Self { window_days, ..Self::new(Self::parse_setting(after)?) }))
+        Ok(Some(Self { window, ..Self::new(Self::parse_setting(after)?) }))
     }
 
     /// Returns the most contradictions that count from one key. The default is one less than the threshold, but at
@@ -109,19 +130,38 @@ impl Rule {
         self.per_referee.map_or((self.after.get() - 1).max(1), NonZeroU32::get)
     }
 
+    /// Returns the most contradictions that count from the referee of `verdict`.
+    pub(crate) fn cap_for(&self, verdict: &Decided) -> u32 {
+        if self.own_uncapped && verdict.is_own { u32::MAX } else { self.cap() }
+    }
+
+    /// Returns the rule as it is sealed on a node with `other_keys` trusted keys besides its own.
+    ///
+    /// The default cap guards against one outside referee, so it spares the node's own verdicts. The exception is
+    /// Mesh-LLM's rule, the plain count, on a node that has other referees: there every key is capped alike.
+    #[must_use]
+    pub fn for_referees(self, other_keys: usize) -> Self {
+        let has_default_cap = self.per_referee.is_none() && self.cap() < self.after.get();
+        let spares_own = has_default_cap && (self.of_last.is_some() || other_keys == 0);
+        Self { own_uncapped: self.own_uncapped || spares_own, ..self }
+    }
+
     /// Returns whether a firing at `now` replaces `current`, the peer's active block, with a longer one. `protected`
     /// means that someone else made that block on a host that [records requesters](crate::Host::records_requesters).
     pub fn lengthens(&self, current: Block, protected: bool, now: Timestamp) -> bool {
-        !protected && Block::lasting(self.block_days, now).outlasts(current)
+        !protected && Block::lasting(self.block_for, now).outlasts(current)
     }
 
     /// Fails if the referees with the keys `trusted` could never make the rule fire. Include the node's own key.
     pub fn check_within_reach(&self, trusted: impl IntoIterator<Item = PublicKey>) -> Result<(), RuleError> {
+        if let Some(of_last) = self.of_last.filter(|of_last| *of_last < self.after) {
+            return Err(RuleError::WindowTooShort { after: self.after, of_last });
+        }
         let after = self.after.get();
         let cap = self.cap();
         match u32::try_from(BTreeSet::from_iter(trusted).len()).unwrap_or(u32::MAX) {
             0 => Err(RuleError::NoReferee),
-            referees if cap.saturating_mul(referees) >= after => Ok(()),
+            referees if self.own_uncapped || cap.saturating_mul(referees) >= after => Ok(()),
             referees => Err(RuleError::OutOfReach { after, cap, referees, needed: after.div_ceil(referees) }),
         }
     }
@@ -129,13 +169,16 @@ impl Rule {
     /// Drafts the record that sets `rule` or, with `None`, turns the rule off.
     pub fn draft(rule: Option<&Self>, occasion: &Occasion<'_>) -> Draft {
         let settings = rule.map(|rule| {
-            object! {
+            let mut settings = object! {
                 "after" => rule.after.get(),
-                "block_days" => rule.block_days.map(NonZeroU32::get),
                 "never_block" => rule.never_block.iter().collect::<Value>(),
                 "per_referee" => rule.per_referee.map(NonZeroU32::get),
-                "window_days" => rule.window_days.get(),
-            }
+            };
+            settings.insert_some("of_last", rule.of_last.map(NonZeroU32::get));
+            settings.insert_some("own_uncapped", rule.own_uncapped.then_some(true));
+            minutes::WINDOW.write(Some(rule.window), &mut settings);
+            minutes::BLOCK.write(rule.block_for, &mut settings);
+            settings
         });
         let capsule = occasion.numbered(MEMBER, ActionType::Decide, object! { "rule" => NAME, "settings" => settings });
         Draft { capsule, about: Description::new(MEMBER, EpistemicType::ProducerClaim) }
@@ -148,9 +191,11 @@ impl Rule {
         }
         Ok(Some(Self {
             after: required(settings, "after", setting)?,
-            window_days: required(settings, "window_days", setting)?,
+            of_last: optional(settings, "of_last", setting)?,
+            window: minutes::WINDOW.read_required(settings)?,
             per_referee: optional(settings, "per_referee", setting)?,
-            block_days: optional(settings, "block_days", setting)?,
+            own_uncapped: optional(settings, "own_uncapped", Value::as_bool)?.unwrap_or(false),
+            block_for: minutes::BLOCK.read(settings)?,
             never_block: required(settings, "never_block", |peers| list(peers, text))?,
         }))
     }
@@ -158,9 +203,4 @@ impl Rule {
 
 pub(crate) fn setting(value: &Value) -> Option<NonZeroU32> {
     NonZeroU32::new(value.as_u64()?.try_into().ok()?)
-}
-
-/// Adds `days`, which may be negative, and saturates at the earliest or latest supported time.
-pub(crate) fn add_days(time: Timestamp, days: i64) -> Timestamp {
-    time.saturating_add_seconds(days.saturating_mul(86_400))
 }

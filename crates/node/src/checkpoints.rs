@@ -5,7 +5,7 @@ use hindlog_store::{Anchor, Reader, StoreError};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::{Serialize, Serializer};
 
-use crate::{Backlog, Name, Node};
+use crate::{Backlog, Name, Node, PoolState};
 use crate::{Error, Result};
 
 const CLOCK_SLACK_SECONDS: i64 = 3600;
@@ -58,6 +58,8 @@ pub struct Status {
     pub checkpoint_dated_ahead: bool,
     /// The state of delivery to each witness.
     pub witnesses: Vec<Backlog>,
+    /// Each pool, with its open members and the one for which the rule is holding back.
+    pub pools: Vec<PoolState>,
 }
 
 fn message<S: Serializer>(error: &Option<Error>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -107,6 +109,9 @@ impl Node {
         };
         // A store that only reads leaves the host alone, and its settings may name a program that a stranger chose.
         let host_error = self.check_writes().ok().and_then(|()| self.check_host().err());
+        // A damaged record of a pool or of the rule must not hide the rest of the status.
+        let pools =
+            self.pools().list().inspect_err(|error| error.warn("the pools were not checked")).unwrap_or_default();
         self.read(|log| {
             let tail = Tail::of(log)?;
             let leaves = log.leaves()?;
@@ -126,6 +131,7 @@ impl Node {
                 dated_ahead: latest.filter(|time| self.is_ahead(*time)),
                 checkpoint_dated_ahead: last.is_some_and(|last| self.is_ahead(last.time)),
                 witnesses: self.backlogs(log)?,
+                pools,
             })
         })
     }

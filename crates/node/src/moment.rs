@@ -1,7 +1,9 @@
 //! Times and durations as people write them. Every flag, tool argument and query parameter is parsed here.
 
+use std::num::NonZeroU32;
 use std::str::FromStr;
 
+use hindlog_history::Minutes;
 use hindlog_wire::Timestamp;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
@@ -10,11 +12,23 @@ use serde::{Deserialize, Deserializer};
 
 use crate::{Error, Invalid};
 
+const DAY_SECONDS: i64 = 86_400;
+
 /// A DURATION, such as `30m`, `12h` or `7d`, in whole seconds. A day is 24 hours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TimeSpan(i64);
 
 impl TimeSpan {
+    /// Returns the length of that many days.
+    pub fn days(days: NonZeroU32) -> Self {
+        Self(i64::from(days.get()) * DAY_SECONDS)
+    }
+
+    /// Returns the length as the rule and blocks take it. Fails unless it is a whole number of minutes from 1.
+    pub fn minutes(self) -> Result<Minutes, Error> {
+        Minutes::from_seconds(self.0).map_err(Error::invalid)
+    }
+
     /// The length in seconds, which is never negative.
     pub fn seconds(self) -> i64 {
         self.0
@@ -33,6 +47,12 @@ impl FromStr for TimeSpan {
     }
 }
 
+impl<'de> Deserialize<'de> for TimeSpan {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
 /// A TIME: RFC 3339 in any usual spelling, a day, a date and time without a zone, or a [`TimeSpan`]. A day means its
 /// start, and a missing zone means UTC.
 ///
@@ -48,6 +68,8 @@ impl FromStr for TimeSpan {
 pub enum Moment {
     /// An instant.
     At(Timestamp),
+    /// A day, given by its start.
+    Day(Timestamp),
     /// A duration with the word `ago`.
     Ago(TimeSpan),
     /// A bare duration. Its reader decides whether it lies before or after now.
@@ -58,7 +80,7 @@ impl Moment {
     /// Returns the instant. A bare duration counts back from `now`.
     pub fn looking_back(self, now: Timestamp) -> Timestamp {
         match self {
-            Self::At(time) => time,
+            Self::At(time) | Self::Day(time) => time,
             Self::Ago(span) | Self::Away(span) => now.floor_second().saturating_add_seconds(-span.seconds()),
         }
     }
@@ -67,7 +89,17 @@ impl Moment {
     pub fn looking_ahead(self, now: Timestamp) -> Timestamp {
         match self {
             Self::Away(span) => now.floor_second().saturating_add_seconds(span.seconds()),
-            Self::At(_) | Self::Ago(_) => self.looking_back(now),
+            Self::At(_) | Self::Day(_) | Self::Ago(_) => self.looking_back(now),
+        }
+    }
+
+    /// Returns the first and last instant that this moment stands for. They differ only for a day, which ends at `now`
+    /// if it is today.
+    pub fn period(self, now: Timestamp) -> (Timestamp, Timestamp) {
+        let start = self.looking_back(now);
+        match self {
+            Self::Day(_) => (start, start.saturating_add_seconds(DAY_SECONDS - 1).min(now.max(start))),
+            Self::At(_) | Self::Ago(_) | Self::Away(_) => (start, start),
         }
     }
 
@@ -82,8 +114,8 @@ impl FromStr for Moment {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let text = text.trim();
-        if let Some(time) = text.parse().ok().or_else(|| loose_time(text)) {
-            return Ok(Self::At(time));
+        if let Some(moment) = text.parse().ok().map(Self::At).or_else(|| loose_time(text)) {
+            return Ok(moment);
         }
         let relative = match text.strip_suffix(" ago") {
             Some(span) => span.parse().map(Self::Ago),
@@ -100,7 +132,7 @@ impl<'de> Deserialize<'de> for Moment {
 }
 
 /// Reads the ISO 8601 forms that RFC 3339 leaves out, and the space that `git` and Go write before a zone.
-fn loose_time(text: &str) -> Option<Timestamp> {
+fn loose_time(text: &str) -> Option<Moment> {
     let text = text.strip_suffix(" UTC").or_else(|| text.strip_suffix(" GMT")).unwrap_or(text);
     let text = text.replace(" +", "+").replace(" -", "-").replace(" Z", "Z");
     let pieces = Pieces::parse(&text).ok()?;
@@ -111,7 +143,7 @@ fn loose_time(text: &str) -> Option<Timestamp> {
         None => Offset::UTC,
     };
     let instant = offset.to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or_default())).ok()?;
-    instant.to_string().parse().ok()
+    instant.to_string().parse().ok().map(if pieces.time().is_some() { Moment::At } else { Moment::Day })
 }
 
 #[cfg(test)]

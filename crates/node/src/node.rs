@@ -24,6 +24,7 @@ use crate::{Name, Result};
 /// | Seal actions, and read them back | [`Node::record`], [`Node::list`], [`Node::show`] |
 /// | Judge | [`Node::prepare_judgment`], [`Node::record_verdicts`], [`Node::ask_verdict`] |
 /// | Read the History, and act on it | [`Node::counts`], [`Node::set_rule`], [`Node::route`], [`Node::block`] |
+/// | Choose a rule, and explain it | [`Node::try_rule`], [`Node::pools`], [`Node::why`] |
 /// | Sign and check | [`Node::checkpoint`], [`Node::status`], [`Node::verify`] |
 /// | Copy and restore | [`Node::backup`], [`Node::resume`], [`Node::migrate`] |
 /// | Work with one subject | [`Node::peers`], [`Node::grants`], [`Node::witnesses`], [`Node::deals`], [`Node::halo`] |

@@ -63,7 +63,8 @@ fn verdict(verdict: &VerdictView) -> Markup {
 pub fn rule(overview: &Overview) -> String {
     let Some(rule) = &overview.rule else { return "The rule is off, so only the operator blocks.".into() };
     let contradictions = count(rule.after, "contradiction");
-    format!("The rule blocks a peer after {contradictions} within {}.", count(rule.window_days, "day"))
+    let among = rule.of_last.map(|last| format!(" among its last {}", count(last, "verdict"))).unwrap_or_default();
+    format!("The rule blocks a peer after {contradictions}{among} within {}.", rule.window)
 }
 
 pub fn timeline(overview: &Overview) -> Markup {

@@ -28,7 +28,8 @@ pub fn tell(stage: &mut Stage<'_>) -> Result<()> {
 fn record(stage: &mut Stage<'_>) -> Result<String> {
     stage.chapter(
         "1. Set up",
-        "A gateway trusts two referees. Its operator opts in: two contradictions stop a provider.",
+        "A gateway trusts two referees. Its operator opts in: two contradictions among a provider's last 20 \
+         verdicts stop it, unless it is the last one open.",
     );
     stage.run("--store gateway init --name gateway")?;
     for referee in ["referee-1", "referee-2"] {
@@ -36,7 +37,8 @@ fn record(stage: &mut Stage<'_>) -> Result<String> {
         stage.run(&format!("--store {referee} key --pem > {referee}.pem"))?;
         stage.run(&format!("--store gateway peer add {referee} {referee}.pem"))?;
     }
-    stage.run("--store gateway rule set --after 2")?;
+    stage.run("--store gateway rule set --after 2 --of-last 20")?;
+    stage.run(&format!("--store gateway pool set chat {PROVIDERS}"))?;
 
     stage.chapter(
         "2. Route and record",
@@ -47,7 +49,7 @@ fn record(stage: &mut Stage<'_>) -> Result<String> {
     for provider in stage.run(&format!("--store gateway route {PROVIDERS}"))?.lines() {
         let answer = if provider == FAULTY { 41 } else { 42 };
         let id = stage.run(&format!(
-            "--store gateway record --action chat --peer {provider} --input '\"6 x 7\"' --output {answer}"
+            "--store gateway record --action chat --peer {provider} --input '\"6 x 7\"' --output {answer} --keep"
         ))?;
         if provider == FAULTY {
             faulty_record = format!("{id:.12}");
@@ -87,6 +89,7 @@ fn contradict(stage: &mut Stage<'_>, referee: &str, ask: &str) -> Result<()> {
 fn act(stage: &mut Stage<'_>) -> Result<()> {
     stage.chapter("4. The History shapes the next act", "The block is a sealed record, which names nobody in clear.");
     stage.run("--store gateway blocks")?;
+    stage.run(&format!("--store gateway why {FAULTY}"))?;
     step(stage, "monday", "outcome", "two referees contradicted one answer", "--about e2 --uses e2")?;
     step(stage, "monday", "remember", "one provider was contradicted twice", "--uses e3")?;
     step(
@@ -100,8 +103,8 @@ fn act(stage: &mut Stage<'_>) -> Result<()> {
     ensure!(!open.contains(FAULTY), "the tour stops: the rule did not block {FAULTY}");
     step(stage, "tuesday", "act", "probed the providers that are left", "--trigger self --uses e4,e5")?;
 
-    stage.chapter("5. Undo", "The operator has the last word. The old verdicts are spent, so the undo holds.");
-    stage.run(&format!("--store gateway unblock {FAULTY}"))?;
+    stage.chapter("5. Undo", "The operator has the last word. Only new work can block the provider again.");
+    stage.run(&format!("--store gateway unblock {FAULTY} --reason 'they rolled back'"))?;
     stage.run("--store gateway rule run")?;
     stage.run(&format!("--store gateway route {PROVIDERS}")).map(drop)
 }

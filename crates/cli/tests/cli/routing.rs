@@ -44,7 +44,7 @@ fn a_rule_block_names_nobody_until_it_is_opened() {
 #[test]
 fn every_record_of_this_layer_is_private() {
     let (node, [r1, _]) = Sandbox::with_referees();
-    for command in ["rule set --after 1", "host set file:blocks.json", "block a"] {
+    for command in ["rule set --after 1", "host set file:blocks.json", "block a", "pool set p a b"] {
         node.says(command, 0);
     }
     assert_eq!(outcomes(&contradict(&node, "r1", &r1, "a")), ["already_blocked"]);
@@ -56,7 +56,7 @@ fn every_record_of_this_layer_is_private() {
         assert_eq!(private, listed["record_type"] != "action", "{record}");
         kinds.insert(listed["record_type"].to_string());
     }
-    assert_eq!(kinds.len(), 9, "{kinds:?}");
+    assert_eq!(kinds.len(), 10, "{kinds:?}");
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn a_bad_or_hopeless_rule_is_refused_and_a_huge_window_works() {
     for bad in ["0", "3.0", "+3", "4294967296"] {
         assert!(node.run(&["rule", "set", "--after", bad]).expect(2).stderr.contains("whole number"));
     }
-    assert!(node.run(&["rule", "set", "--after", "3"]).error_line(2).contains("--per-referee"));
+    assert!(node.run(&["rule", "set", "--after", "3", "--per-referee", "2"]).error_line(2).contains("--per-referee"));
     assert!(outcomes(&node.judge("a", "contradicted", &[])).is_empty());
     node.says("rule set --after 1 --window-days 4294967295 --block-days 4294967295", 0);
     assert_eq!(node.outcomes("rule run", 0), ["blocked"]);
@@ -183,7 +183,7 @@ fn verdicts_that_met_the_rule_before_an_undo_do_not_overturn_it() {
     node.judge("b", "contradicted", &[]);
     node.says("block a", 0);
     node.says("rule set --after 1", 0);
-    assert_eq!(node.outcomes("unblock a", 0), ["already_blocked", "unblocked"]);
+    assert_eq!(node.outcomes("unblock a", 0), ["unblocked"]);
     assert_eq!(node.outcomes("unblock b", 1), ["not_blocked"]);
     node.says("rule run", 0);
     assert_eq!(node.says("route a b", 0), "a\n");
@@ -199,7 +199,10 @@ fn no_output_holds_a_score_ratio_or_ranking() {
     for (peer, ruling) in [("b", "corroborated"), ("b", "corroborated"), ("c", "contradicted"), ("a", "inconclusive")] {
         node.judge(peer, ruling, &[]);
     }
-    for command in ["counts", "counts --verdicts", "rule run --dry-run", "rule run", "blocks", "route a b c"] {
+    for command in ["counts", "counts --verdicts", "rule run --dry-run", "rule run", "blocks", "route a b c"]
+        .into_iter()
+        .chain(["why b", "why c", "rule try --after 1 --of-last 2", "pool set p a b c", "pool list"])
+    {
         let text = node.says(command, 0) + &node.says(&format!("--json {command}"), 0);
         let banned = ["score", "rank", "ratio", "percent", "%", "total", "reputation"];
         assert!(banned.iter().all(|word| !text.contains(word)), "{text}");

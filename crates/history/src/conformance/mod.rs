@@ -8,7 +8,7 @@ use hindlog_conformance::{CaseError, Input, Scope, Suite};
 use hindlog_wire::{SigningKey, hex, json as strict, object};
 use serde_json::{Value, json};
 
-use crate::{Choice, ChoiceError, Draft, Fact, Firing, NameError, Occasion, Rule, Salt, Verdict};
+use crate::{Choice, ChoiceError, Draft, Fact, Firing, Minutes, NameError, Occasion, Rule, Salt, Verdict};
 
 /// The suite's entry point for a conformance runner.
 pub const SUITE: Suite = Suite {
@@ -44,7 +44,7 @@ fn rule_of(settings: &Value) -> Result<Option<Rule>, CaseError> {
 }
 
 fn shown(rule: Option<&Rule>) -> Value {
-    json!(rule.map(|rule| json!({ "after": rule.after, "window_days": rule.window_days })))
+    json!(rule.map(|rule| json!({ "after": rule.after, "window_days": rule.window.covering_days() })))
 }
 
 fn checked_facts(capsule: strict::Value, peer_keys: &Value) -> Option<Value> {
@@ -78,8 +78,8 @@ fn citation_record(input: &Value) -> Result<Value, CaseError> {
 fn choice_record(input: &Value, salt: Salt) -> Result<Value, CaseError> {
     let firing = |rule: &Value| -> Result<_, CaseError> {
         let after = rule.field("after")?;
-        let window_days = rule.field("window_days")?;
-        Ok(Firing { after, window_days, verdicts: rule.field("verdict_capsule_ids")?, through: None })
+        let window = Minutes::days(rule.field("window_days")?);
+        Ok(Firing { after, of_last: None, window, verdicts: rule.field("verdict_capsule_ids")?, through: None })
     };
     let firing = input.field::<Option<Value>>("rule")?.as_ref().map(firing).transpose()?;
     match Choice::new(input.field("change")?, input.field("peer_id")?, salt, input.field("until")?, firing) {

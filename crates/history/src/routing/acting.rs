@@ -1,20 +1,18 @@
 //! The node's own routing changes: the rule's blocks, and blocks and undos by hand.
 
-use std::collections::BTreeSet;
-use std::num::NonZeroU32;
+use std::collections::BTreeMap;
 
 use hindlog_wire::json::Value;
 
 use super::actor::{BATCH, UNCOMMITTED};
 use super::placement::{OnHost, lacks};
 use crate::{
-    Act, Actor, Applied, Block, Choice, Firing, Host, HostError, HostRequest, Journal, JournalWrite, RefusalWait, Rule,
-    Step, clean_name,
+    Act, Actor, Applied, Block, Choice, Due, Firing, Firings, Host, HostError, HostRequest, Journal, JournalWrite,
+    Minutes, RefusalWait, Rule, Step, Triggers, clean_name,
 };
 
 /// What to do about one peer, once the log and the host agree about that peer.
 enum Plan {
-    Nothing,
     /// Reports this step, and changes nothing.
     Report(Step),
     /// Seals a choice that needs no change on the host.
@@ -24,29 +22,35 @@ enum Plan {
 }
 
 impl<J: Journal, H: Host + ?Sized> Actor<'_, J, H> {
-    /// Applies the rule to `peers`, in the byte order of their names. The host is contacted only for peers for which
-    /// the rule fires. This never unblocks a peer or shortens a block, and is safe to repeat.
+    /// Applies the rule to `peers` as the log stands. The host is contacted only for peers for which the rule fires.
+    /// This never unblocks a peer or shortens a block, and is safe to repeat.
+    ///
+    /// Pools are judged by the log's blocks, so call [`Actor::catch_up`] first if others can change the host.
     pub fn run_rule(
         &mut self,
         rule: &Rule,
         peers: impl IntoIterator<Item = impl Into<String>>,
         refusals: &mut RefusalWait,
     ) -> Result<(), J::Error> {
-        let now = self.now;
-        let mut due = Vec::new();
-        for peer in peers.into_iter().map(Into::into).collect::<BTreeSet<String>>() {
-            if self.journal.assess(rule, &peer, now)?.fires {
-                due.push(peer);
-            }
-        }
-        for batch in due.chunks(BATCH) {
+        self.run_rule_after(rule, &peers.into_iter().map(|peer| (peer.into(), None)).collect(), refusals)
+    }
+
+    /// Like [`Actor::run_rule`], after new verdicts. The blocks are the same as if the rule had run after each verdict.
+    pub fn run_rule_after(
+        &mut self,
+        rule: &Rule,
+        triggers: &Triggers,
+        refusals: &mut RefusalWait,
+    ) -> Result<(), J::Error> {
+        for batch in self.journal.due(rule, triggers, self.now)?.chunks(BATCH) {
             let earlier = self.outcomes().len();
-            self.settle_then(batch, |actor, peer, active| actor.plan_firing(rule, refusals, peer, active))?;
+            let trigger = |due: &Due| (due.peer().into(), triggers.get(due.peer()).copied().flatten());
+            self.run_batch(rule, &batch.iter().map(trigger).collect(), refusals)?;
             let outcomes = &self.outcomes()[earlier..];
             let refused = outcomes
                 .iter()
                 .filter(|outcome| matches!(outcome.step, Step::Refused { .. } | Step::Unanswered { .. }));
-            refusals.start(refused.map(|outcome| outcome.peer.clone()), now);
+            refusals.start(refused.map(|outcome| outcome.peer.clone()), self.now);
             if outcomes.iter().any(|outcome| outcome.step == Step::NoHostHook) {
                 break;
             }
@@ -54,9 +58,9 @@ impl<J: Journal, H: Host + ?Sized> Actor<'_, J, H> {
         Ok(())
     }
 
-    /// Blocks a peer manually, for `days` days or, with `None`, until it is unblocked. An existing block that would end
-    /// sooner is lengthened, whoever made it. A block is never shortened.
-    pub fn block(&mut self, peer: &str, days: Option<NonZeroU32>) -> Result<(), J::Error> {
+    /// Blocks a peer manually, for `length` or, with `None`, until it is unblocked. An existing block that would end
+    /// sooner is lengthened, whoever made it. A block is never shortened. Pools do not apply.
+    pub fn block(&mut self, peer: &str, length: Option<Minutes>, reason: Option<&str>) -> Result<(), J::Error> {
         let peer = match clean_name(peer) {
             Ok(name) => name,
             Err(error) => {
@@ -64,62 +68,86 @@ impl<J: Journal, H: Host + ?Sized> Actor<'_, J, H> {
                 return self.commit();
             }
         };
-        let block = Block::lasting(days, self.now);
-        self.settle_then(&[peer.into()], |actor, peer, active| match active {
+        let block = Block::lasting(length, self.now);
+        self.settle_then(peer, |actor, active| match active {
             Some(OnHost { block: Block { until }, .. }) if !lacks(active, block) => {
                 Ok(Plan::Report(Step::AlreadyBlocked { until, position: None, verdict_capsule_ids: Vec::new() }))
             }
-            _ => actor.choice(peer, Act::Block { until: block.until, firing: None }).map(Plan::Ask),
+            _ => actor.manual_choice(peer, Act::Block { until: block.until, firing: None }, reason).map(Plan::Ask),
         })
     }
 
-    /// If `peer` is blocked and the rule fires for it, spends its verdicts and leaves its block as it is. Call this
-    /// before [`Actor::unblock`], or the next run would overturn the undo with those verdicts.
-    pub fn spend(&mut self, rule: &Rule, peer: &str) -> Result<(), J::Error> {
-        self.settle_then(&[peer.into()], |actor, peer, _| {
-            let firing = actor.journal.assess(rule, peer, actor.now)?.into_firing();
-            match (firing, actor.journal.standing(peer)?.block) {
-                (Some(firing), Some((block, _))) if block.holds_at(actor.now) => actor.plan_spend(peer, block, firing),
-                _ => Ok(Plan::Nothing),
-            }
-        })
-    }
-
-    /// Undoes a block, whoever made it. Spent verdicts stay spent.
-    pub fn unblock(&mut self, peer: &str) -> Result<(), J::Error> {
-        self.settle_then(&[peer.trim().into()], |actor, peer, active| {
+    /// Undoes a block, whoever made it. From then on, only verdicts on later work feed the rule.
+    pub fn unblock(&mut self, peer: &str, reason: Option<&str>) -> Result<(), J::Error> {
+        let peer = peer.trim();
+        self.settle_then(peer, |actor, active| {
             if active.is_some() {
-                return actor.choice(peer, Act::Unblock).map(Plan::Ask);
+                return actor.manual_choice(peer, Act::Unblock, reason).map(Plan::Ask);
             }
             if !actor.unrestored.contains(peer) {
                 return Ok(Plan::Report(Step::NotBlocked));
             }
             // The host did not take this block back, so only the log has a block to undo.
-            let choice = actor.choice(peer, Act::Unblock)?;
+            let choice = actor.manual_choice(peer, Act::Unblock, reason)?;
             Ok(Plan::Seal(choice, Step::Unblocked { position: UNCOMMITTED, not_saved: None }))
         })
+    }
+
+    fn manual_choice(&mut self, peer: &str, act: Act, reason: Option<&str>) -> Result<Choice, J::Error> {
+        Ok(Choice { reason: reason.map(Into::into), ..self.choice(peer, act)? })
+    }
+
+    /// Acts on `triggers`, in the byte order of the peers' names.
+    fn run_batch(&mut self, rule: &Rule, triggers: &Triggers, refusals: &RefusalWait) -> Result<(), J::Error> {
+        let peers = Vec::from_iter(triggers.keys().cloned());
+        let Some(active) = self.settle_afresh(&peers)? else { return Ok(()) };
+        // Ask again, because settling may just have spent these verdicts, or found a change to a pool's members.
+        let due = self.journal.due(rule, triggers, self.now)?;
+        let mut due: BTreeMap<String, Due> = due.into_iter().map(|due| (due.peer().into(), due)).collect();
+        let mut plans = Vec::new();
+        let mut later_firings = Vec::new();
+        for (peer, active) in peers.iter().zip(active) {
+            let plan = match due.remove(peer) {
+                None => continue,
+                Some(Due::HeldBack { pool, .. }) => Plan::Report(Step::HeldBack { pool }),
+                Some(Due::Fires(mut firings)) => {
+                    later_firings.extend(firings.later.take().map(|later| (peer, firings.first.through, later)));
+                    self.plan_firing(rule, refusals, firings, active)?
+                }
+            };
+            plans.push((peer.as_str(), active, plan));
+        }
+        self.carry_out(plans)?;
+
+        let mut spends = Vec::new();
+        for (peer, first_through, firing) in later_firings {
+            let standing = self.journal.standing(peer)?;
+            // If the host refused the first firing, every verdict stays unspent for the next run.
+            if let Some((block, _)) = standing.block.filter(|_| Some(standing.spent_through) >= first_through) {
+                spends.push((peer.as_str(), None, self.plan_spend(peer, block, firing)?));
+            }
+        }
+        self.carry_out(spends)
     }
 
     fn plan_firing(
         &mut self,
         rule: &Rule,
         refusals: &RefusalWait,
-        peer: &str,
+        Firings { peer, first, pool_is_closed, .. }: Firings,
         active: Option<OnHost>,
     ) -> Result<Plan, J::Error> {
-        // Assess again, because recovering an interrupted block may just have spent these verdicts.
-        let Some(firing) = self.journal.assess(rule, peer, self.now)?.into_firing() else { return Ok(Plan::Nothing) };
         if let Some(OnHost { block, .. }) = active {
-            let protected = self.host.records_requesters() && !self.journal.made_block(peer)?;
-            if !rule.lengthens(block, protected, self.now) {
-                return self.plan_spend(peer, block, firing);
+            let protected = self.host.records_requesters() && !self.journal.made_block(&peer)?;
+            if pool_is_closed || !rule.lengthens(block, protected, self.now) {
+                return self.plan_spend(&peer, block, first);
             }
         }
-        if let Some(until) = refusals.until(peer, self.now) {
+        if let Some(until) = refusals.until(&peer, self.now) {
             return Ok(Plan::Report(Step::Waiting { until }));
         }
-        let until = Block::lasting(rule.block_days, self.now).until;
-        self.choice(peer, Act::Block { until, firing: Some(firing) }).map(Plan::Ask)
+        let until = Block::lasting(rule.block_for, self.now).until;
+        self.choice(&peer, Act::Block { until, firing: Some(first) }).map(Plan::Ask)
     }
 
     fn plan_spend(&mut self, peer: &str, block: Block, firing: Firing) -> Result<Plan, J::Error> {
@@ -128,30 +156,38 @@ impl<J: Journal, H: Host + ?Sized> Actor<'_, J, H> {
         Ok(Plan::Seal(choice, Step::AlreadyBlocked { until: block.until, position: None, verdict_capsule_ids }))
     }
 
-    /// Settles `peers` against a fresh list, calls `plan` with each peer's active block, and carries the plans out.
+    /// Settles `peer`, calls `plan` with its active block, and carries the plan out.
     fn settle_then(
         &mut self,
-        peers: &[String],
-        mut plan: impl FnMut(&mut Self, &str, Option<OnHost>) -> Result<Plan, J::Error>,
+        peer: &str,
+        plan: impl FnOnce(&mut Self, Option<OnHost>) -> Result<Plan, J::Error>,
     ) -> Result<(), J::Error> {
+        let Some(&[active]) = self.settle_afresh(&[peer.into()])?.as_deref() else { return Ok(()) };
+        let plan = plan(self, active)?;
+        self.carry_out(vec![(peer, active, plan)])
+    }
+
+    /// Settles `peers` against a fresh list, and returns each one's active block. If the host gives no list, reports
+    /// that and returns `None`.
+    fn settle_afresh(&mut self, peers: &[String]) -> Result<Option<Vec<Option<OnHost>>>, J::Error> {
         let only = if let [peer] = peers { Some(peer.as_str()) } else { None };
-        let active = match self.list(only) {
-            Ok(mut listing) => self.settle(peers, &mut listing)?,
-            Err(error) => return self.report_unlisted(peers, &error),
-        };
-        let mut plans = Vec::new();
+        match self.list(only) {
+            Ok(mut listing) => self.settle(peers, &mut listing).map(Some),
+            Err(error) => self.report_unlisted(peers, &error).map(|()| None),
+        }
+    }
+
+    /// Carries out each peer's plan. The middle value is the block that the peer has on the host.
+    fn carry_out(&mut self, plans: Vec<(&str, Option<OnHost>, Plan)>) -> Result<(), J::Error> {
         let mut requests = Vec::new();
-        for (peer, active) in peers.iter().zip(active) {
-            let plan = plan(self, peer, active)?;
-            if let Plan::Ask(intent) = &plan {
-                requests.push(self.open(intent, active));
+        for (_, active, plan) in &plans {
+            if let Plan::Ask(intent) = plan {
+                requests.push(self.open(intent, *active));
             }
-            plans.push((peer, active, plan));
         }
         let mut answers = self.commit_and_ask(&requests)?;
         for (peer, active, plan) in plans {
             match plan {
-                Plan::Nothing => {}
                 Plan::Report(step) => self.report(peer, step),
                 Plan::Seal(choice, step) => {
                     if choice.act == Act::Unblock {

@@ -26,7 +26,7 @@ pub(super) const UNCOMMITTED: u64 = 0;
 /// let mut journal = Memory::new([3; 32]);
 /// let mut host = BlockList::default();
 /// let mut actor = Actor::new(&mut journal, &mut host, "2027-01-04T12:00:00Z".parse()?);
-/// actor.block("provider-b", None)?;
+/// actor.block("provider-b", None, None)?;
 ///
 /// assert!(matches!(actor.finish()[0].step, Step::Blocked { position: 1, .. }));
 /// assert!(host.0.contains_key("provider-b"));
@@ -77,7 +77,7 @@ impl<'a, J: Journal, H: Host + ?Sized> Actor<'a, J, H> {
     }
 
     pub(super) fn choice(&mut self, peer: &str, act: Act) -> Result<Choice, J::Error> {
-        Ok(Choice { peer: peer.into(), salt: self.journal.salt()?, act })
+        Ok(Choice { peer: peer.into(), salt: self.journal.salt()?, act, reason: None })
     }
 
     /// Adds a write to the next commit.

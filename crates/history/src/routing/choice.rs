@@ -113,6 +113,10 @@ pub struct Choice {
     pub salt: Salt,
     /// The change that was made or observed.
     pub act: Act,
+    /// The operator's reason for the change. [`Choice::draft`] leaves it out: the node commits to it separately, so
+    /// that the reason can be erased and the peer stays known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 /// Why a choice cannot be made.
@@ -157,7 +161,7 @@ impl Choice {
             (Change::Unblock, None, None) => Act::Unblock,
             (Change::Unblock, ..) => return Err(ChoiceError::UnblockWithTerms),
         };
-        Ok(Self { peer: crate::clean_name(peer)?.into(), salt, act })
+        Ok(Self { peer: crate::clean_name(peer)?.into(), salt, act, reason: None })
     }
 
     /// Returns the private values that the node must keep to open the record's commitments later.

@@ -7,7 +7,7 @@ use hindlog_wire::{Digest, object};
 
 use super::choice::{commitment, committed};
 use crate::record::{list, optional, required};
-use crate::{Firing, Malformed, Salt, rule};
+use crate::{Firing, Malformed, Minutes, Salt, minutes, rule};
 
 /// The most verdicts that get a commitment each. At 94 bytes for each, the record stays within a ledger line's 1 MiB.
 const MAX_LISTED: usize = 10_000;
@@ -19,8 +19,10 @@ const MAX_CITED: usize = 100_000;
 pub struct SealedFiring {
     /// The rule's threshold when it fired.
     pub after: NonZeroU32,
-    /// The rule's window, in days, when it fired.
-    pub window_days: NonZeroU32,
+    /// The rule's window in verdicts when it fired, if it had one.
+    pub of_last: Option<NonZeroU32>,
+    /// The rule's window in time when it fired.
+    pub window: Minutes,
     /// The salted commitment to each verdict id, in order.
     pub verdict_commitments: Vec<Digest>,
     /// The cited verdicts that follow those, if the record had no room to list them.
@@ -41,8 +43,8 @@ pub struct FurtherVerdicts {
 impl SealedFiring {
     pub(super) fn of(firing: &Firing, salt: &Salt) -> Self {
         let (verdict_commitments, further_verdicts) = commit_to(firing.cited(), MAX_LISTED, salt);
-        let Firing { after, window_days, through, .. } = *firing;
-        Self { after, window_days, verdict_commitments, further_verdicts, through }
+        let Firing { after, of_last, window, through, .. } = *firing;
+        Self { after, of_last, window, verdict_commitments, further_verdicts, through }
     }
 
     /// Returns whether the record cites exactly `verdicts`. The record decides how many of them are listed, because
@@ -56,7 +58,7 @@ impl SealedFiring {
         let further = self
             .further_verdicts
             .map(|further| object! { "commitment" => commitment(further.commitment), "count" => further.count });
-        let mut section = grounds(self.after, self.window_days);
+        let mut section = grounds(self.after, self.of_last, self.window);
         section.insert("verdict_commitments", self.verdict_commitments.into_iter().map(commitment).collect::<Value>());
         section.insert_some("further_verdicts", further);
         section.insert_some("spent_through", self.through);
@@ -69,7 +71,8 @@ impl SealedFiring {
         };
         Ok(Self {
             after: required(section, "after", rule::setting)?,
-            window_days: required(section, "window_days", rule::setting)?,
+            of_last: optional(section, "of_last", rule::setting)?,
+            window: minutes::WINDOW.read_required(section)?,
             verdict_commitments: required(section, "verdict_commitments", |all| list(all, committed))?,
             further_verdicts: optional(section, "further_verdicts", further)?,
             through: optional(section, "spent_through", Value::as_u64)?,
@@ -85,7 +88,7 @@ impl Firing {
 
     /// Returns the reason that is sent to the host with a block. It holds the number of verdicts, but not their ids.
     pub(super) fn reason(&self) -> Value {
-        let mut reason = grounds(self.after, self.window_days);
+        let mut reason = grounds(self.after, self.of_last, self.window);
         reason.insert("contradictions", self.verdicts.len());
         reason.into()
     }
@@ -102,6 +105,9 @@ fn commit_to(verdicts: &[Digest], listed: usize, salt: &Salt) -> (Vec<Digest>, O
     (each, Some(FurtherVerdicts { count: rest.len() as u64, commitment: salt.commit(&rest.join(",")) }))
 }
 
-fn grounds(after: NonZeroU32, window_days: NonZeroU32) -> Object {
-    object! { "after" => after.get(), "rule" => rule::NAME, "window_days" => window_days.get() }
+fn grounds(after: NonZeroU32, of_last: Option<NonZeroU32>, window: Minutes) -> Object {
+    let mut grounds = object! { "after" => after.get(), "rule" => rule::NAME };
+    grounds.insert_some("of_last", of_last.map(NonZeroU32::get));
+    minutes::WINDOW.write(Some(window), &mut grounds);
+    grounds
 }

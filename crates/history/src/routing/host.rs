@@ -1,7 +1,6 @@
 //! The interface to the router or gateway that enforces blocks.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
 
 use hindlog_capsule::ActionType;
 use hindlog_evidence_layer::{Description, EpistemicType};
@@ -11,8 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::HOST;
 use crate::record::{required, text};
-use crate::rule::add_days;
-use crate::{Draft, Malformed, Occasion};
+use crate::{Draft, Malformed, Minutes, Occasion};
 
 /// The router or gateway where blocks take effect.
 ///
@@ -120,10 +118,10 @@ pub enum HostError {
 }
 
 impl Block {
-    /// Returns a block that expires `days` days after `now` or, with `None`, never. The expiry is rounded down to the
-    /// minute, as its record stores it.
-    pub fn lasting(days: Option<NonZeroU32>, now: Timestamp) -> Self {
-        Self { until: days.map(|days| add_days(now, days.get().into()).floor_minute()) }
+    /// Returns a block that expires `length` after `now` or, with `None`, never. The expiry is a whole minute, as its
+    /// record stores it.
+    pub fn lasting(length: Option<Minutes>, now: Timestamp) -> Self {
+        Self { until: length.map(|length| length.after(now)) }
     }
 
     /// Returns whether the block is active at `now`. It is no longer active at exactly its expiry time.

@@ -1,9 +1,8 @@
 //! The storage that an [`Actor`](crate::Actor) needs from a node.
 
 use hindlog_wire::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use crate::{Assessment, Block, Change, Choice, Placement, Rule, Salt, SealedChoice};
+use crate::{Choice, Due, Placement, Rule, Salt, Standing, Triggers};
 
 /// The durable state that makes calls to the host recoverable after a crash. Each method is its own transaction, so no
 /// transaction is open while the host is called.
@@ -14,8 +13,8 @@ pub trait Journal {
     /// The storage's own error.
     type Error;
 
-    /// Runs [`Rule::assess`] on the current state of the log.
-    fn assess(&mut self, rule: &Rule, peer: &str, now: Timestamp) -> Result<Assessment, Self::Error>;
+    /// Runs [`Rule::due`] on the current state of the log.
+    fn due(&mut self, rule: &Rule, triggers: &Triggers, now: Timestamp) -> Result<Vec<Due>, Self::Error>;
 
     /// Returns the routing state of `peer` according to the log.
     fn standing(&mut self, peer: &str) -> Result<Standing, Self::Error>;
@@ -51,34 +50,4 @@ pub enum JournalWrite {
     Seal(Choice),
     /// Sets this peer's placement on the run's host, or removes it.
     Place(String, Option<Placement>),
-}
-
-/// A peer's routing state, which is the result of applying its routing records in order. It can be rebuilt from those
-/// records and their openings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Standing {
-    /// The peer's latest block and the position of its record, or `None` if it was undone. The block may have expired,
-    /// because no record marks an expiry.
-    pub block: Option<(Block, u64)>,
-    /// The rule has spent the peer's contradictions up to this position. Zero if it has not fired.
-    pub spent_through: u64,
-}
-
-impl Standing {
-    /// Updates the state with the peer's next routing record, which is at `position`.
-    pub fn apply(&mut self, position: u64, choice: &SealedChoice) {
-        match choice.change {
-            Some(Change::Block) => self.block = Some((Block { until: choice.until }, position)),
-            Some(Change::Unblock) => self.block = None,
-            None => {}
-        }
-        if let Some(firing) = &choice.firing {
-            self.spent_through = self.spent_through.max(firing.through.unwrap_or(position));
-        }
-    }
-
-    /// Returns whether the peer is blocked at `now`, according to the log.
-    pub fn is_blocked(&self, now: Timestamp) -> bool {
-        self.block.is_some_and(|(block, _)| block.holds_at(now))
-    }
 }

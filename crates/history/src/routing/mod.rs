@@ -12,6 +12,7 @@ mod outcome;
 mod placement;
 mod placing;
 mod settling;
+mod standing;
 
 pub use self::actor::Actor;
 pub use self::backoff::RefusalWait;
@@ -20,10 +21,11 @@ pub use self::choice::ChoiceError;
 pub use self::choice::{Act, Change, Choice, ChoiceKind, Salt, SaltError, SealedChoice};
 pub use self::firing::{FurtherVerdicts, SealedFiring};
 pub use self::host::{Applied, Block, Host, HostChange, HostError, HostRequest};
-pub use self::journal::{Journal, JournalWrite, Standing};
+pub use self::journal::{Journal, JournalWrite};
 pub use self::opening::{Opening, OpeningError};
 pub use self::outcome::{Outcome, Step};
 pub use self::placement::Placement;
+pub use self::standing::{BlockEnd, Standing};
 
 /// The `compute_attestation` member that records a block or an unblock.
 pub(crate) const CHOICE: &str = "local_routing_choice";

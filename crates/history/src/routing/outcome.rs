@@ -34,6 +34,8 @@ pub enum Step {
     /// The host had already blocked the peer, and that block is unchanged. If the rule fired, its verdicts are now
     /// spent.
     AlreadyBlocked { until: Option<Timestamp>, position: Option<u64>, verdict_capsule_ids: Vec<Digest> },
+    /// The rule fired, but the peer is the last open member of this pool. Nothing was sealed or spent.
+    HeldBack { pool: String },
     /// There was no block to undo.
     NotBlocked,
     /// An interrupted run's change had taken effect on the host, and has now been sealed.

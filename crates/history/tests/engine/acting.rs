@@ -44,11 +44,11 @@ pub struct Frail<'a> {
 impl Journal for Frail<'_> {
     type Error = ();
 
-    fn assess(&mut self, rule: &Rule, peer: &str, now: Timestamp) -> Result<Assessment, ()> {
-        self.memory.assess(rule, peer, now).map_err(drop)
+    fn due(&mut self, rule: &Rule, triggers: &Triggers, now: Timestamp) -> Result<Vec<Due>, ()> {
+        self.memory.due(rule, triggers, now).map_err(drop)
     }
     fn standing(&mut self, peer: &str) -> Result<Standing, ()> {
-        self.memory.standing(peer).map_err(drop)
+        Journal::standing(self.memory, peer).map_err(drop)
     }
     fn intent(&mut self, peer: &str) -> Result<Option<Choice>, ()> {
         self.memory.intent(peer).map_err(drop)
@@ -104,7 +104,7 @@ fn after_a_crash_at_any_step_the_log_and_the_host_agree() {
         let mut journal = Frail { memory: &mut node.memory, moments_left: moments as u32 };
         let mut actor = Actor::new(&mut journal, &mut host, node.now);
         assert_eq!(
-            actor.run_rule(&rule(2), ["a"], &mut RefusalWait::default()).and_then(|()| actor.unblock("a")),
+            actor.run_rule(&rule(2), ["a"], &mut RefusalWait::default()).and_then(|()| actor.unblock("a", None)),
             Err(())
         );
 
@@ -146,7 +146,7 @@ fn a_block_whose_answer_was_lost_is_sealed_once_by_the_next_run() {
 fn a_block_that_lapsed_before_the_next_run_is_still_sealed() {
     let mut node = due();
     let mut host = BlockList::default();
-    let rule = Rule { block_days: 1.try_into().ok(), ..rule(2) };
+    let rule = Rule { block_for: days(1), ..rule(2) };
     node.run(&mut Failing(&mut host, HostError::Unclear("timed out".into()), true), &rule);
     node.wait(2 * DAY);
     assert!(matches!(node.run(&mut host, &rule)[..], [Step::Recovered { .. }]));
@@ -160,7 +160,7 @@ fn an_undo_holds_until_new_verdicts_meet_the_rule() {
     node.judged("r1", "a", "contradicted");
     node.judged("r2", "a", "contradicted");
     node.run(&mut host, &rule(2));
-    node.act(&mut host, |actor| actor.unblock("a").unwrap());
+    node.act(&mut host, |actor| actor.unblock("a", None).unwrap());
     let first = node.judged("r1", "a", "contradicted");
     assert_eq!(node.run(&mut host, &rule(2)), []);
     let second = node.judged("r2", "a", "contradicted");
@@ -173,7 +173,7 @@ fn an_undo_holds_until_new_verdicts_meet_the_rule() {
 fn a_timed_block_lapses_with_no_record() {
     let mut node = due();
     let mut host = BlockList::default();
-    let rule = Rule { block_days: 7.try_into().ok(), ..rule(2) };
+    let rule = Rule { block_for: days(7), ..rule(2) };
     node.run(&mut host, &rule);
     assert_eq!(host.0["a"].until, "2027-01-11T12:00:00Z".parse().ok());
     node.wait(7 * DAY);
@@ -185,7 +185,7 @@ fn a_timed_block_lapses_with_no_record() {
     assert_eq!(node.act(&mut host, lift), [Step::Lapsed]);
     assert!(host.0.is_empty());
     assert!(!node.memory.standing("a").unwrap().is_blocked(node.now));
-    assert_eq!(node.act(&mut host, |actor| actor.unblock("a").unwrap()), [Step::NotBlocked]);
+    assert_eq!(node.act(&mut host, |actor| actor.unblock("a", None).unwrap()), [Step::NotBlocked]);
 }
 
 #[test]
@@ -195,7 +195,7 @@ fn changes_by_others_are_sealed_once_and_never_shortened() {
     let theirs = Block { until: None };
     host.0.insert("a".into(), theirs);
     assert!(matches!(node.run(&mut host, &rule(2))[..], [Step::Observed { .. }, Step::AlreadyBlocked { .. }]));
-    let steps = node.act(&mut host, |actor| actor.block(" a ", 1.try_into().ok()).unwrap());
+    let steps = node.act(&mut host, |actor| actor.block(" a ", days(1), None).unwrap());
     assert!(matches!(steps[..], [Step::AlreadyBlocked { position: None, .. }]));
     assert_eq!(host.0["a"], theirs);
 

@@ -38,7 +38,7 @@ fn settle<J: Journal>(actor: &mut Actor<'_, J, Router>) -> Result<(), J::Error> 
 /// Returns a node whose one-day block of `a` was lifted while its clock was a year ahead.
 fn lifted_early(host: &mut Router) -> Node {
     let mut node = Node::new("me");
-    node.act(host, |actor| actor.block("a", 1.try_into().ok()).unwrap());
+    node.act(host, |actor| actor.block("a", days(1), None).unwrap());
     node.wait(365 * DAY);
     assert_eq!(node.act(host, |actor| settle(actor).unwrap()), [Step::Lapsed]);
     node.wait(-365 * DAY);
@@ -56,7 +56,7 @@ fn a_crash_at_any_step_of_a_clock_jump_neither_loses_a_block_nor_makes_it_perman
             let next_year = today.saturating_add_seconds(365 * DAY);
             let mut journal = Frail { memory: &mut node.memory, moments_left };
             let story = Actor::new(&mut journal, &mut host, today)
-                .block("a", 1.try_into().ok())
+                .block("a", days(1), None)
                 .and_then(|()| settle(&mut Actor::new(&mut journal, &mut host, next_year)))
                 .and_then(|()| settle(&mut Actor::new(&mut journal, &mut host, today)));
             assert_eq!(story.is_ok(), moments_left == 12);
@@ -94,7 +94,7 @@ fn a_block_that_was_lifted_early_can_be_undone_whether_or_not_the_host_takes_it_
         let mut host = Router::default();
         let mut node = lifted_early(&mut host);
         host.refuses_blocks = refuses_blocks;
-        node.act(&mut host, |actor| actor.unblock("a").unwrap());
+        node.act(&mut host, |actor| actor.unblock("a", None).unwrap());
         host.refuses_blocks = false;
         assert_eq!(node.act(&mut host, |actor| settle(actor).unwrap()), []);
         assert_eq!(node.acts(), [BLOCKED, UNBLOCKED]);

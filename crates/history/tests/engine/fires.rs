@@ -12,7 +12,8 @@ const PEERS: [&str; 2] = ["a", "b"];
 
 fn random_rule(random: &mut fastrand::Rng) -> Rule {
     let mut rule = rule(random.u32(1..6));
-    rule.window_days = random.u32(1..5).try_into().unwrap();
+    rule.window = days(random.u32(1..5)).unwrap();
+    rule.of_last = NonZeroU32::new(random.u32(0..12)).filter(|_| random.bool());
     rule.per_referee = NonZeroU32::new(random.u32(0..7));
     if random.u8(..10) == 0 {
         rule.never_block.insert("a".into());

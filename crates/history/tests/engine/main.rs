@@ -6,6 +6,7 @@ mod fires;
 mod gates;
 mod records;
 mod rule;
+mod window;
 
 use std::sync::LazyLock;
 
@@ -32,11 +33,15 @@ fn rule(after: u32) -> Rule {
     Rule::new(after.try_into().unwrap())
 }
 
+fn days(days: u32) -> Option<Minutes> {
+    Some(Minutes::days(days.try_into().unwrap()))
+}
+
 struct Node {
     key: SigningKey,
     memory: Memory,
     now: Timestamp,
-    nonces: u8,
+    nonces: u32,
     /// The opening of the last record, if that record conceals anything.
     opening: Option<Value>,
 }
@@ -58,7 +63,7 @@ impl Node {
 
     fn nonce(&mut self) -> [u8; 32] {
         self.nonces += 1;
-        [self.nonces; 32]
+        *Digest::of(self.nonces.to_string()).as_bytes()
     }
 
     fn seal(&mut self, mut draft: Draft, verdict: Option<&Verdict>) -> (Sealed, Fact) {

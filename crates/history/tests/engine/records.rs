@@ -7,7 +7,7 @@ use super::*;
 
 fn published_example() -> Choice {
     let verdicts = ["1", "2"].map(|digit| digit.repeat(64).parse().unwrap()).into();
-    let firing = Firing { after: rule(2).after, window_days: rule(2).window_days, verdicts, through: Some(7) };
+    let firing = Firing { after: rule(2).after, of_last: None, window: rule(2).window, verdicts, through: Some(7) };
     Choice::new(Change::Block, &"a70d3967bea3b22f".repeat(4), Salt::new([7; 32]), None, Some(firing)).unwrap()
 }
 

@@ -24,7 +24,7 @@ fn only_contradictions_of_a_peer_that_is_not_exempt_fire_it() {
     assert!(!node.assess(&rule(1), "a").fires);
     node.judged("r1", "a", "contradicted");
     assert!(node.assess(&rule(1), "a").fires);
-    assert_eq!(node.assess(&Rule { never_block: ["a".into()].into(), ..rule(1) }, "a").into_firing(), None);
+    assert!(!node.assess(&Rule { never_block: ["a".into()].into(), ..rule(1) }, "a").fires);
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn the_explanation_gives_each_reason() {
     assert_eq!(
         node.assess(&rule(2), "a").to_string(),
         "does not fire: 1 contradiction(s) count, and it takes 2; 1 timed in the future; \
-         1 older than the window of 30 day(s); 1 over the cap of 1 per referee; the clock stepped back between two of them"
+         1 older than the window of 30 days; 1 over the cap of 1 per referee; the clock stepped back between two of them"
     );
 }
 
@@ -57,10 +57,15 @@ fn a_rule_that_could_never_fire_is_refused_with_the_remedy() {
 fn a_change_of_rule_reads_back_from_its_record() {
     let mut node = Node::new("me");
     let per_referee = 2.try_into().ok();
-    let block_days = 7.try_into().ok();
-    for rule in
-        [None, Some(rule(3)), Some(Rule { per_referee, block_days, never_block: ["é b".into()].into(), ..rule(2) })]
-    {
+    let block_for = days(7);
+    let short = Minutes::from_seconds(5400).unwrap();
+    let windowed = Rule { of_last: 9.try_into().ok(), window: short, block_for: Some(short), ..rule(3) };
+    for rule in [
+        None,
+        Some(rule(3)),
+        Some(windowed.for_referees(1)),
+        Some(Rule { per_referee, block_for, never_block: ["é b".into()].into(), ..rule(2) }),
+    ] {
         assert_eq!(node.seal(Rule::draft(rule.as_ref(), &node.occasion()), NO_VERDICT).1, Fact::Rule(rule));
     }
 }

@@ -1,7 +1,6 @@
 //! Faults in the caller's input.
 
 use std::io;
-use std::num::NonZeroU32;
 
 use hindlog_capsule::ledger::ManifestError;
 use hindlog_evidence_request::personal::DefinitionError;
@@ -154,7 +153,13 @@ pub enum Invalid {
     #[error("a mesh-llm URL is http://, a loopback address and a port, such as http://127.0.0.1:3131")]
     MeshLlmUrl,
     #[error("a mesh-llm block lasts 7 days or until it is undone")]
-    MeshLlmBlockLength(NonZeroU32),
+    MeshLlmBlockLength(hindlog_history::Minutes),
+    #[error("a pool needs at least one peer")]
+    EmptyPool,
+    #[error("there is no pool {0:?}")]
+    UnknownPool(String),
+    #[error(transparent)]
+    Suggestion(#[from] hindlog_history::SuggestionError),
 
     // Exchanging evidence.
     #[error("checkpoints are open to everyone")]

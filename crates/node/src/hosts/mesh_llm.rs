@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use hindlog_history::{Applied, Block, Host, HostError};
+use hindlog_history::{Applied, Block, Host, HostError, Minutes};
 use hindlog_wire::json::Value;
 use hindlog_wire::{PublicKey, Timestamp};
 use serde::Deserialize;
@@ -15,7 +15,7 @@ use crate::transport::{HttpRequest, Received, Transport, Url};
 use crate::{Invalid, Result};
 
 /// The length of the host's only timed block.
-pub(super) const DAYS: NonZeroU32 = NonZeroU32::MIN.saturating_add(6);
+pub(super) const WEEK: Minutes = Minutes::days(NonZeroU32::MIN.saturating_add(6));
 
 pub(super) struct MeshLlm<'a> {
     transport: &'a dyn Transport,
@@ -116,8 +116,8 @@ impl Host for MeshLlm<'_> {
     fn block(&mut self, peer: &str, block: Block, reason: &Value, now: Timestamp) -> Result<Applied, HostError> {
         let length = match block.until {
             None => "until_undone",
-            Some(_) if block == Block::lasting(Some(DAYS), now) => "seven_days",
-            Some(_) => return Err(HostError::Refused(Invalid::MeshLlmBlockLength(DAYS).to_string())),
+            Some(_) if block == Block::lasting(Some(WEEK), now) => "seven_days",
+            Some(_) => return Err(HostError::Refused(Invalid::MeshLlmBlockLength(WEEK).to_string())),
         };
         let mut body = json!({ "length": length, "peer": peer });
         if !reason.is_null() {
@@ -134,7 +134,7 @@ impl Host for MeshLlm<'_> {
     }
 
     fn covering(&self, block: Block, now: Timestamp) -> Block {
-        let week = Block::lasting(Some(DAYS), now);
+        let week = Block::lasting(Some(WEEK), now);
         if block.outlasts(week) { Block { until: None } } else { week }
     }
 

@@ -7,12 +7,11 @@ mod mesh_llm;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use hindlog_history::{Applied, Block, Host, HostError, HostRequest, clean_name};
+use hindlog_history::{Applied, Block, Host, HostError, HostRequest, Minutes, clean_name};
 use hindlog_wire::Timestamp;
 
 pub(crate) use self::embedded::EmbeddedHost;
@@ -65,10 +64,12 @@ impl HostSetting {
         if host.to_string().parse::<Self>()? == host { Ok(host) } else { Err(Invalid::HostPath.into()) }
     }
 
-    /// Fails if this host could not make a block of that many days.
-    pub(crate) fn check_length(&self, days: Option<NonZeroU32>) -> Result<()> {
-        match (self, days) {
-            (Self::MeshLlm(_), Some(days)) if days != mesh_llm::DAYS => Err(Invalid::MeshLlmBlockLength(days).into()),
+    /// Fails if this host could not make a block of that length.
+    pub(crate) fn check_length(&self, length: Option<Minutes>) -> Result<()> {
+        match (self, length) {
+            (Self::MeshLlm(_), Some(length)) if length != mesh_llm::WEEK => {
+                Err(Invalid::MeshLlmBlockLength(length).into())
+            }
             _ => Ok(()),
         }
     }

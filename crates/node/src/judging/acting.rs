@@ -1,20 +1,42 @@
 //! Acting on the History: the rule, blocks by hand, undos, and the choice of host.
 
-use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::sync::PoisonError;
 
-use hindlog_history::{Actor, Host, HostChange, HostError, Outcome, RefusalWait, Rule, Step};
+use hindlog_history::{Actor, Due, Host, HostChange, HostError, Outcome, RefusalWait, Source, Step, Triggers};
 use hindlog_store::Lease;
 use hindlog_wire::Digest;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::TakenVerdict;
 use super::journal::{Leased, OwnLog};
 use super::rows::warn_of_lost_opening;
 use crate::private::Private;
 use crate::spellings::Namespace;
-use crate::{Error, Refused, Result, browse};
-use crate::{HostSetting, Name, Node, Peer, Recorded};
+use crate::{HostSetting, Invalid, Name, Node, Refused, Result, TimeSpan, browse};
+
+const MAX_REASON_BYTES: usize = 4096;
+
+/// A block by hand.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct BlockRequest {
+    /// The peer to block.
+    pub peer: Name,
+    /// How long the block lasts, in whole minutes. With `None`, it holds until it is undone.
+    #[serde(rename = "for")]
+    pub length: Option<TimeSpan>,
+    /// Why. The record holds only a salted digest of this text, and the text can be erased.
+    pub reason: Option<String>,
+}
+
+/// An undo.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct UnblockRequest {
+    /// The peer to route to again.
+    pub peer: Name,
+    /// As in [`BlockRequest::reason`].
+    pub reason: Option<String>,
+}
 
 /// One step of a run, for one peer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -40,64 +62,54 @@ pub struct Run {
 type Acts<'a, 'node> = Actor<'a, Leased<'node>, dyn Host + 'node>;
 
 impl Node {
-    /// Seals a new rule, or with `None` turns it off. Blocks in force stay. The rule acts at the next verdict or run.
-    pub fn set_rule(&self, rule: Option<&Rule>) -> Result<Recorded> {
-        if let Some(rule) = rule {
-            self.host()?.check_length(rule.block_days)?;
-            for peer in &rule.never_block {
-                hindlog_history::clean_name(peer).map_err(Error::invalid)?;
-                if !self.read(|log| Namespace::Peer.is_known(log, peer))? {
-                    log::warn!("the rule exempts {peer:?}, a peer that this log has never seen; check the spelling");
-                }
-            }
-        }
-        self.write(|log| {
-            if let Some(rule) = rule {
-                let referees = Peer::all(log)?.into_iter().map(|peer| peer.key).chain([self.identity().key]);
-                rule.check_within_reach(referees).map_err(Error::invalid)?;
-            }
-            Ok(Recorded::from(&log.seal_draft(|occasion| Rule::draft(rule, occasion), &Private::default())?))
-        })
-    }
-
     /// Catches up with the host, lifts blocks that have lapsed, and applies the rule, if there is one, to every peer.
     /// It is safe to repeat, and to run from several processes at once.
     pub fn run_rule(&self) -> Result<Run> {
         self.after_catching_up(|actor| {
             actor.lift_lapsed()?;
-            if let (Some(rule), due) = self.due(self.read(|log| self.rows(log).judged_peers())?)? {
-                actor.run_rule(&rule, due, &mut RefusalWait::default())?;
-            }
-            Ok(())
+            let Some(rule) = self.rule()? else { return Ok(()) };
+            let triggers = self.read(|log| self.rows(log).every_judged_peer())?;
+            actor.run_rule_after(&rule, &triggers, &mut RefusalWait::default())
         })
     }
 
-    /// Blocks a peer by hand, for that many days or until it is undone. A block that would end sooner is
-    /// lengthened, and a block is never shortened.
+    /// Blocks a peer by hand, even the last open member of a pool. A block that would end sooner is lengthened, and a
+    /// block is never shortened.
+    pub fn block_with(&self, request: &BlockRequest) -> Result<Run> {
+        let length = request.length.map(TimeSpan::minutes).transpose()?;
+        let reason = checked_reason(request.reason.as_deref())?;
+        let run = self.after_catching_up(|actor| {
+            self.warn_if_never_seen(&request.peer)?;
+            actor.block(&self.read(|log| Namespace::Peer.resolve(log, &request.peer))?, length, reason)
+        })?;
+        let changed_nothing = |acted: &Acted| matches!(acted.outcome.step, Step::AlreadyBlocked { .. });
+        if reason.is_some() && run.outcomes.iter().any(changed_nothing) {
+            log::warn!("the reason is not kept, because no new block was sealed");
+        }
+        Ok(run)
+    }
+
+    /// Like [`Node::block_with`], for that many days or until the block is undone, and with no reason.
     pub fn block(&self, peer: &Name, days: Option<NonZeroU32>) -> Result<Run> {
-        self.after_catching_up(|actor| {
-            // A log that names no serving peers gives nothing to compare the name with.
-            if self.read(|log| Ok(browse::has_any_served(log)? && !Namespace::Peer.is_known(log, peer)?))? {
-                log::warn!("this log has never seen the peer {:?}; check the spelling", &**peer);
-            }
-            actor.block(&self.read(|log| Namespace::Peer.resolve(log, peer))?, days)
-        })
+        self.block_with(&BlockRequest { peer: peer.clone(), length: days.map(TimeSpan::days), reason: None })
     }
 
-    /// Undoes a block, whoever made it. The verdicts that the rule spent stay spent. Any that meet the rule now are
-    /// spent first, or the next run would overturn the undo with them.
-    pub fn unblock(&self, peer: &Name) -> Result<Run> {
+    /// Undoes a block, whoever made it. From then on, only verdicts on later work feed the rule for this peer.
+    pub fn unblock_with(&self, request: &UnblockRequest) -> Result<Run> {
+        let reason = checked_reason(request.reason.as_deref())?;
         self.after_catching_up(|actor| {
             actor.lift_lapsed()?;
-            let blocked = self.read(|log| self.rows(log).blocked_spellings(peer, self.now()))?;
+            let blocked = self.read(|log| self.rows(log).blocked_spellings(&request.peer, self.now()))?;
             if blocked.is_empty() {
-                return actor.unblock(&self.read(|log| Namespace::Peer.resolve(log, peer))?);
+                return actor.unblock(&self.read(|log| Namespace::Peer.resolve(log, &request.peer))?, reason);
             }
-            if let (Some(rule), due) = self.due(blocked.clone())? {
-                due.iter().try_for_each(|name| actor.spend(&rule, name))?;
-            }
-            blocked.iter().try_for_each(|name| actor.unblock(name))
+            blocked.iter().try_for_each(|name| actor.unblock(name, reason))
         })
+    }
+
+    /// Like [`Node::unblock_with`], with no reason.
+    pub fn unblock(&self, peer: &Name) -> Result<Run> {
+        self.unblock_with(&UnblockRequest { peer: peer.clone(), reason: None })
     }
 
     /// Finishes what an earlier run left open, and seals what others changed on the host. The only change to the host
@@ -130,7 +142,7 @@ impl Node {
     /// old host stays in use. The old host is left as it is.
     pub fn set_host(&self, host: HostSetting) -> Result<Run> {
         let host = host.resolved()?;
-        host.check_length(self.rule()?.and_then(|rule| rule.block_days))?;
+        host.check_length(self.rule()?.and_then(|rule| rule.block_for))?;
         let lease = self.lease()?;
         let old = self.host()?;
         let Run { mut outcomes, host_error } = self.run_acts(&lease, &old, |actor| Ok(actor.catch_up()?.err()))?;
@@ -152,41 +164,49 @@ impl Node {
         Ok(Run { outcomes, ..found })
     }
 
-    /// Runs the rule after new verdicts about `peers`. Unless it fires, no lease is taken and no host is asked.
-    pub(super) fn run_rule_for(&self, peers: BTreeSet<String>) -> Result<Vec<Acted>> {
-        let (Some(rule), due) = self.due(peers)? else { return Ok(Vec::new()) };
+    /// Runs the rule for the peers that `taken` is about, as if after each verdict in turn. Unless that changes a block
+    /// or spends verdicts, no lease is taken and no host is asked.
+    pub(super) fn run_rule_for(&self, taken: &[TakenVerdict]) -> Result<Vec<Acted>> {
+        let Some(rule) = self.rule()? else { return Ok(Vec::new()) };
+        let now = self.now();
         let shared_refusals = || self.refusals.lock().unwrap_or_else(PoisonError::into_inner);
         let mut refusals = shared_refusals().clone();
+        let unsealed = |peer: &str, step| Acted { outcome: Outcome { peer: peer.into(), step }, record: None };
         let mut outcomes = Vec::new();
-        let mut ready = Vec::new();
-        for peer in due {
-            match refusals.until(&peer, self.now()) {
-                Some(until) => {
-                    outcomes.push(Acted { outcome: Outcome { peer, step: Step::Waiting { until } }, record: None })
+        let mut ready = Triggers::new();
+        let due = self.read(|log| {
+            let rows = self.rows(log);
+            for (peer, from) in triggers(taken) {
+                match refusals.until(&peer, now) {
+                    Some(until) if rule.fires_since(&rows, &peer, from, now)? => {
+                        outcomes.push(unsealed(&peer, Step::Waiting { until }));
+                    }
+                    Some(_) => {}
+                    None => ready.extend([(peer, from)]),
                 }
-                None => ready.push(peer),
             }
-        }
-        if !ready.is_empty() {
-            outcomes.extend(self.after_catching_up(|actor| actor.run_rule(&rule, ready, &mut refusals))?.outcomes);
+            rule.due(&rows, &ready, now)
+        })?;
+        if due.iter().any(|due| matches!(due, Due::Fires(_))) {
+            let run = self.after_catching_up(|actor| actor.run_rule_after(&rule, &ready, &mut refusals))?;
+            outcomes.extend(run.outcomes);
             *shared_refusals() = refusals;
+            return Ok(outcomes);
+        }
+        for due in due {
+            if let Due::HeldBack { peer, pool } = due {
+                outcomes.push(unsealed(&peer, Step::HeldBack { pool }));
+            }
         }
         Ok(outcomes)
     }
 
-    /// Returns the rule, and those of `peers` for which it fires.
-    fn due(&self, peers: impl IntoIterator<Item = String>) -> Result<(Option<Rule>, Vec<String>)> {
-        self.read(|log| {
-            let rows = self.rows(log);
-            let mut due = Vec::new();
-            let Some(rule) = rows.rule()? else { return Ok((None, due)) };
-            for peer in peers {
-                if rule.fires(&rows, &peer, self.now())? {
-                    due.push(peer);
-                }
-            }
-            Ok((Some(rule), due))
-        })
+    /// Warns of a name that may be misspelt. A log that names no serving peers gives nothing to compare the name with.
+    pub(super) fn warn_if_never_seen(&self, peer: &str) -> Result<()> {
+        if self.read(|log| Ok(browse::has_any_served(log)? && !Namespace::Peer.is_known(log, peer)?))? {
+            log::warn!("this log has never seen the peer {peer:?}; check the spelling");
+        }
+        Ok(())
     }
 
     fn after_catching_up(&self, acts: impl FnOnce(&mut Acts<'_, '_>) -> Result<()>) -> Result<Run> {
@@ -230,4 +250,25 @@ impl Node {
         }
         Ok(())
     }
+}
+
+/// Returns each peer that this node asked about in `taken`, with the position of its first verdict that is new.
+fn triggers(taken: &[TakenVerdict]) -> Triggers {
+    let mut triggers = Triggers::new();
+    for taken in taken.iter().filter(|taken| taken.verdict.source != Source::IssuedForOthers) {
+        for judged in &taken.verdict.judged {
+            let first_new = triggers.entry(judged.peer.clone()).or_default();
+            *first_new = first_new.or((!taken.record.repeated).then_some(taken.record.seq));
+        }
+    }
+    triggers
+}
+
+/// Returns the reason to seal. A blank one is none, as a script may fill the reason from an empty variable.
+fn checked_reason(reason: Option<&str>) -> Result<Option<&str>> {
+    let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
+    if reason.is_some_and(|reason| reason.len() > MAX_REASON_BYTES) {
+        return Err(Invalid::OverLimit { what: "a reason", most: MAX_REASON_BYTES, unit: "bytes" }.into());
+    }
+    Ok(reason)
 }

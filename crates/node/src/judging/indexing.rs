@@ -1,17 +1,35 @@
 //! Writes the index rows of asks, verdicts, routing choices, the rule and the host.
 
-use hindlog_history::{Citation, Entry, Exclusion, Fact, SealedChoice, Verdict, admit};
+use hindlog_history::{Citation, Entry, Exclusion, Fact, Index, SealedChoice, Verdict, admit};
 use hindlog_store::{Record, Writer};
 
+use super::facts::own_fact;
 use super::retracting::{index_grader, index_retraction};
 use super::rows::{
-    ASKS, BLOCKS, CHOICES, CITED, ENTRIES, HOST, JUDGED, RULE, Rows, SPENT, TAKEN, UNOPENED, UNSPENT, VERDICT, opening,
-    unspent_key, warn_of_lost_opening,
+    ASKS, BLOCKS, CHOICES, CITED, ENTRIES, HOST, JUDGED, RULE, RULES, Rows, SPENT, TAKEN, UNOPENED, UNSPENT, VERDICT,
+    opening, unspent_key, warn_of_lost_opening,
 };
+use super::{decided, timeline};
 use crate::Result;
 use crate::private::Private;
 
 pub(crate) fn index(log: &Writer<'_>, record: &Record, fact: &Fact, private: &Private) -> Result<()> {
+    index_fact(log, record, fact, private)?;
+    index_new_in_format_2(log, record, private)
+}
+
+/// Writes the rows that a store of format 1 lacks. The migration calls this for each old record in log order, when the
+/// rows of format 1 already cover the whole log. So it must not read a row of format 1 that later records change.
+pub(crate) fn index_new_in_format_2(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
+    match own_fact(record, private) {
+        Some(Fact::Citation(citation)) => decided::index(log, record, &citation),
+        Some(Fact::Choice(choice)) => timeline::index(log, record, &choice, private),
+        Some(Fact::Rule(_)) => Ok(log.put(&RULES.key().number(record.seq), &[])?),
+        _ => Ok(()),
+    }
+}
+
+fn index_fact(log: &Writer<'_>, record: &Record, fact: &Fact, private: &Private) -> Result<()> {
     match fact {
         Fact::Ask(sealed) => Ok(log.put_json(&ASKS.key().digest(sealed.ask.once_key()), &record.seq)?),
         Fact::Citation(citation) => index_verdict(log, record.seq, citation, private),
@@ -46,6 +64,7 @@ fn index_verdict(log: &Writer<'_>, seq: u64, citation: &Citation, private: &Priv
 /// Marks one peer's entry of a verdict as retracted, and removes the rows by which the verdict feeds the rule.
 pub(super) fn withdraw_entry(log: &Writer<'_>, peer: &str, entry: Entry) -> Result<()> {
     log.delete(&unspent_key(peer, &entry))?;
+    decided::remove(log, peer, entry.position)?;
     let row = ENTRIES.key().text(peer).number(entry.position);
     Ok(log.put_json(&row, &Entry { outcome: Err(Exclusion::Retracted), ..entry })?)
 }
@@ -58,7 +77,7 @@ fn index_choice(log: &Writer<'_>, record: &Record, choice: &SealedChoice, privat
     };
     let rows = Rows::for_indexing(log);
     let mut standing = rows.standing(&peer)?;
-    standing.apply(record.seq, choice);
+    standing.apply(record.seq, record.time, choice);
     match standing.block {
         Some(block) => log.put_json(&BLOCKS.key().text(&peer), &(&peer, block))?,
         None => log.delete(&BLOCKS.key().text(&peer))?,

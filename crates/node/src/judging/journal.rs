@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use hindlog_history::{
-    Applied, Assessment, Block, Bucket, Choice, ChoiceKind, Fact, Host, HostError, Index, Journal, JournalWrite,
-    Placement, Rule, Salt, Standing,
+    Applied, Block, Bucket, Choice, ChoiceKind, Draft, Due, Fact, Host, HostError, Index, Journal, JournalWrite,
+    Placement, Rule, Salt, Standing, Triggers,
 };
 use hindlog_store::{Key, Lease, Reader, Space, random};
 use hindlog_wire::json::Value;
@@ -12,6 +12,7 @@ use hindlog_wire::{Digest, Timestamp, object};
 
 use super::opened::bears_out;
 use super::rows::{OPENING, Rows, damaged};
+use super::timeline::REASON;
 use crate::hosts::{TURN_WAIT, wait_for_turn};
 use crate::private::Private;
 use crate::sealing::Sealer;
@@ -76,13 +77,17 @@ impl Node {
 impl Journal for Leased<'_> {
     type Error = Error;
 
-    fn assess(&mut self, rule: &Rule, peer: &str, now: Timestamp) -> Result<Assessment> {
+    fn due(&mut self, rule: &Rule, triggers: &Triggers, now: Timestamp) -> Result<Vec<Due>> {
         self.node.read(|log| {
-            let assessment = rule.assess(&self.node.rows(log), peer, now)?;
-            if assessment.fires {
-                assessment.counted.iter().try_for_each(|id| self.node.check_contradiction(log, peer, id))?;
+            let all_due = rule.due(&self.node.rows(log), triggers, now)?;
+            for due in &all_due {
+                // Later firings block nobody, so only the first one's verdicts are verified again.
+                if let Due::Fires(firings) = due {
+                    let check = |id| self.node.check_contradiction(log, &firings.peer, id);
+                    firings.first.verdicts.iter().try_for_each(check)?;
+                }
             }
-            Ok(assessment)
+            Ok(all_due)
         })
     }
 
@@ -149,8 +154,14 @@ impl Sealer<'_, '_> {
     /// Seals `choice`, keeps its opening, and returns its position.
     pub(super) fn seal_choice(&mut self, choice: &Choice) -> Result<u64> {
         Namespace::Peer.note(self, &choice.peer)?;
-        let private = Private(object! { OPENING => choice.opening().members() });
-        Ok(self.seal_draft(|occasion| choice.draft(occasion), &private)?.seq)
+        let mut private = Private(object! { OPENING => choice.opening().members() });
+        let reason = choice.reason.as_ref().map(|reason| private.commit(REASON, reason.into(), true)).transpose()?;
+        // The commitment stands beside the choice's section, whose members are Mesh-LLM's.
+        let with_reason = |draft: Draft| match reason {
+            Some(digest) => Draft { capsule: draft.capsule.attest("reason_digest", digest), ..draft },
+            None => draft,
+        };
+        Ok(self.seal_draft(|occasion| with_reason(choice.draft(occasion)), &private)?.seq)
     }
 }
 

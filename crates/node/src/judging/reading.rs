@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use hindlog_history::{Assessment, Block, Counts, Period, Rule};
+use hindlog_history::{Counts, Index, Period, Rule};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
-use super::facts::own_choice;
-use super::rows::damaged;
-use super::timeline::Author;
+use super::timeline::{self, Author, PastChoice};
 use crate::Result;
 use crate::spellings::Namespace;
 use crate::{HostSetting, Name, Node};
@@ -26,6 +24,9 @@ pub struct BlockInForce {
     pub until: Option<Timestamp>,
     /// Who made the block.
     pub by: Author,
+    /// The operator's reason, unless none was given or it was erased.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 impl Node {
@@ -56,7 +57,7 @@ impl Node {
             for peer in peers {
                 // Text that is no name cannot have been blocked.
                 let is_blocked = match Name::captured(peer.as_ref()) {
-                    Ok(name) => !rows.blocked_spellings(&name, now)?.is_empty(),
+                    Ok(name) => rows.is_blocked(&name, now)?,
                     Err(_) => false,
                 };
                 if !is_blocked {
@@ -72,10 +73,8 @@ impl Node {
         self.read(|log| {
             let in_force = self.rows(log).blocks()?.into_iter().filter(|(_, (block, _))| block.holds_at(self.now()));
             let describe = |(peer, (_, seq))| {
-                let record = log.record(seq)?;
-                let choice = own_choice(&record).ok_or_else(|| damaged("a block"))?;
-                let by = Author::of(&choice);
-                Ok((peer, BlockInForce { record: record.id, seq, since: record.time, until: choice.until, by }))
+                let PastChoice { record, time, by, choice, reason, .. } = timeline::load(log, seq)?;
+                Ok((peer, BlockInForce { record, seq, since: time, until: choice.until, by, reason }))
             };
             in_force.map(describe).collect()
         })
@@ -84,22 +83,6 @@ impl Node {
     /// The stop-routing rule, unless it is off.
     pub fn rule(&self) -> Result<Option<Rule>> {
         self.read(|log| self.rows(log).rule())
-    }
-
-    /// For each peer that a verdict is about, why the rule does or does not fire. Empty if the rule is off.
-    pub fn explain_rule(&self) -> Result<Vec<Assessment>> {
-        self.read(|log| {
-            let rows = self.rows(log);
-            let Some(rule) = rows.rule()? else { return Ok(Vec::new()) };
-            rows.judged_peers()?.iter().map(|peer| rule.assess(&rows, peer, self.now())).collect()
-        })
-    }
-
-    /// Whether `rule`, if it fired now for the peer of `block`, would lengthen that block.
-    pub fn would_lengthen(&self, rule: &Rule, block: &BlockInForce) -> Result<bool> {
-        let host = self.host()?.connect(&*self.transport, self.embedded_host.as_ref());
-        let protected = block.by == Author::Host && host.is_some_and(|host| host.records_requesters());
-        Ok(rule.lengthens(Block { until: block.until }, protected, self.now()))
     }
 
     /// Where blocks take effect.

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use hindlog_capsule::Capsule;
-use hindlog_history::{Asked, Block, Entry, Fact, Index, Opening, Rule, Standing};
+use hindlog_history::{Asked, Block, Decided, Entry, Fact, Index, Opening, Pool, Rule, Standing, Triggers};
 use hindlog_store::{Key, Order, Origin, Reader, Record, Space, StoreError};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::de::DeserializeOwned;
 
+use super::decided::{self, BACKLOG, DECIDED};
 use super::facts::{fact_at, own_choice};
+use super::{pools, timeline};
 use crate::private::Private;
 use crate::spellings::Namespace;
 use crate::{Error, Result};
@@ -41,6 +43,8 @@ pub(super) const CHOICES: Space = Space::index("choice");
 pub(super) const UNOPENED: Space = Space::index("unopened");
 /// Holds the position of the last change of the rule.
 pub(super) const RULE: Space = Space::index("rule");
+/// Has a row for each change of the rule, keyed by its position.
+pub(super) const RULES: Space = Space::index("rules");
 /// Holds the position of the last change of host.
 pub(super) const HOST: Space = Space::index("host");
 
@@ -74,8 +78,9 @@ impl Rows<'_, '_> {
         self.all(&JUDGED.key()).collect()
     }
 
-    pub fn standing(&self, peer: &str) -> Result<Standing> {
-        Ok(Standing { block: self.block_of(peer)?, spent_through: self.spent_through(peer)? })
+    /// Returns the triggers of a run that looks at every peer as the log stands.
+    pub fn every_judged_peer(&self) -> Result<Triggers> {
+        Ok(self.judged_peers()?.into_iter().map(|peer| (peer, None)).collect())
     }
 
     pub fn block_of(&self, peer: &str) -> Result<Option<(Block, u64)>> {
@@ -103,15 +108,32 @@ impl Rows<'_, '_> {
         Ok(blocked)
     }
 
-    /// The rule. An exempt peer may have been first seen after the rule was set, so its spelling is looked up now.
+    /// The rule, unless it is off.
     pub fn rule(&self) -> Result<Option<Rule>> {
-        match self.setting(RULE)? {
-            None => Ok(None),
-            Some(Fact::Rule(None)) => Ok(None),
-            Some(Fact::Rule(Some(rule))) => {
-                let exempt = rule.never_block.iter().map(|peer| Namespace::Peer.resolve(self.log, peer));
-                Ok(Some(Rule { never_block: exempt.collect::<Result<_>>()?, ..rule }))
+        self.log.get_json(&RULE.key())?.map_or(Ok(None), |seq| self.rule_in(seq))
+    }
+
+    /// The rule as the last change for whose position `is_early_enough` holds left it.
+    pub fn last_rule(&self, is_early_enough: impl Fn(u64) -> Result<bool>) -> Result<Option<Rule>> {
+        for row in self.log.scan_from(&RULES.key(), &RULES.key(), Order::Descending) {
+            let seq = row?.last_number();
+            if is_early_enough(seq)? {
+                return self.rule_in(seq);
             }
+        }
+        Ok(None)
+    }
+
+    /// An exempt peer may have been first seen after the rule was set, so its spelling is looked up now.
+    pub fn with_known_spellings(&self, rule: Rule) -> Result<Rule> {
+        let exempt = rule.never_block.iter().map(|peer| Namespace::Peer.resolve(self.log, peer));
+        Ok(Rule { never_block: exempt.collect::<Result<_>>()?, ..rule })
+    }
+
+    fn rule_in(&self, seq: u64) -> Result<Option<Rule>> {
+        match self.signed_fact(seq)? {
+            None => Ok(None),
+            Some(Fact::Rule(rule)) => rule.map(|rule| self.with_known_spellings(rule)).transpose(),
             Some(_) => Err(damaged("the rule")),
         }
     }
@@ -143,6 +165,11 @@ impl Rows<'_, '_> {
             entry.referee_key = self.log.identity().key;
         }
         entry
+    }
+
+    fn newest_first(&self, space: Space, peer: &str, after: u64) -> impl Iterator<Item = Result<Decided>> + use<'_> {
+        let verdicts = decided::scan(self.log, space, peer, Order::Descending);
+        verdicts.take_while(move |verdict| !verdict.as_ref().is_ok_and(|verdict| verdict.position <= after))
     }
 
     fn entries_from(&self, prefix: &Key, start: &Key) -> impl Iterator<Item = Result<Entry>> + use<'_> {
@@ -225,9 +252,27 @@ impl Index for Rows<'_, '_> {
         Ok(earliest)
     }
 
-    /// A choice that cannot be opened may have been about any peer, so it spends every earlier contradiction.
-    fn spent_through(&self, peer: &str) -> Result<u64> {
-        Ok(self.log.get_json(&SPENT.key().text(peer))?.max(self.last_unopened()?).unwrap_or(0))
+    fn decided(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Decided>> {
+        self.newest_first(DECIDED, peer, after)
+    }
+
+    fn backlog(&self, peer: &str, after: u64) -> impl Iterator<Item = Result<Decided>> {
+        self.newest_first(BACKLOG, peer, after)
+    }
+
+    fn standing(&self, peer: &str) -> Result<Standing> {
+        // A choice that cannot be opened may have been about any peer, so it spends every earlier contradiction.
+        let spent_through = self.log.get_json(&SPENT.key().text(peer))?.max(self.last_unopened()?).unwrap_or(0);
+        let earlier_end = timeline::last_standing(self.log, peer)?.earlier_end;
+        Ok(Standing { block: self.block_of(peer)?, spent_through, earlier_end })
+    }
+
+    fn is_blocked(&self, peer: &str, now: Timestamp) -> Result<bool> {
+        Ok(!self.blocked_spellings(peer, now)?.is_empty())
+    }
+
+    fn pools(&self) -> Result<Vec<Pool>> {
+        pools::all(self.log)
     }
 }
 

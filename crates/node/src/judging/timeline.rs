@@ -1,7 +1,7 @@
 //! Blocks and undos in the order they were sealed.
 
-use hindlog_history::{ChoiceKind, Opening, SealedChoice};
-use hindlog_store::Order;
+use hindlog_history::{ChoiceKind, Opening, SealedChoice, Standing};
+use hindlog_store::{Order, Reader, Record, Space, Writer};
 use hindlog_wire::{Digest, Timestamp, tokens};
 
 use super::facts::own_choice;
@@ -10,12 +10,22 @@ use crate::Node;
 use crate::Result;
 use crate::private::Private;
 
+/// Maps a peer and the position of one of its routing choices to the choice's time, whether the choice changed
+/// routing, and the peer's [`Standing`] after it.
+const BY_PEER: Space = Space::index("standing");
+/// The private value that holds the operator's reason for a block or an undo.
+pub(super) const REASON: &str = "reason";
+
+type StandingRow = (Timestamp, bool, Standing);
+
 /// One sealed routing choice: a block, an undo, or a firing of the rule for a peer that was blocked already.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PastChoice {
     /// The record's id.
     pub record: Digest,
+    /// The record's position.
+    pub seq: u64,
     /// When the choice was sealed.
     pub time: Timestamp,
     /// Who made the choice.
@@ -24,6 +34,8 @@ pub struct PastChoice {
     pub choice: SealedChoice,
     /// The peer and the verdicts, unless the salt is lost.
     pub opening: Option<Opening>,
+    /// The operator's reason, unless none was given or it was erased.
+    pub reason: Option<String>,
 }
 
 impl Node {
@@ -36,21 +48,75 @@ impl Node {
                 let seq = row?.last_number();
                 all += 1;
                 if all <= limit {
-                    let record = log.record(seq)?;
-                    let choice = own_choice(&record).ok_or_else(|| damaged("a block"))?;
-                    let opening = opening(&record, &Private::load(log, seq)?);
-                    newest.push(PastChoice {
-                        record: record.id,
-                        time: record.time,
-                        by: Author::of(&choice),
-                        choice,
-                        opening,
-                    });
+                    newest.push(load(log, seq)?);
                 }
             }
             Ok((newest, all))
         })
     }
+}
+
+pub(super) fn index(log: &Writer<'_>, record: &Record, choice: &SealedChoice, private: &Private) -> Result<()> {
+    let Some(Opening { peer, .. }) = opening(record, private) else { return Ok(()) };
+    let mut standing = last_standing(log, &peer)?;
+    standing.apply(record.seq, record.time, choice);
+    let row: StandingRow = (record.time, choice.change.is_some(), standing);
+    Ok(log.put_json(&BY_PEER.key().text(&peer).number(record.seq), &row)?)
+}
+
+/// Reads the routing choice at `seq`.
+pub(super) fn load(log: &Reader<'_>, seq: u64) -> Result<PastChoice> {
+    let record = log.record(seq)?;
+    let private = Private::load(log, seq)?;
+    let choice = own_choice(&record).ok_or_else(|| damaged("a block"))?;
+    Ok(PastChoice {
+        record: record.id,
+        seq,
+        time: record.time,
+        by: Author::of(&choice),
+        choice,
+        opening: opening(&record, &private),
+        reason: private.kept(REASON).parsed(),
+    })
+}
+
+/// Returns every routing choice, in log order.
+pub(super) fn all<'a>(log: &'a Reader<'_>) -> impl Iterator<Item = Result<PastChoice>> + 'a {
+    log.scan(&CHOICES.key()).map(|row| load(log, row?.last_number()))
+}
+
+/// Returns the blocks and undos of exactly this spelling, in log order.
+pub(super) fn changes_of(log: &Reader<'_>, peer: &str) -> Result<Vec<PastChoice>> {
+    let mut changes = Vec::new();
+    for row in log.scan(&BY_PEER.key().text(peer)) {
+        let row = row?;
+        if let (_, true, _) = decode(&row.value)? {
+            changes.push(load(log, row.last_number())?);
+        }
+    }
+    Ok(changes)
+}
+
+/// Returns the peer's routing state after the last of its choices that has been indexed.
+pub(super) fn last_standing(log: &Reader<'_>, peer: &str) -> Result<Standing> {
+    let Some(row) = log.last(&BY_PEER.key().text(peer))? else { return Ok(Standing::default()) };
+    Ok(decode(&row.value)?.2)
+}
+
+/// Returns the peer's routing state as it was at `time`.
+pub(super) fn standing_at(log: &Reader<'_>, peer: &str, time: Timestamp) -> Result<Standing> {
+    let of_peer = BY_PEER.key().text(peer);
+    for row in log.scan_from(&of_peer, &of_peer, Order::Descending) {
+        let (sealed, _, standing) = decode(&row?.value)?;
+        if sealed <= time {
+            return Ok(standing);
+        }
+    }
+    Ok(Standing::default())
+}
+
+fn decode(row: &[u8]) -> Result<StandingRow> {
+    serde_json::from_slice(row).map_err(|_| damaged("a block"))
 }
 
 tokens! {
@@ -66,7 +132,7 @@ tokens! {
 }
 
 impl Author {
-    pub(super) fn of(choice: &SealedChoice) -> Self {
+    fn of(choice: &SealedChoice) -> Self {
         match (choice.kind, &choice.firing) {
             (ChoiceKind::Observed, _) => Self::Host,
             (_, Some(_)) => Self::Rule,

@@ -52,7 +52,8 @@ impl Node {
                 && sealed.change == Some(Change::Block)
                 && opening(&record, &Private::load(log, seq)?).is_none()
             {
-                unopened.push(Choice { peer, salt: fresh_salt()?, act: Act::ObservedBlock { until: sealed.until } });
+                let act = Act::ObservedBlock { until: sealed.until };
+                unopened.push(Choice { peer, salt: fresh_salt()?, act, reason: None });
             }
         }
         Ok(unopened)

@@ -2,7 +2,7 @@
 
 use hindlog_history::{
     AskDocument, AskError, Citation, Exclusion, Fact, Index, Issued, Occasion, Received, Refusal, Ruling, SealedAsk,
-    Source, Subjects, Verdict, receive,
+    Subjects, Verdict, receive,
 };
 use hindlog_store::{Reader, random};
 use hindlog_wire::json::Value;
@@ -124,9 +124,7 @@ impl Node {
 
     /// The verdicts are durable by now, so a rule that cannot run does not fail them.
     fn then_run_rule(&self, taken: &mut [TakenVerdict]) {
-        let ours = taken.iter().filter(|taken| taken.verdict.source != Source::IssuedForOthers);
-        let peers = ours.flat_map(|taken| &taken.verdict.judged).map(|judged| judged.peer.clone()).collect();
-        match (self.run_rule_for(peers), taken.last_mut()) {
+        match (self.run_rule_for(taken), taken.last_mut()) {
             (Ok(outcomes), Some(last)) => last.outcomes = outcomes,
             (Ok(_), None) => {}
             (Err(error), _) => error.warn("the verdict is sealed, but the rule did not run and must be run again"),

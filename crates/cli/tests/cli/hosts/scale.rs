@@ -48,10 +48,11 @@ fn a_block_on_12000_verdicts_that_reached_the_host_unsealed_is_sealed_and_verifi
     node.says("host set file:blocks.json", 0);
 
     // This is the state of a store that could not seal the block: the host has the block, and the intent is pending.
-    let Rule { after, window_days, .. } = Rule::new(12_000.try_into().unwrap());
+    let Rule { after, of_last, window, .. } = Rule::new(12_000.try_into().unwrap());
     let verdicts = (0..12_000).map(|number: u32| Digest::of(number.to_string())).collect();
-    let firing = Some(Firing { after, window_days, verdicts, through: Some(1) });
-    let intent = Choice { peer: "a".into(), salt: Salt::new([7; 32]), act: Act::Block { until: None, firing } };
+    let firing = Some(Firing { after, of_last, window, verdicts, through: Some(1) });
+    let intent =
+        Choice { peer: "a".into(), salt: Salt::new([7; 32]), act: Act::Block { until: None, firing }, reason: None };
     let key = hindlog::input::signing_key(&node.path("store/key.pem")).unwrap();
     let database = Box::new(Sqlite::open(&node.path("store/log.sqlite")));
     let store = Store::open(database, key, RememberedHeads::in_folder(node.path("state"))).unwrap();

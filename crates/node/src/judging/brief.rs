@@ -1,0 +1,67 @@
+//! Counts without the ids behind them.
+
+use std::collections::BTreeMap;
+
+use hindlog_evidence_layer::EpistemicType;
+use hindlog_history::{Bucket, Buckets, Counts, Exclusion, Period};
+use serde::Serialize;
+
+/// A number of verdicts or of requests. It is an object, so that `count` is where it is in a full count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct BriefCount {
+    /// The number.
+    pub count: usize,
+}
+
+/// The four counts of each peer, or of each model.
+pub type BriefBuckets = BTreeMap<String, BTreeMap<Bucket, BriefCount>>;
+
+/// [`Counts`] without verdict ids. Its size depends on the numbers of peers and models, and not on that of verdicts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct BriefCounts {
+    /// As in [`Counts::epistemic_type`].
+    pub epistemic_type: EpistemicType,
+    /// As in [`Counts::log_size`].
+    pub log_size: u64,
+    /// As in [`Counts::period`].
+    pub period: Period,
+    /// As in [`Counts::peers`].
+    pub peers: BriefBuckets,
+    /// As in [`Counts::by_model`].
+    pub by_model: BTreeMap<String, BriefBuckets>,
+    /// As in [`Counts::received`].
+    pub received: BriefBuckets,
+    /// As in [`Counts::issued`].
+    pub issued: BriefBuckets,
+    /// As in [`Counts::issued_for_others`].
+    pub issued_for_others: BriefBuckets,
+    /// The number of verdicts that are left out for each reason.
+    pub not_counted: BTreeMap<Exclusion, BriefCount>,
+}
+
+impl From<&Counts> for BriefCounts {
+    fn from(counts: &Counts) -> Self {
+        let mut not_counted = BTreeMap::<_, BriefCount>::new();
+        for verdict in &counts.not_counted {
+            not_counted.entry(verdict.reason).or_default().count += 1;
+        }
+        Self {
+            epistemic_type: counts.epistemic_type.clone(),
+            log_size: counts.log_size,
+            period: counts.period,
+            peers: brief(&counts.peers),
+            by_model: counts.by_model.iter().map(|(peer, models)| (peer.clone(), brief(models))).collect(),
+            received: brief(&counts.received),
+            issued: brief(&counts.issued),
+            issued_for_others: brief(&counts.issued_for_others),
+            not_counted,
+        }
+    }
+}
+
+fn brief(full: &BTreeMap<String, Buckets>) -> BriefBuckets {
+    let numbers = |buckets: &Buckets| {
+        Bucket::ALL.iter().map(|bucket| (*bucket, BriefCount { count: buckets[*bucket].0.len() })).collect()
+    };
+    full.iter().map(|(name, buckets)| (name.clone(), numbers(buckets))).collect()
+}
