@@ -1,13 +1,21 @@
 //! `show`.
 
 use clap::Args;
+use hindlog::{ExplainedBlock, ExplainedVerdict, Node, OpenedVerdict, Origin, Shown};
+use hindlog_capsule::disclosure::Field;
+use hindlog_history::{Fact, Pool, Source, Subject, concealed};
+use hindlog_verify::text::count;
+use hindlog_wire::json::Value;
 
 use crate::browse::kind;
 use crate::failure::usage;
-use crate::output::Tone;
-use crate::{Context, Exit, Outcome};
+use crate::output::{Output, Tone};
+use crate::{Context, Exit, Outcome, pool, rule, why};
 
-/// Show one record, and open its commitments from the store's private table
+/// The private values that hold text for a person, besides payloads.
+const TEXTS: [&str; 5] = ["summary", "target", "party", "note", "reason"];
+
+/// Show one record: what it says and what was judged of it, and then the record as it was sealed
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog show 3f9a1c07")]
 pub struct Show {
@@ -16,41 +24,175 @@ pub struct Show {
     /// For a block or an undo, print only the record and its opening, which anyone can check with `hindlog verify`
     #[arg(long)]
     opening: bool,
+    /// On a terminal too, print the sealed record and its private values
+    #[arg(long, conflicts_with = "opening")]
+    raw: bool,
+}
+
+/// What the rest of the log says about a record.
+struct Related {
+    /// The verdicts on the record.
+    verdicts: Vec<OpenedVerdict>,
+    /// For the record of a verdict, that verdict with each piece of work that it judged.
+    sides: Vec<ExplainedVerdict>,
+    /// For the record of a block, what the block rests on.
+    block: Option<ExplainedBlock>,
 }
 
 impl Show {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let shown = context.node()?.show(&self.id.parse()?)?;
+        let node = context.node()?;
+        let shown = node.show(&self.id.parse()?)?;
+        let out = &mut context.out;
         if self.opening {
             let opening = shown
                 .opening
                 .ok_or_else(|| usage("only a block or an undo has an opening; `hindlog blocks` gives the ids"))?;
-            context.out.document(opening.document(shown.record).to_string().as_bytes());
+            out.document(opening.document(shown.record).to_string().as_bytes());
             return Ok(Exit::Done);
         }
-        let record = serde_json::to_string_pretty(&shown.record)?;
-        context.out.result(&shown, |out, shown| {
-            out.fields([
-                ("id", shown.summary.id.to_string()),
-                ("position", shown.summary.seq.to_string()),
-                ("time", shown.summary.time.to_string()),
-                ("type", kind(&shown.summary)),
-                ("checkpoint", shown.covered_by.map_or("none covers it yet".into(), |anchor| anchor.to_string())),
-            ]);
-            crate::verdict::describe_opened(out, shown);
+        if out.json {
+            out.json_line(&shown);
+            return Ok(Exit::Done);
+        }
+        describe_content(out, &shown);
+        // Someone may be looking at this record because the store is damaged, so the record is printed regardless.
+        match Related::of(&node, &shown) {
+            Ok(related) => related.describe(out),
+            Err(error) => error.warn("the records around this one were not read"),
+        }
+        out.line("");
+        describe_place(out, &shown);
+        out.line("");
+        // The sealed record is longer than a screen, and would push everything above out of sight.
+        if out.is_terminal && !self.raw {
+            out.labelled(Tone::Quiet, "--raw adds the sealed record and its private values.", "");
+            return Ok(Exit::Done);
+        }
+        out.lines(&serde_json::to_string_pretty(&shown.record)?);
+        if !shown.private.is_empty() {
             out.line("");
-            out.lines(&record);
-            if !shown.private.is_empty() {
-                out.line("");
-                out.labelled(Tone::Caution, "Private values", ", which only this store holds:");
-                out.fields(shown.private.iter().map(|(name, value)| (name, value.to_string())));
-            }
-        });
+            out.labelled(Tone::Caution, "Private values", ", which only this store holds:");
+            out.fields(shown.private.iter().map(|(name, value)| (name, value.to_string())));
+        }
         Ok(Exit::Done)
     }
 }
 
-/// Returns a string's own text, and any other value as JSON.
-pub fn plain(value: &hindlog_wire::json::Value) -> String {
+impl Related {
+    fn of(node: &Node, shown: &Shown) -> hindlog::Result<Self> {
+        let sides = shown.verdict.as_ref().map(|verdict| node.explain_verdict(verdict.verdict_capsule_id));
+        let block = shown.opening.as_ref().map(|opening| node.explain_block(&opening.peer, shown.summary.seq));
+        Ok(Self {
+            verdicts: node.verdicts_on(shown.summary.id)?,
+            sides: sides.transpose()?.unwrap_or_default(),
+            block: block.transpose()?.flatten(),
+        })
+    }
+
+    fn describe(&self, out: &mut Output) {
+        for verdict in &self.verdicts {
+            let grader = verdict.grader.as_ref().map(|grader| format!(" ({grader})")).unwrap_or_default();
+            let note = verdict.note.as_ref().map(|note| format!(": {}", why::excerpt(note))).unwrap_or_default();
+            let OpenedVerdict { verdict_capsule_id: id, ruling, referee, .. } = verdict;
+            out.line("");
+            out.line(format_args!("Judged {ruling} by {referee}{grader} in verdict {id:.12}{note}"));
+        }
+        for side in &self.sides {
+            out.line("");
+            why::describe_verdict(out, side);
+        }
+        if let Some(block) = &self.block {
+            out.line("");
+            why::describe_block(out, block);
+        }
+    }
+}
+
+/// Prints what happened: the kind of record, its parties, and the texts and payloads that the store keeps for it.
+fn describe_content(out: &mut Output, shown: &Shown) {
+    let summary = &shown.summary;
+    let mut fields = vec![("type", kind(summary)), ("time", summary.time.to_string())];
+    if let Some(verdict) = &shown.verdict {
+        fields.extend(verdict_fields(verdict));
+    } else if let Some(decision) = decision_fields(shown) {
+        fields.extend(decision);
+    } else {
+        fields.push(("action", summary.action_id.clone()));
+        fields.extend(summary.peer.clone().map(|peer| ("peer", peer)));
+    }
+    out.fields(fields);
+
+    let payloads = [("input", Field::AgentInput.as_str()), ("output", Field::AgentOutput.as_str())];
+    for (heading, name) in TEXTS.map(|name| (name, name)).into_iter().chain(payloads) {
+        let Some(value) = shown.private[name].get("value") else { continue };
+        out.line("");
+        out.labelled(Tone::Quiet, heading, "");
+        let text = value.as_str().map(String::from).or_else(|| serde_json::to_string_pretty(value).ok());
+        text.unwrap_or_default().lines().for_each(|line| out.line(format_args!("  {line}")));
+    }
+}
+
+/// Returns what one of this node's own decisions says, if the record is one and its private values open it.
+fn decision_fields(shown: &Shown) -> Option<Vec<(&'static str, String)>> {
+    let record = concealed::reveal(&shown.record, &shown.private[concealed::MEMBER]);
+    let record = record.filter(|_| shown.summary.origin == Origin::Own)?;
+    if let Ok(pool) = Pool::read(&record) {
+        let members =
+            if pool.peers.is_empty() { "none; the pool is removed".into() } else { pool::joined(&pool.peers) };
+        return Some(vec![("pool", pool.name), ("members", members)]);
+    }
+    Some(match Fact::read(&record).ok()?? {
+        Fact::Ask(sealed) => {
+            let about = |subject: &Subject| ("about", format!("{} of {}", subject.record, subject.peer));
+            let subjects = sealed.ask.subjects().as_slice().iter().map(about);
+            [("referee", sealed.ask.referee().into())].into_iter().chain(subjects).collect()
+        }
+        Fact::Choice(choice) => {
+            let change = choice.change.map_or("none; the rule spent verdicts".into(), |change| change.to_string());
+            let peer = shown.opening.as_ref().map(|opening| ("peer", opening.peer.clone()));
+            [("change", change)].into_iter().chain(peer).collect()
+        }
+        Fact::Rule(rule) => vec![("rule", rule::sentence(rule.as_ref()))],
+        Fact::Host(change) => vec![("host", change.0)],
+        Fact::Trust(change) => {
+            vec![(if change.trusted { "added" } else { "removed" }, format!("{} ({})", change.name, change.key))]
+        }
+        Fact::Retraction(retraction) => vec![("retracts", count(retraction.verdicts.len(), "verdict"))],
+        Fact::Citation(_) => return None,
+    })
+}
+
+fn verdict_fields(verdict: &OpenedVerdict) -> [(&'static str, String); 3] {
+    let counted = match verdict.not_counted {
+        Some(reason) => format!("no: {}", reason.explanation()),
+        None if verdict.source == Source::IssuedForOthers => "apart, as it was issued for someone else".into(),
+        None => format!("yes, as {}", verdict.source),
+    };
+    let referee = format!("{} ({})", verdict.referee, verdict.referee_key_id);
+    [("ruling", verdict.ruling.to_string()), ("referee", referee), ("counted", counted)]
+}
+
+/// Prints the record's place in the log, and the whole ids of the records that it names.
+fn describe_place(out: &mut Output, shown: &Shown) {
+    let mut fields = vec![
+        ("id", shown.summary.id.to_string()),
+        ("position", shown.summary.seq.to_string()),
+        ("checkpoint", shown.covered_by.map_or("none covers it yet".into(), |anchor| anchor.to_string())),
+    ];
+    if let Some(verdict) = &shown.verdict {
+        fields.push(("verdict", verdict.verdict_capsule_id.to_string()));
+        fields.push(("ask", verdict.ask.map_or("none".into(), |ask| ask.to_string())));
+        fields.extend(verdict.judged.iter().map(|judged| ("judged", format!("{} of {}", judged.record, judged.peer))));
+    }
+    if let Some(opening) = &shown.opening {
+        fields.push(("salt", opening.salt.to_string()));
+        fields.extend(opening.verdicts.iter().map(|id| ("verdict", id.to_string())));
+    }
+    out.fields(fields);
+}
+
+/// Returns a string's own text, and any other value as JSON on one line.
+pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }

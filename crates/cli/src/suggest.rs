@@ -53,4 +53,8 @@ fn describe(out: &mut Output, suggestion: &Suggestion) {
     let caveat = "This assumes that errors come independently, and real ones often come in bursts. `hindlog rule try` \
                   replays a rule over your own log.";
     out.labelled(Tone::Quiet, caveat, "");
+    if after.get() > 1 {
+        let advice = format!("If one outside referee gives all of your verdicts, add --per-referee {after}.");
+        out.labelled(Tone::Quiet, &advice, "");
+    }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use hindlog_history::{AskDocument, AskError, Exclusion, Ruling, Source as Came};
+use hindlog_history::{AskDocument, AskError, Exclusion, Ruling};
 
 use crate::failure::usage;
 use crate::flags::{OrBlank, or_blank};
@@ -12,7 +12,7 @@ use crate::output::{Output, message};
 use crate::{Context, Exit, Outcome, routing};
 use hindlog::input::{self, Documents, Source};
 use hindlog::intake::{Deliveries, Judgments};
-use hindlog::{About, Error, Judgment, Name, Shown, TakenVerdict};
+use hindlog::{About, Error, Judgment, Name, TakenVerdict};
 
 /// Ask for, issue, receive, record and retract verdicts on peers' work
 #[derive(Subcommand)]
@@ -159,35 +159,5 @@ fn print(out: &mut Output, taken: &TakenVerdict) {
     });
     if out.json {
         routing::warn_of_trouble(&taken.outcomes);
-    }
-}
-
-/// The part of `show` that opens a verdict or a routing choice.
-pub fn describe_opened(out: &mut Output, shown: &Shown) {
-    let mut fields = Vec::new();
-    if let Some(verdict) = &shown.verdict {
-        let counted = match verdict.not_counted {
-            Some(reason) => format!("no: {}", reason.explanation()),
-            None if verdict.source == Came::IssuedForOthers => "apart, as it was issued for someone else".into(),
-            None => format!("yes, as {}", verdict.source),
-        };
-        fields.extend([
-            ("verdict", verdict.verdict_capsule_id.to_string()),
-            ("ruling", verdict.ruling.to_string()),
-            ("referee", format!("{} ({})", verdict.referee, verdict.referee_key_id)),
-            ("counted", counted),
-            ("ask", verdict.ask.map_or("none".into(), |ask| ask.to_string())),
-        ]);
-        fields.extend(verdict.grader.clone().map(|grader| ("grader", grader)));
-        fields.extend(verdict.note.clone().map(|note| ("note", note)));
-        fields.extend(verdict.judged.iter().map(|judged| ("judged", format!("{} of {}", judged.record, judged.peer))));
-    }
-    if let Some(opening) = &shown.opening {
-        fields.extend([("peer", opening.peer.clone()), ("salt", opening.salt.to_string())]);
-        fields.extend(opening.verdicts.iter().map(|id| ("verdict", id.to_string())));
-    }
-    if !fields.is_empty() {
-        out.line("");
-        out.fields(fields);
     }
 }

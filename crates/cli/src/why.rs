@@ -10,7 +10,7 @@ use hindlog_wire::json::Value;
 use crate::output::{Output, Tone};
 use crate::{Context, Exit, Outcome, routing, rule, show};
 
-/// The most characters of a payload that are printed.
+/// The most characters of a payload or a note that are printed.
 const EXCERPT_CHARS: usize = 300;
 
 /// Say why a peer was blocked, down to each verdict and the work that it judged; or say why it was not
@@ -78,7 +78,8 @@ fn describe_open(out: &mut Output, why_not: &WhyNot) {
     why_not.verdicts.iter().for_each(|verdict| describe_verdict(out, verdict));
 }
 
-fn describe_block(out: &mut Output, block: &ExplainedBlock) {
+/// Prints a block with its rule or reason, its end and its verdicts.
+pub fn describe_block(out: &mut Output, block: &ExplainedBlock) {
     let until = block.until.map_or("until undone".into(), |until| format!("until {until}"));
     let text = format_args!(" at {} {}, {until} (record {:.12})", block.since, author(block.by), block.record);
     out.labelled(Tone::Caution, "Blocked", text);
@@ -92,7 +93,7 @@ fn describe_block(out: &mut Output, block: &ExplainedBlock) {
     block.verdicts.iter().for_each(|verdict| describe_verdict(out, verdict));
     if block.more_verdicts > 0 {
         let more = count(block.more_verdicts, "more verdict");
-        out.line(format_args!("  It cites {more}; `hindlog show {:.12}` lists them.", block.record));
+        out.line(format_args!("  It cites {more}; `hindlog show {:.12} --opening` lists them.", block.record));
     }
 }
 
@@ -115,22 +116,31 @@ fn author(by: Author) -> &'static str {
     }
 }
 
-fn describe_verdict(out: &mut Output, explained: &ExplainedVerdict) {
-    let verdict = &explained.verdict;
+/// Prints a verdict with its note, its retraction and the start of the judged payloads.
+pub fn describe_verdict(out: &mut Output, ExplainedVerdict { verdict, work, retraction, .. }: &ExplainedVerdict) {
     let time = verdict.time.map(|time| format!(" at {time}")).unwrap_or_default();
-    let record = explained.record.map(|record| format!(", on record {record:.12}")).unwrap_or_default();
-    out.line(format_args!("  Verdict {:.12} by {}{time}{record}", verdict.verdict_capsule_id, verdict.referee));
+    let id = verdict.verdict_capsule_id;
+    out.line(format_args!("  Verdict {id:.12} by {}{time}, on record {:.12}", verdict.referee, work.record));
+    let retracted = retraction.as_ref().map(|retraction| {
+        let reason = retraction.reason.as_ref().map(|reason| format!(": {}", excerpt(reason))).unwrap_or_default();
+        format!("at {}{reason}", retraction.time)
+    });
+    let not_counted = verdict.not_counted.filter(|_| retracted.is_none()).map(|why| why.explanation().into());
+    let payload = |payload: &Option<Value>| payload.as_ref().map(|payload| excerpt(&show::plain(payload)));
     let fields = [
-        ("    not counted", verdict.not_counted.map(|reason| reason.explanation().into())),
-        ("    input", explained.input.as_ref().map(excerpt)),
-        ("    output", explained.output.as_ref().map(excerpt)),
+        ("    retracted", retracted),
+        ("    not counted", not_counted),
+        ("    grader", verdict.grader.clone()),
+        ("    note", verdict.note.as_deref().map(excerpt)),
+        ("    input", payload(&work.input)),
+        ("    output", payload(&work.output)),
     ];
     out.fields(fields.into_iter().filter_map(|(name, text)| Some((name, text?))));
 }
 
-/// Returns the start of a payload, on one line.
-fn excerpt(payload: &Value) -> String {
-    let text = Vec::from_iter(show::plain(payload).split_whitespace()).join(" ");
+/// Returns the start of a text, on one line.
+pub fn excerpt(text: &str) -> String {
+    let text = Vec::from_iter(text.split_whitespace()).join(" ");
     match text.char_indices().nth(EXCERPT_CHARS) {
         Some((end, _)) => format!("{}… (`hindlog show` has the rest)", &text[..end]),
         None => text,

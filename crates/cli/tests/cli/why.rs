@@ -85,6 +85,59 @@ fn a_reason_is_private_and_can_be_erased_without_ending_the_block() {
     assert!(!node.store_holds("Dana"));
     let why = node.json_at("12:10:00", "why a", 0);
     assert_eq!((&why["blocked"], &why["blocks"][0]["reason"]), (&json!(true), &Value::Null));
-    assert!(node.run(&["block", "b", "--reason", &"x".repeat(5000)]).error_line(2).contains("4096 bytes"));
+    assert!(node.run(&["block", "b", "--reason", &"x".repeat(70_000)]).error_line(2).contains("a reason has at most"));
     node.says("verify", 0);
+}
+
+/// Returns a node on which a grader's verdict, since retracted, blocked `a`, and the ids of the action, the verdict
+/// and the block.
+fn blocked_by_a_broken_grader() -> (Sandbox, [String; 3]) {
+    let node = Sandbox::with_store("gateway");
+    run_at(&node, "09:00:00", &["rule", "set", "--after", "1", "--of-last", "3"]);
+    let record = ["record", "--action", "chat", "--peer", "a", "--model", "small", "--keep"];
+    let payloads = ["--input", r#"{"question": "6 x 7"}"#, "--output-text", "Let me see.\n42"];
+    let action = run_at(&node, "10:00:00", &[&record[..], &payloads].concat()).trim().to_owned();
+    let grading = ["--ruling", "fail", "--grader", "regex", "--note", "expected only digits"];
+    let taken =
+        run_at(&node, "10:01:00", &[&["--json", "verdict", "record", "--about", &action][..], &grading].concat());
+    let taken: Value = serde_json::from_str(&taken).unwrap();
+    let [verdict, block] = [&taken["id"], &taken["outcomes"][0]["record"]].map(|id| id.as_str().unwrap().to_owned());
+    (node, [action, verdict, block])
+}
+
+#[test]
+fn why_shows_notes_graders_and_retractions() {
+    let (node, [_, verdict, _]) = blocked_by_a_broken_grader();
+    run_at(&node, "11:00:00", &["verdict", "retract", &verdict, "--reason", "the pattern was too strict"]);
+    insta::assert_snapshot!(steady(&run_at(&node, "12:00:00", &["why", "a"])));
+    let cited = &node.json_at("12:00:00", "why a", 0)["blocks"][0]["verdicts"][0];
+    assert_eq!([&cited["grader"], &cited["retraction"]["reason"]], ["regex", "the pattern was too strict"]);
+    assert_eq!(node.json_at("12:00:00", "rule try --after 1", 0)["blocks"], json!([]));
+    node.says("verify", 0);
+}
+
+#[test]
+fn a_retracted_pass_gives_up_its_place_in_the_window() {
+    let node = Sandbox::with_store("gateway");
+    node.says("rule set --after 2 --of-last 2", 0);
+    node.judge("a", "fail", &[]);
+    node.judge("a", "pass", &["--grader", "lenient"]);
+    node.judge("a", "fail", &[]);
+    node.says("verdict retract --grader lenient --reason broken", 0);
+    assert_eq!(node.outcomes("rule run", 0), ["blocked"]);
+    node.says("verify", 0);
+}
+
+#[test]
+fn show_leads_with_what_happened_and_ends_with_the_sealed_record() {
+    let (node, ids) = blocked_by_a_broken_grader();
+    let rule = node.json(&["list", "--type", "stop_routing_rule"], 0)["records"][0]["id"].clone();
+    let pool = node.json_at("11:00:00", "pool set chat a b", 0)["id"].clone();
+    let leads = ids.into_iter().chain([rule, pool].map(|id| id.as_str().unwrap().into())).map(|id| {
+        let shown = run_at(&node, "12:00:00", &["show", &id]);
+        let (lead, sealed) = shown.split_once("\n{\n").unwrap();
+        assert!(sealed.contains(&format!("\"capsule_id\": \"{id}\"")) && sealed.contains("\"signature\""), "{sealed}");
+        lead.to_owned()
+    });
+    insta::assert_snapshot!(steady(&Vec::from_iter(leads).join("\n----\n")));
 }

@@ -10,12 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::TakenVerdict;
 use super::journal::{Leased, OwnLog};
+use super::reasons::checked_reason;
 use super::rows::warn_of_lost_opening;
 use crate::private::Private;
 use crate::spellings::Namespace;
-use crate::{HostSetting, Invalid, Name, Node, Refused, Result, TimeSpan, browse};
-
-const MAX_REASON_BYTES: usize = 4096;
+use crate::{HostSetting, Name, Node, Refused, Result, TimeSpan, browse};
 
 /// A block by hand.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -262,13 +261,4 @@ fn triggers(taken: &[TakenVerdict]) -> Triggers {
         }
     }
     triggers
-}
-
-/// Returns the reason to seal. A blank one is none, as a script may fill the reason from an empty variable.
-fn checked_reason(reason: Option<&str>) -> Result<Option<&str>> {
-    let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
-    if reason.is_some_and(|reason| reason.len() > MAX_REASON_BYTES) {
-        return Err(Invalid::OverLimit { what: "a reason", most: MAX_REASON_BYTES, unit: "bytes" }.into());
-    }
-    Ok(reason)
 }

@@ -3,6 +3,7 @@
 use hindlog_history::{Citation, Entry, Exclusion, Fact, Index, SealedChoice, Verdict, admit};
 use hindlog_store::{Record, Writer};
 
+use super::explained::index_withdrawals;
 use super::facts::own_fact;
 use super::retracting::{index_grader, index_retraction};
 use super::rows::{
@@ -33,7 +34,10 @@ fn index_fact(log: &Writer<'_>, record: &Record, fact: &Fact, private: &Private)
     match fact {
         Fact::Ask(sealed) => Ok(log.put_json(&ASKS.key().digest(sealed.ask.once_key()), &record.seq)?),
         Fact::Citation(citation) => index_verdict(log, record.seq, citation, private),
-        Fact::Retraction(retraction) => index_retraction(log, retraction),
+        Fact::Retraction(retraction) => {
+            index_retraction(log, retraction)?;
+            index_withdrawals(log, record.seq, retraction)
+        }
         Fact::Choice(choice) => index_choice(log, record, choice, private),
         Fact::Rule(_) => Ok(log.put_json(&RULE.key(), &record.seq)?),
         Fact::Host(_) => Ok(log.put_json(&HOST.key(), &record.seq)?),
@@ -84,10 +88,16 @@ fn index_choice(log: &Writer<'_>, record: &Record, choice: &SealedChoice, privat
     }
     if choice.firing.is_some() {
         log.put_json(&SPENT.key().text(&peer), &standing.spent_through)?;
-        let unspent: Vec<Entry> = rows.all(&UNSPENT.key().text(&peer)).collect::<Result<_>>()?;
-        for entry in unspent.iter().filter(|entry| entry.position <= standing.spent_through) {
-            log.delete(&unspent_key(&peer, entry))?;
-        }
+        drop_unspent(log, &peer, standing.spent_through)?;
+    }
+    Ok(())
+}
+
+/// Removes the peer's contradictions up to the position `through` from those that the rule reads.
+pub(super) fn drop_unspent(log: &Writer<'_>, peer: &str, through: u64) -> Result<()> {
+    let unspent: Vec<Entry> = Rows::for_indexing(log).all(&UNSPENT.key().text(peer)).collect::<Result<_>>()?;
+    for entry in unspent.iter().filter(|entry| entry.position <= through) {
+        log.delete(&unspent_key(peer, entry))?;
     }
     Ok(())
 }

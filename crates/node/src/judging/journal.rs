@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use hindlog_history::{
-    Applied, Block, Bucket, Choice, ChoiceKind, Draft, Due, Fact, Host, HostError, Index, Journal, JournalWrite,
-    Placement, Rule, Salt, Standing, Triggers,
+    Applied, Block, Bucket, Choice, ChoiceKind, Due, Fact, Host, HostError, Index, Journal, JournalWrite, Placement,
+    Rule, Salt, Standing, Triggers,
 };
 use hindlog_store::{Key, Lease, Reader, Space, random};
 use hindlog_wire::json::Value;
@@ -12,7 +12,6 @@ use hindlog_wire::{Digest, Timestamp, object};
 
 use super::opened::bears_out;
 use super::rows::{OPENING, Rows, damaged};
-use super::timeline::REASON;
 use crate::hosts::{TURN_WAIT, wait_for_turn};
 use crate::private::Private;
 use crate::sealing::Sealer;
@@ -154,14 +153,8 @@ impl Sealer<'_, '_> {
     /// Seals `choice`, keeps its opening, and returns its position.
     pub(super) fn seal_choice(&mut self, choice: &Choice) -> Result<u64> {
         Namespace::Peer.note(self, &choice.peer)?;
-        let mut private = Private(object! { OPENING => choice.opening().members() });
-        let reason = choice.reason.as_ref().map(|reason| private.commit(REASON, reason.into(), true)).transpose()?;
-        // The commitment stands beside the choice's section, whose members are Mesh-LLM's.
-        let with_reason = |draft: Draft| match reason {
-            Some(digest) => Draft { capsule: draft.capsule.attest("reason_digest", digest), ..draft },
-            None => draft,
-        };
-        Ok(self.seal_draft(|occasion| with_reason(choice.draft(occasion)), &private)?.seq)
+        let private = Private(object! { OPENING => choice.opening().members() });
+        Ok(self.seal_with_reason(|occasion| choice.draft(occasion), private, choice.reason.as_deref())?.seq)
     }
 }
 

@@ -2,17 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use hindlog_history::{
-    Change, Citation, Draft, Exclusion, Fact, Index, Period, Retraction, Source, Subjects, fold_name,
-};
+use hindlog_history::{Change, Citation, Exclusion, Fact, Index, Period, Retraction, Source, Subjects, fold_name};
 use hindlog_store::{Key, Order, Reader, Space, Writer};
 use hindlog_wire::Digest;
 use serde::Serialize;
 
 use super::facts::{fact_at, own_choice};
 use super::indexing::withdraw_entry;
-use super::notes::check_length;
 use super::opened::citing;
+use super::reasons::checked_reason;
 use super::rows::{CHOICES, Rows, TAKEN, damaged, entry_at, opening};
 use crate::private::Private;
 use crate::sealing::Sealer;
@@ -22,8 +20,6 @@ use crate::{IdPrefix, Invalid, Name, Node, Recorded, Refused, Result, lookup};
 const GRADED: Space = Space::index("graded");
 /// Has a row for each retracted verdict, keyed by the key of its referee and subjects, and its position.
 const RETRACTED: Space = Space::index("retracted");
-/// The private value that holds the operator's reason. It can be erased.
-const REASON: &str = "reason";
 /// Other writers wait for a whole commit, so a long retraction is sealed as several records.
 const VERDICTS_PER_RECORD: usize = 1000;
 
@@ -74,11 +70,7 @@ impl Node {
     /// Withdraws verdicts that this node issued on its own asks. They stay in the log, but are no longer counted and no
     /// longer feed the rule, and their records can be judged again. It is safe to repeat.
     pub fn retract_verdicts(&self, request: &Retract) -> Result<Retracted> {
-        let reason = request.reason.trim();
-        if reason.is_empty() {
-            return Err(Invalid::BlankReason.into());
-        }
-        check_length("a reason", reason)?;
+        let reason = checked_reason(Some(&request.reason))?.ok_or(Invalid::BlankReason)?;
         let mut done = Retracted::default();
         let mut standing = Vec::new();
         self.read(|log| {
@@ -140,10 +132,8 @@ impl Sealer<'_, '_> {
         let these: HashSet<_> = verdicts.iter().collect();
         let resting = blocks.iter().filter(|block| block.retracted.iter().any(|id| these.contains(id)));
         let retraction = Retraction { verdicts: verdicts.into(), blocks: resting.map(|block| block.record).collect() };
-        let mut private = Private::default();
-        let reason = private.commit(REASON, reason.into(), true)?;
-        let with_reason = |Draft { capsule, about }| Draft { capsule: capsule.attest("reason_digest", reason), about };
-        Ok(Recorded::from(&self.seal_draft(|occasion| with_reason(retraction.draft(occasion)), &private)?))
+        let record = self.seal_with_reason(|occasion| retraction.draft(occasion), Private::default(), Some(reason))?;
+        Ok(Recorded::from(&record))
     }
 }
 

@@ -1,10 +1,12 @@
 //! Blocks and undos in the order they were sealed.
 
-use hindlog_history::{ChoiceKind, Opening, SealedChoice, Standing};
+use hindlog_history::{Change, ChoiceKind, Opening, SealedChoice, Standing};
 use hindlog_store::{Order, Reader, Record, Space, Writer};
 use hindlog_wire::{Digest, Timestamp, tokens};
 
 use super::facts::own_choice;
+use super::indexing::drop_unspent;
+use super::reasons::kept_reason;
 use super::rows::{CHOICES, damaged, opening};
 use crate::Node;
 use crate::Result;
@@ -13,8 +15,6 @@ use crate::private::Private;
 /// Maps a peer and the position of one of its routing choices to the choice's time, whether the choice changed
 /// routing, and the peer's [`Standing`] after it.
 const BY_PEER: Space = Space::index("standing");
-/// The private value that holds the operator's reason for a block or an undo.
-pub(super) const REASON: &str = "reason";
 
 type StandingRow = (Timestamp, bool, Standing);
 
@@ -58,6 +58,10 @@ impl Node {
 
 pub(super) fn index(log: &Writer<'_>, record: &Record, choice: &SealedChoice, private: &Private) -> Result<()> {
     let Some(Opening { peer, .. }) = opening(record, private) else { return Ok(()) };
+    if choice.change == Some(Change::Unblock) {
+        // The rule never uses these contradictions again, and must not have to read past them at every verdict.
+        drop_unspent(log, &peer, record.seq)?;
+    }
     let mut standing = last_standing(log, &peer)?;
     standing.apply(record.seq, record.time, choice);
     let row: StandingRow = (record.time, choice.change.is_some(), standing);
@@ -76,7 +80,7 @@ pub(super) fn load(log: &Reader<'_>, seq: u64) -> Result<PastChoice> {
         by: Author::of(&choice),
         choice,
         opening: opening(&record, &private),
-        reason: private.kept(REASON).parsed(),
+        reason: kept_reason(&private),
     })
 }
 

@@ -1,17 +1,14 @@
 //! Why a peer was blocked, or why it was not.
 
-use hindlog_capsule::disclosure::Field;
 use hindlog_history::{Assessment, Change, Index, Rule, last_open_in};
 use hindlog_store::Reader;
-use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, Timestamp, tokens};
 use serde::{Deserialize, Serialize};
 
-use super::opened::{OpenedVerdict, citing};
+use super::explained::ExplainedVerdict;
 use super::rows::{Rows, damaged};
 use super::timeline::{self, Author};
 use super::{PastChoice, pools};
-use crate::private::Private;
 use crate::spellings::Namespace;
 use crate::{Moment, Name, Node, Result};
 
@@ -105,23 +102,6 @@ tokens! {
     }
 }
 
-/// A verdict, with the work that it judged.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ExplainedVerdict {
-    /// The verdict, checked again under today's keys.
-    #[serde(flatten)]
-    pub verdict: OpenedVerdict,
-    /// The id of the peer's record that the verdict judged.
-    pub record: Option<Digest>,
-    /// That record's input, if it was kept and is not erased.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub input: Option<Value>,
-    /// That record's output, if it was kept and is not erased.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub output: Option<Value>,
-}
-
 /// Why a peer was not blocked.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -179,7 +159,7 @@ impl Node {
                 None => self.rows(log).is_blocked(&peer, now)?,
             };
             let more_blocks = chosen.len().saturating_sub(MAX_BLOCKS);
-            let blocks = chosen.into_iter().take(MAX_BLOCKS).map(|span| self.explain_block(log, span));
+            let blocks = chosen.into_iter().take(MAX_BLOCKS).map(|span| self.explain_span(log, span));
             Ok(Why {
                 at,
                 blocked,
@@ -193,13 +173,22 @@ impl Node {
         })
     }
 
-    fn explain_block(&self, log: &Reader<'_>, BlockSpan { block, ended }: BlockSpan) -> Result<ExplainedBlock> {
+    /// Explains the block that the record at `seq` made. Returns `None` if that is no block of `peer`.
+    pub fn explain_block(&self, peer: &str, seq: u64) -> Result<Option<ExplainedBlock>> {
+        self.read(|log| {
+            let span = block_spans(log, peer, self.now())?.into_iter().find(|span| span.block.seq == seq);
+            span.map(|span| self.explain_span(log, span)).transpose()
+        })
+    }
+
+    fn explain_span(&self, log: &Reader<'_>, BlockSpan { block, ended }: BlockSpan) -> Result<ExplainedBlock> {
         let opening = block.opening.ok_or_else(|| damaged("a block"))?;
         let opened = &opening.verdicts[..opening.verdicts.len().min(MAX_VERDICTS)];
         let rule = match block.by {
             Author::Rule => self.rows(log).last_rule(|seq| Ok(seq < block.seq))?,
             Author::Operator | Author::Host => None,
         };
+        let verdicts = self.explain_verdicts(log, &opening.peer, opened)?;
         Ok(ExplainedBlock {
             record: block.record,
             seq: block.seq,
@@ -209,8 +198,8 @@ impl Node {
             reason: block.reason,
             ended,
             rule,
-            verdicts: self.explain_verdicts(log, &opening.peer, opened)?,
-            more_verdicts: opening.verdicts.len() - opened.len(),
+            more_verdicts: opening.verdicts.len() - verdicts.len(),
+            verdicts,
         })
     }
 
@@ -256,24 +245,6 @@ impl Node {
             None => rows.is_blocked(other, self.now()),
         };
         Ok(last_open_in(&pools, peer, is_blocked)?.map(|pool| pool.name.clone()))
-    }
-
-    fn explain_verdicts(&self, log: &Reader<'_>, peer: &str, ids: &[Digest]) -> Result<Vec<ExplainedVerdict>> {
-        let explain = |id: &Digest| {
-            let record = citing(log, &(*id).into())?.ok_or_else(|| damaged("a verdict"))?;
-            let verdict = self.open_verdict(log, &record, &Private::load(log, record.seq)?)?;
-            let verdict = verdict.ok_or_else(|| damaged("a verdict"))?;
-            let judged = verdict.judged.iter().find(|judged| judged.peer == peer);
-            let private = judged.and_then(|judged| judged.seq).map(|seq| Private::load(log, seq)).transpose()?;
-            let kept = |field: Field| private.as_ref()?.0[field.as_str()].get("value").cloned();
-            Ok(ExplainedVerdict {
-                record: judged.map(|judged| judged.record),
-                input: kept(Field::AgentInput),
-                output: kept(Field::AgentOutput),
-                verdict,
-            })
-        };
-        ids.iter().map(explain).collect()
     }
 }
 
