@@ -39,6 +39,13 @@ enum Tie {
     Other,
 }
 
+impl Summary {
+    /// The summary of a record of which only the id is left. It can still be another record's parent.
+    pub fn of_id(id: Digest) -> Self {
+        Self { carried: Some(Carried { id: Id::WellFormed(id), backfilled: false }), parent: None }
+    }
+}
+
 impl Id {
     fn of(value: &Value) -> Option<Self> {
         let text = value.as_str()?;

@@ -7,7 +7,7 @@ use hindlog_wire::Timestamp;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::output::Output;
-use hindlog::{Clock, Location, Node, Progress, Result};
+use hindlog::{Clock, InPlace, Location, Node, Open, Progress, Result};
 
 pub struct Context {
     store: Option<PathBuf>,
@@ -33,7 +33,12 @@ impl Context {
 
     /// Opens the store that the options name.
     pub fn node(&self) -> Result<Node> {
-        self.open(&self.location()?)
+        self.open(&self.location()?, InPlace::default())
+    }
+
+    /// Like [`Context::node`], for a command that is meant to change a backup.
+    pub fn node_even_if_backup(&self) -> Result<Node> {
+        self.open(&self.location()?, InPlace::Always)
     }
 
     /// Opens the store if there is one, for a command that also works without. A store that
@@ -41,11 +46,16 @@ impl Context {
     pub fn node_if_any(&self) -> Result<Option<Node>> {
         let is_named = self.store.is_some() || std::env::var_os("HINDLOG_STORE").is_some_and(|path| !path.is_empty());
         let location = self.location().ok().filter(|location| is_named || Location::is_store(&location.store));
-        location.map(|location| self.open(&location)).transpose()
+        location.map(|location| self.open(&location, InPlace::default())).transpose()
     }
 
-    fn open(&self, location: &Location) -> Result<Node> {
-        Ok(Node::open(location)?.with_progress(self.progress()).with_clock(self.clock()))
+    fn open(&self, location: &Location, upgrade: InPlace) -> Result<Node> {
+        let node = Node::open_with(location, Open { upgrade, progress: self.progress() })?;
+        if !self.bar.message().is_empty() {
+            self.bar.finish_and_clear();
+            self.bar.reset();
+        }
+        Ok(node.with_clock(self.clock()))
     }
 
     /// The machine's clock, or a clock that has stopped at the time that `--now` gave.

@@ -18,7 +18,7 @@ const TASKS: [(&str, &[&str]); 9] = [
     ("Stop routing", &["rule", "pool", "block", "unblock", "blocks", "why", "route", "host"]),
     ("Exchange evidence", &["serve", "answer", "ask", "promise", "witness", "deal"]),
     ("Follow an agent's loop", &["halo", "mcp", "hook"]),
-    ("Look after a store", &["backup", "resume", "reindex", "migrate"]),
+    ("Look after a store", &["prune", "backup", "resume", "reindex", "migrate"]),
     ("Other", &["conformance", "completions", "man"]),
 ];
 

@@ -22,10 +22,12 @@ mod page;
 mod payloads;
 mod peer;
 mod pool;
+mod prune;
 mod record;
 mod retract;
 mod routing;
 mod rule;
+mod selection;
 mod serve;
 mod setup;
 mod show;
@@ -73,7 +75,7 @@ enum Command {
     #[command(subcommand)]
     Config(setup::Config),
 
-    Record(record::Record),
+    Record(Box<record::Record>),
     Import(transfer::Import),
     Export(transfer::Export),
     List(browse::List),
@@ -89,6 +91,7 @@ enum Command {
     Backup(upkeep::Backup),
     Resume(upkeep::Resume),
     Migrate(upkeep::Migrate),
+    Prune(prune::Prune),
 
     #[command(subcommand)]
     Peer(peer::Peer),
@@ -151,6 +154,7 @@ impl Command {
             Self::Backup(command) => command.run(context),
             Self::Resume(command) => command.run(context),
             Self::Migrate(command) => command.run(context),
+            Self::Prune(command) => command.run(context),
 
             Self::Peer(command) => command.run(context),
             Self::Verdict(command) => command.run(context),

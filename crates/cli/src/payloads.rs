@@ -1,12 +1,15 @@
 //! `disclose` and `erase`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use hindlog_capsule::disclosure::Field;
+use hindlog_verify::text::count;
 use serde_json::json;
 
 use crate::destination::Destination;
+use crate::selection::SelectionFlags;
 use crate::{Context, Exit, Outcome};
 
 /// Reveal a record's kept payloads, in an envelope that anyone can verify; this is sealed
@@ -48,22 +51,36 @@ impl Disclose {
     }
 }
 
-/// Erase the kept payloads, notes and summaries of records for good; this is sealed
+/// Erase the kept payloads, notes, summaries and labels of records for good; this is sealed
 ///
-/// The records stay, and every proof keeps working. Backups and earlier disclosures keep what they hold.
+/// Give ids, or a selection; `hindlog list --all` shows what a selection meets. The records stay, and every proof keeps
+/// working. Backups and earlier disclosures keep what they hold.
 #[derive(Args)]
-#[command(after_help = "Example:\n  hindlog erase 5f55c2aa 91d0e7b3")]
+#[command(override_usage = "hindlog erase <ID>...\n       hindlog erase <SELECTION>")]
+#[command(after_help = "Examples:\n  hindlog erase 5f55c2aa 91d0e7b3\n  hindlog erase --label customer=acme")]
 pub struct Erase {
     /// The records' ids, or their first eight digits or more. A deal's reference names all of its records
-    #[arg(required = true, value_name = "ID")]
+    #[arg(value_name = "ID", conflicts_with = "selection")]
     ids: Vec<String>,
+    #[command(flatten)]
+    selection: SelectionFlags,
 }
 
 impl Erase {
     pub fn run(self, context: &mut Context) -> Outcome {
         let ids: Vec<_> = self.ids.iter().map(|id| id.parse()).collect::<Result<_, _>>()?;
-        let records = context.node()?.erase(&ids)?;
-        context.out.result(&json!({ "records": records }), |out, _| {
+        let selection = self.selection.selection()?;
+        let node = context.node()?;
+        let records = if ids.is_empty() { node.erase_selected(&selection)? } else { node.erase(&ids)? };
+        context.results().result(&json!({ "records": records }), |out, _| {
+            if records.is_empty() {
+                return out.line("No record that meets the selection has anything left to erase");
+            }
+            if ids.is_empty() {
+                let names: BTreeSet<_> = records.iter().flat_map(|record| record.erased.iter().copied()).collect();
+                let names = Vec::from_iter(names).join(", ");
+                return out.line(format_args!("Erased {names} of {}", count(records.len(), "record")));
+            }
             for record in &records {
                 let names = if record.erased.is_empty() { "nothing more".into() } else { record.erased.join(", ") };
                 out.line(format_args!("Erased {names} of {:.12}", record.id));

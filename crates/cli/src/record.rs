@@ -12,12 +12,12 @@ use crate::lines::{self, Refusals};
 use crate::output::{Output, message};
 use crate::{Context, Exit, Outcome};
 use hindlog::intake::Actions;
-use hindlog::{Action, Name, OpaqueKey, Recorded};
+use hindlog::{Action, ActionStatus, Invalid, Label, Labels, Name, OpaqueKey, Recorded};
 
 /// Seal an action, or a file of them, and print each record's id once it is durable
 ///
-/// The action's name and model stand in the record in clear. Its payloads and its peer enter only as salted
-/// commitments. A file is checked whole first. A stream gets an id or an error for each line, and exits 2 at its end
+/// The action's name, model and status stand in the record in clear. Its payloads, peer, agent and session enter only as
+/// commitments, and its labels stay private. A file is checked whole first. A stream gets an id or an error for each line, and exits 2 at its end
 /// if any line failed.
 #[derive(Args)]
 #[command(override_usage = "hindlog record [OPTIONS] --action <NAME>\n       hindlog record [OPTIONS] <FILE>")]
@@ -26,11 +26,11 @@ use hindlog::{Action, Name, OpaqueKey, Recorded};
   hindlog record --action chat --input-text 'What is 6 x 7?' --output-text 42
   hindlog record actions.jsonl")]
 pub struct Record {
-    /// JSON Lines of {"action", "input", "output", "peer", "model", "keep", "once", "correlation", "cites"}; - is
-    /// standard input
+    /// JSON Lines of {"action", "input", "output", "peer", "model", "status", "agent", "session", "labels", "keep",
+    /// "once", "correlation", "cites"}; - is standard input
     #[arg(required_unless_present = "action")]
     #[arg(conflicts_with_all = ["action", "input", "output", "peer", "model", "once", "correlation", "cites"])]
-    #[arg(conflicts_with_all = ["input_text", "output_text"])]
+    #[arg(conflicts_with_all = ["input_text", "output_text", "status", "agent", "session", "labels"])]
     file: Option<PathBuf>,
     /// What was done
     #[arg(long, value_name = "NAME", value_parser = Name::captured)]
@@ -53,6 +53,18 @@ pub struct Record {
     /// Which model
     #[arg(long, value_parser = name_or_blank)]
     model: Option<OrBlank<Name>>,
+    /// How it ended: ok, failed or denied
+    #[arg(long, value_parser = or_blank::<ActionStatus>)]
+    status: Option<OrBlank<ActionStatus>>,
+    /// Which agent did it
+    #[arg(long, value_name = "NAME", value_parser = name_or_blank)]
+    agent: Option<OrBlank<Name>>,
+    /// The conversation or run that it belongs to
+    #[arg(long, value_name = "NAME", value_parser = name_or_blank)]
+    session: Option<OrBlank<Name>>,
+    /// A private label by which to find it, such as request=r-17 or customer=acme; repeat for several
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label_or_blank)]
+    labels: Vec<OrBlank<Label>>,
     /// Keep the payloads in the store, so that they can be shown and disclosed later
     #[arg(long)]
     keep: bool,
@@ -77,6 +89,10 @@ impl Record {
                 output: payload("--output", self.output, self.output_text)?,
                 peer: self.peer.flatten(),
                 model: self.model.flatten(),
+                status: self.status.flatten(),
+                agent: self.agent.flatten(),
+                session: self.session.flatten(),
+                labels: Labels::new(self.labels.into_iter().flatten())?,
                 keep: self.keep,
                 once: self.once.flatten(),
                 correlation: self.correlation.flatten(),
@@ -86,6 +102,13 @@ impl Record {
         }
         let Some(file) = self.file else { return Ok(Exit::Done) };
         lines::seal(Actions { node: &node, keep: self.keep }, &file, Refusals::Answered, &mut context.out, print)
+    }
+}
+
+fn label_or_blank(text: &str) -> hindlog::Result<OrBlank<Label>> {
+    match or_blank(text) {
+        Err(hindlog::Error::Invalid(Invalid::BlankLabel(_))) => Ok(None),
+        label => label,
     }
 }
 
@@ -103,6 +126,6 @@ fn print(out: &mut Output, record: &Recorded) {
         message(format_args!("{id:.12}: the retry key was reused with other content, so this is a new record"));
     }
     if record.payloads_erased {
-        message(format_args!("{id:.12}: taken for a repeat, though its payloads are erased and cannot be compared"));
+        message(format_args!("{id:.12}: taken for a repeat, though what was erased from it cannot be compared"));
     }
 }

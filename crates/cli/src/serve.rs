@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::output::Output;
 use crate::{Context, Exit, Outcome};
 
-/// Answer requests for evidence over HTTP, and keep checkpoints and witness delivery going
+/// Answer requests for evidence over HTTP, and keep checkpoints, witness delivery and retention going
 ///
 /// Anyone who can reach it gets checkpoints and history cards. It speaks plain HTTP: replies are signed, but for
 /// secrecy put a TLS proxy in front. It stops on SIGINT or SIGTERM.

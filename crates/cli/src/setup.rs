@@ -6,6 +6,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use crate::failure::usage;
+use crate::output::message;
 use crate::{Context, Exit, Outcome};
 use hindlog::{DatabaseUrl, Name, Node, Start, input};
 
@@ -111,7 +112,13 @@ impl Config {
     pub fn run(self, context: &mut Context) -> Outcome {
         let node = match self {
             Self::Show => context.node()?,
-            Self::Set { setting, value } => Node::configure(&context.location()?, &setting, &value)?,
+            Self::Set { setting, value } => {
+                let node = Node::configure(&context.location()?, &setting, &value)?;
+                if setting.starts_with("keep") {
+                    explain_retention(&node);
+                }
+                node
+            }
         };
         let settings = node.settings().members()?;
         let mut shown = settings.clone();
@@ -119,5 +126,15 @@ impl Config {
         let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
         context.out.result(&shown, |out, _| out.fields(settings.iter().map(|(name, value)| (&**name, plain(value)))));
         Ok(Exit::Done)
+    }
+}
+
+/// Spells out what a retention setting drops, since `6m` may have been meant as months.
+fn explain_retention(node: &Node) {
+    let settings = node.settings();
+    for (what, keep) in [("actions", &settings.keep_records), ("kept payloads", &settings.keep_payloads)] {
+        if let Some(cutoff) = keep.cutoff(node.now()) {
+            message(format_args!("`serve` and `prune` drop {what} for good after {keep}: now, those before {cutoff}"));
+        }
     }
 }

@@ -119,7 +119,7 @@ fn describe_content(out: &mut Output, shown: &Shown) {
         fields.extend(decision);
     } else {
         fields.push(("action", summary.action_id.clone()));
-        fields.extend(summary.peer.clone().map(|peer| ("peer", peer)));
+        fields.extend(summary.facets.peer.clone().map(|peer| ("peer", peer)));
     }
     out.fields(fields);
 

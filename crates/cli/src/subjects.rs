@@ -48,7 +48,7 @@ impl FromStr for Positions {
 impl Subjects {
     /// Returns the subjects that the flags name. A prefix of an id is enough only for a record that `holder` has.
     pub fn read(self, holder: Option<&Node>) -> Result<Vec<Subject>> {
-        let record = |id: &String| holder.map_or_else(|| whole_id(id), |node| Ok(node.show(&id.parse()?)?.summary.id));
+        let record = |id: &String| holder.map_or_else(|| whole_id(id), |node| Ok(node.whole_id(&id.parse()?)?));
         let records = self.record.iter().map(|id| record(id).map(Subject::Record));
         let exchanges = self.exchange.iter().map(|id| whole_id(id).map(Subject::Exchange));
         let ranges = self.range.iter().map(|Positions(first, last)| Subject::Range(first - 1, last - 1));

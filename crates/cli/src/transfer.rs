@@ -10,7 +10,7 @@ use crate::{Context, Exit, Outcome};
 use hindlog::ClearNames;
 use hindlog_verify::text::count;
 
-/// Append another writer's ledger, or a HALO ledger or trace: all of it or nothing, and safe to repeat
+/// Append another writer's ledger, or a HALO ledger or trace; it is checked whole first, and safe to repeat
 ///
 /// A ledger is checked first as `verify` checks it, and nothing in it is ever counted or acted on. HALO events keep
 /// their ids and are marked as imported.

@@ -10,14 +10,14 @@ use crate::{Context, Exit, Outcome};
 use hindlog::{Delivery, WitnessCheck};
 use hindlog_verify::text::count;
 
-/// Rebuild the tree and every index from the records
+/// Rebuild the tree and every index from the records, while others go on writing
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog reindex && hindlog verify")]
 pub struct Reindex {}
 
 impl Reindex {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let leaves = context.node()?.reindex()?;
+        let leaves = context.node_even_if_backup()?.reindex()?;
         context.results().result(&json!({ "leaves": leaves }), |out, _| {
             out.line(format_args!("Rebuilt the tree and the indexes from {}", count(leaves, "line")));
         });
@@ -62,7 +62,7 @@ pub struct Resume {
 
 impl Resume {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let node = context.node()?;
+        let node = context.node_even_if_backup()?;
         let resumed =
             node.resume(if self.skip_unreachable { WitnessCheck::IfReachable } else { WitnessCheck::Required })?;
         context.out.result(&resumed, |out, resumed| {

@@ -73,6 +73,11 @@ impl Padding {
         if matches { Ok(padding) } else { Err(PaddingError::IdMismatch) }
     }
 
+    /// Returns the nonce, from which the whole record follows.
+    pub fn nonce(&self) -> [u8; 32] {
+        self.nonce
+    }
+
     /// Returns the record's id, which is its entry in the log.
     pub fn id(&self) -> Digest {
         Digest::of(self.content().to_string())

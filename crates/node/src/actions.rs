@@ -8,21 +8,28 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::input::{self, Typed};
+use crate::labels::LABELS;
 use crate::payloads::PAYLOADS;
 use crate::private::Private;
 use crate::retries::{self, Attempt, Earlier};
 use crate::sealing::{Recorded, Sealer};
 use crate::spellings::Namespace;
-use crate::{Name, Node, OpaqueKey, Result, record_types};
+use crate::{ActionStatus, Labels, Name, Node, OpaqueKey, Result, record_types};
 
 /// The private value that holds the peer's name.
 pub(crate) const PEER: &str = "peer";
-/// The member that commits to the peer's name.
+/// The private values that name the agent and the session, of an action or of a HALO event.
+pub(crate) const AGENT: &str = "agent";
+pub(crate) const SESSION: &str = "session";
+/// The members that commit to those names.
 const PEER_DIGEST: &str = "peer_digest";
+const AGENT_DIGEST: &str = "agent_digest";
+const SESSION_DIGEST: &str = "session_digest";
 /// A capsule that names a model must name its provider. That would be the peer, whose name is private.
 const PROVIDER: &str = "undisclosed";
 
-/// Something that the node did. Its payloads and its peer enter the record only as salted commitments.
+/// Something that the node did. Its payloads, peer, agent and session enter the record only as commitments, and its
+/// labels not at all.
 ///
 /// ```
 /// use hindlog::Action;
@@ -50,6 +57,19 @@ pub struct Action {
     /// Which model served the action. The record shows this name in clear.
     #[schemars(with = "Option<String>")]
     pub model: Option<Name>,
+    /// How the action ended. The record shows this in clear.
+    #[schemars(with = "Option<String>", extend("enum" = ["ok", "failed", "denied"]))]
+    pub status: Option<ActionStatus>,
+    /// The agent that took the action.
+    #[schemars(with = "Option<String>")]
+    pub agent: Option<Name>,
+    /// The conversation or run that the action belongs to.
+    #[schemars(with = "Option<String>")]
+    pub session: Option<Name>,
+    /// Private names and values by which to find the record, such as `request` and `customer`.
+    #[serde(default)]
+    #[schemars(with = "Option<std::collections::BTreeMap<String, String>>")]
+    pub labels: Labels,
     /// Whether the store keeps the payloads in its private table. Otherwise it keeps only their nonces.
     #[serde(default)]
     pub keep: bool,
@@ -74,6 +94,10 @@ impl Action {
             output: None,
             peer: None,
             model: None,
+            status: None,
+            agent: None,
+            session: None,
+            labels: Labels::default(),
             keep: false,
             once: None,
             correlation: None,
@@ -84,33 +108,29 @@ impl Action {
     /// Reads a JSON object with this type's members, of which only `action` is required, and returns the names of any
     /// other members. A payload that is null or empty is a payload like any other.
     pub fn from_json(mut line: Value) -> Result<Typed<Self>> {
-        // The payloads bypass serde, which would lose the exact text of their numbers.
+        // The payloads and labels bypass serde, which would lose the exact text of their numbers.
         let mut take = |name| line.as_object_mut()?.remove(name);
         let input = take("input");
         let output = take("output");
+        let labels = Labels::from_json(&take(LABELS).unwrap_or_default())?;
         input.iter().chain(&output).try_for_each(Private::check_depth)?;
         // pandas gives NaN for an empty cell. As a retry key, it would make equal rows repeats of each other.
-        for name in ["peer", "model", "once", "correlation", "cites"] {
+        for name in ["peer", "model", "status", "agent", "session", "once", "correlation", "cites"] {
             if let Some(members) = line.as_object_mut().filter(|members| members[name] == "NaN") {
                 members.remove(name);
             }
         }
-        input::typed(&line)?.try_map(|action| Ok(Self { input, output, ..action }))
+        input::typed(&line)?.try_map(|action| Ok(Self { input, output, labels, ..action }))
     }
 }
 
-/// An action whose commitments are made. Making them needs no transaction, so other writers do not wait for it.
+/// An action whose payloads are committed to. That needs no transaction, so other writers do not wait for it.
 struct Committed {
-    name: Name,
-    /// The peer is committed to in the transaction, which knows its spelling.
-    peer: Option<Name>,
-    model: Option<Name>,
-    correlation: Option<OpaqueKey>,
-    cites: Option<Digest>,
+    /// The action without its payloads. Its names are committed to in the transaction, which knows their spellings.
+    action: Action,
     digests: Vec<(&'static str, Digest)>,
     /// Holds the payloads even if they are not to be kept, so that they can be compared with an earlier record's.
     private: Private,
-    keep: bool,
     /// The keyed hash of the retry key.
     once: Option<Digest>,
 }
@@ -128,35 +148,39 @@ impl Node {
         self.write(|log| actions.into_iter().map(|action| log.seal_action(self, action)).collect())
     }
 
-    fn commit_to(&self, action: Action) -> Result<Committed> {
-        let Action { name, input, output, peer, model, keep, once, correlation, cites } = action;
+    fn commit_to(&self, mut action: Action) -> Result<Committed> {
         let mut private = Private::default();
         let mut digests = Vec::new();
-        for (field, payload) in PAYLOADS.into_iter().zip([input, output]) {
+        for (field, payload) in PAYLOADS.into_iter().zip([action.input.take(), action.output.take()]) {
             let Some(payload) = payload else { continue };
             digests.push((field.digest_member(), private.commit(field.as_str(), payload, true)?));
         }
-        let once = once.map(|key| self.hash_retry_key(&key));
-        Ok(Committed { name, peer, model, correlation, cites, digests, private, keep, once })
+        action.labels.keep_in(&mut private);
+        let once = action.once.as_ref().map(|key| self.hash_retry_key(key));
+        Ok(Committed { action, digests, private, once })
     }
 }
 
 impl Sealer<'_, '_> {
-    fn seal_action(&mut self, node: &Node, action: Committed) -> Result<Recorded> {
-        let Committed { name, peer, model, correlation, cites, mut digests, mut private, keep, once } = action;
-        if let Some(peer) = peer {
-            let peer = Namespace::Peer.claim(self, &peer)?;
+    fn seal_action(&mut self, node: &Node, committed: Committed) -> Result<Recorded> {
+        let Committed { action, mut digests, mut private, once } = committed;
+        if let Some(peer) = &action.peer {
+            let peer = Namespace::Peer.claim(self, peer)?;
             digests.push((PEER_DIGEST, private.commit(PEER, peer.into(), true)?));
+        }
+        // These are the commitments that HALO events have, so an agent's actions and events can be shown to match.
+        let agent = action.agent.as_ref().map(|agent| Namespace::Agent.claim(self, agent)).transpose()?;
+        if agent.is_some() || action.session.is_some() {
+            let commitment = node.agent_commitment(agent.as_deref().unwrap_or_default());
+            digests.extend(agent.as_ref().map(|_| (AGENT_DIGEST, commitment)));
+            let session = node.session_commitment(commitment, action.session.as_deref().unwrap_or_default());
+            digests.extend(session.map(|session| (SESSION_DIGEST, session)));
+            private.0.insert_some(AGENT, agent);
+            private.0.insert_some(SESSION, action.session.as_deref());
         }
         let mut key_reused = false;
         if let Some(key) = once {
-            let attempt = Attempt {
-                name: &name,
-                model: model.as_ref(),
-                correlation: correlation.as_ref(),
-                cites,
-                private: &private,
-            };
+            let attempt = Attempt { action: &action, private: &private };
             match node.find_earlier(self, key, &attempt)? {
                 Earlier::Same(record) => return Ok(record),
                 Earlier::None => retries::mark_first(&mut private, key),
@@ -166,14 +190,18 @@ impl Sealer<'_, '_> {
                 }
             }
         }
-        if !keep {
+        if !action.keep {
             PAYLOADS.iter().for_each(|field| private.forget(field.as_str()));
         }
-        let mut capsule = self.capsule(&name, ActionType::Fyi)?;
-        if let Some(model) = model {
-            capsule = capsule.model(&model, PROVIDER);
+        let is_decision = action.status == Some(ActionStatus::Denied);
+        let mut capsule = self.capsule(&action.name, if is_decision { ActionType::Decide } else { ActionType::Fyi })?;
+        if let Some(model) = &action.model {
+            capsule = capsule.model(model, PROVIDER);
         }
-        if let Some(half) = cites {
+        if let Some(status) = action.status {
+            capsule = status.state_in(capsule);
+        }
+        if let Some(half) = action.cites {
             capsule =
                 capsule.reference(Reference::to(Artifact::capsule(half)).purpose(CitationPurpose::COUNTERPARTY_HALF));
         }
@@ -181,7 +209,7 @@ impl Sealer<'_, '_> {
             capsule = capsule.attest(member, digest);
         }
         let mut about = Description::new(record_types::ACTION, EpistemicType::ProducerClaim);
-        about.subject_ref = correlation.map(|key| key.to_string());
+        about.subject_ref = action.correlation.map(|key| key.to_string());
         Ok(Recorded { key_reused, ..Recorded::from(&self.seal(capsule, about, &private)?) })
     }
 }

@@ -6,7 +6,7 @@ use hindlog_verify::ledger::{self, StoreReport};
 use hindlog_verify::{CheckName, Demands, Status, VerifyReport};
 
 use crate::verify::Options;
-use crate::{Error, Invalid, Location, Node, Result, Settings, witness};
+use crate::{Error, InPlace, Invalid, Location, Node, Open, Result, Settings, witness};
 
 /// Checks the store in a folder as evidence: its key file is not read, and its settings cause no connection. Its log's
 /// key is trusted only if the options give that key, or if this machine has signed for that log.
@@ -15,7 +15,11 @@ pub(crate) fn verify_folder(location: &Location, options: &Options) -> Result<Ve
     if settings.database.is_some() {
         return Err(Error::file(&location.store)(Invalid::LogIsElsewhere));
     }
-    let node = Node::open_without_key(location, settings)?;
+    let node = Node::open_without_key(
+        location,
+        settings,
+        Open { upgrade: InPlace::Never, progress: options.progress.clone() },
+    )?;
     let demands = options.demands()?;
     let own = [node.identity().key];
     node.audit(&demands, |log, StoreReport { report, signers, trusted }| {
@@ -35,8 +39,7 @@ fn check_uncovered_are_signed(log: &Reader<'_>, report: &mut VerifyReport) -> Re
     if !report.ok() {
         return Ok(());
     }
-    let covered = log.last_anchor()?.map_or(0, |last| last.leaves);
-    for entry in log.entries(covered + 1) {
+    for entry in log.entries(log.covered()? + 1) {
         let entry = entry?;
         if Authorship::of(&entry.value()?).signer() != Some(log.identity().key) {
             let detail = format!("neither a checkpoint nor the log's key vouches for position {}", entry.seq);
@@ -79,11 +82,18 @@ impl Node {
                     Err(error) => damage = damage.or(Some(error)),
                 }
             }
-            // The lines are read as they are, damaged or not, so that each fault is named by the check that it breaks.
             let total = log.leaves()?;
-            let lines = (1..).zip(log.unchecked_lines()).map_while(|(done, line)| {
+            let lines = (1..).zip(log.entries(1)).map_while(|(done, entry)| {
                 demands.progress.step("checking", done, Some(total));
-                line.map_err(|error| damage.get_or_insert(error)).ok()
+                match entry {
+                    Ok(entry) => Some(entry.line),
+                    Err(error) => {
+                        // An empty line fails at its position, and the check goes on to the later ones.
+                        let stand_in = matches!(error, StoreError::DamagedRecord(_)).then(Vec::new);
+                        damage.get_or_insert(error);
+                        stand_in
+                    }
+                }
             });
             let mut checked = ledger::verify_store(checkpoints, lines, demands);
 

@@ -1,25 +1,16 @@
 //! Finding and opening records.
 
-use std::collections::BTreeSet;
-
-use hindlog_evidence_layer::INLINE_HEADER;
+use hindlog_evidence_layer::{INLINE_HEADER, RetentionState};
 use hindlog_history::Opening;
-use hindlog_store::{Key, Order, Origin, Reader, Record, Space, StoreError, Writer};
+use hindlog_store::{Order, Origin, Query, Reader, Record};
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
-use crate::actions::PEER;
 use crate::judging::{self, OpenedVerdict};
 use crate::private::Private;
-use crate::spellings::Namespace;
-use crate::{IdPrefix, Invalid, Result, lookup, record_types};
-use crate::{Name, Node};
-
-/// Has a row for each record, keyed by its `record_type` and its position.
-const BY_TYPE: Space = Space::index("type");
-/// Has a row for each action with a peer, keyed by the peer and the position.
-const BY_PEER: Space = Space::index("served");
+use crate::selection::{imported_tag, type_tag};
+use crate::{Facets, IdPrefix, Invalid, Node, Result, Selection, lookup, payloads, record_types};
 
 /// Which records to list.
 #[derive(Clone, Debug, Default)]
@@ -28,42 +19,35 @@ pub struct ListFilter {
     pub before: Option<u64>,
     /// Only records of this `record_type`, or with [`ListFilter::IMPORTED`] only those that were imported.
     pub record_type: Option<String>,
-    /// Only actions that this peer served.
-    pub peer: Option<String>,
+    /// Only the records that this selects.
+    pub selection: Selection,
 }
 
 impl ListFilter {
     /// Stands for the type of every imported record.
     pub const IMPORTED: &str = "imported";
 
-    /// Fails if the filter names a type or a peer that is unknown, or can match no record.
+    /// Fails if the filter names a type that is unknown, or that cannot meet the selection.
     fn check(&self, log: &Reader<'_>) -> Result<()> {
-        if let Some(name) = &self.record_type {
-            let mut known = record_types::sealed_by_nodes();
-            known.push(Self::IMPORTED.into());
-            if !known.contains(name) && log.last(&named(BY_TYPE, name))?.is_none() {
-                known.sort();
-                return Err(Invalid::UnknownRecordType { name: name.clone(), known }.into());
-            }
-            if self.peer.is_some() && name != record_types::ACTION {
-                return Err(Invalid::PeerOfOtherType(name.clone()).into());
-            }
+        let Some(name) = &self.record_type else { return Ok(()) };
+        let mut known = record_types::sealed_by_nodes();
+        known.push(Self::IMPORTED.into());
+        if !known.contains(name) && log.select(Query::tagged([type_tag(name)]), Order::Descending)?.next().is_none() {
+            known.sort();
+            return Err(Invalid::UnknownRecordType { name: name.clone(), known }.into());
         }
-        if let Some(peer) = &self.peer
-            && !Namespace::Peer.is_known(log, &Name::captured(peer)?)?
-        {
-            return Err(Invalid::PeerNeverSeen(peer.clone()).into());
+        if self.selection.is_of_actions() && name != record_types::ACTION {
+            return Err(Invalid::SelectionOfOtherType(name.clone()).into());
         }
         Ok(())
     }
 
     fn admits(&self, record: &Listed) -> bool {
-        let has_type = match self.record_type.as_deref() {
+        match self.record_type.as_deref() {
             None => true,
             Some(Self::IMPORTED) => record.origin == Origin::Imported,
             wanted => wanted == record.record_type.as_deref(),
-        };
-        has_type && (self.peer.is_none() || self.peer == record.peer)
+        }
     }
 }
 
@@ -82,8 +66,9 @@ pub struct Listed {
     pub record_type: Option<String>,
     /// The capsule's `action_id`.
     pub action_id: String,
-    /// The peer that the record commits to.
-    pub peer: Option<String>,
+    /// The record's peer, status, labels and the like.
+    #[serde(flatten)]
+    pub facets: Facets,
 }
 
 /// A record, with the private values that only this store holds.
@@ -95,6 +80,9 @@ pub struct Shown {
     pub summary: Listed,
     /// The first checkpoint that covers the record.
     pub covered_by: Option<Digest>,
+    /// Whether the store still has the payloads and texts that it kept, if it kept any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retention_state: Option<RetentionState>,
     /// The capsule.
     pub record: Value,
     /// The openings of the record's commitments: nonces, salts, and the originals that were kept.
@@ -108,20 +96,25 @@ pub struct Shown {
 }
 
 impl Node {
-    /// The last `limit` records that pass the filter, oldest first. Padding is never listed. A filter that names an
+    /// The last `limit` records that pass the filter, oldest first. Padding and pruned records are never listed. A filter that names an
     /// unknown type or peer, or that can match no record, is an error.
     pub fn list(&self, filter: &ListFilter, limit: usize) -> Result<Vec<Listed>> {
         self.read(|log| {
             filter.check(log)?;
-            let Some(given) = filter.peer.as_deref().map(str::trim) else { return list_exactly(log, filter, limit) };
-            // Format 1 holds a control character in a name as it was given, and later records hold it spelled out.
-            let known = Namespace::Peer.resolve(log, &Name::captured(given)?)?;
+            let mut search = filter.selection.search(log, self.now())?;
+            search.query.positions = 1..=filter.before.map_or(u64::MAX, |before| before.saturating_sub(1));
+            search.query.tags.extend(filter.record_type.as_deref().map(|name| match name {
+                ListFilter::IMPORTED => imported_tag(),
+                name => type_tag(name),
+            }));
             let mut listed = Vec::new();
-            for spelling in BTreeSet::from([given.into(), known]) {
-                listed.extend(list_exactly(log, &ListFilter { peer: Some(spelling), ..filter.clone() }, limit)?);
+            let mut newest_first = search.records(log, Order::Descending)?;
+            while listed.len() < limit {
+                let Some((record, private)) = newest_first.next().transpose()? else { break };
+                listed.extend(Some(summary(&record, &private)).filter(|summary| filter.admits(summary)));
             }
-            listed.sort_by_key(|record| record.seq);
-            Ok(listed.split_off(listed.len().saturating_sub(limit)))
+            listed.reverse();
+            Ok(listed)
         })
     }
 
@@ -138,80 +131,12 @@ impl Node {
                 verdict,
                 summary: summary(&record, &private),
                 covered_by,
+                retention_state: payloads::retention_state(log, &record, &private)?,
                 record: record.value,
                 private: private.0,
             })
         })
     }
-}
-
-fn list_exactly(log: &Reader<'_>, filter: &ListFilter, limit: usize) -> Result<Vec<Listed>> {
-    let last = log.leaves()?.min(filter.before.map_or(u64::MAX, |before| before.saturating_sub(1)));
-    let only_imported = filter.record_type.as_deref() == Some(ListFilter::IMPORTED);
-    let index_rows = match (&filter.peer, &filter.record_type) {
-        (Some(peer), _) => Some(named(BY_PEER, peer)),
-        (None, Some(record_type)) if !only_imported => Some(named(BY_TYPE, record_type)),
-        (None, _) => None,
-    };
-    let positions: Box<dyn Iterator<Item = Result<u64, StoreError>>> = match index_rows {
-        Some(rows) => {
-            let newest_first = log.scan_from(&rows, &rows.clone().number(last), Order::Descending);
-            Box::new(newest_first.map(|row| Ok(row?.last_number())))
-        }
-        None => Box::new((1..=last).rev().map(Ok)),
-    };
-    let mut listed = Vec::new();
-    for seq in positions {
-        let seq = seq?;
-        if listed.len() == limit {
-            break;
-        }
-        let origin = log.origin(seq)?;
-        if origin == Origin::Imported || (origin == Origin::Own && !only_imported) {
-            let summary = summary(&log.record(seq)?, &Private::load(log, seq)?);
-            if filter.admits(&summary) {
-                listed.push(summary);
-            }
-        }
-    }
-    listed.reverse();
-    Ok(listed)
-}
-
-/// Whether an action names exactly this peer.
-pub(crate) fn has_served(log: &Reader<'_>, peer: &str) -> Result<bool> {
-    Ok(log.last(&named(BY_PEER, peer))?.is_some())
-}
-
-/// Returns the position of each peer's first action, with the peer's name. It reads one row for each peer.
-pub(crate) fn serving_peers(log: &Reader<'_>) -> Result<Vec<(u64, String)>> {
-    let mut peers = Vec::new();
-    let mut next_peer = BY_PEER.key();
-    while let Some(row) = log.scan_from(&BY_PEER.key(), &next_peer, Order::Ascending).next().transpose()? {
-        let seq = row.last_number();
-        peers.extend(Private::load(log, seq)?.kept(PEER).parsed().map(|peer| (seq, peer)));
-        next_peer = BY_PEER.after_group_of(&row);
-    }
-    Ok(peers)
-}
-
-/// Whether any action names a peer.
-pub(crate) fn has_any_served(log: &Reader<'_>) -> Result<bool> {
-    Ok(log.last(&BY_PEER.key())?.is_some())
-}
-
-pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
-    for (space, name) in [(BY_TYPE, &record.value[INLINE_HEADER]["record_type"]), (BY_PEER, private.kept(PEER))] {
-        if let Some(name) = name.as_str() {
-            log.put(&named(space, name).number(record.seq), &[])?;
-        }
-    }
-    Ok(())
-}
-
-/// A short digest keeps these rows small. Two names may collide, so `list` applies the filter to each record again.
-fn named(space: Space, name: &str) -> Key {
-    space.key().bytes(&Digest::of(name).as_bytes()[..6])
 }
 
 fn summary(record: &Record, private: &Private) -> Listed {
@@ -222,6 +147,6 @@ fn summary(record: &Record, private: &Private) -> Listed {
         origin: record.origin,
         record_type: record.value[INLINE_HEADER]["record_type"].parsed(),
         action_id: record.value["action_id"].parsed().unwrap_or_default(),
-        peer: private.kept(PEER).parsed(),
+        facets: Facets::of(record, private),
     }
 }

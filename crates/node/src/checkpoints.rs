@@ -33,7 +33,7 @@ pub struct Status {
     pub log_id: String,
     /// The log's public key.
     pub key_id: PublicKey,
-    /// The number of capsules in the log. Padding is not counted.
+    /// The number of capsules in the log, pruned ones included. Padding is not counted.
     pub records: u64,
     /// The number of records that no checkpoint covers yet.
     pub uncovered: u64,
@@ -78,7 +78,7 @@ impl Tail {
         let last = log.last_anchor()?;
         let leaves = log.leaves()?;
         let covered = last.as_ref().map_or(0, |last| last.leaves).min(leaves);
-        let since = if covered < leaves { Some(log.entry(covered + 1)?.time) } else { None };
+        let since = if covered < leaves { Some(log.leaf(covered + 1)?.time) } else { None };
         Ok(Self { last, records: log.records_within(leaves)?.saturating_sub(log.records_within(covered)?), since })
     }
 }

@@ -8,6 +8,7 @@ use hindlog_wire::Digest;
 use serde::Serialize;
 
 use crate::folder::{self, DATABASE_FILE};
+use crate::upgrade::{InPlace, in_format_2};
 use crate::{DatabaseUrl, Error, Node, Refused, Result, Settings, database};
 
 /// A whole copy of a log, whose root was recomputed from the copied records and is the original's.
@@ -39,7 +40,7 @@ impl Node {
         Ok(state.into())
     }
 
-    /// Moves the log to PostgreSQL, and deletes the SQLite file once the copy is checked. Writers wait meanwhile, and
+    /// Moves the log to PostgreSQL, and deletes the SQLite file once the copy is checked. Writers go on meanwhile, and
     /// those that have the old database open are refused from then on. If this fails, call it again.
     pub fn migrate(self, url: DatabaseUrl) -> Result<Copied> {
         if self.settings.database.is_some() {
@@ -47,7 +48,8 @@ impl Node {
             return Err(Refused::AlreadyInPostgres.into());
         }
         let target = database::create(self.folder(), Some(&url), &self.settings.log_id)?;
-        let state = self.store.move_to(&*target, &self.progress.steps())?;
+        let state =
+            self.store.move_to(&*target, &mut |log, record| self.index_again(log, record), &self.progress.steps())?;
         let location = self.location.clone();
         Settings { database: Some(url), ..self.settings.clone() }.save(&location.store)?;
         drop(self);
@@ -75,6 +77,6 @@ impl Node {
     /// Opens an SQLite file for reading, if it holds this node's log.
     fn other_copy(&self, file: &Path) -> Option<Store> {
         let other = Store::open_without_key(Box::new(Sqlite::open(file)), self.location.heads()).ok();
-        other.filter(|other| other.identity() == self.identity())
+        in_format_2(other.filter(|other| other.identity() == self.identity())?, InPlace::Never, &self.progress).ok()
     }
 }

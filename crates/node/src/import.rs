@@ -1,7 +1,10 @@
 //! Appending another writer's ledger.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
+use hindlog_evidence_layer::INLINE_HEADER;
+use hindlog_evidence_layer::ledger::Pruning;
 use hindlog_verify::ledger::{CheckedLedger, Ledger};
 use hindlog_wire::PublicKey;
 use serde::Serialize;
@@ -9,6 +12,7 @@ use serde::Serialize;
 use crate::Node;
 use crate::halo::file::HaloFile;
 use crate::input::{self, Content, InputFault};
+use crate::spool::{self, Spool};
 use crate::{Error, Invalid, Refused, Result, ledger_files};
 
 /// What an import did.
@@ -23,7 +27,8 @@ pub struct Imported {
 }
 
 impl Node {
-    /// Appends what is at `path`, all of it or nothing, and then cuts a checkpoint. It is safe to repeat.
+    /// Checks all that is at `path`, appends it, and then cuts a checkpoint. If a check fails, nothing is appended. Other
+    /// writers go on meanwhile. The call is safe to repeat, and a repeat finishes an interrupted import.
     ///
     /// A ledger must pass every check that `verify` makes. Its lines keep their exact bytes, and nothing in them is
     /// ever counted or acted on. With `signers`, a line or checkpoint that another key signed is refused,
@@ -31,6 +36,7 @@ impl Node {
     ///
     /// The events of a HALO ledger or trace are sealed anew, under their own ids and marked as imported.
     pub fn import(&self, path: &Path, signers: &[PublicKey]) -> Result<Imported> {
+        self.check_writes()?;
         let imported = if path.is_dir() {
             self.import_ledger(path, ledger_files::in_folder(path)?, signers)?
         } else {
@@ -47,7 +53,7 @@ impl Node {
             if !signers.is_empty() {
                 return Err(Error::refused(Refused::UnsignedEvents).at(path.display()));
             }
-            return self.import_halo(events);
+            return self.import_halo(path, events);
         }
         let Content::Json(lines) = content else { return Err(Error::file(path)(InputFault::NotImportable)) };
         let ledger = Ledger::from_lines(lines, ledger_files::checkpoints_beside(path)?, InputFault::NotImportable)?;
@@ -55,23 +61,46 @@ impl Node {
     }
 
     fn import_ledger(&self, path: &Path, ledger: Ledger, signers: &[PublicKey]) -> Result<Imported> {
-        self.write(|log| {
-            let mut done = Imported::default();
-            let checked = ledger.check_keeping(signers, &self.progress, |line| -> Result<()> {
+        let refuse = |why| Error::refused(why).at(path.display());
+        let mut spool = Spool::in_folder(self.folder())?;
+        let mut vouchers = Vec::new();
+        let checked = ledger.check_keeping(signers, &self.progress, |line| {
+            // At the right position, such a record would pass for this log's word on its own records.
+            if line.value()[INLINE_HEADER]["record_type"] == Pruning::RECORD_TYPE {
+                return Err(refuse(Refused::PrunedLedger));
+            }
+            let (bytes, voucher) = line.into_voucher();
+            vouchers.push(voucher);
+            spool.push(&bytes)
+        })?;
+        if checked.report.pruned > 0 {
+            return Err(refuse(Refused::PrunedLedger));
+        }
+        demand_sound(&checked)?;
+        if !signers.is_empty() && checked.report.signers.is_empty() {
+            return Err(refuse(Refused::UnsignedLedger));
+        }
+
+        let total = Some(vouchers.len() as u64);
+        let mut lines = (1..).zip(vouchers.into_iter().zip(spool.into_lines()?));
+        let mut done = Imported::default();
+        self.write_in_pieces(|log, piece| {
+            for (number, (voucher, bytes)) in lines.by_ref() {
+                let line = voucher.redeem(bytes?).ok_or_else(spool::damaged)?;
                 match (line.is_record(), log.import(line)?) {
                     (true, Some(_)) => done.imported += 1,
                     (true, None) => done.skipped += 1,
                     (false, Some(_)) => done.other_lines += 1,
                     (false, None) => {}
                 }
-                Ok(())
-            })?;
-            demand_sound(&checked)?;
-            if !signers.is_empty() && checked.report.signers.is_empty() {
-                return Err(Error::refused(Refused::UnsignedLedger).at(path.display()));
+                self.progress.step("appending", number, total);
+                if piece.is_over() {
+                    return Ok(ControlFlow::Continue(()));
+                }
             }
-            Ok(done)
-        })
+            Ok(ControlFlow::Break(()))
+        })?;
+        Ok(done)
     }
 }
 

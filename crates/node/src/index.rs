@@ -4,20 +4,21 @@ use hindlog_store::{Origin, Reader, Record, Scratch, Writer};
 
 use crate::Result;
 use crate::private::Private;
-use crate::{Node, browse, deals, exchange, judging, payloads, peers, retries, witness};
+use crate::{Node, deals, exchange, judging, payloads, peers, retention, retries, selection, witness};
 use hindlog_history::Fact;
 
 impl Node {
     /// Writes the index rows of a record that was just appended, or that is being replayed.
     ///
     /// An indexer must give the same rows both times. So it writes only to `Space::index` rows, and reads only the
-    /// record, its private values, earlier records and other index rows: never the clock, the settings or the log's
+    /// record, its private values, earlier records and other index rows: never a payload, the clock, the settings or the log's
     /// end. It skips what it cannot read. Only a record whose origin is `Own` may change what the node does.
     pub(crate) fn index(&self, log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
         if !record.origin.is_record() {
             return Ok(());
         }
-        browse::index(log, record, private)?;
+        selection::index(log, record, private)?;
+        retention::index(log, record, private)?;
         match judging::own_fact(record, private) {
             Some(Fact::Trust(change)) => {
                 peers::index(log, record.seq, &change)?;
@@ -36,24 +37,29 @@ impl Node {
     }
 
     /// Rebuilds the tree and every index from the records, and returns the number of leaves. A block whose salt is lost
-    /// stays in force.
+    /// stays in force. Other writers go on meanwhile, and a second call finishes an interrupted one.
     pub fn reindex(&self) -> Result<u64> {
-        self.keeping_unopened_blocks(|| self.rebuild_indexes())
+        let leaves = self.keeping_unopened_blocks(|| self.rebuild_indexes())?;
+        self.reclaim_or_warn();
+        Ok(leaves)
     }
 
     pub(crate) fn rebuild_indexes(&self) -> Result<u64> {
-        self.store.reindex(|log, record| self.index_again("rebuilding indexes", log, record))
+        self.store.reindex(&mut |log, record| self.index_again(log, record), &self.progress.steps())
     }
 
     /// Fails at the first index row or tree node of the snapshot that differs from a rebuild.
     pub(crate) fn audit_indexes(&self, log: &Reader<'_>) -> Result<()> {
         let scratch = Scratch::new()?.begin()?;
-        self.store.audit_indexes(log, &*scratch, |log, record| self.index_again("checking indexes", log, record))
+        let total = log.leaves()?;
+        self.store.audit_indexes(log, &*scratch, &mut |log, record| {
+            self.progress.step("checking indexes", record.seq, Some(total));
+            self.index_again(log, record)
+        })
     }
 
-    fn index_again(&self, step: &'static str, log: &Writer<'_>, record: &Record) -> Result<()> {
-        self.progress.step(step, record.seq, None);
-        let private = if record.origin == Origin::Own { Private::load(log, record.seq)? } else { Private::default() };
-        self.index(log, record, &private)
+    pub(crate) fn index_again(&self, log: &Writer<'_>, record: &Record) -> Result<()> {
+        let is_own = record.origin == Origin::Own;
+        self.index(log, record, &if is_own { Private::without_payloads(log, record.seq)? } else { Private::default() })
     }
 }

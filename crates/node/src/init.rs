@@ -7,7 +7,8 @@ use hindlog_wire::{SigningKey, hex};
 
 use crate::open::SECRET;
 use crate::succession::succeed;
-use crate::{DatabaseUrl, Invalid, Location, Name, Node, Progress, Refused, Result, Settings, database, folder};
+use crate::upgrade::{InPlace, in_format_2};
+use crate::{DatabaseUrl, Invalid, Location, Name, Node, Open, Progress, Refused, Result, Settings, database, folder};
 
 /// The node's name on the log's first machine. A machine that joins the log takes the same name.
 pub(crate) const FIRST_NAME: Space = Space::state("name");
@@ -47,7 +48,7 @@ impl Node {
         let Init { name, log_id, key, database, start, progress } = init;
         if start == Start::Join {
             let (key, url) = key.zip(database).ok_or(Invalid::JoinNeedsDatabaseAndKey)?;
-            return join(location, name, log_id, key, url);
+            return join(location, name, log_id, key, url, &progress);
         }
         let key = match key {
             Some(key) => key,
@@ -82,7 +83,7 @@ fn create(location: &Location, key: SigningKey, settings: Settings) -> Result<No
         log.put_json(&FIRST_NAME.key(), &settings.name)
     })?;
     settings.save(&location.store)?;
-    Node::over(store, location, settings)
+    Node::over(store, location, settings, Open::default())
 }
 
 fn join(
@@ -91,6 +92,7 @@ fn join(
     log_id: Option<String>,
     key: SigningKey,
     url: DatabaseUrl,
+    progress: &Progress,
 ) -> Result<Node> {
     let open = |log_id: &String| -> Result<Store> {
         Ok(Store::open(database::open_postgres(&location.store, &url, log_id)?, key.clone(), location.heads())?)
@@ -107,11 +109,12 @@ fn join(
             only
         }
     };
+    let store = in_format_2(store, InPlace::default(), progress)?;
     let first_name = store.read(|log| log.get_json(&FIRST_NAME.key()))?;
     let name = name.or(first_name).ok_or_else(|| StoreError::Damaged("the node's name".into()))?;
     let settings = Settings { log_id: store.identity().log_id.clone(), database: Some(url), ..Settings::new(name) };
     folder::make(&location.store, &key, || {
         settings.save(&location.store)?;
-        Node::over(store, location, settings)
+        Node::over(store, location, settings, Open::default())
     })
 }

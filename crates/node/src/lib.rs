@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+mod action_status;
 mod actions;
 pub mod ask;
 mod audit;
@@ -12,6 +13,7 @@ mod copies;
 mod database;
 mod deals;
 mod derivation;
+mod erasure;
 mod error;
 mod exchange;
 mod export;
@@ -25,6 +27,7 @@ mod init;
 pub mod input;
 pub mod intake;
 mod judging;
+mod labels;
 mod ledger_files;
 mod lookup;
 mod moment;
@@ -37,16 +40,21 @@ mod peers;
 mod private;
 mod record_types;
 mod resume;
+mod retention;
 mod retries;
 mod sealing;
+mod selection;
 mod settings;
 mod spellings;
+mod spool;
 mod statements;
 mod succession;
 pub mod transport;
+mod upgrade;
 pub mod verify;
 mod witness;
 
+pub use action_status::ActionStatus;
 pub use actions::Action;
 pub use browse::{ListFilter, Listed, Shown};
 pub use checkpoints::{CheckpointSummary, Status};
@@ -54,6 +62,7 @@ pub use clock::{Clock, SystemClock, system_time};
 pub use copies::Copied;
 pub use database::DatabaseUrl;
 pub use deals::{DealSummary, Deals, SharedHistory};
+pub use erasure::Erased;
 pub use error::{Error, Invalid, Refused, Result};
 pub use exchange::{Answering, Granted, Grants, RequestCounts};
 pub use export::{ClearNames, Exported};
@@ -66,15 +75,19 @@ pub use ids::{DealReference, IdPrefix, OpaqueKey};
 pub use import::Imported;
 pub use init::{Init, Start};
 pub use judging::*;
+pub use labels::{Label, Labels};
 pub use ledger_files::is_ledger_file;
 pub use moment::{Moment, TimeSpan};
 pub use name::Name;
 pub use node::Node;
-pub use payloads::Erased;
+pub use open::Open;
 pub use peers::{Peer, Peers};
 pub use resume::{Resumed, WitnessAnswer, WitnessCheck};
+pub use retention::{KeepFor, Prune, Pruned, RetentionSchedule};
 pub use sealing::Recorded;
+pub use selection::{Facets, Selection};
 pub use settings::Settings;
+pub use upgrade::InPlace;
 pub use witness::{
     Backlog, Delivery, ReadProof, Registered, WITNESS_PATH, Witness, WitnessRefusal, Witnesses, Witnessing,
 };

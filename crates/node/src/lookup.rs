@@ -1,11 +1,27 @@
 //! Finds the record that a caller names.
 
-use hindlog_store::{Reader, Record};
+use hindlog_store::{Leaf, Origin, Reader, Record};
+use hindlog_wire::Digest;
 
-use crate::{IdPrefix, Invalid, Result};
+use crate::{IdPrefix, Invalid, Node, Refused, Result};
 
-/// Returns the one record whose id starts with `id`.
+impl Node {
+    /// Returns the whole id of the one record, pruned or not, whose id starts with `id`.
+    pub fn whole_id(&self, id: &IdPrefix) -> Result<Digest> {
+        self.read(|log| Ok(find_leaf(log, id)?.id))
+    }
+}
+
+/// Returns the one record whose id starts with `id`. Fails if that record was pruned.
 pub(crate) fn find(log: &Reader<'_>, id: &IdPrefix) -> Result<Record> {
+    match find_leaf(log, id)? {
+        Leaf { origin: Origin::Pruned, id, seq, .. } => Err(Refused::Pruned { id, seq }.into()),
+        leaf => Ok(log.record(leaf.seq)?),
+    }
+}
+
+/// Returns the leaf of the one record, pruned or not, whose id starts with `id`.
+pub(crate) fn find_leaf(log: &Reader<'_>, id: &IdPrefix) -> Result<Leaf> {
     let mut found = log.find_by_prefix(id.digits())?;
     if found.len() > 1 {
         return Err(Invalid::AmbiguousRecord { prefix: id.to_string(), matches: found.len() }.into());

@@ -44,6 +44,12 @@ impl FromStr for Name {
     }
 }
 
+impl From<Name> for String {
+    fn from(name: Name) -> Self {
+        name.0
+    }
+}
+
 impl Deref for Name {
     type Target = str;
 

@@ -22,6 +22,7 @@ use crate::{Name, Result};
 /// |---|---|
 /// | Start or open a store | [`Node::init`], [`Node::open`] |
 /// | Seal actions, and read them back | [`Node::record`], [`Node::list`], [`Node::show`] |
+/// | Erase and prune | [`Node::erase`], [`Node::erase_selected`], [`Node::prune`] |
 /// | Judge | [`Node::prepare_judgment`], [`Node::record_verdicts`], [`Node::ask_verdict`] |
 /// | Read the History, and act on it | [`Node::counts`], [`Node::set_rule`], [`Node::route`], [`Node::block`] |
 /// | Choose a rule, and explain it | [`Node::try_rule`], [`Node::pools`], [`Node::why`] |

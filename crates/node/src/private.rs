@@ -1,16 +1,15 @@
 //! The private values behind a record's commitments: nonces, salts, and the originals that are kept.
 
-use hindlog_store::{Reader, Space, StoreError, Writer, random};
+use hindlog_store::{Reader, StoreError, Writer, random};
 use hindlog_wire::json::{self, Object, Value};
 use hindlog_wire::{Digest, hex, object};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 use crate::Node;
+use crate::payloads::PAYLOADS;
 use crate::{Error, Invalid, Result};
 
-/// Maps a record's position to one JSON object of its private values.
-const VALUES: Space = Space::private("v");
 /// Leaves room, under JSON's 128 levels, for what a kept value is wrapped in when it is stored or disclosed.
 const MAX_DEPTH: usize = 120;
 
@@ -57,16 +56,47 @@ impl Private {
         &self.0[name]["value"]
     }
 
-    /// Reads the private values of the record at `seq`. An imported record has none.
+    /// Whether the original behind the commitment `name` is kept.
+    pub fn is_kept(&self, name: &str) -> bool {
+        self.0[name].get("value").is_some()
+    }
+
+    /// Reads the private values of the record at `seq`, with its kept payloads. An imported record has none.
     pub fn load(log: &Reader<'_>, seq: u64) -> Result<Self> {
-        let Some(row) = log.get(&VALUES.key().number(seq))? else { return Ok(Self::default()) };
-        let values = json::parse(&row).ok().and_then(Value::into_object);
+        let values = Self::without_payloads(log, seq)?;
+        let payloads = Self::parse(seq, log.payloads(seq)?.as_deref())?;
+        Ok(Self(values.0.into_iter().chain(payloads.0).collect()))
+    }
+
+    /// Like [`Private::load`], without the openings of kept payloads, which may be long.
+    pub fn without_payloads(log: &Reader<'_>, seq: u64) -> Result<Self> {
+        Self::parse(seq, log.values(seq)?.as_deref())
+    }
+
+    pub fn without_payloads_at(log: &Reader<'_>, seqs: &[u64]) -> Result<Vec<Self>> {
+        seqs.iter().zip(log.values_at(seqs)?).map(|(seq, values)| Self::parse(*seq, values.as_deref())).collect()
+    }
+
+    pub fn parse(seq: u64, stored: Option<&[u8]>) -> Result<Self> {
+        let Some(stored) = stored else { return Ok(Self::default()) };
+        let values = json::parse(stored).ok().and_then(Value::into_object);
         Ok(Self(values.ok_or_else(|| StoreError::Damaged(format!("the private values at position {seq}")))?))
     }
 
-    /// Stores these values for the record at `seq`, in place of any earlier ones.
+    /// Stores these values for the new record at `seq`. Kept payloads go to a table of their own.
     pub fn save(&self, log: &Writer<'_>, seq: u64) -> Result<()> {
-        Ok(log.put(&VALUES.key().number(seq), self.0.to_string().as_bytes())?)
+        let is_payload = |name: &str| PAYLOADS.iter().any(|field| field.as_str() == name) && self.is_kept(name);
+        if !self.0.names().any(is_payload) {
+            return if self.0.is_empty() { Ok(()) } else { self.save_values(log, seq) };
+        }
+        let (payloads, values): (Vec<_>, Vec<_>) = self.0.clone().into_iter().partition(|(name, _)| is_payload(name));
+        log.add_payloads(seq, Object::from_iter(payloads).to_string().as_bytes())?;
+        Self(Object::from_iter(values)).save(log, seq)
+    }
+
+    /// Replaces the values of the record at `seq` with these, which hold no kept payload.
+    pub fn save_values(&self, log: &Writer<'_>, seq: u64) -> Result<()> {
+        Ok(log.put_values(seq, self.0.to_string().as_bytes())?)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The types of record that a node seals, and which types an answer may hold.
 
+use hindlog_evidence_layer::ledger::Pruning;
 use hindlog_evidence_layer::{Disclosure, INLINE_HEADER, Lifecycle};
 use hindlog_evidence_request::personal::StepKind;
 use hindlog_halo_analysis::sealed;
@@ -20,8 +21,9 @@ pub(crate) const RESUMPTION: &str = "resumption";
 
 /// The record types that an answer may hold. Every other type is private, so a new type is private until it is
 /// listed here. The last five are types that the evidence layer's other implementations write.
-const SERVABLE: [&str; 9] = [
+const SERVABLE: [&str; 10] = [
     ACTION,
+    Pruning::RECORD_TYPE,
     sealed::EVENT,
     sealed::RETRACTION,
     Lifecycle::RECORD_TYPE,
@@ -46,6 +48,7 @@ pub(crate) fn sealed_by_nodes() -> Vec<String> {
         DEAL_OPENED,
         SUCCESSION,
         RESUMPTION,
+        Pruning::RECORD_TYPE,
     ];
     let of_layers =
         [sealed::EVENT, sealed::RETRACTION, Lifecycle::RECORD_TYPE, Disclosure::RECORD_TYPE, Closure::RECORD_TYPE];

@@ -7,10 +7,11 @@ use hindlog_store::{Key, Reader, Record, Space, Writer};
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, object};
 
-use crate::actions::PEER;
+use crate::actions::{AGENT, PEER, SESSION};
+use crate::labels::LABELS;
 use crate::payloads::{self, PAYLOADS};
 use crate::private::Private;
-use crate::{Name, Node, OpaqueKey, Recorded, Result};
+use crate::{Action, Facets, Node, OpaqueKey, Recorded, Result};
 
 /// The private value that holds the keyed hash of the key, in the first record that had the key.
 const FIRST: &str = "once_first";
@@ -27,11 +28,8 @@ const REUSES: Space = Space::index("once_reused");
 
 /// The content of an action that is offered with a retry key. Whether its payloads are to be kept is not content.
 pub(crate) struct Attempt<'a> {
-    pub name: &'a Name,
-    pub model: Option<&'a Name>,
-    pub correlation: Option<&'a OpaqueKey>,
-    pub cites: Option<Digest>,
-    /// Holds the peer and the payloads, as they are committed to.
+    pub action: &'a Action,
+    /// Holds the names in their known spellings, the labels, and the payloads as they are committed to.
     pub private: &'a Private,
 }
 
@@ -48,14 +46,14 @@ pub(crate) enum Earlier {
 pub(crate) struct Fingerprints {
     /// Covers the whole action.
     content: Digest,
-    /// Covers which payloads there are and not what they hold, so it can outlast their erasure.
+    /// Covers whether there are payloads and labels and not what they hold, so it can outlast their erasure.
     outline: Digest,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Likeness {
     Same,
-    /// All that is left of the record agrees, and its payloads are erased.
+    /// All that is left of the record agrees, and its payloads or labels are erased.
     SameButErased,
     Different,
 }
@@ -95,6 +93,8 @@ impl Node {
             outline.insert(name, attempt.payload(name).is_some());
             content.insert_some(name, attempt.payload(name).cloned());
         }
+        outline.insert(LABELS, !attempt.action.labels.is_empty());
+        content.insert(LABELS, attempt.private.0[LABELS].clone());
         Fingerprints {
             content: self.keyed(CONTENT, &content.to_string()),
             outline: self.keyed(OUTLINE, &outline.to_string()),
@@ -107,14 +107,18 @@ impl Attempt<'_> {
         self.private.0[name].get("value")
     }
 
-    /// The content apart from the payloads.
+    /// The content apart from the payloads and the labels.
     fn description(&self) -> Object {
+        let action = self.action;
         object! {
-            "action" => &**self.name,
-            "model" => self.model.map(|model| &**model),
+            "action" => &*action.name,
+            "model" => action.model.as_deref(),
+            "status" => action.status.map(|status| status.as_str()),
             "peer" => self.private.kept(PEER).clone(),
-            "correlation" => self.correlation.map(OpaqueKey::as_str),
-            "cites" => self.cites,
+            "agent" => self.private.0[AGENT].clone(),
+            "session" => self.private.0[SESSION].clone(),
+            "correlation" => action.correlation.as_ref().map(OpaqueKey::as_str),
+            "cites" => action.cites,
         }
     }
 
@@ -122,7 +126,11 @@ impl Attempt<'_> {
         if self.description() != description(record, private) {
             return Ok(Likeness::Different);
         }
-        let mut likeness = Likeness::Same;
+        let mut likeness = match (self.private.0.get(LABELS), private.0.get(LABELS)) {
+            (offered, held) if offered == held => Likeness::Same,
+            (Some(_), Some(Value::Null)) => Likeness::SameButErased,
+            _ => return Ok(Likeness::Different),
+        };
         for field in PAYLOADS {
             match (self.payload(field.as_str()), payloads::commitment(record, field)) {
                 (None, None) => {}
@@ -142,14 +150,15 @@ impl Attempt<'_> {
 
 /// The [`Attempt::description`] of a sealed action.
 fn description(record: &Record, private: &Private) -> Object {
-    // A store of format 1 holds a control character in a name as it was given.
-    let name = |text: Option<&str>| text.and_then(|text| Name::captured(text).ok()).map(|name| name.to_string());
-    let action = record.value["action_id"].as_str().and_then(|id| id.rsplit_once('/')).map(|(action, _)| action);
+    let Facets { peer, action, model, status, agent, session, .. } = Facets::of(record, private);
     let cited = record.value["references"].as_array().and_then(<[Value]>::first);
     object! {
-        "action" => name(action),
-        "model" => name(record.value["model_attestation"]["model_id"].as_str()),
-        "peer" => name(private.kept(PEER).as_str()),
+        "action" => action,
+        "model" => model,
+        "status" => status.map(|status| status.as_str()),
+        "peer" => peer,
+        "agent" => agent,
+        "session" => session,
         "correlation" => record.own_header()["subject_ref"].clone(),
         "cites" => cited.map(|reference| reference["digest"].clone()),
     }
@@ -170,25 +179,38 @@ pub(crate) fn mark_reuse(private: &mut Private, fingerprints: Fingerprints) {
     private.0.insert(OUTLINE, fingerprints.outline);
 }
 
-/// Removes the fingerprint that covers a record's payloads, with which the store's holder could test a guess at them.
-pub(crate) fn erase_fingerprint(log: &Writer<'_>, record: &Record, private: &mut Private) -> Result<()> {
-    let Some(row) = reuse_row(record, private) else { return Ok(()) };
-    log.delete(&row)?;
-    private.0.remove(CONTENT);
-    index(log, record, private)
+/// Removes the fingerprint that covers a record's payloads and labels, with which the store's holder could test a guess
+/// at them. Returns that fingerprint, for [`index_without_fingerprint`].
+pub(crate) fn erase_fingerprint(private: &mut Private) -> Option<Digest> {
+    private.0.remove(CONTENT)?.as_digest()
+}
+
+pub(crate) fn index_without_fingerprint(log: &Writer<'_>, seq: u64, private: &Private, erased: Digest) -> Result<()> {
+    log.remove(&REUSES.key().digest(erased).number(seq))?;
+    reuse_row(seq, private).map_or(Ok(()), |row| Ok(log.put(&row, &[])?))
+}
+
+/// Removes the rows of a record that is being pruned. Its key counts as unused from then on.
+pub(crate) fn unindex(log: &Writer<'_>, seq: u64, private: &Private) -> Result<()> {
+    first_row(private).into_iter().chain(reuse_row(seq, private)).try_for_each(|row| Ok(log.remove(&row)?))
 }
 
 pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
-    if let Some(key) = private.0[FIRST].as_digest().or_else(|| private.0[ONCE].as_digest()) {
-        log.put_json(&FIRST_WITH_KEY.key().digest(key), &record.seq)?;
+    if let Some(row) = first_row(private) {
+        log.put_json(&row, &record.seq)?;
     }
-    if let Some(row) = reuse_row(record, private) {
+    if let Some(row) = reuse_row(record.seq, private) {
         log.put(&row, &[])?;
     }
     Ok(())
 }
 
-fn reuse_row(record: &Record, private: &Private) -> Option<Key> {
+fn first_row(private: &Private) -> Option<Key> {
+    let key = private.0[FIRST].as_digest().or_else(|| private.0[ONCE].as_digest())?;
+    Some(FIRST_WITH_KEY.key().digest(key))
+}
+
+fn reuse_row(seq: u64, private: &Private) -> Option<Key> {
     let fingerprint = private.0[CONTENT].as_digest().or_else(|| private.0[OUTLINE].as_digest())?;
-    Some(REUSES.key().digest(fingerprint).number(record.seq))
+    Some(REUSES.key().digest(fingerprint).number(seq))
 }

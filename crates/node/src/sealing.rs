@@ -1,18 +1,18 @@
 //! The one path by which anything enters the log.
 
-use std::ops::Deref;
+use std::ops::{ControlFlow, Deref};
 
 use hindlog_capsule::{ActionType, Builder, Producer};
 use hindlog_evidence_layer::Description;
 use hindlog_evidence_layer::ledger::Line;
 use hindlog_history::{Draft, Occasion};
-use hindlog_store::{Reader, Record, Writer};
+use hindlog_store::{Piece, Reader, Record, Writer};
 use hindlog_wire::{Digest, SigningKey, Timestamp};
 use serde::Serialize;
 
 use crate::Node;
-use crate::Result;
 use crate::private::Private;
+use crate::{Result, payloads};
 
 const DEVELOPER: &str = concat!("hindlog/", env!("CARGO_PKG_VERSION"));
 /// The provider in records that no model had a part in.
@@ -39,7 +39,7 @@ pub struct Recorded {
 impl Recorded {
     /// The reply to a call that repeats the record at `seq`.
     pub(crate) fn earlier(log: &Reader<'_>, seq: u64) -> Result<Self> {
-        Ok(Self { id: log.entry(seq)?.id, seq, repeated: true, key_reused: false, payloads_erased: false })
+        Ok(Self { id: log.leaf(seq)?.id, seq, repeated: true, key_reused: false, payloads_erased: false })
     }
 }
 
@@ -66,10 +66,27 @@ impl Node {
             let value = work(&mut log)?;
             Ok::<_, crate::Error>((value, self.checkpoint_is_due(&log, log.now).unwrap_or(true)))
         })?;
-        if due {
+        // A writer does not queue up behind a checkpoint that another is cutting already.
+        if due && !self.store.is_being_checkpointed() {
             self.checkpoint_or_warn();
         }
         Ok(value)
+    }
+
+    /// Runs `piece` in one transaction after another until it breaks, and lets other writers pass in between.
+    pub(crate) fn write_in_pieces(
+        &self,
+        mut piece: impl FnMut(&mut Sealer<'_, '_>, Piece) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        while self.write(|log| piece(log, Piece::start()))?.is_continue() {
+            self.let_writers_pass();
+        }
+        Ok(())
+    }
+
+    /// Waits briefly while other writers are queued. Call it between the commits of a long job.
+    pub(crate) fn let_writers_pass(&self) {
+        self.store.let_writers_pass();
     }
 
     /// Wraps a transaction that has the write lock.
@@ -100,13 +117,12 @@ impl Sealer<'_, '_> {
         &mut self,
         signer: &SigningKey,
         capsule: Builder,
-        about: Description,
+        mut about: Description,
         private: &Private,
     ) -> Result<Record> {
+        about.payload_commitments = payloads::commitments(private)?;
         let record = self.log.seal_with(signer, capsule, about, self.now)?;
-        if !private.0.is_empty() {
-            private.save(self.log, record.seq)?;
-        }
+        private.save(self.log, record.seq)?;
         self.node.index(self.log, &record, private)?;
         Ok(record)
     }

@@ -4,11 +4,13 @@ use std::num::NonZeroU64;
 use std::path::Path;
 
 use hindlog_store::durable;
+use hindlog_wire::json;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::folder::{self, SETTINGS_FILE};
-use crate::{DatabaseUrl, Error, Invalid, Name, Refused, Result};
+use crate::input::{self, InputFault};
+use crate::{DatabaseUrl, Error, Invalid, KeepFor, Name, Refused, Result};
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -28,6 +30,12 @@ pub struct Settings {
     pub checkpoint_after_records: NonZeroU64,
     /// A write cuts a checkpoint once the oldest uncovered record is this old.
     pub checkpoint_after_seconds: NonZeroU64,
+    /// How long the kept payloads of an action stay.
+    #[serde(default)]
+    pub keep_payloads: KeepFor,
+    /// How long an action stays, unless something still needs it.
+    #[serde(default)]
+    pub keep_records: KeepFor,
     /// The most checkpoints in a `history_card/1` or in a list of checkpoints.
     pub answer_checkpoints: NonZeroU64,
     /// The most records in one answer.
@@ -45,6 +53,8 @@ impl Settings {
             database: None,
             checkpoint_after_records: positive(10_000),
             checkpoint_after_seconds: positive(3_600),
+            keep_payloads: KeepFor::default(),
+            keep_records: KeepFor::default(),
             answer_checkpoints: positive(1_024),
             answer_records: positive(10_000),
             answer_bytes: positive(8 << 20),
@@ -56,7 +66,9 @@ impl Settings {
             return Err(Error::file(folder)(Invalid::NoStore));
         }
         let path = folder.join(SETTINGS_FILE);
-        serde_json::from_slice(&crate::input::open(&path)?.text().bytes(MAX_BYTES)?).map_err(Error::file(&path))
+        let bytes = input::open(&path)?.text().bytes(MAX_BYTES)?;
+        let members = json::parse(&bytes).map_err(InputFault::from).map_err(Error::file(&path))?;
+        Ok(input::typed(&members).map_err(|error| error.at(path.display()))?.value)
     }
 
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {

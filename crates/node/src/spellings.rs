@@ -3,19 +3,15 @@
 //! A name that differs from a known one only by letter case or Unicode form is that one. Records and index rows
 //! compare names byte for byte, so a name is given its known spelling before it is sealed or looked up.
 
-use std::collections::BTreeMap;
-
 use hindlog_history::{fold_name, match_name};
 use hindlog_store::{Key, Reader, Space, Writer};
 use hindlog_wire::Digest;
 use serde::{Deserialize, Serialize};
 
-use crate::{Name, Peer, Result, browse, halo, judging};
+use crate::Result;
 
 /// Maps a [`Namespace`] and the digest of a folded name to its [`Spellings`].
 const SPELLINGS: Space = Space::state("spelling");
-/// Is present once the names that the store held in format 1 have their rows.
-const COMPLETE: Space = Space::state("spelled");
 
 /// A peer and an agent may have the same name and be unrelated. A referee counts as a peer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,7 +64,7 @@ impl Namespace {
 
     /// Returns the spelling to seal for `given`. A new name becomes known as it is given.
     pub fn claim(self, log: &Writer<'_>, given: &str) -> Result<String> {
-        let spellings = self.load_for_writing(log, given)?;
+        let spellings = self.load(log, given)?;
         let name = spellings.resolve(given);
         self.add(log, spellings, &name)?;
         Ok(name)
@@ -76,12 +72,12 @@ impl Namespace {
 
     /// Notes that a record holds exactly `name`.
     pub fn note(self, log: &Writer<'_>, name: &str) -> Result<()> {
-        self.add(log, self.load_for_writing(log, name)?, name)
+        self.add(log, self.load(log, name)?, name)
     }
 
     /// Makes `name` a name of its own, even if a known one differs from it only by case or form.
     pub fn keep_apart(self, log: &Writer<'_>, name: &str) -> Result<()> {
-        let mut spellings = self.load_for_writing(log, name)?;
+        let mut spellings = self.load(log, name)?;
         if !spellings.holds(name) {
             spellings.names.push(name.into());
             log.put_json(&self.key(&fold_name(name)), &spellings)?;
@@ -102,65 +98,11 @@ impl Namespace {
     }
 
     fn load(self, log: &Reader<'_>, given: &str) -> Result<Spellings> {
-        let folded = fold_name(given);
-        match log.get_json(&self.key(&folded))? {
-            Some(spellings) => Ok(spellings),
-            None if log.get(&COMPLETE.key())?.is_some() => Ok(Spellings::default()),
-            // This is the usual case in a store of format 1, and it spares gathering every name.
-            None if self == Self::Peer && browse::has_served(log, given)? => {
-                Ok(Spellings { names: vec![given.into()], aliases: Vec::new() })
-            }
-            None => Ok(self.of_format_1(log)?.remove(&folded).unwrap_or_default()),
-        }
-    }
-
-    fn load_for_writing(self, log: &Writer<'_>, given: &str) -> Result<Spellings> {
-        match log.get_json(&self.key(&fold_name(given)))? {
-            Some(spellings) => Ok(spellings),
-            None => {
-                complete(log)?;
-                self.load(log, given)
-            }
-        }
-    }
-
-    /// Gathers the names from the index, by folded name. The cost grows with the number of names and of blocks.
-    fn of_format_1(self, log: &Reader<'_>) -> Result<BTreeMap<String, Spellings>> {
-        let held: Vec<String> = match self {
-            Self::Agent => halo::agents_in_order(log)?.into_iter().map(|agent| agent.name).collect(),
-            Self::Peer => {
-                let mut peers = [browse::serving_peers(log)?, judging::named_peers(log)?].concat();
-                peers.extend(Peer::all(log)?.into_iter().map(|peer| (peer.seq, peer.name.to_string())));
-                peers.sort();
-                // Format 1 holds a control character in a peer's name as it was given. A name spells it out.
-                peers.iter().filter_map(|(_, peer)| Name::captured(peer).ok()).map(|name| name.to_string()).collect()
-            }
-        };
-        let mut by_folded = BTreeMap::<String, Spellings>::new();
-        for name in held {
-            let spellings = by_folded.entry(fold_name(&name)).or_default();
-            if !spellings.holds(&name) {
-                spellings.names.push(name);
-            }
-        }
-        Ok(by_folded)
+        Ok(log.get_json(&self.key(&fold_name(given)))?.unwrap_or_default())
     }
 
     /// Folding can make a name many times longer, so the key holds a digest.
     fn key(self, folded: &str) -> Key {
         SPELLINGS.key().bytes(&[self as u8]).digest(Digest::of(folded))
     }
-}
-
-/// Writes the rows of the names that the store held in format 1, unless that is done.
-fn complete(log: &Writer<'_>) -> Result<()> {
-    if log.get(&COMPLETE.key())?.is_some() {
-        return Ok(());
-    }
-    for namespace in [Namespace::Peer, Namespace::Agent] {
-        for (folded, spellings) in namespace.of_format_1(log)? {
-            log.put_json(&namespace.key(&folded), &spellings)?;
-        }
-    }
-    Ok(log.put(&COMPLETE.key(), &[])?)
 }

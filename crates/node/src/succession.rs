@@ -5,14 +5,14 @@ use std::path::{self, Path};
 use hindlog_capsule::ActionType;
 use hindlog_evidence_layer::ledger::Line;
 use hindlog_evidence_layer::{Description, EpistemicType, INLINE_HEADER};
-use hindlog_store::{BackendError, Record, Role, StoreError, Succession, Successor};
+use hindlog_store::{BackendError, Record, StoreError, Succession, Successor};
 use hindlog_verify::closure::Closure;
 use hindlog_wire::{SigningKey, object};
 
 use crate::init::FIRST_NAME;
 use crate::private::Private;
 use crate::record_types::SUCCESSION;
-use crate::{Error, Invalid, Location, Node, Progress, Result, Settings, database};
+use crate::{Error, InPlace, Invalid, Location, Node, Open, Progress, Result, Settings, database};
 
 /// Fills the new store at `location` from the store in `old`, and closes that one. After a failure, the old store is
 /// as it was.
@@ -23,14 +23,14 @@ pub(crate) fn succeed(
     settings: Settings,
     progress: Progress,
 ) -> Result<Node> {
-    let old = open_predecessor(&Location { store: old.into(), ..location.clone() })?;
+    let old = open_predecessor(&Location { store: old.into(), ..location.clone() }, &progress)?;
     let earlier = old.store.successor()?;
     // A log that was closed for a successor which is gone, or was never finished, may get another.
     if let Some(earlier) = earlier.clone().filter(|earlier| Location::is_store(Path::new(&earlier.place))) {
         return Err(StoreError::Closed(earlier.into()).into());
     }
     // The old key says that its log ends only once, and never while the log goes on elsewhere.
-    let is_beside_original = matches!(old.store.role()?, Role::Copy { .. }) && old.original().is_some();
+    let is_beside_original = old.original().is_some();
     let has_ended = old.ends_with_closing_record()?;
     if is_beside_original {
         log::warn!(
@@ -59,14 +59,19 @@ pub(crate) fn succeed(
     Ok(node)
 }
 
-/// Opens the old store, with its key if that is at hand.
-fn open_predecessor(location: &Location) -> Result<Node> {
-    match Node::open(location) {
-        Err(Error::Invalid(Invalid::StoreKey(_)) | Error::Store(StoreError::WrongKey(_))) => {
-            Node::open_without_key(location, Settings::load(&location.store)?)
+/// Opens the old store, with its key if that is at hand. A backup of format 1 is upgraded only if it is to be closed.
+fn open_predecessor(location: &Location, progress: &Progress) -> Result<Node> {
+    let open_with = |upgrade| {
+        let open = Open { upgrade, progress: progress.clone() };
+        match Node::open_with(location, open.clone()) {
+            Err(Error::Invalid(Invalid::StoreKey(_)) | Error::Store(StoreError::WrongKey(_))) => {
+                Node::open_without_key(location, Settings::load(&location.store)?, open)
+            }
+            opened => opened,
         }
-        opened => opened,
-    }
+    };
+    let old = open_with(InPlace::ExceptBackups)?;
+    if old.store.is_backup_elsewhere() && old.original().is_none() { open_with(InPlace::Always) } else { Ok(old) }
 }
 
 /// Returns the new node, and the old log's closing record. Without `old_key`, the new key signs that record.
@@ -80,7 +85,7 @@ fn make_successor(
 ) -> Result<(Node, Record)> {
     let database = database::create(&location.store, settings.database.as_ref(), &settings.log_id)?;
     let (store, succession) = old.store.succeed(database, &settings.log_id, key, &progress.steps())?;
-    let node = Node::over(store, location, settings)?.with_progress(progress);
+    let node = Node::over(store, location, settings, Open { progress, ..Open::default() })?;
     let Succession { predecessor, mut state, last_signed } = succession;
 
     let closure = Closure { log_id: node.identity().log_id.clone(), key_id: node.identity().key };

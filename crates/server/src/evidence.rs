@@ -1,4 +1,4 @@
-//! Answers requests for evidence over HTTP, and keeps checkpoints and witness delivery going.
+//! Answers requests for evidence over HTTP, and keeps checkpoints, witness delivery and retention going.
 
 use std::num::NonZeroU32;
 use std::thread;
@@ -18,7 +18,7 @@ use crate::guard::{self, Posted, large};
 use crate::workers::{Workers, health};
 use crate::{Listener, Server, ServerError};
 use hindlog::ask::PATH;
-use hindlog::{Answering, Delivery, Node};
+use hindlog::{Answering, Delivery, Node, RetentionSchedule};
 
 const TICK: Duration = Duration::from_millis(500);
 const JSON: &str = Encoding::Json.media_type();
@@ -33,6 +33,8 @@ pub fn server(listener: Listener, node: &Node, rate: Option<NonZeroU32>) -> Resu
         repeat("no checkpoint was cut", node, Node::checkpoint_if_due);
         repeat("a request was left without an outcome", node, |node| node.settle_requests().map(drop));
         repeat("witness delivery failed", node, |node| node.witnesses().deliver(Delivery::WhenDue));
+        let mut retention = RetentionSchedule::new(node);
+        repeat("old records were not dropped", node, move |_| retention.run_if_due().map(drop));
     }
     let app = Router::new()
         .route(PATH, post(answer).get(pinned_checkpoints))
@@ -45,7 +47,7 @@ pub fn server(listener: Listener, node: &Node, rate: Option<NonZeroU32>) -> Resu
 
 /// Runs `chore` on a thread of its own until the process ends, so the chore must be safe to stop at any point. A
 /// failure is logged after `context`, once for as long as it stays the same.
-fn repeat(context: &'static str, node: &Node, chore: fn(&Node) -> hindlog::Result<()>) {
+fn repeat(context: &'static str, node: &Node, mut chore: impl FnMut(&Node) -> hindlog::Result<()> + Send + 'static) {
     let node = node.clone();
     let mut last_message = None;
     thread::spawn(move || {

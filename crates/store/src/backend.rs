@@ -4,9 +4,9 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Site;
+use super::{Format1Tables, Site};
 
-/// A page of entries or rows ends with the one that brings it to this many bytes, so memory does not grow with
+/// A page of rows ends with the one that brings it to this many bytes, so memory does not grow with
 /// the size of the values.
 pub const PAGE_BYTES: usize = 4 << 20;
 
@@ -64,6 +64,14 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
+    /// Gives the space of deleted rows back to the file system, in steps that hold no writer for long.
+    fn reclaim(&self) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    /// Waits briefly while other writers are queued. A database that serves its writers in order need not.
+    fn let_writers_pass(&self) {}
+
     /// Whether the database can be opened for writing, as far as that is known without trying a write.
     fn is_writable(&self) -> bool {
         true
@@ -90,30 +98,29 @@ impl Lease {
 
 /// Dropping a transaction undoes it.
 pub trait Transaction {
-    /// The highest position held; 0 if there is none.
+    /// The highest position in [`Table::Leaves`]; 0 if there is none.
     fn last_seq(&self) -> Result<u64, BackendError>;
-
-    /// Up to `limit` entries from position `from` on, ascending, within [`PAGE_BYTES`].
-    fn entries(&self, from: u64, limit: usize) -> Result<Vec<StoredEntry>, BackendError>;
-
-    /// The `derived` column at each of these positions, in the order asked.
-    fn derived(&self, seqs: &[u64]) -> Result<Vec<Option<Vec<u8>>>, BackendError>;
-
-    /// Adds an entry. It fails if the position is taken.
-    fn append(&self, entry: &StoredEntry) -> Result<(), BackendError>;
-
-    /// Replaces an entry's `derived` column, the only one that ever changes.
-    fn set_derived(&self, seq: u64, derived: &[u8]) -> Result<(), BackendError>;
 
     /// The value under a key.
     fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, BackendError>;
+
+    /// The value under each key, in the order asked. A remote database reads them in one round trip.
+    fn get_all(&self, keys: &[(Table, &[u8])]) -> Result<Vec<Option<Vec<u8>>>, BackendError> {
+        keys.iter().map(|(table, key)| self.get(*table, key)).collect()
+    }
 
     /// Up to `limit` rows with `from <= key < to`, by the keys' bytes, starting at the end that `order` names, within
     /// [`PAGE_BYTES`].
     fn scan(&self, table: Table, from: &[u8], to: &[u8], order: Order, limit: usize) -> Result<Vec<Row>, BackendError>;
 
+    /// Adds a row. If the key is taken, this call or the commit fails.
+    fn insert(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError>;
+
     /// Adds or replaces a row.
     fn put(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError>;
+
+    /// Removes one row, if it is there.
+    fn remove(&self, table: Table, key: &[u8]) -> Result<(), BackendError>;
 
     /// Removes the rows with `from <= key < to`.
     fn delete(&self, table: Table, from: &[u8], to: &[u8]) -> Result<(), BackendError>;
@@ -128,6 +135,11 @@ pub trait Transaction {
         Ok(None)
     }
 
+    /// What format 1 kept in another shape, if this backend ever held that format.
+    fn format_1(&self) -> Option<&dyn Format1Tables> {
+        None
+    }
+
     /// Marks the point that [`Transaction::end_savepoint`] can return to. Marks do not nest.
     fn savepoint(&self) -> Result<(), BackendError>;
 
@@ -138,47 +150,48 @@ pub trait Transaction {
     fn commit(self: Box<Self>) -> Result<(), BackendError>;
 }
 
-/// One leaf of the log, as the database holds it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct StoredEntry {
-    /// The leaf's position, from 1.
-    pub seq: u64,
-    /// When this store appended the leaf, in Unix seconds. It is not signed, and never leaves the store.
-    pub time: i64,
-    /// The log entry's 32 bytes.
-    pub id: Vec<u8>,
-    /// A checksum over position, time, id and line, so that damage outside the id's preimage is seen too.
-    pub checksum: Vec<u8>,
-    /// Tree nodes and tallies, which can be rebuilt from the lines.
-    pub derived: Vec<u8>,
-    /// The record's exact bytes.
-    pub line: Vec<u8>,
-}
-
-/// The key-value tables, told apart by what losing one would cost.
+/// The key-value tables, told apart by how long their rows live and by what losing one would cost. The numbers are
+/// stored, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Table {
     /// Signed checkpoints, which cannot be rebuilt.
-    Checkpoints,
-    /// Salts and kept originals. Without them commitments cannot be opened.
-    Private,
+    Checkpoints = 1,
+    /// Secrets that belong to no record.
+    Private = 2,
     /// The log's identity, and unfinished work.
-    State,
+    State = 3,
     /// Rows that can be rebuilt from the records and their private values.
-    Index,
+    Index = 4,
+    /// Takes turns with [`Table::Index`]: one is in use while the other is rebuilt.
+    OtherIndex = 5,
+    /// What stays of every leaf for good, by position.
+    Leaves = 6,
+    /// The records' lines, by position, until they are pruned.
+    Lines = 7,
+    /// The records' private values, by position. Without them commitments cannot be opened.
+    Values = 8,
+    /// The records' kept payloads, in chunks. They are apart so that dropping old ones frees whole pages.
+    Payloads = 9,
 }
 
 impl Table {
-    /// Every table.
-    pub const ALL: [Self; 4] = [Self::Checkpoints, Self::Private, Self::State, Self::Index];
+    /// The tables whose keys are numbers of eight bytes, big-endian.
+    pub const NUMBERED: [Self; 4] = [Self::Leaves, Self::Lines, Self::Values, Self::Payloads];
+    /// The other tables.
+    pub const KEYED: [Self; 5] = [Self::Checkpoints, Self::Private, Self::State, Self::Index, Self::OtherIndex];
 
-    /// The table's name in SQL.
+    /// The table's name in SQLite, and in messages.
     pub fn name(self) -> &'static str {
         match self {
             Self::Checkpoints => "checkpoints",
             Self::Private => "private_rows",
             Self::State => "state_rows",
             Self::Index => "index_rows",
+            Self::OtherIndex => "other_index_rows",
+            Self::Leaves => "leaves",
+            Self::Lines => "lines",
+            Self::Values => "private_values",
+            Self::Payloads => "payloads",
         }
     }
 }
@@ -199,22 +212,4 @@ pub struct Row {
     pub key: Vec<u8>,
     /// The value.
     pub value: Vec<u8>,
-}
-
-/// An item of a page.
-pub(super) trait Weighed {
-    /// What the item counts towards [`PAGE_BYTES`].
-    fn bytes(&self) -> usize;
-}
-
-impl Weighed for StoredEntry {
-    fn bytes(&self) -> usize {
-        self.line.len()
-    }
-}
-
-impl Weighed for Row {
-    fn bytes(&self) -> usize {
-        self.value.len()
-    }
 }

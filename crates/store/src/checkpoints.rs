@@ -54,6 +54,11 @@ impl<'a> Reader<'a> {
         self.last(&STATEMENTS.key())?.map(Anchor::from_row).transpose()
     }
 
+    /// The number of leaves that the newest checkpoint covers.
+    pub fn covered(&self) -> Result<u64, StoreError> {
+        Ok(self.last_anchor()?.map_or(0, |last| last.leaves))
+    }
+
     /// The checkpoints that cover at least `leaves` leaves, oldest first.
     pub fn anchors_covering(&self, leaves: u64) -> impl Iterator<Item = Result<Anchor, StoreError>> + use<'a> {
         let all = STATEMENTS.key();
@@ -110,6 +115,16 @@ impl Writer<'_> {
         self.put(&RECORDS.key().number(*leaves), record.to_text().as_bytes())?;
         self.put_json(&BY_DIGEST.key().digest(anchor.digest()), leaves)?;
         self.put_json(&BY_NUMBER.key().number(*number), leaves)
+    }
+
+    /// Adds the checkpoints of `source` that are newer than this log's newest.
+    pub(super) fn copy_newer_checkpoints(&self, source: &Reader<'_>) -> Result<(), StoreError> {
+        for anchor in source.anchors_covering(self.covered()? + 1) {
+            let anchor = anchor?;
+            let draft = source.checkpoint(&anchor, Form::Draft02)?;
+            self.put_anchor(&anchor, &draft, source.checkpoint_line(&anchor)?.record())?;
+        }
+        Ok(())
     }
 }
 

@@ -5,10 +5,10 @@ use std::fs;
 use hindlog_local_log::{Checkpoint, Cut, Form, Peaks, Signer, Standing};
 use hindlog_wire::Timestamp;
 
-use super::entry::damaged_tree;
 use super::heads;
+use super::leaf::{Tip, damaged_tree};
 use super::role::{Role, check_extends};
-use super::{Anchor, BackendError, Reader, Space, Store, StoreError, Writer};
+use super::{Anchor, BackendError, Origin, Reader, Space, Store, StoreError, Writer};
 use hindlog_evidence_layer::ledger::content_id;
 
 /// The latest time that any checkpoint, or any leaf under one, is dated with.
@@ -54,6 +54,11 @@ impl Store {
         })
     }
 
+    /// Whether another thread or process on this machine is cutting a checkpoint right now.
+    pub fn is_being_checkpointed(&self) -> bool {
+        self.heads.is_turn_taken(&self.identity)
+    }
+
     /// If this store is the signer, and lacks the checkpoint that this machine was about to commit, forgets that
     /// checkpoint. Otherwise every copy of the store would be taken for an old one. This needs no key and no free space.
     pub fn forget_failed_checkpoint(&self) -> Result<(), StoreError> {
@@ -61,7 +66,7 @@ impl Store {
         let memory = self.heads.recall(&self.identity)?;
         let Some(proposed) = &memory.proposed else { return Ok(()) };
         let has_failed = self.read(|log| {
-            let signed = log.last_anchor()?.map_or(0, |last| last.leaves);
+            let signed = log.covered()?;
             Ok::<_, StoreError>(self.assess_in(log, &memory)?.role == Role::Signer && signed < proposed.size().leaves())
         })?;
         if has_failed { turn.withdraw() } else { Ok(()) }
@@ -81,7 +86,7 @@ impl Store {
     pub fn check_uncovered(&self) -> Result<Option<Timestamp>, StoreError> {
         self.read(|log| {
             let (last, signed) = last_signed(log, None)?;
-            Ok(rehash_after(log, &signed)?.1.max(last.map(|last| last.time)))
+            Ok(Rehashed::after(log, &signed)?.latest.max(last.map(|last| last.time)))
         })
     }
 
@@ -89,6 +94,9 @@ impl Store {
         // The turn is held until the head has moved, so that two stores on this machine cannot both pass the check.
         let turn = self.heads.take_turn(&self.identity)?;
         let memory = self.heads.recall(&self.identity)?;
+        // Most of the rehashing is done on a snapshot, while other writers go on.
+        let early = self.read(|log| Rehashed::after(log, &last_signed(log, memory.head.as_ref())?.1))?;
+        self.let_writers_pass();
         let (anchor, claims) = self.write_unguarded(|log| {
             let assessment = self.assess_in(log, &memory)?.check_signs()?;
             let claim = assessment.claim.filter(|_| assessment.role == Role::Signer).ok_or(StoreError::Unconfirmed)?;
@@ -96,7 +104,7 @@ impl Store {
             if log.leaves()? == previous.size().leaves() {
                 return Ok::<_, StoreError>((last, None));
             }
-            let anchor = self.cut(log, last, &previous, time, now)?;
+            let anchor = self.cut(log, last, &previous, early, time, now)?;
             let renewed = self.mark_anew(log, claim.clone())?;
             turn.propose(&anchor)?;
             Ok((Some(anchor), Some((claim, renewed))))
@@ -119,11 +127,17 @@ impl Store {
         log: &mut Writer<'_>,
         last: Option<Anchor>,
         previous: &Peaks,
+        early: Rehashed,
         time: Timestamp,
         now: Timestamp,
     ) -> Result<Anchor, StoreError> {
         log.pad(PADDING_BUCKET, time)?;
-        let (state, latest) = rehash_after(log, previous)?;
+        // Another machine may have cut a checkpoint since the snapshot, or its database may have failed over.
+        let still_holds =
+            early.signed == *previous && log.peaks(early.tip.leaves()).is_ok_and(|now| now == early.tip.peaks);
+        let Rehashed { tip, latest, .. } =
+            if still_holds { early.extend(log)? } else { Rehashed::after(log, previous)? };
+        let state = tip.peaks;
         let last_time = last.as_ref().map(|last| last.time);
         let floor = last_time.filter(|last| *last <= now.saturating_add_seconds(MOST_STEP_BACK_SECONDS));
         let time = floor.map_or(time, |floor| floor.max(time)).floor_minute();
@@ -163,20 +177,37 @@ fn last_signed(log: &Reader<'_>, remembered: Option<&Checkpoint>) -> Result<(Opt
     Ok((anchor, stored.map_or(Peaks::default(), |checkpoint| checkpoint.state().clone())))
 }
 
-/// The log's state, computed from the signed one and the later lines as they are read back from storage, and the
-/// latest time that the log is known to hold.
-fn rehash_after(log: &Reader<'_>, signed: &Peaks) -> Result<(Peaks, Option<Timestamp>), StoreError> {
-    let mut tip = log.tip(signed.size().leaves())?;
-    let mut latest = log.get_json(&LATEST_ROW.key())?;
-    for row in log.stored_from(signed.size().leaves() + 1) {
-        let (record, stored_column) = log.reread(row?)?;
-        if content_id(&record.value) != Some(record.id) {
-            return Err(StoreError::DamagedRecord(record.seq));
-        }
-        if tip.advance(&record.id, record.origin) != stored_column {
-            return Err(damaged_tree(record.seq));
-        }
-        latest = latest.max(Some(record.time));
+/// The log's state, computed from a signed one and the later lines as they are read back from storage.
+struct Rehashed {
+    signed: Peaks,
+    tip: Tip,
+    /// The latest time that the log is known to hold.
+    latest: Option<Timestamp>,
+}
+
+impl Rehashed {
+    fn after(log: &Reader<'_>, signed: &Peaks) -> Result<Self, StoreError> {
+        let tip = log.tip(signed.size().leaves())?;
+        Self { signed: signed.clone(), tip, latest: log.get_json(&LATEST_ROW.key())? }.extend(log)
     }
-    Ok((tip.peaks, latest))
+
+    fn extend(mut self, log: &Reader<'_>) -> Result<Self, StoreError> {
+        // Only a covered record is ever pruned, so an uncovered one must have come from a predecessor.
+        let inherited = log.identity().predecessors.last().map_or(0, |earlier| earlier.leaves);
+        for stored in log.stored_from(self.tip.leaves() + 1) {
+            let (_, record, right_row) = log.recompute(stored?, &mut self.tip)?;
+            let is_intact = match record.origin {
+                Origin::Pruned => record.seq <= inherited,
+                _ => content_id(&record.value) == Some(record.id),
+            };
+            if !is_intact {
+                return Err(StoreError::DamagedRecord(record.seq));
+            }
+            if right_row.is_some() {
+                return Err(damaged_tree(record.seq));
+            }
+            self.latest = self.latest.max(Some(record.time));
+        }
+        Ok(self)
+    }
 }

@@ -1,39 +1,13 @@
-//! A leaf of the log, and how it is laid out in the database.
+//! A leaf together with its line.
 
-use hindlog_local_log::Peaks;
+use hindlog_evidence_layer::INLINE_HEADER;
+use hindlog_evidence_layer::ledger::pruned_line;
 use hindlog_wire::json::{self, Value};
 use hindlog_wire::{Digest, Timestamp};
 
-use super::{StoreError, StoredEntry};
-use hindlog_evidence_layer::INLINE_HEADER;
+use super::{BackendError, Identity, Leaf, MAX_LINE_BYTES, Origin, StoreError, Table, Transaction, pack, rows};
 
-/// The checksum is long enough that damage never passes by chance.
-const CHECKSUM_BYTES: usize = 16;
-
-/// What a leaf is to this store. The numbers are stored, so they never change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    /// A capsule that this store sealed: its key, `book_id` and `seq` all fit. Only these may be acted on.
-    Own = 0,
-    /// Any other capsule. Its header, if it has one, describes another log.
-    Imported = 1,
-    /// A line of another log's upkeep, such as a checkpoint stamp. It is not a record.
-    Upkeep = 2,
-    /// Padding. It is not a record.
-    Padding = 3,
-}
-
-impl Origin {
-    const ALL: [Self; 4] = [Self::Own, Self::Imported, Self::Upkeep, Self::Padding];
-
-    /// Whether the leaf is a capsule, and so is counted and listed.
-    pub fn is_record(self) -> bool {
-        matches!(self, Self::Own | Self::Imported)
-    }
-}
-
-/// One leaf whose checksum has been verified.
+/// One leaf whose checksums have been verified.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     /// The leaf's position, from 1. Its leaf index is one less.
@@ -42,7 +16,9 @@ pub struct Entry {
     pub id: Digest,
     /// When this store appended the leaf, to the second. Signed times are cut to the minute.
     pub time: Timestamp,
-    /// The line's exact bytes.
+    /// Whether this store sealed the leaf, imported it, padded with it or pruned it.
+    pub origin: Origin,
+    /// The line's exact bytes; for a pruned record, the line that stands in for it.
     pub line: Vec<u8>,
 }
 
@@ -55,7 +31,7 @@ pub struct Record {
     pub id: Digest,
     /// When this store appended the leaf.
     pub time: Timestamp,
-    /// Whether this store sealed the leaf, imported it or padded with it.
+    /// Whether this store sealed the leaf, imported it, padded with it or pruned it.
     pub origin: Origin,
     /// The whole line.
     pub value: Value,
@@ -71,6 +47,10 @@ impl Record {
     pub fn own_type(&self) -> Option<&str> {
         self.own_header()["record_type"].as_str()
     }
+
+    pub(super) fn of(leaf: &Leaf, value: Value) -> Self {
+        Self { seq: leaf.seq, id: leaf.id, time: leaf.time, origin: leaf.origin, value }
+    }
 }
 
 impl Entry {
@@ -79,78 +59,41 @@ impl Entry {
         json::parse(&self.line).map_err(|_| StoreError::DamagedRecord(self.seq))
     }
 
-    pub(super) fn into_stored(self, derived: Vec<u8>) -> StoredEntry {
-        let Self { seq, id, time, line } = self;
-        let mut stored =
-            StoredEntry { seq, time: time.unix(), id: id.as_bytes().into(), checksum: Vec::new(), derived, line };
-        stored.checksum = checksum(&stored).as_bytes()[..CHECKSUM_BYTES].into();
-        stored
+    /// Reads the line, and keeps the rest.
+    pub fn into_record(self) -> Result<Record, StoreError> {
+        Ok(Record { value: self.value()?, seq: self.seq, id: self.id, time: self.time, origin: self.origin })
     }
 
-    /// Fails unless `stored` is at `seq` and is as it was written. Its derived column is not looked at.
-    pub(super) fn from_stored(seq: u64, stored: StoredEntry) -> Result<Self, StoreError> {
-        let intact = stored.seq == seq && stored.checksum == checksum(&stored).as_bytes()[..CHECKSUM_BYTES];
-        match (Digest::from_slice(&stored.id), Timestamp::from_unix(stored.time)) {
-            (Some(id), Ok(time)) if intact => Ok(Self { seq, id, time, line: stored.line }),
-            _ => Err(StoreError::DamagedRecord(seq)),
-        }
-    }
-}
-
-fn checksum(entry: &StoredEntry) -> Digest {
-    Digest::of_parts(&[&entry.seq.to_be_bytes(), &entry.time.to_be_bytes(), &entry.id, &entry.line])
-}
-
-/// The log up to some leaf: all that the next append needs.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Tip {
-    pub peaks: Peaks,
-    /// How many of the leaves are capsules.
-    pub records: u64,
-    /// The position of the last capsule that this store sealed; 0 if there is none.
-    pub last_own: u64,
-}
-
-impl Tip {
-    /// Adds a leaf, and returns its derived column. The column is kept in the leaf's own row, so an append writes
-    /// no other row.
-    pub fn advance(&mut self, id: &Digest, origin: Origin) -> Vec<u8> {
-        self.records += u64::from(origin.is_record());
-        if origin == Origin::Own {
-            self.last_own = self.peaks.size().leaves() + 1;
-        }
-        let mut derived = [&[origin as u8][..], &self.records.to_be_bytes(), &self.last_own.to_be_bytes()].concat();
-        self.peaks.append(id, |_, node| derived.extend(node.as_bytes()));
-        derived
-    }
-}
-
-/// A derived column, read back.
-pub(super) struct Derived {
-    pub origin: Origin,
-    pub records: u64,
-    pub last_own: u64,
-    /// The leaf's node, then each parent that it completed.
-    pub nodes: Vec<Digest>,
-}
-
-impl Derived {
-    pub fn parse(seq: u64, bytes: &[u8]) -> Result<Self, StoreError> {
-        let parse = || {
-            let (origin, rest) = bytes.split_first()?;
-            let (records, rest) = rest.split_first_chunk()?;
-            let (last_own, rest) = rest.split_first_chunk()?;
-            Some(Self {
-                origin: Origin::ALL.into_iter().find(|known| *known as u8 == *origin)?,
-                records: u64::from_be_bytes(*records),
-                last_own: u64::from_be_bytes(*last_own),
-                nodes: rest.chunks(32).map(Digest::from_slice).collect::<Option<_>>()?,
-            })
+    /// Joins a leaf and its row of the table of lines.
+    pub(super) fn read(identity: &Identity, leaf: &Leaf, row: Option<&[u8]>) -> Result<Self, StoreError> {
+        let line = match leaf.padding {
+            Some(padding) => Some(padding.line().into()),
+            None if leaf.origin == Origin::Pruned => Some(pruned_line(leaf.id).into()),
+            None => row.and_then(|row| rows::without_checksum(&leaf.seq.to_be_bytes(), row)).and_then(|packed| {
+                with_known_texts(identity, leaf, |known| pack::unpack(packed, known, MAX_LINE_BYTES))
+            }),
         };
-        parse().ok_or_else(|| damaged_tree(seq))
+        let line = line.ok_or(StoreError::DamagedRecord(leaf.seq))?;
+        Ok(Self { seq: leaf.seq, id: leaf.id, time: leaf.time, origin: leaf.origin, line })
     }
 }
 
-pub(super) fn damaged_tree(seq: u64) -> StoreError {
-    StoreError::DamagedIndex(format!("the tree at position {seq}"))
+/// Adds a leaf's row to the table of lines.
+pub(super) fn insert_line(
+    transaction: &dyn Transaction,
+    identity: &Identity,
+    leaf: &Leaf,
+    line: &[u8],
+) -> Result<(), StoreError> {
+    let key = leaf.seq.to_be_bytes();
+    let packed = with_known_texts(identity, leaf, |known| pack::pack(line, known)).map_err(BackendError::failed)?;
+    Ok(transaction.insert(Table::Lines, &key, &rows::with_checksum(&key, &packed))?)
+}
+
+/// Calls `work` with the texts that a line need not store. A successor has the same ones for the same position.
+fn with_known_texts<T>(identity: &Identity, leaf: &Leaf, work: impl FnOnce(&[&[u8]]) -> T) -> T {
+    let (book_id, key) = identity.author_at(leaf.seq);
+    let mut key_hex = const_hex::Buffer::<32>::new();
+    let mut id_hex = const_hex::Buffer::<32>::new();
+    work(&[key_hex.format(key.as_bytes()).as_bytes(), book_id.as_bytes(), id_hex.format(leaf.id.as_bytes()).as_bytes()])
 }

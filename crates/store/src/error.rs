@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use hindlog_wire::{Digest, PublicKey};
 
-use super::{BackendError, FORMAT, MAX_LINE_BYTES, Successor};
+use super::{BackendError, FORMAT, MAX_LINE_BYTES, MAX_PRIVATE_BYTES, Successor};
 use hindlog_evidence_layer::SealError;
 
 /// A store's failure or refusal.
@@ -99,6 +99,12 @@ pub enum StoreError {
     /// The record is too long.
     #[error("the record is {0} bytes long, and the limit is {MAX_LINE_BYTES}")]
     TooLong(usize),
+    /// What the record is to keep in private is too long.
+    #[error("the record's payloads are {0} bytes long, and the limit for keeping them is {MAX_PRIVATE_BYTES}")]
+    PrivateTooLong(usize),
+    /// Only this store's own records can be pruned, once a checkpoint covers them.
+    #[error("the leaf at position {0} is not a record of this store under a checkpoint, so it cannot be pruned")]
+    NotPrunable(u64),
     /// A link would point at padding (§12.1).
     #[error("{0} is padding, which cannot be linked to")]
     LinkToPadding(Digest),
@@ -110,6 +116,9 @@ pub enum StoreError {
 impl StoreError {
     /// Whether the caller's input is at fault, and not the store or its machine.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::LogId | Self::Seal(_) | Self::TooLong(_) | Self::LinkToPadding(_))
+        matches!(
+            self,
+            Self::LogId | Self::Seal(_) | Self::TooLong(_) | Self::PrivateTooLong(_) | Self::LinkToPadding(_)
+        )
     }
 }

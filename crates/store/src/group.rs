@@ -42,6 +42,11 @@ impl Drop for Outcome {
 }
 
 impl GroupCommit {
+    /// Whether a thread is waiting for its turn.
+    pub fn has_queue(&self) -> bool {
+        self.queued.load(Ordering::SeqCst) > 0
+    }
+
     /// Runs `work`, undoes it if it fails, and returns its value only once it is durable.
     pub fn run<T, E: From<StoreError>>(
         &self,
@@ -74,7 +79,7 @@ impl GroupCommit {
         };
         group.members += 1;
         let outcome = Arc::clone(&group.outcome.0);
-        if group.members < MAX_MEMBERS && self.queued.load(Ordering::SeqCst) > 0 {
+        if group.members < MAX_MEMBERS && self.has_queue() {
             state.open = Some(group);
         } else {
             let committed = group.transaction.commit();

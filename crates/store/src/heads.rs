@@ -104,6 +104,11 @@ impl RememberedHeads {
         Err(BackendError::Busy(WAIT_SECONDS).into())
     }
 
+    pub(super) fn is_turn_taken(&self, log: &Identity) -> bool {
+        let lock = File::open(self.files(log).path(LOCK));
+        lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     fn files(&self, log: &Identity) -> Files {
         Files(self.folder.join(Digest::of_parts(&[log.key.as_bytes(), log.log_id.as_bytes()]).to_string()))
     }

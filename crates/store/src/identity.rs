@@ -77,6 +77,5 @@ impl Identity {
 }
 
 fn state_row<T: DeserializeOwned>(snapshot: &dyn Transaction, space: Space) -> Result<T, StoreError> {
-    let row = rows::get(snapshot, &space.key())?.and_then(|row| serde_json::from_slice(&row).ok());
-    row.ok_or_else(|| StoreError::Damaged("the log's identity".into()))
+    rows::get_json(snapshot, &space.key())?.ok_or_else(|| StoreError::Damaged("the log's identity".into()))
 }

@@ -9,15 +9,20 @@ mod cut;
 pub mod durable;
 mod entry;
 mod error;
+mod generations;
 mod group;
 mod guard;
 mod heads;
 mod identity;
 mod key;
+mod leaf;
+mod pack;
+mod pieces;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod pool;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod private;
 mod reader;
 mod replay;
 mod role;
@@ -26,31 +31,41 @@ mod site;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod succession;
+mod tags;
+mod tree;
+mod upgrade;
 mod writer;
 
 use std::sync::Mutex;
 
-pub use backend::{Backend, BackendError, Lease, Order, PAGE_BYTES, Row, StoredEntry, Table, Transaction};
+pub use backend::{Backend, BackendError, Lease, Order, PAGE_BYTES, Row, Table, Transaction};
 pub use checkpoints::Anchor;
 pub use claim::Successor;
 use claim::Term;
 pub use copy::CopyProgress;
-pub use entry::{Entry, Origin, Record};
+pub use entry::{Entry, Record};
 pub use error::StoreError;
+use generations::Generations;
 use group::GroupCommit;
 pub use heads::RememberedHeads;
 pub use hindlog_evidence_layer as evidence_layer;
 use hindlog_wire::SigningKey;
 pub use identity::{Identity, Predecessor};
 pub use key::{Key, Space};
+pub use leaf::{Leaf, Origin};
+pub use pieces::Piece;
 #[cfg(feature = "postgres")]
 pub use postgres::{DatabaseUrl, Postgres, UrlError};
+pub use private::MAX_PRIVATE_BYTES;
 pub use reader::Reader;
+pub use replay::Indexer;
 pub use role::Role;
 pub use site::{Mark, Site};
 #[cfg(feature = "sqlite")]
 pub use sqlite::{Scratch, Sqlite};
 pub use succession::Succession;
+pub use tags::{Query, Tag};
+pub use upgrade::{Format1Entry, Format1Tables, Upgrade};
 pub use writer::Writer;
 
 /// The version of what a store holds: its tables, their rows, and its records.
@@ -58,13 +73,13 @@ pub const FORMAT: u64 = 2;
 /// The longest record.
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 
-/// How long a writer waits for its turn: enough to sit out the import of a million records.
+/// How long a writer waits for its turn, and an erasure for earlier readers.
 const WAIT_SECONDS: u64 = 120;
 
 const FORMAT_ROW: Space = Space::state("format");
 const IDENTITY_ROW: Space = Space::state("identity");
 /// Present once the log lives in another database, so that a process which still has this one open cannot fork it.
-const MOVED_ROW: Space = Space::state("moved");
+const MOVED_ROW: Space = Space::state("moved_away");
 
 /// One log. Share it between threads: writes that arrive together share a commit.
 ///
@@ -128,6 +143,11 @@ impl Store {
         Self { backup_of: Some(place), ..self }
     }
 
+    /// Whether this is a backup of format 1 that is not in its original's place.
+    pub fn is_backup_elsewhere(&self) -> bool {
+        self.backup_of.as_ref().is_some_and(|original| !self.backend.site().is_at(original))
+    }
+
     fn assemble(backend: Box<dyn Backend>, identity: Identity, key: SigningKey, heads: RememberedHeads) -> Self {
         Self {
             backend,
@@ -150,6 +170,7 @@ impl Store {
             return Err(StoreError::AlreadySigned);
         }
         log.put_json(&IDENTITY_ROW.key(), &self.identity)?;
+        Generations::default().write(log.transaction)?;
         self.begin_term(log, None, &memory).map(drop)
     }
 
@@ -161,6 +182,11 @@ impl Store {
     /// Clears the database's files of rows that were overwritten or deleted. It waits for earlier snapshots to end.
     pub fn scrub(&self) -> Result<(), StoreError> {
         Ok(self.backend.scrub()?)
+    }
+
+    /// Gives the space of deleted rows back to the file system. Other writers go on meanwhile.
+    pub fn reclaim(&self) -> Result<(), StoreError> {
+        Ok(self.backend.reclaim()?)
     }
 
     /// The log's id, key and predecessors.
@@ -176,7 +202,7 @@ impl Store {
     /// Runs `work` on one snapshot. It never waits for a writer.
     pub fn read<T, E: From<StoreError>>(&self, work: impl FnOnce(&Reader<'_>) -> Result<T, E>) -> Result<T, E> {
         let snapshot = self.backend.read().map_err(StoreError::from)?;
-        work(&Reader { transaction: &*snapshot, identity: &self.identity })
+        work(&Reader::new(&*snapshot, &self.identity)?)
     }
 
     /// Writes without checking this store's role. If `work` signs anything, it must check the role itself.
@@ -185,7 +211,7 @@ impl Store {
         work: impl FnOnce(&mut Writer<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         self.commits.run(&*self.backend, |transaction| {
-            work(&mut Writer::new(Reader { transaction, identity: &self.identity }, &self.key))
+            work(&mut Writer::new(Reader::new(transaction, &self.identity)?, &self.key))
         })
     }
 }

@@ -1,27 +1,31 @@
 //! Reading the log from one snapshot. No call costs more as the log grows, except by what it returns.
 
-use hindlog_local_log::{NodeReader, Peaks, ReadError, Size};
 use hindlog_wire::{Digest, hex};
 
-use super::entry::{Derived, Tip, damaged_tree};
-use super::{Entry, Identity, Key, Origin, Record, Space, StoreError, StoredEntry, Transaction};
+use super::generations::Generations;
+use super::leaf::Derived;
+use super::{Entry, Identity, Key, Leaf, Order, Origin, Record, Row, Space, StoreError, Table, Transaction, rows};
 
 /// Has a row for each leaf, keyed by the first bytes of its id and its position. The rows are narrow, because every
 /// append writes to a random page of this index.
 const IDS: Space = Space::index("i");
 const ID_PREFIX_BYTES: usize = 6;
-/// The number of entries in the first fetch, and in later ones.
-/// The first fetch is small, as most readers want few.
-const PAGES: [usize; 2] = [8, 256];
 
 /// One consistent view of a store.
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     pub(super) transaction: &'a dyn Transaction,
     pub(super) identity: &'a Identity,
+    /// Where the rows of [`Space::index`] are.
+    pub(super) index: (&'a dyn Transaction, Table),
 }
 
 impl<'a> Reader<'a> {
+    pub(super) fn new(transaction: &'a dyn Transaction, identity: &'a Identity) -> Result<Self, StoreError> {
+        let in_use = Generations::read(transaction)?.unwrap_or_default().in_use();
+        Ok(Self { transaction, identity, index: (transaction, in_use) })
+    }
+
     /// The log's id, key and predecessors.
     pub fn identity(&self) -> &'a Identity {
         self.identity
@@ -32,136 +36,145 @@ impl<'a> Reader<'a> {
         Ok(self.transaction.last_seq()?)
     }
 
-    /// How many of the first `leaves` leaves are records.
+    /// How many of the first `leaves` leaves are records, pruned ones included.
     pub fn records_within(&self, leaves: u64) -> Result<u64, StoreError> {
-        if leaves == 0 { Ok(0) } else { Ok(self.derived(leaves)?.records) }
+        if leaves == 0 {
+            return Ok(0);
+        }
+        let row = self.leaf_row(leaves)?;
+        Ok(Derived::parse(leaves, Leaf::from_row(leaves, &row)?.1)?.records)
     }
 
-    /// The leaf at a position that the log has.
+    /// The leaf at a position that the log has, without its line.
+    pub fn leaf(&self, seq: u64) -> Result<Leaf, StoreError> {
+        Ok(Leaf::from_row(seq, &self.leaf_row(seq)?)?.0)
+    }
+
+    /// The leaves at these positions, which the log has.
+    pub fn leaves_at(&self, seqs: &[u64]) -> Result<Vec<Leaf>, StoreError> {
+        seqs.iter().zip(self.leaf_rows(seqs)?).map(|(seq, row)| Ok(Leaf::from_row(*seq, &row)?.0)).collect()
+    }
+
+    /// The leaf at a position that the log has, with its line.
     pub fn entry(&self, seq: u64) -> Result<Entry, StoreError> {
-        Entry::from_stored(seq, self.stored(seq)?)
+        self.entries_at(&[seq])?.pop().ok_or(StoreError::DamagedRecord(seq))
+    }
+
+    /// The leaves at these positions, which the log has, with their lines.
+    pub fn entries_at(&self, seqs: &[u64]) -> Result<Vec<Entry>, StoreError> {
+        let rows = self.numbered_rows([Table::Leaves, Table::Lines], seqs)?;
+        let read = |(seq, [leaf, line]): (&u64, &[Option<Vec<u8>>; 2])| {
+            let (leaf, _) = Leaf::from_row(*seq, leaf.as_deref().unwrap_or_default())?;
+            Entry::read(self.identity, &leaf, line.as_deref())
+        };
+        seqs.iter().zip(rows.as_chunks().0).map(read).collect()
     }
 
     /// The leaf at a position that the log has, with its JSON read.
     pub fn record(&self, seq: u64) -> Result<Record, StoreError> {
-        let stored = self.stored(seq)?;
-        let origin = Derived::parse(seq, &stored.derived)?.origin;
-        let entry = Entry::from_stored(seq, stored)?;
-        Ok(Record { seq, id: entry.id, time: entry.time, origin, value: entry.value()? })
+        self.entry(seq)?.into_record()
     }
 
     /// What the leaf at a position is to this store.
     pub fn origin(&self, seq: u64) -> Result<Origin, StoreError> {
-        Ok(self.derived(seq)?.origin)
+        Ok(self.leaf(seq)?.origin)
     }
 
-    /// Every leaf from position `from` on, padding included. It needs no index.
+    /// Every leaf from position `from` on, padding included. It needs no index. After a damaged leaf it goes on.
     pub fn entries(&self, from: u64) -> impl Iterator<Item = Result<Entry, StoreError>> + use<'a> {
-        self.stored_from(from).map(|row| row.and_then(|(seq, stored)| Entry::from_stored(seq, stored)))
+        self.stored_from(from).map(|stored| Ok(stored?.entry))
     }
 
-    /// Every line as it is stored, damaged or not, for a check that names each fault itself.
-    pub fn unchecked_lines(&self) -> impl Iterator<Item = Result<Vec<u8>, StoreError>> + use<'a> {
-        self.stored_from(1).map(|row| row.map(|(_, stored)| stored.line))
-    }
-
-    /// The position of the leaf with this id, padding included.
+    /// The position of the leaf with this id, padding and pruned records included.
     pub fn position(&self, id: Digest) -> Result<Option<u64>, StoreError> {
-        for row in self.scan(&IDS.key().bytes(&id.as_bytes()[..ID_PREFIX_BYTES])) {
-            let seq = row?.last_number();
-            if self.entry(seq)?.id == id {
-                return Ok(Some(seq));
-            }
-        }
-        Ok(None)
+        Ok(self.leaves_by_id(&id.as_bytes()[..ID_PREFIX_BYTES])?.iter().find(|leaf| leaf.id == id).map(|leaf| leaf.seq))
     }
 
-    /// The capsule with this id. Padding and other upkeep is never found (§12.1).
+    /// The capsule with this id. Padding and other upkeep is never found (§12.1), nor is a pruned record.
     pub fn find(&self, id: Digest) -> Result<Option<Record>, StoreError> {
         let found = self.position(id)?.map(|seq| self.record(seq)).transpose()?;
         Ok(found.filter(|record| record.origin.is_record()))
     }
 
-    /// The capsules whose ids start with these lowercase hex digits. Pass eight or more, or many are read.
-    pub fn find_by_prefix(&self, digits: &str) -> Result<Vec<Record>, StoreError> {
+    /// The leaves of the capsules, pruned or not, whose ids start with these lowercase hex digits. Pass eight or more,
+    /// or many are read.
+    pub fn find_by_prefix(&self, digits: &str) -> Result<Vec<Leaf>, StoreError> {
         let whole_bytes = digits.get(..(digits.len() / 2).min(ID_PREFIX_BYTES) * 2);
         let Some(prefix) = whole_bytes.and_then(|digits| hex::decode(digits).ok()) else { return Ok(Vec::new()) };
-        let candidates = self.scan(&IDS.key().bytes(&prefix)).map(|row| self.record(row?.last_number()));
-        let mut found: Vec<_> = candidates.collect::<Result<_, _>>()?;
-        found.retain(|record| record.origin.is_record() && record.id.to_string().starts_with(digits));
+        let mut found = self.leaves_by_id(&prefix)?;
+        found.retain(|leaf| leaf.origin.is_or_was_record() && leaf.id.to_string().starts_with(digits));
         Ok(found)
     }
 
-    /// The tree's state when it had this many leaves.
-    pub fn peaks(&self, leaves: u64) -> Result<Peaks, StoreError> {
-        let size = Size::from_leaves(leaves).map_err(|_| damaged_tree(leaves))?;
-        let hashes = self.nodes(&size.peak_positions().collect::<Vec<_>>())?;
-        Peaks::new(size, hashes).ok_or_else(|| damaged_tree(leaves))
-    }
-
-    pub(super) fn tip(&self, leaves: u64) -> Result<Tip, StoreError> {
-        if leaves == 0 {
-            return Ok(Tip::default());
-        }
-        let Derived { records, last_own, .. } = self.derived(leaves)?;
-        Ok(Tip { peaks: self.peaks(leaves)?, records, last_own })
-    }
-
-    /// Returns the rows unchecked, each with the position that it should have.
-    pub(super) fn stored_from(
-        &self,
-        from: u64,
-    ) -> impl Iterator<Item = Result<(u64, StoredEntry), StoreError>> + use<'a> {
-        let transaction = self.transaction;
-        let mut next = from.max(1);
-        let mut expected = next;
-        super::rows::paged(PAGES, move |limit| {
-            let page = transaction.entries(next, limit)?;
-            for stored in &page {
-                // A torn copy of the file can give rows out of order, and the next page would then repeat this one.
-                if stored.seq < next || i64::try_from(stored.seq + 1).is_err() {
-                    return Err(StoreError::DamagedRecord(next));
-                }
-                next = stored.seq + 1;
+    fn leaves_by_id(&self, prefix: &[u8]) -> Result<Vec<Leaf>, StoreError> {
+        let mut found = Vec::new();
+        for row in self.scan(&IDS.key().bytes(prefix)) {
+            let seq = row?.last_number();
+            match self.leaf(seq) {
+                // During an upgrade, this index has rows for the leaves that are still to be converted.
+                Err(StoreError::DamagedRecord(_)) if seq > self.leaves()? => {}
+                leaf => found.push(leaf?),
             }
-            Ok(page)
+        }
+        Ok(found)
+    }
+
+    /// Returns each leaf from `from` on, with its line and the derived part of its row.
+    pub(super) fn stored_from(&self, from: u64) -> impl Iterator<Item = Result<Stored, StoreError>> + use<'a> {
+        let identity = self.identity;
+        let mut expected = from.max(1);
+        let mut lines = self.numbered_from(Table::Lines, expected).peekable();
+        self.numbered_from(Table::Leaves, expected).map(move |row| {
+            let row = row?;
+            let seq = std::mem::replace(&mut expected, row.last_number().saturating_add(1));
+            let mut line = None;
+            while let Some(next) = lines.next_if(|next| !next.as_ref().is_ok_and(|next| next.key > row.key)) {
+                line = Some(next?.value);
+            }
+            // After a gap the checksum fails, because it covers the position.
+            let (leaf, derived) = Leaf::from_row(seq, &row.value)?;
+            Ok(Stored { entry: Entry::read(identity, &leaf, line.as_deref())?, leaf, derived: derived.into() })
         })
-        .map(move |stored| stored.map(|stored| (std::mem::replace(&mut expected, stored.seq + 1), stored)))
     }
 
-    fn stored(&self, seq: u64) -> Result<StoredEntry, StoreError> {
-        self.transaction.entries(seq, 1)?.pop().ok_or(StoreError::DamagedRecord(seq))
+    /// The rows of a numbered table from `first` on, with their checksums still on them.
+    pub(super) fn numbered_from(
+        &self,
+        table: Table,
+        first: u64,
+    ) -> impl Iterator<Item = Result<Row, StoreError>> + use<'a> {
+        let all = Key::whole(table);
+        rows::scan_unchecked(self.transaction, table, first.to_be_bytes().into(), all.prefix_end(), Order::Ascending)
     }
 
-    fn derived(&self, seq: u64) -> Result<Derived, StoreError> {
-        let column = self.transaction.derived(&[seq])?.pop().flatten();
-        Derived::parse(seq, &column.ok_or(StoreError::DamagedRecord(seq))?)
+    /// For each position in turn, its row in each of these tables.
+    pub(super) fn numbered_rows<const N: usize>(
+        &self,
+        tables: [Table; N],
+        seqs: &[u64],
+    ) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+        let keys: Vec<_> = seqs.iter().map(|seq| seq.to_be_bytes()).collect();
+        let wanted: Vec<_> = keys.iter().flat_map(|key| tables.map(|table| (table, &key[..]))).collect();
+        Ok(self.transaction.get_all(&wanted)?)
     }
 
-    fn nodes(&self, positions: &[u64]) -> Result<Vec<Digest>, StoreError> {
-        let places: Vec<_> = positions.iter().map(|position| place_of(*position)).collect();
-        let columns = self.transaction.derived(&places.iter().map(|(seq, _)| *seq).collect::<Vec<_>>())?;
-        let node = |((seq, index), column): ((u64, usize), Option<Vec<u8>>)| {
-            let derived = Derived::parse(seq, &column.ok_or(StoreError::DamagedRecord(seq))?)?;
-            derived.nodes.get(index).copied().ok_or_else(|| damaged_tree(seq))
-        };
-        places.into_iter().zip(columns).map(node).collect()
+    pub(super) fn leaf_rows(&self, seqs: &[u64]) -> Result<Vec<Vec<u8>>, StoreError> {
+        let rows = self.numbered_rows([Table::Leaves], seqs)?;
+        seqs.iter().zip(rows).map(|(seq, row)| row.ok_or(StoreError::DamagedRecord(*seq))).collect()
+    }
+
+    fn leaf_row(&self, seq: u64) -> Result<Vec<u8>, StoreError> {
+        self.transaction.get(Table::Leaves, &seq.to_be_bytes())?.ok_or(StoreError::DamagedRecord(seq))
     }
 }
 
-impl NodeReader for Reader<'_> {
-    fn read_nodes(&self, positions: &[u64]) -> Result<Vec<Digest>, ReadError> {
-        self.nodes(positions).map_err(ReadError::storage)
-    }
+/// Everything that the tables of leaves and lines hold at one position.
+pub(super) struct Stored {
+    pub leaf: Leaf,
+    pub entry: Entry,
+    pub derived: Vec<u8>,
 }
 
-pub(super) fn id_key(id: &Digest, seq: u64) -> Key {
-    IDS.key().bytes(&id.as_bytes()[..ID_PREFIX_BYTES]).number(seq)
-}
-
-/// Returns the leaf whose append made the node at `position`, and the index of that node among those it made.
-fn place_of(position: u64) -> (u64, usize) {
-    // A leaf stands at a complete size, and its parents follow it.
-    let leaf = (0..=position.min(64)).find_map(|back| Some((Size::from_nodes(position - back).ok()?, back)));
-    leaf.map_or((0, 0), |(before, back)| (before.leaves() + 1, back as usize))
+pub(super) fn id_key(leaf: &Leaf) -> Key {
+    IDS.key().bytes(&leaf.id.as_bytes()[..ID_PREFIX_BYTES]).number(leaf.seq)
 }

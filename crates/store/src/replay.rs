@@ -1,27 +1,51 @@
 //! Rebuilds the tree and the indexes from the records, to repair them or to compare them with what is stored.
 
-use std::cell::Cell;
+use std::ops::ControlFlow;
 
 use hindlog_local_log::Form;
 
-use super::entry::{Tip, damaged_tree};
-use super::reader::id_key;
+use super::generations::Generations;
+use super::leaf::{Tip, damaged_tree};
+use super::reader::Stored;
 use super::{
-    BackendError, Entry, Key, Order, Reader, Record, Row, Store, StoreError, StoredEntry, Table, Transaction, Writer,
-    checkpoints,
+    CopyProgress, Key, Leaf, Origin, Piece, Reader, Record, Store, StoreError, Table, Transaction, Writer, checkpoints,
 };
 
+/// Writes the index rows of one leaf. It must write what it wrote when the leaf was appended, less what was
+/// [revised](Writer::revise) since.
+pub type Indexer<'a, E> = &'a mut dyn FnMut(&Writer<'_>, &Record) -> Result<(), E>;
+
 impl Store {
-    /// Rebuilds the tree and every index row from the lines, in one transaction, and returns the number of leaves.
-    /// `index` is called for each leaf in order, and must write what it wrote when the leaf was appended.
-    pub fn reindex<E: From<StoreError>>(
-        &self,
-        index: impl FnMut(&Writer<'_>, &Record) -> Result<(), E>,
-    ) -> Result<u64, E> {
+    /// Rebuilds the tree and every index row from the lines, and returns the number of leaves. The new rows are built
+    /// beside those in use, in pieces, and take their place in one commit. A second call finishes an interrupted one.
+    pub fn reindex<E: From<StoreError>>(&self, index: Indexer<'_, E>, progress: CopyProgress<'_>) -> Result<u64, E> {
+        let earlier = self.read(|log| log.generations())?.finished;
         // Index rows are signed by nobody, so a copy may rebuild its own.
-        self.write_unguarded(|log| {
-            log.delete(&Key::whole(Table::Index))?;
-            replay(log, index)
+        self.in_pieces(|log, piece| {
+            let mut generations = log.generations()?;
+            let spare = log.with_index_in(generations.spare());
+            let is_done = generations.finished > earlier;
+            match generations.rebuilt {
+                // Another rebuild has begun since, so the spare table is no longer this one's to clear.
+                Some(_) if is_done => return Ok(ControlFlow::Break(log.leaves()?)),
+                Some(rebuilt) => {
+                    let mut tip = log.tip(rebuilt)?;
+                    let total = log.leaves()?;
+                    spare.replay(&mut tip, Some(piece), |leaf, row| spare.repair(leaf, row), &mut |log, record| {
+                        progress("rebuilding indexes", record.seq, Some(total));
+                        index(log, record)
+                    })?;
+                    generations.rebuilt = Some(tip.leaves());
+                    if tip.leaves() == total {
+                        generations = Generations { finished: generations.finished + 1, rebuilt: None, ..generations };
+                    }
+                }
+                None if spare.delete_some(&Key::whole(Table::Index))? => {}
+                None if is_done => return Ok(ControlFlow::Break(log.leaves()?)),
+                None => generations.rebuilt = Some(0),
+            }
+            generations.write(log.transaction)?;
+            Ok(ControlFlow::Continue(()))
         })
     }
 
@@ -31,14 +55,15 @@ impl Store {
         &self,
         log: &Reader<'_>,
         scratch: &dyn Transaction,
-        index: impl FnMut(&Writer<'_>, &Record) -> Result<(), E>,
+        index: Indexer<'_, E>,
     ) -> Result<(), E> {
-        let overlay = Overlay { stored: log.transaction, index: scratch, first_wrong_node: Cell::new(None) };
-        let rebuilt = Reader { transaction: &overlay, ..*log };
-        replay(&Writer::new(rebuilt, &self.key), index)?;
-        if let Some(seq) = overlay.first_wrong_node.get() {
-            return Err(damaged_tree(seq).into());
-        }
+        let rebuilt = Reader { index: (scratch, Table::Index), ..*log };
+        Writer::new(rebuilt, &self.key).replay(
+            &mut Tip::default(),
+            None,
+            |leaf, _| Err(damaged_tree(leaf.seq)),
+            index,
+        )?;
         let mut stored = log.scan(&Key::whole(Table::Index));
         let mut wanted = rebuilt.scan(&Key::whole(Table::Index));
         loop {
@@ -55,12 +80,41 @@ impl Store {
     }
 }
 
+impl Writer<'_> {
+    /// Indexes the leaves after `tip` until the log or the piece ends. `on_wrong_row` gets each leaf whose row does not
+    /// follow from the lines, with the row that would.
+    pub(super) fn replay<E: From<StoreError>>(
+        &self,
+        tip: &mut Tip,
+        piece: Option<Piece>,
+        on_wrong_row: impl Fn(&Leaf, &[u8]) -> Result<(), StoreError>,
+        index: Indexer<'_, E>,
+    ) -> Result<(), E> {
+        for stored in self.stored_from(tip.leaves() + 1) {
+            let (leaf, record, right_row) = self.recompute(stored?, tip)?;
+            if let Some(row) = right_row {
+                on_wrong_row(&leaf, &row)?;
+            }
+            self.index_leaf(&leaf)?;
+            index(self, &record)?;
+            if piece.is_some_and(Piece::is_over) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn repair(&self, leaf: &Leaf, row: &[u8]) -> Result<(), StoreError> {
+        Ok(self.transaction.put(Table::Leaves, &leaf.seq.to_be_bytes(), row)?)
+    }
+}
+
 impl Reader<'_> {
     /// Checks the rows that cannot be rebuilt: the database's own structure, every such row's checksum, and that each
     /// checkpoint can be looked up and states the same in both COSE forms.
     pub fn audit_rows(&self) -> Result<(), StoreError> {
         self.transaction.check_structure()?;
-        for table in [Table::Checkpoints, Table::Private, Table::State] {
+        for table in [Table::Checkpoints, Table::Private, Table::State, Table::Values, Table::Payloads] {
             self.scan(&Key::whole(table)).try_for_each(|row| row.map(drop))?;
         }
         for (number, anchor) in (0..).zip(self.anchors_covering(0)) {
@@ -75,106 +129,21 @@ impl Reader<'_> {
         }
         Ok(())
     }
-}
 
-fn replay<E: From<StoreError>>(
-    log: &Writer<'_>,
-    mut index: impl FnMut(&Writer<'_>, &Record) -> Result<(), E>,
-) -> Result<u64, E> {
-    let mut tip = Tip::default();
-    for row in log.stored_from(1) {
-        let (record, stored_column) = log.reread(row?)?;
-        let column = tip.advance(&record.id, record.origin);
-        if column != stored_column {
-            log.transaction.set_derived(record.seq, &column).map_err(StoreError::from)?;
+    /// Advances `tip` by a leaf as computed from its line alone. Returns that leaf and its record, and the row that it
+    /// should have if the stored one differs.
+    pub(super) fn recompute(
+        &self,
+        stored: Stored,
+        tip: &mut Tip,
+    ) -> Result<(Leaf, Record, Option<Vec<u8>>), StoreError> {
+        let value = stored.entry.value()?;
+        let mut leaf = stored.leaf;
+        if leaf.origin != Origin::Pruned {
+            leaf.origin = self.identity.origin_of(leaf.seq, &value);
         }
-        log.put(&id_key(&record.id, record.seq), &[])?;
-        index(log, &record)?;
-    }
-    Ok(tip.peaks.size().leaves())
-}
-
-impl Reader<'_> {
-    /// Returns the leaf as computed from its line alone, and the derived column that was stored beside the line.
-    pub(super) fn reread(&self, (seq, mut stored): (u64, StoredEntry)) -> Result<(Record, Vec<u8>), StoreError> {
-        let column = std::mem::take(&mut stored.derived);
-        let entry = Entry::from_stored(seq, stored)?;
-        let value = entry.value()?;
-        Ok((
-            Record { seq, id: entry.id, time: entry.time, origin: self.identity.origin_of(seq, &value), value },
-            column,
-        ))
-    }
-}
-
-/// A snapshot whose index table is another database's, and which refuses every other write.
-struct Overlay<'a> {
-    stored: &'a dyn Transaction,
-    index: &'a dyn Transaction,
-    first_wrong_node: Cell<Option<u64>>,
-}
-
-impl Overlay<'_> {
-    fn holder(&self, table: Table) -> &dyn Transaction {
-        if table == Table::Index { self.index } else { self.stored }
-    }
-
-    fn writable(&self, table: Table) -> Result<&dyn Transaction, BackendError> {
-        if table == Table::Index { Ok(self.index) } else { Err(read_only()) }
-    }
-}
-
-fn read_only() -> BackendError {
-    BackendError::failed("an audit writes nothing but index rows")
-}
-
-impl Transaction for Overlay<'_> {
-    fn last_seq(&self) -> Result<u64, BackendError> {
-        self.stored.last_seq()
-    }
-
-    fn entries(&self, from: u64, limit: usize) -> Result<Vec<StoredEntry>, BackendError> {
-        self.stored.entries(from, limit)
-    }
-
-    fn derived(&self, seqs: &[u64]) -> Result<Vec<Option<Vec<u8>>>, BackendError> {
-        self.stored.derived(seqs)
-    }
-
-    fn set_derived(&self, seq: u64, _: &[u8]) -> Result<(), BackendError> {
-        self.first_wrong_node.update(|first| first.or(Some(seq)));
-        Ok(())
-    }
-
-    fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, BackendError> {
-        self.holder(table).get(table, key)
-    }
-
-    fn scan(&self, table: Table, from: &[u8], to: &[u8], order: Order, limit: usize) -> Result<Vec<Row>, BackendError> {
-        self.holder(table).scan(table, from, to, order, limit)
-    }
-
-    fn put(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError> {
-        self.writable(table)?.put(table, key, value)
-    }
-
-    fn delete(&self, table: Table, from: &[u8], to: &[u8]) -> Result<(), BackendError> {
-        self.writable(table)?.delete(table, from, to)
-    }
-
-    fn append(&self, _: &StoredEntry) -> Result<(), BackendError> {
-        Err(read_only())
-    }
-
-    fn savepoint(&self) -> Result<(), BackendError> {
-        Err(read_only())
-    }
-
-    fn end_savepoint(&self, _: bool) -> Result<(), BackendError> {
-        Err(read_only())
-    }
-
-    fn commit(self: Box<Self>) -> Result<(), BackendError> {
-        Err(read_only())
+        let derived = tip.advance(&leaf);
+        let right_row = (leaf != stored.leaf || derived != stored.derived).then(|| leaf.to_row(&derived));
+        Ok((leaf, Record::of(&leaf, value), right_row))
     }
 }

@@ -4,7 +4,8 @@ use hindlog_local_log::{Checkpoint, Form, Peaks};
 use hindlog_wire::SigningKey;
 
 use super::claim::{CLAIM_ROW, Claim, Successor};
-use super::copy::{copy_entries, copy_rows};
+use super::copy::{copy_records, copy_rows, read_back};
+use super::generations::GENERATIONS_ROW;
 use super::{Backend, CopyProgress, FORMAT_ROW, IDENTITY_ROW, Identity, Predecessor, Store, StoreError, Table, Writer};
 
 /// Where a log stood when its successor took over.
@@ -70,10 +71,11 @@ impl Store {
             let store = Self::assemble(backend, identity, key, self.heads.clone());
             let state = store.write_unguarded(|log: &mut Writer<'_>| {
                 store.start(log)?;
-                let own = [FORMAT_ROW, IDENTITY_ROW, CLAIM_ROW].map(|space| space.key().bytes);
-                copy_rows(source, log.transaction, Table::State, |key| own.iter().all(|own| own != key), progress)?;
-                copy_rows(source, log.transaction, Table::Private, |_| true, progress)?;
-                copy_entries(source, log, progress)
+                let own = [FORMAT_ROW, IDENTITY_ROW, CLAIM_ROW, GENERATIONS_ROW].map(|space| space.key().bytes);
+                copy_rows(source, log, Table::State, |key| own.iter().all(|own| own != key), progress)?;
+                copy_rows(source, log, Table::Private, |_| true, progress)?;
+                copy_records(source, log.transaction, 1, progress)?;
+                read_back(log, progress)
             })?;
             Ok((store, Succession { predecessor, state, last_signed }))
         })

@@ -5,10 +5,11 @@ use std::ops::Deref;
 use hindlog_capsule::Builder;
 use hindlog_wire::{Digest, SigningKey, Timestamp, hex};
 
-use super::entry::Tip;
+use super::entry::insert_line;
+use super::leaf::Tip;
 use super::reader::id_key;
 use super::role::TALLY_ROW;
-use super::{Entry, MAX_LINE_BYTES, Origin, Reader, Record, StoreError, random};
+use super::{Leaf, MAX_LINE_BYTES, Origin, Reader, Record, StoreError, Table, random};
 use hindlog_evidence_layer::ledger::Line;
 use hindlog_evidence_layer::{Description, Header, Padding, SealError};
 
@@ -37,7 +38,7 @@ impl<'a> Writer<'a> {
 
     /// The position that the next leaf takes.
     pub fn next_seq(&mut self) -> Result<u64, StoreError> {
-        Ok(self.loaded_tip()?.peaks.size().leaves() + 1)
+        Ok(self.loaded_tip()?.leaves() + 1)
     }
 
     /// Finishes `capsule` with a header, a fresh nonce and a chain to this store's previous capsule, signs it and
@@ -66,9 +67,9 @@ impl<'a> Writer<'a> {
         let header = Header::new(book_id, seq, now.floor_minute(), about).map_err(SealError::from)?;
         let capsule = header.inline_form(capsule).attest("store_nonce", hex::encode(random::<32>()?));
         let (capsule, line) = capsule.follows(self.last_own_id()?).sign(signer).map_err(SealError::from)?.into_parts();
-        let id = capsule.id();
-        self.append(id, origin, line.into(), now)?;
-        Ok(Record { seq, id, time: now.floor_second(), origin, value: capsule.into_value() })
+        let leaf = Leaf { seq, id: capsule.id(), time: now.floor_second(), origin, padding: None };
+        self.append(&leaf, line.as_bytes())?;
+        Ok(Record::of(&leaf, capsule.into_value()))
     }
 
     /// Appends a checked line of another ledger with its exact bytes. `None` if the log holds its id already.
@@ -80,8 +81,32 @@ impl<'a> Writer<'a> {
         let id = line.id();
         let origin = self.identity.origin_of(seq, line.value());
         let (bytes, value) = line.into_parts();
-        self.append(id, origin, bytes, now)?;
-        Ok(Some(Record { seq, id, time: now.floor_second(), origin, value }))
+        let leaf = Leaf { seq, id, time: now.floor_second(), origin, padding: None };
+        self.append(&leaf, &bytes)?;
+        Ok(Some(Record::of(&leaf, value)))
+    }
+
+    /// Drops the lines, private values and payloads of the records at these ascending positions, and keeps their
+    /// leaves. Each must be this store's own, and under a checkpoint. The caller [revises](Writer::revise) their index
+    /// rows, and seals a record that accounts for them.
+    pub fn prune(&self, seqs: &[u64]) -> Result<(), StoreError> {
+        let covered = self.covered()?;
+        for (seq, row) in seqs.iter().zip(self.leaf_rows(seqs)?) {
+            let (leaf, derived) = Leaf::from_row(*seq, &row)?;
+            if leaf.origin != Origin::Own || leaf.seq > covered {
+                return Err(StoreError::NotPrunable(leaf.seq));
+            }
+            let pruned = Leaf { origin: Origin::Pruned, ..leaf };
+            self.transaction.put(Table::Leaves, &seq.to_be_bytes(), &pruned.to_row(derived))?;
+        }
+        for run in seqs.chunk_by(|a, b| a + 1 == *b) {
+            let (first, last) = (run[0], run[run.len() - 1]);
+            for table in [Table::Lines, Table::Values] {
+                self.transaction.delete(table, &first.to_be_bytes(), &(last + 1).to_be_bytes())?;
+            }
+            self.delete_payloads(first..=last)?;
+        }
+        Ok(())
     }
 
     /// Counts a promise that the key will sign on the strength of rows alone, such as a witness's receipt. No
@@ -95,29 +120,37 @@ impl<'a> Writer<'a> {
     /// Pads the log to a multiple of `bucket` leaves.
     pub(super) fn pad(&mut self, bucket: u64, now: Timestamp) -> Result<(), StoreError> {
         while (self.next_seq()? - 1) % bucket != 0 {
-            let padding = Padding::new(random()?);
-            self.append(padding.id(), Origin::Padding, padding.line().into(), now)?;
+            let leaf = Leaf::of_padding(self.next_seq()?, Padding::new(random()?), now.floor_second());
+            self.append(&leaf, &[])?;
         }
         Ok(())
     }
 
-    fn append(&mut self, id: Digest, origin: Origin, line: Vec<u8>, time: Timestamp) -> Result<(), StoreError> {
+    fn append(&mut self, leaf: &Leaf, line: &[u8]) -> Result<(), StoreError> {
         if line.len() > MAX_LINE_BYTES {
             return Err(StoreError::TooLong(line.len()));
         }
-        let seq = self.next_seq()?;
-        let derived = self.loaded_tip()?.advance(&id, origin);
-        if origin == Origin::Own {
-            self.last_own_id = Some(id);
+        let derived = self.loaded_tip()?.advance(leaf);
+        if leaf.origin == Origin::Own {
+            self.last_own_id = Some(leaf.id);
         }
-        self.transaction.append(&Entry { seq, id, time, line }.into_stored(derived))?;
-        self.put(&id_key(&id, seq), &[])
+        self.transaction.insert(Table::Leaves, &leaf.seq.to_be_bytes(), &leaf.to_row(&derived))?;
+        if leaf.has_line() {
+            insert_line(self.transaction, self.identity, leaf, line)?;
+        }
+        self.index_leaf(leaf)
+    }
+
+    /// Writes the index rows that the store itself keeps for a leaf.
+    pub(super) fn index_leaf(&self, leaf: &Leaf) -> Result<(), StoreError> {
+        self.fold_before(leaf.seq)?;
+        self.put(&id_key(leaf), &[])
     }
 
     fn last_own_id(&mut self) -> Result<Option<Digest>, StoreError> {
         match (self.last_own_id, self.loaded_tip()?.last_own) {
             (None, 0) => Ok(None),
-            (None, seq) => Ok(Some(self.entry(seq)?.id)),
+            (None, seq) => Ok(Some(self.leaf(seq)?.id)),
             (known, _) => Ok(known),
         }
     }

@@ -112,8 +112,10 @@ pub struct ChoiceFacts {
 pub struct LedgerFacts {
     /// The log's id, if a checkpoint states one.
     pub log_id: Option<String>,
-    /// The number of capsules.
+    /// The number of capsules, pruned ones included.
     pub records: u64,
+    /// The number of capsules that were pruned, so that only their leaves could be checked.
+    pub pruned: u64,
     /// The number of capsules that a checkpoint covers.
     pub covered: u64,
     /// The number of capsules that no checkpoint covers.

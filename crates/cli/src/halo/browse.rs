@@ -157,7 +157,7 @@ fn stops(path: &analysis::Path) -> impl Iterator<Item = EventId> {
 }
 
 fn print_cited(out: &mut Output, record: &Listed) {
-    let peer = record.peer.as_ref().map(|peer| format!(", peer {peer}")).unwrap_or_default();
+    let peer = record.facets.peer.as_ref().map(|peer| format!(", peer {peer}")).unwrap_or_default();
     out.labelled(
         Tone::Quiet,
         "    cites ",

@@ -67,7 +67,7 @@ fn what_fails_its_check_is_shown_as_failed_and_says_nothing_more() {
     assert!(page.contains(">Failed<") && !page.contains("What it says"));
 
     let database = rusqlite::Connection::open(sandbox.path("store/log.sqlite")).unwrap();
-    assert_eq!(database.execute("DELETE FROM entries WHERE seq = 2", []).unwrap(), 1);
+    assert_eq!(database.execute("DELETE FROM leaves WHERE key = 2", []).unwrap(), 1);
     sandbox.run(&["page", "-o", "page.html"]).expect(1);
     let page = sandbox.read("page.html");
     assert!(page.contains(">Failed<") && !page.contains("provider-a"));

@@ -25,8 +25,7 @@ fn proofs_keep_working_after_an_erasure() {
     let ask =
         || auditor.json(&["ask", &server.url, "--key", &node.key(), "--record", &id], 0)["artifact_digest"].clone();
     let before = ask();
-    assert_eq!(node.json(&["erase", &id], 0)["records"][0]["erased"][0], "agent_input");
-    assert!(!node.store_holds("a secret"));
+    assert_eq!(node.erase_for_good(&[&id])["records"][0]["erased"][0], "agent_input");
     assert_eq!(ask(), before);
     assert!(node.run(&["disclose", &id]).error_line(1).contains("erased"));
     node.run(&["erase", &id]).expect(0);
@@ -43,20 +42,16 @@ fn no_copy_of_an_erased_payload_stays_in_any_file() {
     let node = Sandbox::with_store("gateway");
     let _server = node.listen(&["serve"]);
     let mut random = fastrand::Rng::with_seed(4);
-    let line = |number| {
-        let repeats = if random.u8(..10) == 0 { random.usize(50..900) } else { random.usize(1..50) };
-        format!(
-            "{{\"action\":\"chat\",\"keep\":true,\"input\":\"{}\"}}\n",
-            format!("secret-{}-", number % 3).repeat(repeats)
-        )
+    let line = |_| {
+        let length = if random.u8(..10) == 0 { random.usize(500..9000) } else { random.usize(1..500) };
+        let input = String::from_iter((0..length).map(|_| random.alphanumeric()));
+        format!("{{\"action\":\"chat\",\"keep\":true,\"input\":\"{input}\"}}\n")
     };
     let ids = node.pipe(&["record", "-"], (0..900).map(line).collect::<String>()).expect(0).stdout;
     for third in 0..3 {
-        assert!(node.store_holds(&format!("secret-{third}-")));
         let mut chosen: Vec<_> = ids.lines().skip(third).step_by(3).collect();
         random.shuffle(&mut chosen);
-        node.run(&[&["erase"], &chosen[..]].concat()).expect(0);
-        assert!(!node.store_holds(&format!("secret-{third}-")), "{third}");
+        node.erase_for_good(&chosen);
     }
 }
 
@@ -73,8 +68,8 @@ fn a_note_and_a_halo_summary_can_be_erased_and_what_rests_on_their_records_still
         node.run(&["export"]).expect(0).stdout.lines().find(|line| line.contains("halo_event")).unwrap().to_owned();
     let event: serde_json::Value = serde_json::from_str(&event).unwrap();
     let ids = [&deal["id"], &step["id"], &event["capsule_id"]].map(|id| id.as_str().unwrap());
-    node.run(&[&["erase"], &ids[..]].concat()).expect(0);
-    assert!(!node.store_holds("a secret"));
+    node.erase_for_good(&ids);
+    assert!(ids.iter().all(|id| !node.run(&["show", id]).expect(0).stdout.contains("a secret")));
     node.run(&["deal", "share", "--to", "market", reference, "-o", "history"]).expect(0);
     for command in [&["halo", "report", "a"][..], &["verify"], &["reindex"], &["verify"]] {
         node.run(command).expect(0);

@@ -9,9 +9,9 @@ fn contradict(node: &Sandbox, name: &str, referee: &Sandbox, peer: &str) -> Valu
 
 /// Removes the private values of the record at `seq`, as damage to the database might.
 pub fn lose_private(node: &Sandbox, seq: &Value) {
-    let key = [&b"v\0"[..], &seq.as_u64().unwrap().to_be_bytes()].concat();
+    let key = i64::try_from(seq.as_u64().unwrap()).unwrap();
     let database = rusqlite::Connection::open(node.path("store/log.sqlite")).unwrap();
-    assert_eq!(database.execute("DELETE FROM private_rows WHERE key = ?", [key]).unwrap(), 1);
+    assert_eq!(database.execute("DELETE FROM private_values WHERE key = ?", [key]).unwrap(), 1);
 }
 
 #[test]

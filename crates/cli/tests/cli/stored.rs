@@ -1,7 +1,11 @@
 //! What an earlier release stored opens whole, and what a later one stored is refused.
 
 use std::collections::BTreeSet;
+use std::process::Stdio;
+use std::time::Duration;
 
+use hindlog::wire::Digest;
+use hindlog_evidence_layer::Padding;
 use hindlog_store::{RememberedHeads, Space, Sqlite, Store, StoreError};
 use serde_json::json;
 
@@ -12,6 +16,90 @@ pub fn format_1() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.copy_folder(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/store-format-1"), "store");
     sandbox
+}
+
+/// Appends padding to the store of format 1, as that format held it, so that its upgrade takes several pieces.
+pub fn lengthen_format_1(sandbox: &Sandbox, leaves: i64) {
+    let database = rusqlite::Connection::open(sandbox.path("store/log.sqlite")).unwrap();
+    let (last, time): (i64, i64) = database
+        .query_row("SELECT max(seq), max(time) FROM entries", [], |row| Ok((row.get(0)?, row.get(1)?)))
+        .unwrap();
+    database.execute_batch("BEGIN").unwrap();
+    for seq in last + 1..=last + leaves {
+        let padding = Padding::new(*Digest::of(seq.to_string()).as_bytes());
+        let (id, line) = (padding.id(), padding.line());
+        let checksum = Digest::of_parts(&[&seq.to_be_bytes(), &time.to_be_bytes(), id.as_bytes(), line.as_bytes()]);
+        let entry = (seq, time, &id.as_bytes()[..], &checksum.as_bytes()[..16], line.as_bytes());
+        database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, x'03', ?)", entry).unwrap();
+        let key = [b"i\0", &id.as_bytes()[..6], &seq.to_be_bytes()].concat();
+        database
+            .execute("INSERT INTO index_rows VALUES (?, ?)", (&key, &crc32fast::hash(&key).to_be_bytes()[..]))
+            .unwrap();
+    }
+    database.execute_batch("COMMIT").unwrap();
+}
+
+/// Starts two commands at once and kills them, a little later each time, until one gets through the upgrade.
+pub fn kill_until_upgraded(sandbox: &Sandbox) {
+    for round in 0.. {
+        let mut both = [(); 2].map(|()| sandbox.command(&["key"]).stdout(Stdio::null()).spawn().unwrap());
+        std::thread::sleep(Duration::from_millis(30 * round));
+        let codes = both.each_mut().map(|child| child.kill().and_then(|()| child.wait()).unwrap().code());
+        assert!(codes.iter().flatten().all(|code| *code == 0), "{codes:?}");
+        if codes.contains(&Some(0)) {
+            return assert!(round > 0, "nothing was killed");
+        }
+    }
+}
+
+#[test]
+fn an_upgrade_that_is_killed_again_and_again_gets_through_and_shrinks_the_file() {
+    let sandbox = format_1();
+    let listed = format_1().says("list --all", 0);
+    lengthen_format_1(&sandbox, 8000);
+    let bytes = || sandbox.path("store/log.sqlite").metadata().unwrap().len();
+    let before = bytes();
+    kill_until_upgraded(&sandbox);
+    assert_eq!(sandbox.says("list --all", 0), listed);
+    assert!(bytes() < before / 2, "{before} to {}", bytes());
+    Promises::default().assert_kept_by(&sandbox);
+}
+
+#[test]
+fn a_long_upgrade_shows_its_progress_without_a_terminal() {
+    let sandbox = format_1();
+    lengthen_format_1(&sandbox, 20_000);
+    let progress = sandbox.run(&["key"]).expect(0).stderr;
+    assert!(progress.lines().filter(|line| line.contains("from format 1: ")).count() >= 10, "{progress}");
+    assert_eq!(sandbox.run(&["key"]).expect(0).stderr, "");
+}
+
+#[test]
+fn a_backup_of_format_1_and_a_read_only_one_are_read_and_left_as_they_are() {
+    let listed = format_1().says("list --all --peer provider-b", 0);
+    let sandbox = Sandbox::unprivileged();
+    sandbox.copy_folder(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/store-format-1"), "source");
+    sandbox.sh("for to in backup locked evidence; do cp -r source $to; done; printf /gone >backup/backup-of; chmod -R a-w locked");
+    for store in ["backup", "locked"] {
+        assert_eq!(sandbox.says(&format!("--store {store} list --all --peer provider-b"), 0), listed);
+        sandbox.says(&format!("--store {store} verify"), 0);
+        sandbox.says(&format!("--store {store} backup {store}-2"), 0);
+        sandbox.says(&format!("--store {store}-2 verify"), 0);
+        sandbox.says(&format!("--store {store} record --action a"), 1);
+    }
+    sandbox.says("verify evidence", 3);
+    sandbox.sh("for store in backup locked evidence; do cmp source/log.sqlite $store/log.sqlite || exit; done; chmod u+w locked");
+    sandbox.sh("$0 --store backup resume && $0 --store backup record --action a && $0 --store backup verify");
+}
+
+#[test]
+fn a_damaged_record_of_format_1_does_not_stop_the_upgrade_and_is_still_reported() {
+    let sandbox = format_1();
+    let database = rusqlite::Connection::open(sandbox.path("store/log.sqlite")).unwrap();
+    database.execute_batch("UPDATE entries SET line = substr(line, 2) WHERE seq = 2").unwrap();
+    drop(database);
+    sandbox.record(&[]);
+    assert_eq!(sandbox.json(&["verify"], 1)["findings"][0]["position"], 2);
 }
 
 #[test]
@@ -79,6 +167,7 @@ fn of_two_copies_of_format_1_the_first_to_write_signs_and_a_backup_only_reads() 
 fn a_store_of_a_newer_format_is_refused_and_left_alone() {
     let sandbox = format_1();
     let key = hindlog::input::signing_key(&sandbox.path("store/key.pem")).unwrap();
+    sandbox.says("key", 0);
     let database = Box::new(Sqlite::open(&sandbox.path("store/log.sqlite")));
     let store = Store::open(database, key, RememberedHeads::in_folder(sandbox.path("state"))).unwrap();
     store.write(|log| log.put_json(&Space::state("format").key(), &3)).unwrap_or_else(|e: StoreError| panic!("{e}"));

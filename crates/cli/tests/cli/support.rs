@@ -1,5 +1,6 @@
 //! A scratch folder to run the command in.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -179,10 +180,37 @@ impl Sandbox {
         self.run(&[&["record", "--action", "chat"], flags].concat()).expect(0).stdout.trim().into()
     }
 
-    /// Whether any file of the store holds this text.
+    /// Whether any file of the store holds this text, or any record does once it is decompressed.
     pub fn store_holds(&self, text: &str) -> bool {
-        let files = fs::read_dir(self.path("store")).unwrap().map(|file| fs::read(file.unwrap().path()).unwrap());
-        files.into_iter().any(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
+        let node = self.node();
+        let mut records = node.list(&Default::default(), usize::MAX).unwrap().into_iter();
+        let shown = |record: hindlog::Listed| serde_json::to_string(&node.show(&record.id.into()).unwrap()).unwrap();
+        records.any(|record| shown(record).contains(text)) || self.files_hold_any(&[text])
+    }
+
+    pub fn files_hold_any(&self, wanted: &[impl AsRef<[u8]>]) -> bool {
+        let mut files = fs::read_dir(self.path("store")).unwrap().map(|file| fs::read(file.unwrap().path()).unwrap());
+        files.any(|bytes| wanted.iter().any(|wanted| memchr::memmem::find(&bytes, wanted.as_ref()).is_some()))
+    }
+
+    /// The rows of private values and payloads, as the database holds them.
+    pub fn stored_private(&self) -> BTreeSet<Vec<u8>> {
+        let database = rusqlite::Connection::open(self.path("store/log.sqlite")).unwrap();
+        let mut query =
+            database.prepare("SELECT value FROM private_values UNION ALL SELECT value FROM payloads").unwrap();
+        query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    }
+
+    /// Runs an erasure, and checks that it removes rows, and that no file of the store holds a copy of one.
+    #[track_caller]
+    pub fn erase_for_good(&self, arguments: &[&str]) -> Value {
+        let before = self.stored_private();
+        assert!(self.files_hold_any(&[before.first().unwrap()]));
+        let erased = self.json(&[&["erase"], arguments].concat(), 0);
+        let after = self.stored_private();
+        let gone: Vec<_> = before.difference(&after).collect();
+        assert!(!gone.is_empty() && !self.files_hold_any(&gone), "{} rows were removed", gone.len());
+        erased
     }
 }
 

@@ -11,6 +11,7 @@ use hindlog_wire::{Digest, PublicKey};
 use super::coverage::{self, Claim};
 use super::finding::Findings;
 use super::line::invalid_checkpoint;
+use super::pruning::PruningCheck;
 use super::{CheckedLine, LedgerFinding, Line, Spot, Topic};
 
 /// How many distinct signers are listed.
@@ -39,6 +40,7 @@ pub struct LedgerCheck {
     entries: Vec<Digest>,
     is_record: Vec<bool>,
     unsigned: u64,
+    pruning: PruningCheck,
     claims: Vec<Claim>,
     checkpoints_given: usize,
     /// Whether an earlier line came from a store that can import other ledgers. If so, a stamp may belong to another
@@ -52,8 +54,10 @@ pub struct LedgerCheck {
 pub struct LedgerReport {
     /// The number of lines, including padding and stamps.
     pub lines: u64,
-    /// The number of lines that are capsules.
+    /// The number of lines that are capsules, or stand in for pruned ones.
     pub records: u64,
+    /// The number of those records that were pruned.
+    pub pruned: u64,
     /// The number of records that [`LedgerReport::head`] covers. Any other record could have been added or removed
     /// undetected.
     pub covered: u64,
@@ -121,6 +125,15 @@ impl LedgerCheck {
         if let Some(signer) = line.signer() {
             self.signers.meet(signer, spot, &mut self.findings);
         }
+        if line.is_pruned {
+            self.pruning.push_stand_in(position);
+        }
+        // An imported statement is about another log's positions.
+        if let (Some(signer), Some(pruning)) = (line.signer(), &line.pruning)
+            && pruning.0 == position
+        {
+            self.pruning.push_statement(position, signer, pruning.1.clone());
+        }
         if let Some(summary) = line.summary {
             self.chains.push(position, summary);
         }
@@ -135,7 +148,8 @@ impl LedgerCheck {
 
     /// Checks that each record's parent is present and that each checkpoint matches the lines, and returns the report.
     pub fn finish(self) -> LedgerReport {
-        let Self { mut signers, earlier, chains, entries, is_record, unsigned, claims, mut findings, .. } = self;
+        let Self { mut signers, earlier, chains, entries, is_record, unsigned, pruning, claims, mut findings, .. } =
+            self;
         for (position, finding) in chains.finish() {
             findings.add(Spot::Line(position), finding.into());
         }
@@ -143,6 +157,8 @@ impl LedgerCheck {
         let checkpoints = matching.len() as u64;
         matching.retain(|claim| signers.meet(claim.body().key, claim.spot, &mut findings));
         let head = matching.into_iter().max_by_key(|claim| claim.body().size).map(|claim| claim.checkpoint);
+        let signed = head.as_ref().map(|head| head.record().body()).map(|body| (body.size.leaves(), body.key));
+        let pruned = pruning.finish(signed, &mut findings);
 
         let records_within =
             |leaves: u64| is_record.iter().zip(0..leaves).filter(|(record, _)| **record).count() as u64;
@@ -152,6 +168,7 @@ impl LedgerCheck {
             lines,
             records: records_within(lines),
             covered: records_within(head.as_ref().map_or(0, |head| head.record().body().size.leaves())),
+            pruned,
             unsigned,
             checkpoints,
             head,

@@ -8,7 +8,7 @@ use hindlog_wire::json::{self, Value};
 use hindlog_wire::{Digest, PublicKey};
 
 use super::finding::UNREADABLE;
-use super::{LedgerFinding, Topic};
+use super::{LedgerFinding, Pruning, Topic, pruning};
 use crate::{Header, INLINE_HEADER, Padding};
 
 /// A line that passes every check that needs no other line.
@@ -46,6 +46,30 @@ impl Line {
     pub fn into_parts(self) -> (Vec<u8>, Value) {
         (if self.bytes.contains(&b'\n') { self.value.to_string().into() } else { self.bytes }, self.value)
     }
+
+    /// Returns the bytes that [`Line::into_parts`] gives, and a voucher that turns them into this line again without a
+    /// second check. So a long ledger can be checked whole, kept on disk, and then be used.
+    pub fn into_voucher(self) -> (Vec<u8>, Voucher) {
+        let is_record = self.is_record;
+        let (bytes, _) = self.into_parts();
+        let voucher = Voucher { digest: Digest::of(&bytes), is_record };
+        (bytes, voucher)
+    }
+}
+
+/// Shows that some bytes were a [`Line`].
+#[derive(Clone, Copy, Debug)]
+pub struct Voucher {
+    digest: Digest,
+    is_record: bool,
+}
+
+impl Voucher {
+    /// Returns the line, if these are its bytes.
+    pub fn redeem(self, bytes: Vec<u8>) -> Option<Line> {
+        let value = json::parse(&bytes).ok().filter(|_| Digest::of(&bytes) == self.digest)?;
+        Some(Line { id: value["capsule_id"].as_digest()?, is_record: self.is_record, bytes, value })
+    }
 }
 
 /// A line after its own checks, whether or not it passed them.
@@ -59,6 +83,10 @@ pub struct CheckedLine {
     pub(super) summary: Option<Summary>,
     pub(super) stamp: Option<Box<CheckpointLine>>,
     pub(super) has_header: bool,
+    /// Whether the line stands in for a pruned record.
+    pub(super) is_pruned: bool,
+    /// The line's statement of pruning, and the position that the line claims.
+    pub(super) pruning: Option<Box<(u64, Pruning)>>,
     pub(super) kept: Option<Line>,
 }
 
@@ -91,11 +119,14 @@ impl CheckedLine {
     }
 
     fn sound_id(&self) -> Option<Digest> {
-        self.id.filter(|_| !self.findings.iter().any(LedgerFinding::is_error))
+        self.id.filter(|_| !self.is_pruned && !self.findings.iter().any(LedgerFinding::is_error))
     }
 
     fn of(line: &Value) -> Self {
         let mut checked = Self { id: line["capsule_id"].as_digest(), kind: LineKind::of(line).ok(), ..Self::default() };
+        if let Some(id) = checked.id.filter(|id| pruning::is_stand_in(line, *id)) {
+            return Self { summary: Some(Summary::of_id(id)), is_pruned: true, ..checked };
+        }
         if let Err(finding) = checked.check(line) {
             checked.findings.push(finding);
         }
@@ -110,6 +141,7 @@ impl CheckedLine {
                 self.findings.extend(capsule.findings().map(LedgerFinding::from));
                 (self.authorship, self.summary) = (Some(capsule.authorship), Some(capsule.summary));
                 self.has_header = line.get(INLINE_HEADER).is_some();
+                self.pruning = Pruning::in_line(line).map(Box::new);
                 let header = Header::inline_in(line).transpose();
                 header.map(drop).map_err(|cause| LedgerFinding::error(Topic::Line, "header_invalid", cause))
             }

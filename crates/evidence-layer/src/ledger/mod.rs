@@ -7,7 +7,9 @@ mod check;
 mod coverage;
 mod finding;
 mod line;
+mod pruning;
 
 pub use check::{LedgerCheck, LedgerReport};
 pub use finding::{LedgerFinding, Spot, Topic};
-pub use line::{CheckedLine, Line, content_id};
+pub use line::{CheckedLine, Line, Voucher, content_id};
+pub use pruning::{Pruning, pruned_line};

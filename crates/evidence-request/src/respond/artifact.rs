@@ -188,8 +188,10 @@ impl Assembly<'_> {
         for chunk in leaves.chunks(RECORDS_PER_READ) {
             for record in all_of(chunk, self.holdings.records(chunk)?, "record")? {
                 // Policy may refuse a whole set, but may never leave records out of it (§5).
-                let StoredRecord::Servable { digest, body } = record else {
-                    return Err(Stop::Refuse(Reason::NotAuthorized));
+                let (digest, body) = match record {
+                    StoredRecord::Servable { digest, body } => (digest, body),
+                    StoredRecord::Private => return Err(Stop::Refuse(Reason::NotAuthorized)),
+                    StoredRecord::Expired => return Err(Stop::Refuse(Reason::RetentionExpired)),
                 };
                 room = room.checked_sub(body.len()).ok_or(Stop::OverLimit)?;
                 records.push((digest, body));

@@ -61,6 +61,8 @@ pub enum StoredRecord {
     },
     /// A record that never leaves the store. A request for a set that contains one is refused entirely.
     Private,
+    /// A record that the store has dropped. A request for a set that contains one is refused as `retention_expired`.
+    Expired,
 }
 
 /// A snapshot of one log. Positions count from zero. Wrap the store's own errors with [`ReadError::storage`].

@@ -64,6 +64,18 @@ pub enum Invalid {
     NotATime(String),
     #[error("{0:?} is not a duration such as 30m, 12h or 7d")]
     NotADuration(String),
+    #[error("{0:?} is neither `off` nor a duration above zero, such as 12h, 30d or 365d")]
+    NotARetention(String),
+    #[error("{0:?} is not a status; there are ok, failed and denied")]
+    NotAStatus(String),
+    #[error("a label is written KEY=VALUE")]
+    NotALabel,
+    #[error("a label's key cannot be blank or hold `=`, as {0:?} does")]
+    LabelKey(String),
+    #[error("the label {0:?} has no value")]
+    BlankLabel(String),
+    #[error("the label {0:?} is given with two values")]
+    RepeatedLabel(String),
     #[error(transparent)]
     Time(#[from] TimeError),
     #[error("a URL starts with http:// or https:// and a host")]
@@ -108,8 +120,16 @@ pub enum Invalid {
     AmbiguousVerdict(String),
     #[error("there is no record type {name:?}; there are {}", known.join(", "))]
     UnknownRecordType { name: String, known: Vec<String> },
-    #[error("only an action names the peer that served it, so a peer cannot select records of the type {0}")]
-    PeerOfOtherType(String),
+    #[error(
+        "only an action has a peer, a name, a model, a status or labels, so they cannot select records of the type {0}"
+    )]
+    SelectionOfOtherType(String),
+    #[error("the start of the period must be earlier than its end")]
+    EmptyPeriod,
+    #[error("an erasure needs ids, or a selection with at least one condition")]
+    NothingSelected,
+    #[error("no time is given, and the settings keep_records and keep_payloads are both off")]
+    NoRetention,
     #[error("no record of this log names the peer {0:?}")]
     PeerNeverSeen(String),
     #[error("not a ledger: it has no capsules.jsonl, ledger.jsonl or manifest.json")]

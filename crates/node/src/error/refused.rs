@@ -49,6 +49,10 @@ pub enum Refused {
     FailedLine(String),
     #[error("nothing in it is signed, so no key vouches for the ledger")]
     UnsignedLedger,
+    #[error("the ledger's log has pruned records, so it cannot be imported whole; import an export from before that")]
+    PrunedLedger,
+    #[error("the record {id:.12} at position {seq} was pruned; only a backup from before that still holds it")]
+    Pruned { id: Digest, seq: u64 },
     #[error("the file holds lines that this log does not, so it is kept; export to another folder")]
     ExportWouldLose,
     #[error("nothing was exported, because peers or referees are named in clear in {}", count(*.0, "older or imported record"))]
@@ -59,9 +63,9 @@ pub enum Refused {
     EarlierFileHasNoCheckpoint,
     #[error("the store has no such payload of {0:.12}")]
     PayloadNotKept(Digest),
-    #[error("the store has no such payload of {0:.12}: it was erased")]
+    #[error("the store has no such payload of {0:.12}: it was erased, or has expired")]
     PayloadErased(Digest),
-    #[error("the store keeps no payload, note or summary of {0:.12}")]
+    #[error("the store keeps no payload, note, summary or label of {0:.12}")]
     NothingToErase(String),
     #[error("the erasure is sealed, but old bytes may remain ({0}); run it again")]
     ErasureUnfinished(#[source] StoreError),

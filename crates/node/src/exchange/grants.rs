@@ -95,7 +95,13 @@ impl Grants<'_> {
         match grant {
             Grant::Subject(Subject::Checkpoints) => Err(Invalid::GrantOfCheckpoints.into()),
             Grant::Everything | Grant::Subject(Subject::FullHistory) => Err(Invalid::GrantTooWide.into()),
-            Grant::Subject(subject) => serving::check_servable(log, subject, &self.node.progress),
+            Grant::Subject(subject) => {
+                serving::check_servable(log, subject, &self.node.progress)?;
+                if let Some(seq) = serving::first_pruned(log, subject)? {
+                    log::warn!("the record at position {seq} is pruned, so a request for it gets `retention_expired`");
+                }
+                Ok(())
+            }
             Grant::Derivation(id) => match offers::find(self.node, *log, *id)? {
                 Some(_) => Ok(()),
                 None => Err(Invalid::UnknownDefinition(*id).into()),
@@ -120,6 +126,12 @@ impl Sealer<'_, '_> {
         };
         Ok(Recorded::from(&self.seal_statement(record_types::GRANT, &change, None, &private)?))
     }
+}
+
+/// The subject of every grant in force.
+pub(super) fn subjects(log: &Reader<'_>) -> Result<Vec<Subject>> {
+    let subject = |held: Granted| if let Grant::Subject(subject) = held.grant { Some(subject) } else { None };
+    Ok(held(log, &GRANTS.key())?.into_iter().filter_map(subject).collect())
 }
 
 pub(super) fn holds_any(log: &Reader<'_>, key: PublicKey) -> Result<bool> {

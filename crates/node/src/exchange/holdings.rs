@@ -52,8 +52,8 @@ impl Holdings for Snapshot<'_> {
     }
 
     fn position(&self, digest: Digest) -> Result<Option<u64>, ReadError> {
-        let found = self.log.find(digest).map_err(ReadError::storage)?;
-        Ok(found.map(|record| record.seq - 1))
+        let found = self.log.find_by_prefix(&digest.to_string()).map_err(ReadError::storage)?;
+        Ok(found.first().map(|leaf| leaf.seq - 1))
     }
 
     fn correlated(&self, id: &str, limit: u64) -> Result<Vec<u64>, ReadError> {
@@ -65,17 +65,9 @@ impl Holdings for Snapshot<'_> {
     }
 
     fn records(&self, leaf_indexes: &[u64]) -> Result<Vec<StoredRecord>, ReadError> {
-        let mut records = Vec::with_capacity(leaf_indexes.len());
-        for run in runs(leaf_indexes) {
-            let entries = match run {
-                [only] => vec![self.log.entry(only + 1)],
-                _ => self.log.entries(run[0] + 1).take(run.len()).collect(),
-            };
-            for entry in entries {
-                records.push(entry.and_then(|entry| served(&entry)).map_err(ReadError::storage)?);
-            }
-        }
-        Ok(records)
+        let seqs: Vec<_> = leaf_indexes.iter().map(|index| index + 1).collect();
+        let records = self.log.entries_at(&seqs).and_then(|entries| entries.iter().map(served).collect());
+        records.map_err(ReadError::storage)
     }
 
     fn commitment(&self, subject: &Subject) -> Result<Option<Commitment>, ReadError> {

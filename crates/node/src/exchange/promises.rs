@@ -1,13 +1,14 @@
 //! This node's retention commitments: signed promises that a subject stays answerable.
 
 use hindlog_evidence_request::{Commitment, CommitmentError, Promise, Subject};
-use hindlog_store::{Key, Reader, Record, Space, StoreError, Writer};
+use hindlog_store::{Key, Order, Query, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, SigningKey, Timestamp};
 use serde::Deserialize;
 
 use super::{serving, subjects};
 use crate::private::Private;
+use crate::selection::type_tag;
 use crate::statements;
 use crate::{Error, Invalid, Node, Recorded, Refused, Result, record_types};
 
@@ -31,8 +32,13 @@ impl Node {
             sign(&self.identity().log_id, subject, until, self.store.signing_key()).map_err(Error::invalid)?;
         self.read(|log| self.check_answerable(log, subject))?;
         let members = Value::from(commitment.members().clone());
-        let sealed =
-            self.write(|log| log.seal_statement(record_types::PROMISE, &members, None, &Private::default()))?;
+        let sealed = self.write(|log| {
+            // This is checked under the write lock, which pruning takes too.
+            if let Some(seq) = serving::first_pruned(log, subject)? {
+                return Err(Refused::Pruned { id: log.leaf(seq)?.id, seq }.into());
+            }
+            log.seal_statement(record_types::PROMISE, &members, None, &Private::default())
+        })?;
         Ok((Recorded::from(&sealed), commitment))
     }
 
@@ -56,6 +62,16 @@ impl Node {
 pub(super) fn longest(log: &Reader<'_>, subject: &Subject, key: &SigningKey) -> Result<Option<Commitment>, StoreError> {
     let until = log.get_json(&of_subject(PROMISED.key(), subject))?;
     Ok(until.and_then(|until| sign(&log.identity().log_id, subject, until, key).ok()))
+}
+
+/// The subject of every promise that has not ended at `now`.
+pub(super) fn subjects(log: &Reader<'_>, now: Timestamp) -> Result<Vec<Subject>> {
+    let mut subjects = Vec::new();
+    for seq in log.select(Query::tagged([type_tag(record_types::PROMISE)]), Order::Ascending)? {
+        let promised: Option<Promised> = statements::read(&log.record(seq?)?, record_types::PROMISE);
+        subjects.extend(promised.filter(|promised| promised.until >= now).map(|promised| promised.subject));
+    }
+    Ok(subjects)
 }
 
 pub(super) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {

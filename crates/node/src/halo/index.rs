@@ -6,6 +6,8 @@ use hindlog_wire::Digest;
 
 use super::codes::{Coded, optional_code};
 use super::record;
+use super::reserved::Reserved;
+use crate::actions::AGENT;
 use crate::private::Private;
 use crate::{Node, Result};
 use hindlog_halo_analysis::sealed::{self, Statement};
@@ -50,7 +52,7 @@ impl Tag {
 pub(super) struct Indexed {
     pub id: EventId,
     pub seq: u64,
-    /// The event's place among its agent's events, from 1. The last event's ordinal is the number of events.
+    /// In the row of an agent's last event, the number of its events.
     pub ordinal: u64,
     /// The position of the event's retraction.
     pub retracted_at: Option<u64>,
@@ -186,8 +188,12 @@ impl Located {
     }
 }
 
-/// The number of the highest id in use; 0 if there is none.
+/// The number of the highest id that is in use or reserved; 0 if there is none.
 pub(super) fn highest_id(log: &Reader<'_>) -> Result<u64> {
+    Ok(highest_stored_id(log)?.max(Reserved::read(log)?.highest()))
+}
+
+pub(super) fn highest_stored_id(log: &Reader<'_>) -> Result<u64> {
     Ok(log.last(&IDS.key())?.map_or(0, |row| row.last_number()))
 }
 
@@ -216,10 +222,11 @@ impl Node {
         let Some(statement) = Statement::of(record.own_header()) else { return Ok(()) };
         let agent = Tag::from(statement.agent);
         let id = statement.id;
+        let last = Indexed::last(log, agent)?;
         let event = Indexed {
             id,
             seq: record.seq,
-            ordinal: Indexed::last(log, agent)?.map_or(1, |last| last.ordinal + 1),
+            ordinal: last.as_ref().map_or(1, |last| last.ordinal + 1),
             retracted_at: None,
             time: record::time_of(record, private),
             session: statement.session.map(Tag::from),
@@ -231,11 +238,15 @@ impl Node {
             uses: statement.uses.iter().map(|used| used.id).collect(),
         };
         event.save(log, agent, record.id)?;
+        // An import can append an event after one with a higher id, which was logged while the import ran.
+        if let Some(last) = last.filter(|last| last.id > id) {
+            log.put(&agent.events().number(last.id.number()), &Indexed { ordinal: event.ordinal, ..last }.encode())?;
+        }
         if let Some(session) = event.session {
             log.put(&SESSIONS.key().number(session.0).number(id.number()), &[])?;
         }
         let is_named = |name: &&str| event.ordinal == 1 && self.agent_commitment(name) == statement.agent;
-        if let Some(name) = private.0[record::AGENT].as_str().filter(is_named) {
+        if let Some(name) = private.0[AGENT].as_str().filter(is_named) {
             log.put_json(&AGENTS.key().number(agent.0), &name)?;
         }
         if let Some(key) = private.0[record::ONCE].as_digest() {

@@ -12,6 +12,7 @@ mod logging;
 mod proof;
 mod query;
 mod record;
+mod reserved;
 mod retry;
 mod search;
 mod source;

@@ -69,7 +69,7 @@ impl Node {
     /// Chooses the events that show an agent's level. Nothing past `leaves` is read, so the choice under a
     /// checkpoint never changes.
     fn choose(&self, log: &Reader<'_>, agent: &str, leaves: u64) -> Result<Option<Chosen>> {
-        let trace = self.stored_trace(log, agent, leaves)?;
+        let trace = self.stored_trace(log, agent, Some(leaves))?;
         let analysis = trace.analyse(&Scope::default());
         let tag = self.agent_commitment(agent).into();
         let place = |id: EventId| Ok((id, Indexed::get(log, tag, id.number())?.seq - 1));

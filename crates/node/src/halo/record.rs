@@ -7,13 +7,12 @@ use hindlog_halo_analysis::{Event, EventId, format_ts};
 use hindlog_store::Record;
 use hindlog_wire::{Digest, Timestamp};
 
+use crate::actions::{AGENT, SESSION};
 use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::{Error, Node, Result};
 
 /// The names of private values that are plain text, and cannot be erased.
-pub(super) const AGENT: &str = "agent";
-const SESSION: &str = "session";
 const CLIENT: &str = "client";
 pub(super) const TS: &str = "ts";
 /// The private value that holds the keyed hash of a retry key.
@@ -75,7 +74,7 @@ impl Node {
         AgentOpening { nonce: self.keyed("halo agent", agent), name: agent }
     }
 
-    pub(super) fn agent_commitment(&self, agent: &str) -> Digest {
+    pub(crate) fn agent_commitment(&self, agent: &str) -> Digest {
         self.agent_opening(agent).commitment()
     }
 
@@ -84,7 +83,7 @@ impl Node {
         self.keyed(purpose, &format!("{agent}{text}"))
     }
 
-    pub(super) fn session_commitment(&self, agent: Digest, session: &str) -> Option<Digest> {
+    pub(crate) fn session_commitment(&self, agent: Digest, session: &str) -> Option<Digest> {
         (!session.is_empty()).then(|| self.keyed_for("halo session", agent, session))
     }
 

@@ -208,6 +208,6 @@ impl Halo<'_> {
     /// commitments; see [`HaloSource::session_scope`].
     pub fn trace(self, agent: &str) -> Result<Trace> {
         let agent = self.node.known_agent(agent)?;
-        self.node.read(|log| self.node.stored_trace(log, &agent, u64::MAX))
+        self.node.read(|log| self.node.stored_trace(log, &agent, None))
     }
 }

@@ -56,7 +56,7 @@ pub(super) fn find(log: &Reader<'_>, id: EventId) -> Result<(Located, Indexed)> 
 /// The whole event, from its record and its private values.
 pub(super) fn open(log: &Reader<'_>, indexed: &Indexed) -> Result<(Event, Sealing)> {
     let record = log.record(indexed.seq)?;
-    let private = Private::load(log, indexed.seq)?;
+    let private = Private::without_payloads(log, indexed.seq)?;
     let header = record.own_header();
     let statement = Statement::of(header).filter(|statement| statement.id == indexed.id);
     let statement = statement.ok_or_else(|| StoreError::DamagedIndex(format!("the HALO event {}", indexed.id)))?;
@@ -104,23 +104,26 @@ impl Node {
         })
     }
 
-    /// An agent's trace as it stood when the log had this many leaves.
-    pub(super) fn stored_trace(&self, log: &Reader<'_>, agent: &str, leaves: u64) -> Result<Trace> {
+    /// An agent's whole trace, or the trace that a proof under a checkpoint of `leaves` leaves can show. A proof holds
+    /// its events in the log's order, so it leaves out an event that was logged in the midst of an import.
+    pub(super) fn stored_trace(&self, log: &Reader<'_>, agent: &str, leaves: Option<u64>) -> Result<Trace> {
         let mut trace = Trace::default();
         let mut session = None;
         let mut label = String::new();
-        for event in Indexed::all(log, self.agent_commitment(agent).into()) {
+        let mut last_seq = 0;
+        for (read, event) in (1..).zip(Indexed::all(log, self.agent_commitment(agent).into())) {
             let event = event?;
-            if event.seq > leaves {
-                break;
+            if leaves.is_some_and(|leaves| event.seq > leaves || event.seq < last_seq) {
+                continue;
             }
+            last_seq = event.seq;
             if event.session != session {
                 session = event.session;
                 label = session.map(Tag::label).unwrap_or_default();
             }
-            let outline = event.outline(&label, event.retracted_at.is_some_and(|seq| seq <= leaves));
+            let outline = event.outline(&label, event.retracted_at.is_some_and(|seq| seq <= leaves.unwrap_or(seq)));
             trace.push_outline(&outline).map_err(|error| StoreError::DamagedIndex(error.to_string()))?;
-            self.progress.step("reading events", event.ordinal, None);
+            self.progress.step("reading events", read, None);
         }
         Ok(trace)
     }
@@ -150,7 +153,7 @@ impl Node {
                 }
                 // Most events fail here, and their private values are far cheaper to read than their records.
                 if !words.is_empty() {
-                    let private = Private::load(log, indexed.seq)?;
+                    let private = Private::without_payloads(log, indexed.seq)?;
                     if !words.are_in([SUMMARY, TARGET].map(|name| private.kept(name).as_str())) {
                         continue;
                     }

@@ -18,7 +18,7 @@ pub struct Actions<'a> {
 impl Intake for Actions<'_> {
     type Item = Action;
     type Reply = Recorded;
-    const LINES_PER_COMMIT: usize = 32_768;
+    const LINES_PER_COMMIT: usize = 4096;
 
     fn read(&self, line: &Document) -> Result<Typed<Action>> {
         let mut action = captured(line, Action::from_json)?;
@@ -27,6 +27,7 @@ impl Intake for Actions<'_> {
     }
 
     fn seal(&mut self, actions: Vec<Action>) -> Result<Vec<Recorded>> {
+        self.node.let_writers_pass();
         self.node.record_all(actions)
     }
 }
@@ -49,7 +50,7 @@ impl<'a> Events<'a> {
 impl Intake for Events<'_> {
     type Item = HaloDraft;
     type Reply = Logged;
-    const LINES_PER_COMMIT: usize = 16_384;
+    const LINES_PER_COMMIT: usize = 2048;
 
     fn read(&self, line: &Document) -> Result<Typed<HaloDraft>> {
         let mut draft = captured(line, HaloDraft::from_json)?.with_defaults(self.agent, self.session);
@@ -58,6 +59,7 @@ impl Intake for Events<'_> {
     }
 
     fn seal(&mut self, drafts: Vec<HaloDraft>) -> Result<Vec<Logged>> {
+        self.node.let_writers_pass();
         self.node.halo().log(&drafts, &mut self.ids)
     }
 
@@ -85,7 +87,7 @@ pub struct Judgments<'a> {
 impl Intake for Judgments<'_> {
     type Item = ReadyJudgment;
     type Reply = TakenVerdict;
-    const LINES_PER_COMMIT: usize = 4096;
+    const LINES_PER_COMMIT: usize = 256;
     const COLUMNS: &'static [&'static str] = &["record", "ruling", "peer", "record_b"];
 
     fn read(&self, line: &Document) -> Result<Typed<ReadyJudgment>> {
@@ -96,6 +98,7 @@ impl Intake for Judgments<'_> {
     }
 
     fn seal(&mut self, judgments: Vec<ReadyJudgment>) -> Result<Vec<TakenVerdict>> {
+        self.node.let_writers_pass();
         self.node.record_verdicts(&judgments)
     }
 }
@@ -113,6 +116,7 @@ impl Intake for Deliveries<'_> {
     }
 
     fn seal(&mut self, verdicts: Vec<Verdict>) -> Result<Vec<TakenVerdict>> {
+        self.0.let_writers_pass();
         self.0.receive_verdicts(&verdicts)
     }
 }

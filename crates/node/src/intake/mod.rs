@@ -20,7 +20,7 @@ pub trait Intake {
     type Item;
     /// The reply to a line that is durable.
     type Reply;
-    /// Other writers wait for a whole commit, so this is about as many lines as take a second.
+    /// Other writers wait for a whole commit, so this is about as many lines as take a tenth of a second.
     const LINES_PER_COMMIT: usize;
     /// The columns by which a CSV header is recognised. Empty if the lines can only be JSON.
     const COLUMNS: &'static [&'static str] = &[];

@@ -14,7 +14,7 @@ use super::reasons::checked_reason;
 use super::rows::warn_of_lost_opening;
 use crate::private::Private;
 use crate::spellings::Namespace;
-use crate::{HostSetting, Name, Node, Refused, Result, TimeSpan, browse};
+use crate::{HostSetting, Name, Node, Refused, Result, TimeSpan, selection};
 
 /// A block by hand.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -202,7 +202,7 @@ impl Node {
 
     /// Warns of a name that may be misspelt. A log that names no serving peers gives nothing to compare the name with.
     pub(super) fn warn_if_never_seen(&self, peer: &str) -> Result<()> {
-        if self.read(|log| Ok(browse::has_any_served(log)? && !Namespace::Peer.is_known(log, peer)?))? {
+        if self.read(|log| Ok(selection::has_any_served(log)? && !Namespace::Peer.is_known(log, peer)?))? {
             log::warn!("this log has never seen the peer {peer:?}; check the spelling");
         }
         Ok(())

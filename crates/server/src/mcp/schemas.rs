@@ -21,7 +21,7 @@ const OF_AN_OUTCOME: [&str; 1] = ["about"];
 const OF_A_REVISION: [&str; 3] = ["target", "made_by", "governance"];
 
 pub(super) fn all(allow_keep: bool) -> Value {
-    let mut action = vec!["action", "input", "output", "peer", "model", "once"];
+    let mut action = vec!["action", "input", "output", "peer", "model", "status", "agent", "session", "labels", "once"];
     if allow_keep {
         action.push("keep");
     }

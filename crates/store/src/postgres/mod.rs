@@ -7,9 +7,11 @@
 mod connection;
 mod connector;
 mod failure;
+mod format_1;
 mod parameter;
 mod settings;
 mod site;
+mod space;
 mod tls;
 mod transaction;
 mod url;
@@ -32,9 +34,6 @@ const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS hindlog_logs (
         log integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY, log_id text NOT NULL UNIQUE);
     CREATE TABLE IF NOT EXISTS hindlog_leases (log integer PRIMARY KEY);
-    CREATE TABLE IF NOT EXISTS hindlog_entries (
-        log integer, seq bigint, time bigint NOT NULL, id bytea NOT NULL, checksum bytea NOT NULL,
-        derived bytea NOT NULL, line bytea NOT NULL, PRIMARY KEY (log, seq)) WITH (toast_tuple_target = 8160);
     CREATE TABLE IF NOT EXISTS hindlog_rows (
         log integer, kind smallint, key bytea, value bytea NOT NULL, PRIMARY KEY (log, kind, key))";
 
@@ -90,6 +89,20 @@ impl Postgres {
         rows.iter().map(|row| row.try_get(0).map_err(failure)).collect()
     }
 
+    fn begin_write(&self) -> Result<Open, BackendError> {
+        // Read committed, so that each statement after the lock sees what the last holder wrote. The server ends a
+        // writer that stalls with the lock, so a machine that vanishes cannot stop the others for ever.
+        self.begin(&format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; {PLANS}; SET LOCAL lock_timeout = '{WAIT_SECONDS}s';
+            SET LOCAL idle_in_transaction_session_timeout = '{}s';
+            SELECT set_config('synchronous_commit', 'on', true)
+                WHERE current_setting('synchronous_commit') NOT IN ('on', 'remote_apply');
+            SELECT FROM hindlog_logs WHERE log = {} FOR UPDATE",
+            WAIT_SECONDS / 2,
+            self.log
+        ))
+    }
+
     /// Nothing has been done when a start fails, so trying again is always safe.
     fn begin(&self, statements: &str) -> Result<Open, BackendError> {
         let mut retries = 0;
@@ -120,17 +133,11 @@ impl Backend for Postgres {
     }
 
     fn write(&self) -> Result<Box<dyn Transaction + Send>, BackendError> {
-        // Read committed, so that each statement after the lock sees what the last holder wrote. The server ends a
-        // writer that stalls with the lock, so a machine that vanishes cannot stop the others for ever.
-        Ok(Box::new(self.begin(&format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; {PLANS}; SET LOCAL lock_timeout = '{WAIT_SECONDS}s';
-            SET LOCAL idle_in_transaction_session_timeout = '{}s';
-            SELECT set_config('synchronous_commit', 'on', true)
-                WHERE current_setting('synchronous_commit') NOT IN ('on', 'remote_apply');
-            SELECT FROM hindlog_logs WHERE log = {} FOR UPDATE",
-            WAIT_SECONDS / 2,
-            self.log
-        ))?))
+        Ok(Box::new(self.begin_write()?))
+    }
+
+    fn reclaim(&self) -> Result<(), BackendError> {
+        self.compact()
     }
 
     fn site(&self) -> &dyn crate::Site {

@@ -2,40 +2,65 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::ops::Bound;
 
 use super::connection::Connection;
 use super::failure::failure;
 use super::parameter::Parameters;
 use super::site::INSTANCE;
+use crate::key::successor;
 use crate::pool::{Pool, position};
-use crate::{BackendError, Order, PAGE_BYTES, Row, StoredEntry, Table, Transaction};
+use crate::{BackendError, Format1Tables, Order, PAGE_BYTES, Row, Table, Transaction};
 
 /// Writes are sent once this many bytes are held.
 const MOST_HELD_BYTES: usize = 2 << 20;
 
+/// No key is in both parts, so their order does not matter.
 const WRITE: &str = "
-    WITH appended AS (
-        INSERT INTO hindlog_entries SELECT $1::integer, * FROM
-        unnest($2::bigint[], $3::bigint[], $4::bytea[], $5::bytea[], $6::bytea[], $7::bytea[]))
-    INSERT INTO hindlog_rows SELECT $1::integer, * FROM unnest($8::smallint[], $9::bytea[], $10::bytea[])
+    WITH inserted AS (
+        INSERT INTO hindlog_rows SELECT $1::integer, * FROM unnest($2::smallint[], $3::bytea[], $4::bytea[]))
+    INSERT INTO hindlog_rows SELECT $1::integer, * FROM unnest($5::smallint[], $6::bytea[], $7::bytea[])
     ON CONFLICT (log, kind, key) DO UPDATE SET value = excluded.value";
+/// The lateral lookup makes the plan use the primary key for each range, whatever the statistics say.
+const DELETE: &str = "
+    DELETE FROM hindlog_rows WHERE ctid = ANY (ARRAY(
+        SELECT found FROM unnest($2::smallint[], $3::bytea[], $4::bytea[]) AS gone (kind, low, high), LATERAL (
+            SELECT ctid AS found FROM hindlog_rows
+            WHERE log = $1 AND kind = gone.kind AND key >= low AND key < high OFFSET 0) AS in_range))";
 
 pub(super) struct Open {
     /// `None` after a failure. Dropping the connection makes the server roll back.
     connection: RefCell<Option<Connection>>,
-    log: i32,
+    pub log: i32,
     idle: Pool<Connection>,
     held: RefCell<Held>,
     /// The cached last position. Nobody else can change it during a snapshot, or while this is the only writer.
     last_seq: Cell<Option<u64>>,
 }
 
+/// Writes that have not been sent. The deletions came before the rows.
 #[derive(Default)]
 struct Held {
-    entries: Vec<StoredEntry>,
-    rows: BTreeMap<(Table, Vec<u8>), Vec<u8>>,
+    deleted: Vec<(Table, Vec<u8>, Vec<u8>)>,
+    rows: BTreeMap<(Table, Vec<u8>), HeldRow>,
     bytes: usize,
+}
+
+struct HeldRow {
+    value: Vec<u8>,
+    /// Whether the row must not exist yet.
+    is_new: bool,
+}
+
+impl Held {
+    /// The keys of the held rows with `from <= key < to`.
+    fn keys_within(&self, table: Table, from: &[u8], to: &[u8]) -> impl Iterator<Item = &(Table, Vec<u8>)> {
+        let onwards = self.rows.range((table, from.to_vec())..).map(|(key, _)| key);
+        onwards.take_while(move |(other, key)| *other == table && **key < *to)
+    }
+
+    fn deletes_from(&self, table: Table) -> bool {
+        self.deleted.iter().any(|(other, ..)| *other == table)
+    }
 }
 
 impl Open {
@@ -51,7 +76,7 @@ impl Open {
         self.connected(|connection| connection.query(sql, parameters))
     }
 
-    fn execute(&self, sql: &str) -> Result<(), BackendError> {
+    pub fn execute(&self, sql: &str) -> Result<(), BackendError> {
         self.connected(|connection| connection.execute(sql).map_err(failure))
     }
 
@@ -70,57 +95,54 @@ impl Open {
         }
     }
 
-    fn send_held(&self) -> Result<(), BackendError> {
-        let Held { entries, rows, .. } = self.held.take();
-        if entries.is_empty() && rows.is_empty() {
+    pub fn send_held(&self) -> Result<(), BackendError> {
+        self.send_deletions()?;
+        let Held { rows, .. } = self.held.take();
+        if rows.is_empty() {
             return Ok(());
         }
-        let column = |pick: fn(&StoredEntry) -> &[u8]| entries.iter().map(pick).collect::<Vec<_>>();
-        let (seqs, times): (Vec<_>, Vec<_>) = entries.iter().map(|entry| (position(entry.seq), entry.time)).unzip();
-        let ids = column(|entry| &entry.id);
-        let checksums = column(|entry| &entry.checksum);
-        let derived = column(|entry| &entry.derived);
-        let lines = column(|entry| &entry.line);
-        let (kinds, keys): (Vec<_>, Vec<_>) = rows.keys().map(|(table, key)| (kind(*table), key.as_slice())).unzip();
-        let values: Vec<_> = rows.values().map(Vec::as_slice).collect();
-        self.query(WRITE, &[&self.log, &seqs, &times, &ids, &checksums, &derived, &lines, &kinds, &keys, &values])?;
-        Ok(())
+        let columns = |is_new| -> (Vec<i16>, Vec<&[u8]>, Vec<&[u8]>) {
+            let part = rows.iter().filter(|(_, row)| row.is_new == is_new);
+            part.map(|((table, key), row)| (*table as i16, &key[..], &row.value[..])).collect()
+        };
+        let (new, any) = (columns(true), columns(false));
+        self.query(WRITE, &[&self.log, &new.0, &new.1, &new.2, &any.0, &any.1, &any.2]).map(drop)
     }
 
-    fn send_held_if(&self, needed: impl FnOnce(&Held) -> bool) -> Result<(), BackendError> {
-        let needed = needed(&self.held.borrow());
-        if needed { self.send_held() } else { Ok(()) }
+    fn send_deletions(&self) -> Result<(), BackendError> {
+        let deleted = std::mem::take(&mut self.held.borrow_mut().deleted);
+        if deleted.is_empty() {
+            return Ok(());
+        }
+        let (kinds, lows, highs): (Vec<i16>, Vec<&[u8]>, Vec<&[u8]>) =
+            deleted.iter().map(|(table, from, to)| (*table as i16, &from[..], &to[..])).collect();
+        self.query(DELETE, &[&self.log, &kinds, &lows, &highs]).map(drop)
     }
 
-    fn hold(&self, bytes: usize, add: impl FnOnce(&mut Held)) -> Result<(), BackendError> {
-        add(&mut self.held.borrow_mut());
-        self.held.borrow_mut().bytes += bytes;
-        self.send_held_if(|held| held.bytes >= MOST_HELD_BYTES)
+    /// Makes the server's rows of `table` right, apart from those that are held.
+    fn send_deletions_from(&self, table: Table) -> Result<(), BackendError> {
+        let is_needed = self.held.borrow().deletes_from(table);
+        if is_needed { self.send_deletions() } else { Ok(()) }
     }
 
-    fn send_entries_up_to(&self, seq: u64) -> Result<(), BackendError> {
-        self.send_held_if(|held| held.entries.first().is_some_and(|first| first.seq <= seq))
+    fn hold(&self, table: Table, key: &[u8], value: &[u8], is_new: bool) -> Result<(), BackendError> {
+        let mut held = self.held.borrow_mut();
+        held.bytes += key.len() + value.len() + 64;
+        let earlier = held.rows.insert((table, key.into()), HeldRow { value: value.into(), is_new });
+        if is_new && earlier.is_some() {
+            return Err(BackendError::failed("a row was inserted twice"));
+        }
+        let is_full = held.bytes >= MOST_HELD_BYTES;
+        drop(held);
+        if is_full { self.send_held() } else { Ok(()) }
     }
 
-    fn send_rows_within(&self, table: Table, from: &[u8], to: &[u8]) -> Result<(), BackendError> {
-        let onwards = (Bound::Included((table, from.to_vec())), Bound::Unbounded);
-        self.send_held_if(|held| {
-            held.rows.range(onwards).next().is_some_and(|((t, key), _)| *t == table && **key < *to)
-        })
-    }
-}
-
-/// A table's number in `hindlog_rows`.
-fn kind(table: Table) -> i16 {
-    match table {
-        Table::Checkpoints => 1,
-        Table::Private => 2,
-        Table::State => 3,
-        Table::Index => 4,
+    fn held_value(&self, table: Table, key: &[u8]) -> Option<Vec<u8>> {
+        self.held.borrow().rows.get(&(table, key.to_vec())).map(|row| row.value.clone())
     }
 }
 
-fn read_all<T>(
+pub(super) fn read_all<T>(
     rows: &[tokio_postgres::Row],
     read: impl Fn(&tokio_postgres::Row) -> Result<T, tokio_postgres::Error>,
 ) -> Result<Vec<T>, BackendError> {
@@ -132,62 +154,42 @@ impl Transaction for Open {
         if let Some(known) = self.last_seq.get() {
             return Ok(known);
         }
-        self.send_entries_up_to(u64::MAX)?;
-        let rows =
-            self.query("SELECT seq FROM hindlog_entries WHERE log = $1 ORDER BY seq DESC LIMIT 1", &[&self.log])?;
-        let last = read_all(&rows, |row| row.try_get(0))?.pop().map_or(0, i64::unsigned_abs);
+        let last =
+            self.scan(Table::Leaves, &[], &[u8::MAX], Order::Descending, 1)?.pop().map_or(0, |row| row.last_number());
         self.last_seq.set(Some(last));
         Ok(last)
     }
 
-    fn entries(&self, from: u64, limit: usize) -> Result<Vec<StoredEntry>, BackendError> {
-        self.send_entries_up_to(from.saturating_add(limit as u64).saturating_sub(1))?;
-        // A running total of the lengths ends the page. Taking a value's length does not read the value.
-        let sql = "SELECT seq, time, id, checksum, derived, line FROM (
-            SELECT *, sum(length(line)) OVER (ORDER BY seq ROWS UNBOUNDED PRECEDING) - length(line) AS before
-            FROM hindlog_entries WHERE log = $1 AND seq >= $2 ORDER BY seq LIMIT $3) page WHERE before < $4 ORDER BY seq";
-        let page_bytes = position(PAGE_BYTES as u64);
-        read_all(&self.query(sql, &[&self.log, &position(from), &position(limit as u64), &page_bytes])?, |row| {
-            Ok(StoredEntry {
-                seq: row.try_get::<_, i64>(0)?.unsigned_abs(),
-                time: row.try_get(1)?,
-                id: row.try_get(2)?,
-                checksum: row.try_get(3)?,
-                derived: row.try_get(4)?,
-                line: row.try_get(5)?,
-            })
-        })
-    }
-
-    fn derived(&self, seqs: &[u64]) -> Result<Vec<Option<Vec<u8>>>, BackendError> {
-        self.send_entries_up_to(seqs.iter().copied().max().unwrap_or(0))?;
-        let sql = "SELECT (SELECT derived FROM hindlog_entries WHERE log = $1 AND seq = wanted)
-            FROM unnest($2::bigint[]) WITH ORDINALITY AS asked (wanted, place) ORDER BY place";
-        let seqs: Vec<_> = seqs.iter().copied().map(position).collect();
-        read_all(&self.query(sql, &[&self.log, &seqs])?, |row| row.try_get(0))
-    }
-
-    fn append(&self, entry: &StoredEntry) -> Result<(), BackendError> {
-        self.last_seq.update(|last| last.map(|last| last.max(entry.seq)));
-        self.hold(entry.line.len(), |held| held.entries.push(entry.clone()))
-    }
-
-    fn set_derived(&self, seq: u64, derived: &[u8]) -> Result<(), BackendError> {
-        self.send_entries_up_to(seq)?;
-        let sql = "UPDATE hindlog_entries SET derived = $3 WHERE log = $1 AND seq = $2";
-        self.query(sql, &[&self.log, &position(seq), &derived]).map(drop)
-    }
-
     fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, BackendError> {
-        if let Some(value) = self.held.borrow().rows.get(&(table, key.to_vec())) {
-            return Ok(Some(value.clone()));
+        if let Some(value) = self.held_value(table, key) {
+            return Ok(Some(value));
         }
+        self.send_deletions_from(table)?;
         let sql = "SELECT value FROM hindlog_rows WHERE log = $1 AND kind = $2 AND key = $3";
-        Ok(read_all(&self.query(sql, &[&self.log, &kind(table), &key])?, |row| row.try_get(0))?.pop())
+        Ok(read_all(&self.query(sql, &[&self.log, &(table as i16), &key])?, |row| row.try_get(0))?.pop())
+    }
+
+    fn get_all(&self, keys: &[(Table, &[u8])]) -> Result<Vec<Option<Vec<u8>>>, BackendError> {
+        let mut values: Vec<_> = keys.iter().map(|(table, key)| self.held_value(*table, key)).collect();
+        let unheld = keys.iter().zip(&values).filter(|(_, value)| value.is_none());
+        let (kinds, keys): (Vec<i16>, Vec<&[u8]>) = unheld.map(|((table, key), _)| (*table as i16, *key)).collect();
+        if keys.is_empty() {
+            return Ok(values);
+        }
+        self.send_deletions()?;
+        let sql = "SELECT (SELECT value FROM hindlog_rows WHERE log = $1 AND kind = asked.kind AND key = asked.key)
+            FROM unnest($2::smallint[], $3::bytea[]) WITH ORDINALITY AS asked (kind, key, place) ORDER BY place";
+        let fetched = read_all(&self.query(sql, &[&self.log, &kinds, &keys])?, |row| row.try_get(0))?;
+        for (value, fetched) in values.iter_mut().filter(|value| value.is_none()).zip(fetched) {
+            *value = fetched;
+        }
+        Ok(values)
     }
 
     fn scan(&self, table: Table, from: &[u8], to: &[u8], order: Order, limit: usize) -> Result<Vec<Row>, BackendError> {
-        self.send_rows_within(table, from, to)?;
+        let holds_some = self.held.borrow().keys_within(table, from, to).next().is_some();
+        if holds_some { self.send_held() } else { self.send_deletions_from(table) }?;
+        // A running total of the lengths ends the page. Taking a value's length does not read the value.
         let sql = match order {
             Order::Ascending => {
                 "SELECT key, value FROM (
@@ -204,18 +206,39 @@ impl Transaction for Open {
             }
         };
         let page_bytes = position(PAGE_BYTES as u64);
-        let rows = self.query(sql, &[&self.log, &kind(table), &from, &to, &position(limit as u64), &page_bytes])?;
+        let rows = self.query(sql, &[&self.log, &(table as i16), &from, &to, &position(limit as u64), &page_bytes])?;
         read_all(&rows, |row| Ok(Row { key: row.try_get(0)?, value: row.try_get(1)? }))
     }
 
+    fn insert(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError> {
+        if let (Table::Leaves, Ok(seq)) = (table, key.try_into()) {
+            self.last_seq.update(|last| last.map(|last| last.max(u64::from_be_bytes(seq))));
+        }
+        self.hold(table, key, value, true)
+    }
+
     fn put(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError> {
-        self.hold(key.len() + value.len() + 64, |held| drop(held.rows.insert((table, key.into()), value.into())))
+        self.hold(table, key, value, false)
+    }
+
+    fn remove(&self, table: Table, key: &[u8]) -> Result<(), BackendError> {
+        self.delete(table, key, &successor(key))
     }
 
     fn delete(&self, table: Table, from: &[u8], to: &[u8]) -> Result<(), BackendError> {
-        self.send_rows_within(table, from, to)?;
-        let sql = "DELETE FROM hindlog_rows WHERE log = $1 AND kind = $2 AND key >= $3 AND key < $4";
-        self.query(sql, &[&self.log, &kind(table), &from, &to]).map(drop)
+        if table == Table::Leaves {
+            self.last_seq.take();
+        }
+        let mut held = self.held.borrow_mut();
+        for key in Vec::from_iter(held.keys_within(table, from, to).cloned()) {
+            held.rows.remove(&key);
+        }
+        held.deleted.push((table, from.into(), to.into()));
+        Ok(())
+    }
+
+    fn format_1(&self) -> Option<&dyn Format1Tables> {
+        Some(self)
     }
 
     fn instance(&self) -> Result<Option<String>, BackendError> {

@@ -12,16 +12,14 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::{ErrorCode, OpenFlags, ffi};
 
+use crate::pieces::POLL;
 use crate::{BackendError, WAIT_SECONDS};
-
-/// SQLite's own handler backs off to 100 ms, which lets newcomers pass a writer that has waited longest.
-const POLL: Duration = Duration::from_millis(1);
 
 const SYNC_FAILURES: [i32; 2] = [ffi::SQLITE_IOERR_FSYNC, ffi::SQLITE_IOERR_DIR_FSYNC];
 
 /// `secure_delete` overwrites what is erased. `fullfsync` makes a sync reach the medium on macOS.
 const SETUP: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-    PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 67108864;
+    PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 33554432;
     PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON";
 /// A scratch database is discarded after any failure, so it needs no journal, sync or lock.
 const SCRATCH_SETUP: &str =
@@ -65,14 +63,18 @@ impl DatabaseFile {
         now.filter(|_| !was_displaced).ok_or_else(|| BackendError::Displaced(self.path.clone()))
     }
 
-    fn write_ahead_log(&self) -> PathBuf {
+    pub fn write_ahead_log(&self) -> PathBuf {
         let mut path = self.path.as_os_str().to_owned();
         path.push("-wal");
         path.into()
     }
 
     fn has_write_ahead_frames(&self) -> bool {
-        fs::metadata(self.write_ahead_log()).is_ok_and(|log| log.len() > 0)
+        self.write_ahead_bytes() > 0
+    }
+
+    pub fn write_ahead_bytes(&self) -> u64 {
+        fs::metadata(self.write_ahead_log()).map_or(0, |log| log.len())
     }
 }
 
@@ -135,15 +137,22 @@ impl Connection {
     }
 
     /// Fails if the file or its write-ahead log was moved, replaced or deleted, as `rsync` does with the log alone.
-    /// SQLite would go on using the files that it has open.
-    pub fn check_file(&self) -> Result<(), BackendError> {
+    /// SQLite would go on using the files that it has open. Returns the size of the write-ahead log, if one is shared.
+    pub fn check_file(&self) -> Result<u64, BackendError> {
         match &self.access {
             Access::Shared(file, Some(log)) => {
-                file.metadata().and(file.still_at(&file.write_ahead_log(), log)).map(drop)
+                file.metadata().and(file.still_at(&file.write_ahead_log(), log)).map(|log| log.len())
             }
-            Access::Shared(file, None) | Access::Private(file) | Access::Unlocked(file, _) => file.metadata().map(drop),
-            Access::Scratch => Ok(()),
+            Access::Shared(file, None) | Access::Private(file) | Access::Unlocked(file, _) => {
+                file.metadata().map(|_| 0)
+            }
+            Access::Scratch => Ok(0),
         }
+    }
+
+    /// The file, if this connection uses it in the usual way.
+    pub fn shared_file(&self) -> Option<&DatabaseFile> {
+        if let Access::Shared(file, _) = &self.access { Some(file) } else { None }
     }
 
     pub fn note_commit(&self) {
@@ -177,11 +186,12 @@ impl Drop for Connection {
 fn open(path: &Path, flags: OpenFlags, setup: &str) -> Result<rusqlite::Connection, BackendError> {
     #[allow(unused_mut, reason = "only the newer of the accepted rusqlite releases need it")]
     let mut sql = rusqlite::Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    // SQLite's own handler backs off to 100 ms, which lets newcomers pass a writer that has waited longest.
     sql.busy_handler(Some(|tries: i32| {
         std::thread::sleep(POLL);
         POLL * tries.unsigned_abs() < Duration::from_secs(WAIT_SECONDS)
     }))?;
-    sql.set_prepared_statement_cache_capacity(40);
+    sql.set_prepared_statement_cache_capacity(80);
     // The file may be a stranger's, and a view in place of a table could be a query that never ends.
     sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
     sql.execute_batch(setup)?;

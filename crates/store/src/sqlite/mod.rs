@@ -1,28 +1,33 @@
 //! The SQLite backend: one file in WAL mode, one sync per commit.
 
 mod connection;
+mod format_1;
 mod marks;
 mod scratch;
+mod space;
 mod transaction;
+mod waiting;
 
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use connection::{Connection, DatabaseFile};
 pub use scratch::Scratch;
-use transaction::Open;
+use transaction::{Open, Purpose};
+use waiting::Signal;
 
+use super::WAIT_SECONDS;
 use super::backend::{Backend, BackendError, Lease, Table, Transaction};
+use super::pieces::{MOST_PAUSE, pause_while};
 use super::pool::Pool;
 use super::site::Site;
 
-/// `line` comes last, so that reading the tree never follows a long record's overflow pages.
-const ENTRIES: &str = "CREATE TABLE entries (seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, id BLOB NOT NULL,
-    checksum BLOB NOT NULL, derived BLOB NOT NULL, line BLOB NOT NULL)";
-/// Only two records fit a page of the default size, which leaves a third of it empty.
-const PAGE_SIZE: &str = "PRAGMA page_size = 8192";
+/// A checkpoint's rows would overflow a page of the default size. Free pages can be given back only if the file was
+/// made for that (sqlite.org/pragma.html#pragma_auto_vacuum).
+const PAGES: &str = "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL";
 const WRITE_AHEAD: &str = "PRAGMA journal_mode = WAL";
 
 /// A log in one SQLite file.
@@ -40,7 +45,7 @@ impl Sqlite {
         super::durable::create(path, b"").map_err(BackendError::failed)?;
         let database = Self::open(path);
         let connection = database.connect()?;
-        connection.sql.execute_batch(&format!("{PAGE_SIZE}; {WRITE_AHEAD}; {}", schema()))?;
+        connection.sql.execute_batch(&format!("{PAGES}; {WRITE_AHEAD}; BEGIN; {} COMMIT", schema()))?;
         connection.note_commit();
         Ok(database)
     }
@@ -64,13 +69,20 @@ impl Sqlite {
             None => Connection::shared(self.file()?),
         }
     }
+
+    /// Takes the write lock. While this waits, long jobs in other processes can see that they should pause.
+    fn begin_write(&self) -> Result<Open, BackendError> {
+        let connection = self.connect()?;
+        let _waiting = Signal::writers(self.file()?).raise();
+        Open::begin(connection, self.idle.clone(), Purpose::Writing)
+    }
 }
 
 fn schema() -> String {
-    let tables = Table::ALL.map(|table| {
-        format!("CREATE TABLE {} (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;", table.name())
-    });
-    format!("BEGIN; {ENTRIES}; {} COMMIT", tables.concat())
+    let create = |table: Table, columns| format!("CREATE TABLE IF NOT EXISTS {} {columns};", table.name());
+    let numbered = Table::NUMBERED.map(|table| create(table, "(key INTEGER PRIMARY KEY, value BLOB NOT NULL)"));
+    let keyed = Table::KEYED.map(|table| create(table, "(key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID"));
+    numbered.concat() + &keyed.concat()
 }
 
 impl Backend for Sqlite {
@@ -80,11 +92,21 @@ impl Backend for Sqlite {
             Err(_) => Connection::read_only(self.file()?)?,
             Ok(connection) => connection,
         };
-        Ok(Box::new(Open::begin(connection, self.idle.clone(), "BEGIN")?))
+        Ok(Box::new(Open::begin(connection, self.idle.clone(), Purpose::Reading)?))
     }
 
     fn write(&self) -> Result<Box<dyn Transaction + Send>, BackendError> {
-        Ok(Box::new(Open::begin(self.connect()?, self.idle.clone(), "BEGIN IMMEDIATE")?))
+        Ok(Box::new(self.begin_write()?))
+    }
+
+    fn let_writers_pass(&self) {
+        if let Ok(file) = self.file() {
+            pause_while(MOST_PAUSE, || Signal::writers(file).is_raised());
+        }
+    }
+
+    fn reclaim(&self) -> Result<(), BackendError> {
+        self.free_pages()
     }
 
     fn is_writable(&self) -> bool {
@@ -113,9 +135,10 @@ impl Backend for Sqlite {
 
     /// `secure_delete` has zeroed the values in their pages, but the file and the write-ahead log hold older pages.
     fn scrub(&self) -> Result<(), BackendError> {
-        let connection = Connection::shared(self.file()?)?;
-        let busy: bool = connection.sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-        if busy { Err(BackendError::failed("another process is still reading the old pages")) } else { Ok(()) }
+        if space::drain(self.file()?, Duration::from_secs(WAIT_SECONDS))? {
+            return Ok(());
+        }
+        Err(BackendError::failed("another process is still reading the old pages"))
     }
 }
 

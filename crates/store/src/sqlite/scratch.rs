@@ -7,8 +7,8 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 
 use super::connection::Connection;
-use super::transaction::Open;
-use super::{PAGE_SIZE, Sqlite, WRITE_AHEAD, schema};
+use super::transaction::{Open, Purpose};
+use super::{PAGES, Sqlite, WRITE_AHEAD, schema};
 use crate::durable::Pending;
 use crate::pool::Pool;
 use crate::{BackendError, Transaction};
@@ -26,7 +26,7 @@ impl Scratch {
     }
 
     fn over(connection: Connection) -> Result<Self, BackendError> {
-        connection.sql.execute_batch(&format!("{PAGE_SIZE}; {}", schema()))?;
+        connection.sql.execute_batch(&format!("{PAGES}; {}", schema()))?;
         let scratch = Self { connection: Pool::default() };
         scratch.connection.put(connection);
         Ok(scratch)
@@ -36,7 +36,7 @@ impl Scratch {
     pub fn begin(&self) -> Result<Box<dyn Transaction + Send>, BackendError> {
         let connection =
             self.connection.take().ok_or_else(|| BackendError::failed("the scratch database is in use"))?;
-        Ok(Box::new(Open::begin(connection, self.connection.clone(), "BEGIN")?))
+        Ok(Box::new(Open::begin(connection, self.connection.clone(), Purpose::Reading)?))
     }
 }
 

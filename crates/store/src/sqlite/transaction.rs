@@ -1,10 +1,14 @@
 //! A transaction on one SQLite connection.
 
-use rusqlite::types::ValueRef;
+use std::time::Instant;
+
+use rusqlite::types::{Value, ValueRef};
 use rusqlite::{OptionalExtension, Params, params};
 
 use super::connection::Connection;
-use crate::backend::{BackendError, Order, PAGE_BYTES, Row, StoredEntry, Table, Transaction, Weighed};
+use super::space;
+use crate::Format1Tables;
+use crate::backend::{BackendError, Order, PAGE_BYTES, Row, Table, Transaction};
 use crate::pool::{Pool, position};
 
 /// One statement per table, spelled out at compile time so that no call formats SQL.
@@ -15,111 +19,95 @@ macro_rules! on_table {
             Table::Private => concat!($before, " private_rows ", $after),
             Table::State => concat!($before, " state_rows ", $after),
             Table::Index => concat!($before, " index_rows ", $after),
+            Table::OtherIndex => concat!($before, " other_index_rows ", $after),
+            Table::Leaves => concat!($before, " leaves ", $after),
+            Table::Lines => concat!($before, " lines ", $after),
+            Table::Values => concat!($before, " private_values ", $after),
+            Table::Payloads => concat!($before, " payloads ", $after),
         }
     };
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// The transaction takes no write lock at its start.
+    Reading,
+    Writing,
 }
 
 pub(super) struct Open {
     /// The connection is taken out only when the transaction is dropped.
     connection: Option<Connection>,
     idle: Pool<Connection>,
+    purpose: Purpose,
+    start: Instant,
+    /// The size of the write-ahead log at the start.
+    log_bytes: u64,
 }
 
 impl Open {
-    /// Starts a transaction with `statement`, and returns the connection to `idle` when the transaction ends.
-    pub fn begin(connection: Connection, idle: Pool<Connection>, statement: &str) -> Result<Self, BackendError> {
-        connection.check_file()?;
-        connection.sql.prepare_cached(statement)?.execute([])?;
-        let transaction = Self { connection: Some(connection), idle };
+    /// Starts a transaction, and returns the connection to `idle` when the transaction ends.
+    pub fn begin(connection: Connection, idle: Pool<Connection>, purpose: Purpose) -> Result<Self, BackendError> {
+        let log_bytes = connection.check_file()?;
+        connection
+            .sql
+            .prepare_cached(if purpose == Purpose::Writing { "BEGIN IMMEDIATE" } else { "BEGIN" })?
+            .execute([])?;
+        let transaction = Self { connection: Some(connection), idle, purpose, start: Instant::now(), log_bytes };
         // A deferred transaction takes its snapshot at its first read.
-        transaction.last_seq()?;
+        transaction.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
         Ok(transaction)
     }
 
-    fn connection(&self) -> Result<&Connection, BackendError> {
+    pub fn connection(&self) -> Result<&Connection, BackendError> {
         // SQLite ends a transaction by itself on some errors. Going on would commit each later statement alone.
         let connection = self.connection.as_ref().filter(|connection| !connection.sql.is_autocommit());
         connection.ok_or_else(|| BackendError::failed("the transaction was rolled back"))
     }
 
-    fn prepare(&self, sql: &str) -> Result<rusqlite::CachedStatement<'_>, BackendError> {
+    pub fn prepare(&self, sql: &str) -> Result<rusqlite::CachedStatement<'_>, BackendError> {
         Ok(self.connection()?.sql.prepare_cached(sql)?)
     }
 
-    fn run(&self, sql: &str, parameters: impl Params) -> Result<(), BackendError> {
+    pub fn run(&self, sql: &str, parameters: impl Params) -> Result<(), BackendError> {
         self.prepare(sql)?.execute(parameters)?;
         Ok(())
     }
 
-    /// The limit is not in the SQL: binding one makes SQLite compile the statement again.
-    fn rows<T: Weighed>(
-        &self,
-        sql: &str,
-        parameters: impl Params,
-        limit: usize,
-        read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
-    ) -> Result<Vec<T>, BackendError> {
-        let mut page = Vec::new();
-        let mut held = 0;
-        for row in self.prepare(sql)?.query_map(parameters, read)?.take(limit) {
-            held += page.push_mut(row?).bytes();
-            if held >= PAGE_BYTES {
-                break;
-            }
-        }
-        self.connection()?.check_snapshot()?;
-        Ok(page)
+    /// Runs a query for the highest position in a table.
+    pub fn highest(&self, sql: &str) -> Result<u64, BackendError> {
+        let highest: Option<i64> = self.prepare(sql)?.query_row([], |row| row.get(0))?;
+        Ok(highest.map_or(0, i64::unsigned_abs))
     }
 }
 
-/// Returns a column's bytes. A value of another type is damage, and reads as empty so that the checksum fails.
-fn bytes(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Vec<u8>> {
+/// Returns a key, or a bound on keys, as the table stores it. A numbered table's keys are SQLite's row ids, which
+/// fill pages completely and need no index. There, a bound becomes the least number whose bytes do not sort before it.
+fn sql_key(table: Table, key: &[u8]) -> Value {
+    if !Table::NUMBERED.contains(&table) {
+        return Value::Blob(key.into());
+    }
+    let number = u64::from_be_bytes(std::array::from_fn(|at| key.get(at).copied().unwrap_or(0)));
+    position(number.saturating_add(u64::from(key.len() > 8))).into()
+}
+
+/// Returns a column's bytes. A value of the wrong type is damage, which its checksum then shows.
+pub(super) fn bytes(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Vec<u8>> {
     Ok(match row.get_ref(column)? {
         ValueRef::Blob(bytes) | ValueRef::Text(bytes) => bytes.to_vec(),
-        _ => Vec::new(),
+        ValueRef::Integer(number) => number.to_be_bytes().into(),
+        ValueRef::Null | ValueRef::Real(_) => Vec::new(),
     })
 }
 
 impl Transaction for Open {
     fn last_seq(&self) -> Result<u64, BackendError> {
-        let last: Option<i64> = self.prepare("SELECT max(seq) FROM entries")?.query_row([], |row| row.get(0))?;
-        Ok(last.map_or(0, i64::unsigned_abs))
-    }
-
-    fn entries(&self, from: u64, limit: usize) -> Result<Vec<StoredEntry>, BackendError> {
-        let sql = "SELECT seq, time, id, checksum, derived, line FROM entries WHERE seq >= ? ORDER BY seq";
-        self.rows(sql, [position(from)], limit, |row| {
-            Ok(StoredEntry {
-                seq: row.get::<_, i64>(0)?.unsigned_abs(),
-                time: row.get(1)?,
-                id: bytes(row, 2)?,
-                checksum: bytes(row, 3)?,
-                derived: bytes(row, 4)?,
-                line: bytes(row, 5)?,
-            })
-        })
-    }
-
-    fn derived(&self, seqs: &[u64]) -> Result<Vec<Option<Vec<u8>>>, BackendError> {
-        let mut statement = self.prepare("SELECT derived FROM entries WHERE seq = ?")?;
-        seqs.iter().map(|seq| Ok(statement.query_row([position(*seq)], |row| bytes(row, 0)).optional()?)).collect()
-    }
-
-    fn append(&self, entry: &StoredEntry) -> Result<(), BackendError> {
-        let StoredEntry { seq, time, id, checksum, derived, line } = entry;
-        self.run(
-            "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)",
-            params![position(*seq), time, id, checksum, derived, line],
-        )
-    }
-
-    fn set_derived(&self, seq: u64, derived: &[u8]) -> Result<(), BackendError> {
-        self.run("UPDATE entries SET derived = ? WHERE seq = ?", params![derived, position(seq)])
+        self.highest("SELECT max(key) FROM leaves")
     }
 
     fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, BackendError> {
         let mut statement = self.prepare(on_table!(table, "SELECT value FROM", "WHERE key = ?"))?;
-        let value = statement.query_row([key], |row| bytes(row, 0)).optional()?;
+        let value = statement.query_row([sql_key(table, key)], |row| bytes(row, 0)).optional()?;
         self.connection()?.check_snapshot()?;
         Ok(value)
     }
@@ -131,15 +119,41 @@ impl Transaction for Open {
                 on_table!(table, "SELECT key, value FROM", "WHERE key >= ? AND key < ? ORDER BY key DESC")
             }
         };
-        self.rows(sql, [from, to], limit, |row| Ok(Row { key: bytes(row, 0)?, value: bytes(row, 1)? }))
+        let read = |row: &rusqlite::Row<'_>| Ok(Row { key: bytes(row, 0)?, value: bytes(row, 1)? });
+        let mut page = Vec::new();
+        let mut held = 0;
+        // The limit is not in the SQL: binding one makes SQLite compile the statement again.
+        for row in self.prepare(sql)?.query_map([sql_key(table, from), sql_key(table, to)], read)?.take(limit) {
+            held += page.push_mut(row?).value.len();
+            if held >= PAGE_BYTES {
+                break;
+            }
+        }
+        self.connection()?.check_snapshot()?;
+        Ok(page)
+    }
+
+    fn insert(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError> {
+        self.run(on_table!(table, "INSERT INTO", "VALUES (?, ?)"), params![sql_key(table, key), value])
     }
 
     fn put(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError> {
-        self.run(on_table!(table, "INSERT OR REPLACE INTO", "VALUES (?, ?)"), [key, value])
+        self.run(on_table!(table, "INSERT OR REPLACE INTO", "VALUES (?, ?)"), params![sql_key(table, key), value])
+    }
+
+    fn remove(&self, table: Table, key: &[u8]) -> Result<(), BackendError> {
+        self.run(on_table!(table, "DELETE FROM", "WHERE key = ?"), [sql_key(table, key)])
     }
 
     fn delete(&self, table: Table, from: &[u8], to: &[u8]) -> Result<(), BackendError> {
-        self.run(on_table!(table, "DELETE FROM", "WHERE key >= ? AND key < ?"), [from, to])
+        self.run(
+            on_table!(table, "DELETE FROM", "WHERE key >= ? AND key < ?"),
+            [sql_key(table, from), sql_key(table, to)],
+        )
+    }
+
+    fn format_1(&self) -> Option<&dyn Format1Tables> {
+        Some(self)
     }
 
     fn check_structure(&self) -> Result<(), BackendError> {
@@ -167,7 +181,11 @@ impl Transaction for Open {
         self.run("COMMIT", [])?;
         connection.note_commit();
         // A commit to a file that was deleted meanwhile succeeds, and is lost.
-        connection.check_file()
+        let log_bytes = connection.check_file()?;
+        if let Some(file) = connection.shared_file() {
+            space::after_write(file, self.log_bytes, log_bytes);
+        }
+        Ok(())
     }
 }
 
@@ -176,6 +194,9 @@ impl Drop for Open {
         let Some(connection) = self.connection.take() else { return };
         // A connection that cannot roll back is closed instead, which also undoes its transaction.
         let is_clean = connection.sql.is_autocommit() || connection.sql.execute_batch("ROLLBACK").is_ok();
+        if let Some(file) = connection.shared_file().filter(|_| is_clean && self.purpose == Purpose::Reading) {
+            space::after_read(file, self.log_bytes, self.start.elapsed());
+        }
         if is_clean && connection.is_reusable() {
             self.idle.put(connection);
         }

@@ -4,9 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 use hindlog_evidence_layer::local_log::{Checkpoint, Form};
-use hindlog_store::{
-    Backend, BackendError, Order, Reader, Record, Row, Store, StoreError, StoredEntry, Table, Transaction,
-};
+use hindlog_store::{Backend, BackendError, Order, Reader, Record, Row, Store, StoreError, Table, Transaction};
 
 use crate::support::{Place, append, key, now, seal};
 
@@ -73,12 +71,10 @@ macro_rules! may_fail {
 impl Transaction for Faulty<Box<dyn Transaction + Send>> {
     may_fail! {
         fn last_seq() -> u64;
-        fn entries(from: u64, limit: usize) -> Vec<StoredEntry>;
-        fn derived(seqs: &[u64]) -> Vec<Option<Vec<u8>>>;
-        fn append(entry: &StoredEntry) -> ();
-        fn set_derived(seq: u64, derived: &[u8]) -> ();
         fn get(table: Table, key: &[u8]) -> Option<Vec<u8>>;
         fn scan(table: Table, from: &[u8], to: &[u8], order: Order, limit: usize) -> Vec<Row>;
+        fn insert(table: Table, key: &[u8], value: &[u8]) -> ();
+        fn remove(table: Table, key: &[u8]) -> ();
         fn put(table: Table, key: &[u8], value: &[u8]) -> ();
         fn delete(table: Table, from: &[u8], to: &[u8]) -> ();
         fn instance() -> Option<String>;
@@ -109,7 +105,7 @@ fn assert_sound(place: &Place, acknowledged: &[Record], released: &[Vec<u8>]) {
         assert!(chain.iter().all(|signed| log.peaks(signed.size().leaves()).unwrap() == *signed.state()));
         assert!(released.iter().all(|statement| chain.iter().any(|signed| signed.bytes() == statement)));
         log.audit_rows()?;
-        store.audit_indexes(log, &*hindlog_store::Scratch::new()?.begin()?, |_, _| Ok(()))
+        store.audit_indexes(log, &*hindlog_store::Scratch::new()?.begin()?, &mut |_, _| Ok(()))
     };
     store.read::<_, StoreError>(check).unwrap();
     let seq = append(&store).seq;
@@ -135,7 +131,7 @@ fn nothing_acknowledged_is_lost_and_no_fork_is_signed_whatever_fails(place: &Pla
             let handle = &mut handles[steps.usize(..2)];
             let result = match (&handle, steps.u32(..10)) {
                 (None, _) | (_, 0) => open_with(&place, &plan).map(|store| *handle = Some(store)),
-                (Some(store), 1) => store.reindex(|_, _| Ok(())).map(drop),
+                (Some(store), 1) => store.reindex(&mut |_, _| Ok(()), &|_, _, _| ()).map(drop),
                 (Some(store), 2..=4) => {
                     store.checkpoint(now()).map(|cut| released.extend(cut.map(|cut| cut.statement)))
                 }

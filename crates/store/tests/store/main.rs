@@ -25,3 +25,4 @@ macro_rules! on_both_backends {
 mod faults;
 mod promises;
 mod support;
+mod tags;

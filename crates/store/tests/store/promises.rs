@@ -6,7 +6,7 @@ use hindlog_evidence_layer::local_log::{Form, InclusionPath};
 use hindlog_evidence_layer::wire::SigningKey;
 use hindlog_store::{Order, Origin, PAGE_BYTES, Reader, Space, Store, StoreError, Table, Writer};
 
-use crate::support::{Place, append, now, seal};
+use crate::support::{Place, append, no_rows, now, seal};
 
 on_both_backends!(
     records_are_signed_chained_across_padding_and_never_alike,
@@ -15,6 +15,7 @@ on_both_backends!(
     an_old_copy_neither_writes_nor_takes_over,
     a_signed_log_is_not_started_again_nor_opened_with_another_key,
     a_moved_log_takes_no_more_writes_where_it_was,
+    a_move_takes_along_what_is_written_and_revised_while_it_copies,
     an_old_copy_is_not_moved_over_a_log_that_has_signed_since,
     a_reader_keeps_its_snapshot_and_never_waits_for_a_writer,
     a_writer_reads_its_own_writes,
@@ -100,11 +101,38 @@ fn a_moved_log_takes_no_more_writes_where_it_was(place: &Place) {
     // An earlier attempt that was cut off after its copy.
     store.back_up(target.empty().write().unwrap(), &|_, _, _| ()).unwrap();
     append(&store);
-    let state = store.move_to(&*target.backend(), &|_, _, _| ()).unwrap();
+    let state = store.move_to(&*target.backend(), &mut no_rows, &|_, _, _| ()).unwrap();
     assert!(matches!(store.write(|log| seal(log, Vec::new())), Err(StoreError::Moved)));
     assert_eq!(append(&target.open()).seq, 3);
-    assert_eq!(store.move_to(&*target.backend(), &|_, _, _| ()).unwrap(), state);
+    assert_eq!(store.move_to(&*target.backend(), &mut no_rows, &|_, _, _| ()).unwrap(), state);
     assert_eq!(target.open().read(|log| log.find(record.id)).unwrap(), Some(record));
+}
+
+fn a_move_takes_along_what_is_written_and_revised_while_it_copies(place: &Place) {
+    for revises in [false, true] {
+        let place = place.elsewhere();
+        let (store, target) = (place.create(), place.beside());
+        let first = append(&store);
+        store.write(|log| log.add_payloads(first.seq, b"kept")).unwrap();
+        let late = std::cell::OnceCell::new();
+        let write_meanwhile = |_, _, _| {
+            late.get_or_init(|| {
+                if revises {
+                    store.write(|log| log.revise(|_| log.delete_payloads(1..=1))).unwrap();
+                }
+                store.write(|log| log.put(&ROWS.key(), b"late")).unwrap();
+                (append(&store), store.checkpoint(now()).unwrap())
+            });
+        };
+        store.move_to(&*target.empty(), &mut no_rows, &write_meanwhile).unwrap();
+        let (record, anchor) = late.into_inner().unwrap();
+        let check = |log: &Reader<'_>| {
+            assert_eq!((log.find(record.id)?, log.last_anchor()?), (Some(record), anchor));
+            assert_eq!((log.payloads(1)?.is_none(), log.get(&ROWS.key())?.unwrap()), (revises, b"late".into()));
+            log.audit_rows()
+        };
+        target.open().read(check).unwrap();
+    }
 }
 
 fn an_old_copy_is_not_moved_over_a_log_that_has_signed_since(place: &Place) {
@@ -116,7 +144,7 @@ fn an_old_copy_is_not_moved_over_a_log_that_has_signed_since(place: &Place) {
     // On a machine that remembers nothing, the copy can be made the signer.
     let copy = Store::open(copy.backend(), store.signing_key().clone(), place.elsewhere().heads()).unwrap();
     copy.take_over(None, |_| Ok::<_, StoreError>(())).unwrap();
-    assert!(matches!(copy.move_to(&*place.backend(), &|_, _, _| ()), Err(StoreError::Occupied)));
+    assert!(matches!(copy.move_to(&*place.backend(), &mut no_rows, &|_, _, _| ()), Err(StoreError::Occupied)));
     assert_eq!(store.read(|log| log.last_anchor()).unwrap(), signed);
 }
 

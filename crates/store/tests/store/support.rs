@@ -80,3 +80,8 @@ pub fn seal(log: &mut Writer<'_>, links: Vec<Link>) -> Result<Record, StoreError
 pub fn append(store: &Store) -> Record {
     store.write(|log| seal(log, Vec::new())).unwrap()
 }
+
+/// The indexer of a layer that keeps no index rows.
+pub fn no_rows(_: &Writer<'_>, _: &Record) -> Result<(), StoreError> {
+    Ok(())
+}

@@ -19,8 +19,12 @@ pub(super) fn describe(kind: Kind, checked: &LedgerReport, places: &Places, dema
         };
     };
     let unsigned = if checked.unsigned == 0 { String::new() } else { format!(" ({} not signed)", checked.unsigned) };
-    let records = count(checked.records, "record");
-    let sound = format!("{records}: ids, signatures, chains and Class 1 checks hold{unsigned}");
+    let records = count(checked.records - checked.pruned, "record");
+    let pruned = match checked.pruned {
+        0 => String::new(),
+        pruned => format!("; {pruned} more were pruned, as the log's own signed records state"),
+    };
+    let sound = format!("{records}: ids, signatures, chains and Class 1 checks hold{unsigned}{pruned}");
     check_topic(CheckName::Records, Topic::Line, sound);
     if checked.checkpoints > 0 || checked.errors(Topic::Checkpoint) > 0 {
         let sound =
@@ -46,6 +50,7 @@ pub(super) fn describe(kind: Kind, checked: &LedgerReport, places: &Places, dema
     report.facts.ledger = Some(LedgerFacts {
         log_id: checked.head.as_ref().map(|head| head.record().body().log_id.clone()),
         records: checked.records,
+        pruned: checked.pruned,
         covered: checked.covered,
         uncovered: checked.records - checked.covered,
         unsigned: checked.unsigned,

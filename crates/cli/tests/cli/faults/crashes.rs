@@ -60,7 +60,7 @@ fn a_writer_stalled_in_its_transaction_holds_up_writers_only_and_its_turn_dies_w
 #[test]
 fn a_full_disk_fails_the_append_and_freeing_space_is_the_whole_repair() {
     let sandbox = Sandbox::with_store("node");
-    sandbox.write("actions.jsonl", actions(100));
+    sandbox.write("actions.jsonl", actions(400));
     let mut promises = Promises::default();
     promises.note(&sandbox.run(&["--json", "record", "--action", "a"]).expect(0).stdout);
     // A limit on file size cuts a write short and then fails the next, as a full disk does.

@@ -6,12 +6,12 @@ use hindlog::{ListFilter, Node};
 use super::{Promises, actions, rounds};
 use crate::support::Sandbox;
 
-/// 35 records under a checkpoint of 64 leaves, and 3 more past it.
+/// 35 records under a checkpoint of 64 leaves, and 9 more past it.
 fn partly_covered() -> (Sandbox, Promises) {
     let (sandbox, mut promises) = (Sandbox::with_store("node"), Promises::default());
     promises.note(&sandbox.pipe(&["--json", "record", "-"], actions(35)).expect(0).stdout);
     promises.note(&sandbox.run(&["--json", "checkpoint"]).expect(0).stdout);
-    promises.note(&sandbox.pipe(&["--json", "record", "-"], actions(3)).expect(0).stdout);
+    promises.note(&sandbox.pipe(&["--json", "record", "-"], actions(9)).expect(0).stdout);
     sandbox.copy_folder("store", "sound");
     (sandbox, promises)
 }
@@ -20,29 +20,28 @@ fn database(sandbox: &Sandbox) -> rusqlite::Connection {
     rusqlite::Connection::open(sandbox.path("store/log.sqlite")).unwrap()
 }
 
-/// Flips one bit, that many bytes from the column's end.
-fn flip(sandbox: &Sandbox, seq: i64, column: &str, from_end: usize) {
+/// Flips one bit of a row, that many bytes from its end.
+fn flip(sandbox: &Sandbox, seq: i64, table: &str, from_end: usize) {
     let database = database(sandbox);
     let mut bytes: Vec<u8> =
-        database.query_row(&format!("SELECT {column} FROM entries WHERE seq = ?"), [seq], |row| row.get(0)).unwrap();
+        database.query_row(&format!("SELECT value FROM {table} WHERE key = ?"), [seq], |row| row.get(0)).unwrap();
     let at = bytes.len() - 1 - from_end;
     bytes[at] ^= 1;
-    database.execute(&format!("UPDATE entries SET {column} = ? WHERE seq = ?"), (bytes, seq)).unwrap();
+    database.execute(&format!("UPDATE {table} SET value = ? WHERE key = ?"), (bytes, seq)).unwrap();
 }
 
 #[test]
 fn a_flipped_bit_in_what_a_checkpoint_would_cover_or_build_on_stops_it() {
     let (sandbox, promises) = partly_covered();
-    for (what, seq, column, from_end, way_out) in [
-        ("a new record's content", 66, "line", 10, "init --succeed"),
-        ("its signature, which its id does not cover", 66, "line", 130, "init --succeed"),
-        ("its id", 66, "id", 0, "init --succeed"),
-        ("a new leaf node", 65, "derived", 0, "reindex"),
-        ("a new inner node", 66, "derived", 0, "reindex"),
-        ("the signed peak", 64, "derived", 0, "reindex"),
+    for (what, seq, table, from_end, way_out) in [
+        ("a new record's line", 66, "lines", 10, "init --succeed"),
+        ("its id", 66, "leaves", 10, "init --succeed"),
+        ("a new leaf's tally", 65, "leaves", 0, "reindex"),
+        ("a new inner node", 72, "leaves", 0, "reindex"),
+        ("the signed peak", 64, "leaves", 0, "reindex"),
     ] {
         sandbox.copy_folder("sound", "store");
-        flip(&sandbox, seq, column, from_end);
+        flip(&sandbox, seq, table, from_end);
         assert!(sandbox.run(&["checkpoint"]).error_line(1).contains(way_out), "{what}");
         assert_eq!(sandbox.json(&["status"], 1)["checkpoints"], 1, "{what}");
         sandbox.run(&["verify"]).expect(1);
@@ -54,7 +53,7 @@ fn a_flipped_bit_in_what_a_checkpoint_would_cover_or_build_on_stops_it() {
 #[test]
 fn a_full_check_names_the_first_bad_position_and_nothing_is_skipped() {
     let (sandbox, _) = partly_covered();
-    flip(&sandbox, 7, "line", 10);
+    flip(&sandbox, 7, "lines", 10);
     assert_eq!(sandbox.json(&["verify"], 1)["findings"][0]["position"], 7);
     assert!(sandbox.run(&["export", "out"]).error_line(1).contains("position 7"));
     assert!(!sandbox.path("out/capsules.jsonl").exists());
@@ -66,13 +65,14 @@ fn a_damaged_tree_or_index_is_noticed_is_not_needed_to_export_and_is_rebuilt() {
     sandbox.run(&["checkpoint"]).expect(0);
     let lines = sandbox.run(&["export"]).expect(0).stdout;
     for damage in [
-        "DELETE FROM index_rows",
-        "DELETE FROM index_rows WHERE key = (SELECT min(key) FROM index_rows)",
-        "UPDATE index_rows SET value = x'00'",
-        "UPDATE entries SET derived = x''",
-        "UPDATE entries SET derived = (SELECT derived FROM entries WHERE seq = 3) WHERE seq = 5",
+        "DELETE FROM {index}",
+        "DELETE FROM {index} WHERE key = (SELECT min(key) FROM {index})",
+        "UPDATE {index} SET value = x'00'",
+        "UPDATE leaves SET value = substr(value, 1, 42)",
+        "UPDATE leaves SET value = unhex(hex(substr(value, 1, 44)) || hex(zeroblob(32))) WHERE key = 8",
     ] {
-        database(&sandbox).execute_batch(damage).unwrap();
+        let tables = ["index_rows", "other_index_rows"];
+        tables.iter().for_each(|table| database(&sandbox).execute_batch(&damage.replace("{index}", table)).unwrap());
         assert!(sandbox.run(&["verify"]).expect(1).stdout.contains("reindex"), "{damage}");
         assert_eq!(sandbox.run(&["export"]).expect(0).stdout, lines, "{damage}");
         sandbox.run(&["reindex"]).expect(0);

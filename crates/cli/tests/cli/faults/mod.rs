@@ -6,6 +6,7 @@ mod copies;
 mod crashes;
 mod damage;
 mod limits;
+mod long_jobs;
 mod reading;
 mod recovery;
 mod succession;

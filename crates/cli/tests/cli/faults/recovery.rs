@@ -30,7 +30,7 @@ fn a_long_backup_and_a_long_succession_report_their_progress() {
     sandbox.pipe(&["record", "-"], "{\"action\":\"a\"}\n".repeat(4100)).expect(0);
     let (tell, told) = mpsc::channel();
     let progress = Progress::new(move |step, done, total| tell.send((step, done, total)).unwrap());
-    let copying = [("copying records", 4096, Some(4100)), ("checking the copy", 4096, Some(4100))];
+    let copying = ["copying leaves", "copying records", "checking the copy"].map(|step| (step, 4096, Some(4100)));
 
     sandbox.node().with_progress(progress.clone()).backup(&sandbox.path("copy")).unwrap();
     let steps: Vec<_> = told.try_iter().collect();
@@ -39,7 +39,7 @@ fn a_long_backup_and_a_long_succession_report_their_progress() {
     let next = Location { store: sandbox.path("next"), ..sandbox.location() };
     Node::init(&next, Init { start: Start::Succeed(sandbox.path("copy")), progress, ..Init::default() }).unwrap();
     let steps: Vec<_> = told.try_iter().collect();
-    assert!(steps.ends_with(&[copying[0], copying[1], ("rebuilding indexes", 4096, None)]), "{steps:?}");
+    assert!(steps.ends_with(&[&copying[..], &[("rebuilding indexes", 4096, Some(4100))]].concat()), "{steps:?}");
 }
 
 #[test]

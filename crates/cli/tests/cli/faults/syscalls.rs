@@ -63,11 +63,45 @@ fn a_checkpoint_survives_a_fault_at_every_call() {
 
 #[test]
 #[ignore = "needs strace"]
-fn an_import_is_whole_or_absent_after_a_fault_at_every_call() {
-    sweep(&format!("import '{}'", fixture("capsule/peer-ledger/rust-ledger")), |sandbox, succeeded| {
-        let records = sandbox.json(&["status"], 0)["records"].clone();
-        assert!(records == 12 || (records == 2 && !succeeded), "{records} records");
+fn an_import_is_finished_by_a_rerun_after_a_fault_at_every_call() {
+    let ledger = fixture("capsule/peer-ledger/rust-ledger");
+    sweep(&format!("import '{ledger}'"), |sandbox, succeeded| {
+        let rerun = sandbox.json(&["import", &ledger], 0);
+        assert!(rerun["imported"] == 0 || !succeeded, "{rerun}");
+        assert_eq!(sandbox.json(&["status"], 0)["records"], 12);
     });
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn a_pruning_is_finished_by_a_rerun_after_a_fault_at_every_call() {
+    sweep("prune --before 2099-01-01", |sandbox, _| {
+        sandbox.run(&["verify"]).expect(0);
+        sandbox.run(&["prune", "--before", "2099-01-01"]).expect(0);
+        assert_eq!(sandbox.json(&["verify"], 0)["pruned"], 2);
+    });
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn an_upgrade_from_format_1_survives_a_kill_at_every_call() {
+    let lines = crate::stored::format_1().run(&["export", "--with-names"]).expect(0).stdout;
+    let mut killed = 0;
+    for calls in CALLS {
+        for nth in 1.. {
+            let sandbox = crate::stored::format_1();
+            let options = format!("-e 'trace={calls}' -e 'inject={calls}:signal=KILL:when={nth}'");
+            if traced(&sandbox, &options, "key").0.is_some() {
+                break;
+            }
+            killed += 1;
+            // The first check reads the half-converted store as it is, and the second finishes the upgrade.
+            sandbox.run(&["verify", "store"]).expect(3);
+            sandbox.run(&["verify"]).expect(0);
+            assert!(sandbox.run(&["export", "--with-names"]).expect(0).stdout == lines, "{options}");
+        }
+    }
+    assert!(killed > 40, "only {killed} kills");
 }
 
 #[test]

@@ -3,10 +3,10 @@
 mod certificates;
 mod pooler;
 mod server;
+mod storage;
 mod timeouts;
 mod tls;
 
-use std::io::Write;
 use std::process::Stdio;
 
 use rustix::process::Signal;
@@ -49,16 +49,17 @@ fn an_import_cut_off_by_a_crash_of_the_server_leaves_each_record_once_after_a_re
     let server = Server::start();
     let machine = first_machine(&server);
 
-    let mut import = machine.command(&["import", "-"]).stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    import.stdin.as_mut().unwrap().write_all(source.read("ledger/capsules.jsonl").as_bytes()).unwrap();
-    server.await_true("SELECT pg_relation_size('hindlog_entries') > 0");
+    let ledger = source.path("ledger");
+    let arguments = ["import", ledger.to_str().unwrap()];
+    let mut import = machine.command(&arguments).stderr(Stdio::null()).spawn().unwrap();
+    server.await_true("SELECT count(*) > 0 FROM hindlog_rows WHERE kind = 6");
     server.crash();
     assert_eq!(import.wait().unwrap().code(), Some(1));
     server.resume();
 
-    let ledger = source.path("ledger");
-    for (imported, skipped) in [(6000, 0), (0, 6000)] {
-        let done = machine.json(&["import", ledger.to_str().unwrap()], 0);
+    let held = machine.json(&["status"], 0)["records"].as_u64().unwrap();
+    for (imported, skipped) in [(6000 - held, held), (0, 6000)] {
+        let done = machine.json(&arguments, 0);
         assert_eq!((&done["imported"], &done["skipped"]), (&json!(imported), &json!(skipped)));
     }
     assert_eq!(machine.json(&["verify"], 0)["records"], 6000);
@@ -135,7 +136,7 @@ fn tls_checks_the_server_and_a_password_is_never_saved_or_shown() {
     assert!(init("sslmode=verify-full").expect(1).stderr.contains("certificate"));
     init("sslmode=typo").expect(2);
     init(&format!("sslmode=verify-full&sslrootcert={certificate}")).expect(0);
-    assert!(!machine.store_holds("sesame"));
+    assert!(!machine.files_hold_any(&["sesame"]));
     assert!(machine.run(&["status"]).error_line(1).contains("PGPASSWORD"));
     assert!(
         machine
@@ -203,9 +204,10 @@ fn erase_deletes_the_file_that_an_interrupted_migration_left() {
     let (server, machine) = (Server::start(), Sandbox::with_store("gateway"));
     let id = machine.record(&["--input", "\"a secret\"", "--keep"]);
     machine.sh(&format!("ln store/log.sqlite left && $0 migrate {} && mv left store/log.sqlite", server.url()));
-    assert!(machine.store_holds("a secret"));
+    let stored = Vec::from_iter(machine.stored_private());
+    assert!(machine.files_hold_any(&stored));
     machine.says(&format!("erase {id}"), 0);
-    assert!(!machine.store_holds("a secret"));
+    assert!(!machine.files_hold_any(&stored));
 }
 
 #[test]
