@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use hindlog::input::InputFault;
 use hindlog::verify::{Check, Demand, Missing};
-use hindlog::{Error, Invalid, Refused, StoreError};
+use hindlog::{Error, Invalid, ProgramError, Refused, StoreError};
 use hindlog_history::RuleError;
 use hindlog_server::ServerError;
 
@@ -94,6 +94,7 @@ fn for_invalid(invalid: &Invalid) -> &'static str {
         Invalid::Rule(RuleError::NoReferee | RuleError::OutOfReach { .. }) => {
             " (see `hindlog peer add` and --per-referee)"
         }
+        Invalid::UnknownRequest(_) => "; `hindlog record --label request=ID` sets that label",
         Invalid::UnknownWitness(_) => "; see `hindlog witness list`",
         Invalid::UnknownDeal(_) | Invalid::NotADeal(_) => "; `hindlog deal list` shows the references",
         Invalid::AmbiguousLink { .. } => ", or keep every id with `hindlog import`",
@@ -127,6 +128,7 @@ fn for_refused(refused: &Refused) -> &'static str {
         Refused::EarlierFileFails => "; run `hindlog verify` on it",
         Refused::PayloadNotKept(_) => ": only `record --keep` keeps one",
         Refused::NotOurVerdict(_) => "; `hindlog peer remove` stops a referee's verdicts counting",
+        Refused::GraderFailed { cause: ProgramError::Silent(_), .. } => "; have it flush each line, or raise --timeout",
         Refused::PeerHasOtherKey { .. } => "; to replace that, run `hindlog peer remove` first",
         Refused::WitnessHasOtherKey { .. } => "; to replace that, run `hindlog witness remove` first",
         Refused::NoSuchGrant(_) => "; `hindlog peer grants` lists them",

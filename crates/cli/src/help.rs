@@ -14,7 +14,7 @@ const TASKS: [(&str, &[&str]); 9] = [
     ("Start", &["tour", "init", "key", "config"]),
     ("Record and read", &["record", "import", "export", "list", "show", "page", "disclose", "erase"]),
     ("Sign and check", &["checkpoint", "status", "verify"]),
-    ("Judge", &["peer", "verdict", "counts"]),
+    ("Judge", &["peer", "verdict", "judge", "counts"]),
     ("Stop routing", &["rule", "pool", "block", "unblock", "blocks", "why", "route", "host"]),
     ("Exchange evidence", &["serve", "answer", "ask", "promise", "witness", "deal"]),
     ("Follow an agent's loop", &["halo", "mcp", "hook"]),

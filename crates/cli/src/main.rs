@@ -15,6 +15,7 @@ mod halo;
 mod health;
 mod help;
 mod hook;
+mod judge;
 mod lines;
 mod mcp;
 mod output;
@@ -97,6 +98,7 @@ enum Command {
     Peer(peer::Peer),
     #[command(subcommand)]
     Verdict(verdict::Verdict),
+    Judge(judge::Judge),
     Counts(counts::Counts),
     #[command(subcommand)]
     Rule(rule::Rule),
@@ -158,6 +160,7 @@ impl Command {
 
             Self::Peer(command) => command.run(context),
             Self::Verdict(command) => command.run(context),
+            Self::Judge(command) => command.run(context),
             Self::Counts(command) => command.run(context),
             Self::Rule(command) => command.run(context),
             Self::Pool(command) => command.run(context),

@@ -58,7 +58,7 @@ pub enum Verdict {
   hindlog verdict record --about provider-a=3f9a1c07 --ruling contradicted --note '6 x 7 is not 41'
   hindlog verdict record results.jsonl")]
     Record {
-        /// JSON Lines of {"record", "ruling"}, or CSV with those columns; - is standard input
+        /// JSON Lines or CSV with `ruling` and `record` or `request`, or results of promptfoo or Inspect; - is standard input
         #[arg(required_unless_present = "about", conflicts_with_all = ["about", "ruling", "model", "note"])]
         file: Option<PathBuf>,
         /// A record, and its peer unless the record names one; give it twice to compare two
@@ -115,7 +115,8 @@ impl Verdict {
             }
             Self::Record { file: None, about, ruling, model, note, grader } => {
                 let ruling = ruling.unwrap_or_default();
-                let judgment = Judgment { about, ruling, model: model.flatten(), note, grader: grader.flatten() };
+                let (model, grader) = (model.flatten(), grader.flatten());
+                let judgment = Judgment { about, ruling, model, note, grader, provider: None };
                 for taken in node.record_verdicts(&[node.check_judgment(&judgment)?])? {
                     print(&mut context.out, &taken);
                 }
@@ -141,7 +142,7 @@ fn read_ask(source: Source) -> anyhow::Result<AskDocument> {
     Ok(input::line(&document, |ask| AskDocument::check(ask).map_err(fault))?)
 }
 
-fn print(out: &mut Output, taken: &TakenVerdict) {
+pub fn print(out: &mut Output, taken: &TakenVerdict) {
     out.result(taken, |out, TakenVerdict { record, verdict, outcomes }| {
         let fate = match verdict.not_counted {
             Some(Exclusion::Retracted) => "not counted: it was retracted; to repeat it, name another --grader".into(),

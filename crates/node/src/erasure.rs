@@ -10,6 +10,7 @@ use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, object};
 use serde::Serialize;
 
+use crate::judging::citing;
 use crate::labels::LABELS;
 use crate::lookup::find;
 use crate::payloads::{self, originals};
@@ -201,7 +202,7 @@ fn named_by(log: &Reader<'_>, id: &IdPrefix) -> Result<Vec<(Record, Private)>> {
             return Err(Invalid::AmbiguousDeal(id.to_string()).into());
         }
         Some(positions) => positions.into_iter().map(|seq| log.record(seq)).collect::<Result<_, _>>()?,
-        None => vec![find(log, id)?],
+        None => vec![find(log, id).or_else(|error| citing(log, id)?.ok_or(error))?],
     };
     let mut found = Vec::new();
     for record in named {

@@ -57,6 +57,15 @@ impl Namespace {
         Ok([spellings.resolve(given)].into_iter().chain(spellings.aliases).collect())
     }
 
+    /// Returns every known name, in no useful order.
+    pub fn all(self, log: &Reader<'_>) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for spellings in log.scan_json::<Spellings>(&SPELLINGS.key().bytes(&[self as u8])) {
+            names.extend(spellings?.names);
+        }
+        Ok(names)
+    }
+
     /// Whether any record has named `given`, in any spelling.
     pub fn is_known(self, log: &Reader<'_>, given: &str) -> Result<bool> {
         Ok(!self.load(log, given)?.names.is_empty())

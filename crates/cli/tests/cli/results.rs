@@ -107,7 +107,7 @@ fn a_note_and_a_grader_are_private_and_the_note_can_be_erased() {
     let export = node.says("export", 0);
     assert!(export.contains("note_digest") && !export.contains("Ada") && !export.contains("night-shift"));
 
-    node.says(&format!("erase {id}"), 0);
+    node.says(&format!("erase {}", taken["verdict_capsule_id"].as_str().unwrap()), 0);
     let verdict = node.json(&["show", id], 0)["verdict"].take();
     assert!(verdict["note"].is_null() && verdict["not_counted"].is_null() && verdict["grader"] == "night-shift");
     assert!(!node.store_holds("Ada's card"));

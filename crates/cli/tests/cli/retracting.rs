@@ -77,3 +77,16 @@ fn only_our_own_verdicts_can_be_retracted_and_one_bad_id_stops_all() {
     }
     assert_eq!(node.contradicted("a"), 2);
 }
+
+#[test]
+fn a_retracted_verdict_gives_up_its_place_among_the_last_verdicts() {
+    let node = Sandbox::with_store("gateway");
+    node.says("rule set --after 2 --of-last 2", 0);
+    let contradiction = node.judge("a", "fail", &[]);
+    node.says(&format!("verdict retract {} --reason x", id(&contradiction)), 0);
+    assert!(outcomes(&node.judge("a", "fail", &[])).is_empty());
+    let corroboration = node.judge("a", "pass", &[]);
+    node.says(&format!("verdict retract {} --reason x", id(&corroboration)), 0);
+    assert_eq!(outcomes(&node.judge("a", "fail", &[])), ["blocked"]);
+    node.says("verify", 0);
+}

@@ -152,6 +152,26 @@ pub enum Invalid {
     NotAVerdict(String),
     #[error("no verdict of this log has the grader {0:?}")]
     UnknownGrader(String),
+    #[error("the judgment names no record: it has neither `{0}` nor `{1}`")]
+    NoRecordNamed(&'static str, &'static str),
+    #[error("no action has the label request={0:?}")]
+    UnknownRequest(String),
+    #[error("no action of {peer:?} has the label request={request:?}")]
+    RequestNotServedBy { request: String, peer: String },
+    #[error("several actions have the label request={0:?}; name the peer, or give the record's id")]
+    AmbiguousRequest(String),
+    #[error("the result names no record; give each test a variable or metadata called `request` or `record`")]
+    UnnamedResult,
+    #[error("the file holds no result; an Inspect log must be written with its samples")]
+    NoResults,
+    #[error("the scorer {0:?} gave neither C, I, P or N, nor true or false, nor a number from 0 to 1")]
+    UnknownScore(String),
+    #[error("promptfoo's CSV does not tell a wrong answer from a grader that failed; use `--output results.json`")]
+    PromptfooTable,
+    #[error("a ZIP archive, but not an Inspect log; if it is a spreadsheet, save it as CSV UTF-8")]
+    OtherArchive,
+    #[error("the ZIP archive cannot be read: {0}")]
+    DamagedArchive(String),
     #[error("the reason cannot be blank")]
     BlankReason,
     #[error(transparent)]

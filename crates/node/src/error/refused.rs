@@ -87,6 +87,12 @@ pub enum Refused {
     RefereeIsAParty,
     #[error("the verdict {0:.12} was received or issued for someone else, and only this node's own can be retracted")]
     NotOurVerdict(Digest),
+    #[error("no verdict was sealed, because {program} failed: {cause}")]
+    GraderFailed { program: String, cause: crate::ProgramError },
+    #[error("no verdict was sealed, because of {0}")]
+    GraderUnreadable(#[source] Box<super::Error>),
+    #[error("it rules on a record that it was not given, or on one for the second time")]
+    NotInSample,
     #[error("{0}, and this store's key is another")]
     NotTheReferee(#[source] AskError),
     #[error(transparent)]

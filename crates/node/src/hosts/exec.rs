@@ -1,25 +1,21 @@
 //! `exec:PROGRAM`: run as `PROGRAM list`, `PROGRAM block PEER [UNTIL]` or `PROGRAM unblock PEER`, never by a shell.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
 use hindlog_history::{Applied, Block, Host, HostError, HostRequest};
 use hindlog_wire::Timestamp;
 use hindlog_wire::json::Value;
-use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{MAX_LIST_BYTES, TIME_LIMIT, apply_one, collect_list};
+use crate::process::{self, Limits, ProgramError};
 use crate::{Error, Invalid, Result};
 
-const POLL: Duration = Duration::from_millis(1);
-/// How much of a program's complaint is quoted.
-const QUOTED_CHARS: usize = 300;
+const LIMITS: Limits = Limits { time: TIME_LIMIT, silence: Duration::MAX, bytes: MAX_LIST_BYTES };
 
 pub(super) struct Program {
     path: PathBuf,
@@ -39,30 +35,21 @@ impl Program {
         Self { path, listed: BTreeMap::new() }
     }
 
-    /// Runs the program, and returns what it printed if it succeeded. The output goes to files, because a process that
-    /// the program leaves behind could hold a pipe open.
+    /// Runs the program, and returns what it printed if it succeeded.
     fn call(&self, arguments: &[&str], reason: &Value) -> Result<String, HostError> {
         let call = format!("{} {}", self.path.display(), arguments.first().unwrap_or(&""));
-        let start = || {
-            let outputs = [tempfile::tempfile()?, tempfile::tempfile()?];
-            let mut command = Command::new(&self.path);
-            command.args(arguments).env("HINDLOG_REASON", reason.to_string()).stdin(Stdio::null());
-            // The program gets its own process group, so that a timeout also ends whatever a script started.
-            command.stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?).process_group(0);
-            io::Result::Ok((command.spawn()?, outputs))
-        };
-        let (mut child, outputs) = start().map_err(|error| HostError::Refused(format!("{call}: {error}")))?;
-        let unclear = |error: io::Error| HostError::Unclear(format!("{call}: {error}"));
-        let status = wait(&mut child, &outputs).map_err(unclear)?;
-        let [stdout, stderr] = outputs;
-        if status.success() {
-            return String::from_utf8(read_back(stdout).map_err(unclear)?).map_err(io::Error::other).map_err(unclear);
-        }
-        let said = read_back(stderr).map_err(unclear)?;
-        let said = String::from_utf8_lossy(&said);
-        let last_line = said.trim().lines().next_back().unwrap_or("it gave no reason");
-        let cause = format!("{call}: {last_line:.QUOTED_CHARS$} ({status})");
-        Err(if status.code().is_some() { HostError::Refused(cause) } else { HostError::Unclear(cause) })
+        let mut command = Command::new(&self.path);
+        command.args(arguments).env("HINDLOG_REASON", reason.to_string());
+        let printed = process::run(command, None, LIMITS).map_err(|error| {
+            let cause = format!("{call}: {error}");
+            match error {
+                ProgramError::NotStarted(_) => HostError::Refused(cause),
+                ProgramError::Failed { status, .. } if status.code().is_some() => HostError::Refused(cause),
+                // A program that was killed may have made the change first.
+                _ => HostError::Unclear(cause),
+            }
+        })?;
+        String::from_utf8(printed).map_err(|error| HostError::Unclear(format!("{call}: {error}")))
     }
 
     fn send(&self, request: &HostRequest) -> Result<(), HostError> {
@@ -140,30 +127,4 @@ fn read_entry(line: &str) -> Result<(&str, Block), HostError> {
     let until = Some(until.trim()).filter(|until| !until.is_empty()).map(str::parse).transpose();
     let unreadable = |error| HostError::Unclear(format!("in its list, the end of the block of {peer:.64}: {error}"));
     Ok((peer, Block { until: until.map_err(unreadable)? }))
-}
-
-/// Ends the program and its group if it passes the limit on time or on output.
-fn wait(child: &mut Child, outputs: &[File; 2]) -> io::Result<ExitStatus> {
-    let start = Instant::now();
-    let too_long = |output: &File| output.metadata().is_ok_and(|file| file.len() > MAX_LIST_BYTES as u64);
-    let cause = loop {
-        let status = child.try_wait()?;
-        match status {
-            _ if outputs.iter().any(too_long) => break format!("it printed more than {MAX_LIST_BYTES} bytes"),
-            Some(status) => return Ok(status),
-            None if start.elapsed() > TIME_LIMIT => break format!("it did not end within {TIME_LIMIT:?}"),
-            None => std::thread::sleep(POLL),
-        }
-    };
-    if child.try_wait()?.is_none() {
-        kill_process_group(Pid::from_child(child), Signal::KILL)?;
-        child.wait()?;
-    }
-    Err(io::Error::other(cause))
-}
-
-fn read_back(mut output: File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    output.rewind()?;
-    output.take(MAX_LIST_BYTES as u64).read_to_end(&mut bytes).map(|_| bytes)
 }

@@ -76,7 +76,8 @@ impl Intake for Events<'_> {
     }
 }
 
-/// Lines or CSV rows that [`Judgment::from_json`] reads, which this node seals as its own verdicts.
+/// Lines or CSV rows that [`Judgment::from_json`] reads, or the results of promptfoo or Inspect. This node seals them
+/// as its own verdicts.
 pub struct Judgments<'a> {
     /// The node that seals them.
     pub node: &'a Node,
@@ -88,7 +89,8 @@ impl Intake for Judgments<'_> {
     type Item = ReadyJudgment;
     type Reply = TakenVerdict;
     const LINES_PER_COMMIT: usize = 256;
-    const COLUMNS: &'static [&'static str] = &["record", "ruling", "peer", "record_b"];
+    const COLUMNS: &'static [&'static str] = &["record", "request", "ruling", "peer", "record_b", "request_b"];
+    const TAKES_RESULTS: bool = true;
 
     fn read(&self, line: &Document) -> Result<Typed<ReadyJudgment>> {
         let check = |judgment: Judgment| {

@@ -1,5 +1,8 @@
-//! The lines of an input, whether it is JSON or CSV.
+//! The lines of an input, whether it is JSON, CSV or an evaluator's results.
 
+use std::collections::VecDeque;
+
+use super::{Intake, evaluators};
 use crate::input::table::{self, Sniffed, Table};
 use crate::input::{Document, Documents, Remarks, Source};
 use crate::{Error, Invalid, Result};
@@ -12,24 +15,54 @@ const MAX_LINES_TO_HEADER: usize = 20;
 pub(super) enum Lines {
     Json(Documents),
     Table(Box<Table>),
+    /// JSON in which a document may be an evaluator's, and so stand for any number of lines.
+    Results {
+        /// `None` if the input was an archive, which is read at once.
+        documents: Option<Documents>,
+        unpacked: VecDeque<Result<Document>>,
+        remarks: Remarks,
+    },
 }
 
 impl Lines {
-    /// `columns` are those of a CSV header, or empty if the input can only be JSON.
-    pub fn of_file(source: Source, columns: &'static [&'static str]) -> Result<Self> {
-        match table::sniff(source, columns, MAX_LINES_TO_HEADER)? {
+    pub fn of_file<I: Intake>(mut source: Source, remarks: &Remarks) -> Result<Self> {
+        if let Some(lines) = Self::of_archive::<I>(&mut source, remarks)? {
+            return Ok(lines);
+        }
+        match table::sniff(source, I::COLUMNS, MAX_LINES_TO_HEADER)? {
             Sniffed::Table(table) => Ok(Self::Table(table)),
-            Sniffed::Json(source) => Ok(Self::Json(Documents::new(source))),
-            Sniffed::Other(source) => Err(Error::invalid(Invalid::NoHeader(columns)).at(source.name)),
+            Sniffed::Json(source) => Ok(Self::of_json::<I>(Documents::new(source), remarks)),
+            Sniffed::Other(mut source) => {
+                evaluators::refuse_table(&mut source)?;
+                Err(Error::invalid(Invalid::NoHeader(I::COLUMNS)).at(source.name))
+            }
         }
     }
 
     /// The writer of a stream may wait for the answer to its first line, so only that line can be a header.
-    pub fn of_stream(source: Source, columns: &[&str]) -> Result<Self> {
-        Ok(match table::sniff(source, columns, 1)? {
+    pub fn of_stream<I: Intake>(mut source: Source, remarks: &Remarks) -> Result<Self> {
+        if let Some(lines) = Self::of_archive::<I>(&mut source, remarks)? {
+            return Ok(lines);
+        }
+        Ok(match table::sniff(source, I::COLUMNS, 1)? {
             Sniffed::Table(table) => Self::Table(table),
-            Sniffed::Json(source) | Sniffed::Other(source) => Self::Json(Documents::new(source).resilient()),
+            Sniffed::Json(source) | Sniffed::Other(source) => {
+                Self::of_json::<I>(Documents::new(source).resilient(), remarks)
+            }
         })
+    }
+
+    fn of_archive<I: Intake>(source: &mut Source, remarks: &Remarks) -> Result<Option<Self>> {
+        let lines = if I::TAKES_RESULTS { evaluators::unpack_archive(source, remarks)? } else { None };
+        Ok(lines.map(|lines| Self::Results { documents: None, unpacked: lines.into(), remarks: remarks.clone() }))
+    }
+
+    fn of_json<I: Intake>(documents: Documents, remarks: &Remarks) -> Self {
+        if !I::TAKES_RESULTS {
+            return Self::Json(documents);
+        }
+        let documents = Some(documents.with_limit(evaluators::MAX_BYTES));
+        Self::Results { documents, unpacked: VecDeque::new(), remarks: remarks.clone() }
     }
 
     /// Warns of any lines above a table's header.
@@ -61,6 +94,18 @@ impl Lines {
             Self::Json(documents) => documents.next_batch(most).into_iter().map(|line| Ok(line?)).collect(),
             // The CSV reader cannot tell whether another row has arrived.
             Self::Table(table) => Vec::from_iter(table.next()),
+            Self::Results { documents, unpacked, remarks } => {
+                while unpacked.is_empty()
+                    && let Some(batch) = documents.as_mut().map(|documents| documents.next_batch(most))
+                    && !batch.is_empty()
+                {
+                    unpacked.extend(batch.into_iter().flat_map(|document| match document {
+                        Ok(document) => evaluators::unpack(&document, remarks).unwrap_or_else(|| vec![Ok(document)]),
+                        Err(error) => vec![Err(error.into())],
+                    }));
+                }
+                unpacked.drain(..most.min(unpacked.len())).collect()
+            }
         }
     }
 }
@@ -71,7 +116,7 @@ impl Iterator for Lines {
     fn next(&mut self) -> Option<Self::Item> {
         match self {
             Self::Json(documents) => Some(documents.next()?.map_err(Error::from)),
-            Self::Table(table) => table.next(),
+            Self::Table(_) | Self::Results { .. } => self.next_ready_batch(1).pop(),
         }
     }
 }

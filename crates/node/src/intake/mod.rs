@@ -3,6 +3,7 @@
 //! [`seal_file`] checks every line before it seals any. [`seal_stream`] answers every line in order, and goes on after
 //! one that is refused. Both warn once of each unknown member.
 
+mod evaluators;
 mod kinds;
 mod lines;
 
@@ -24,6 +25,8 @@ pub trait Intake {
     const LINES_PER_COMMIT: usize;
     /// The columns by which a CSV header is recognised. Empty if the lines can only be JSON.
     const COLUMNS: &'static [&'static str] = &[];
+    /// Whether the input may be the result file of an evaluator, each of whose results then becomes a line.
+    const TAKES_RESULTS: bool = false;
 
     /// Reads and checks one line. An error names the line.
     fn read(&self, line: &Document) -> Result<Typed<Self::Item>>;
@@ -51,10 +54,10 @@ pub enum Answer<R> {
 
 /// Seals the lines of a regular file. A bad line fails the call before anything is sealed.
 pub fn seal_file<I: Intake>(intake: &mut I, path: &Path, mut answer: impl FnMut(Answer<I::Reply>)) -> Result<()> {
-    let open = || Lines::of_file(input::open(path)?, I::COLUMNS);
+    let remarks = Remarks::default();
+    let open = || Lines::of_file::<I>(input::open(path)?, &remarks);
     intake.check(open()?.map(|line| Ok(intake.read(&line?)?.value)))?;
     let mut lines = open()?;
-    let remarks = Remarks::default();
     lines.remark_on_layout(&remarks);
     loop {
         let batch = lines.next_full_batch(I::LINES_PER_COMMIT);
@@ -69,8 +72,9 @@ pub fn seal_file<I: Intake>(intake: &mut I, path: &Path, mut answer: impl FnMut(
 /// Seals lines as they arrive, in commits that never wait for more input. The call fails only if the input cannot be
 /// opened or the store fails. The lines that were answered before that stay sealed.
 pub fn seal_stream<I: Intake>(intake: &mut I, source: Source, answer: impl FnMut(Answer<I::Reply>)) -> Result<()> {
-    let mut lines = Lines::of_stream(source, I::COLUMNS)?;
-    let mut stream = Stream { intake, answer, remarks: Remarks::default(), run: Vec::new(), items: Vec::new() };
+    let remarks = Remarks::default();
+    let mut lines = Lines::of_stream::<I>(source, &remarks)?;
+    let mut stream = Stream { intake, answer, remarks, run: Vec::new(), items: Vec::new() };
     loop {
         let batch = lines.next_ready_batch(I::LINES_PER_COMMIT);
         if batch.is_empty() {

@@ -1,4 +1,4 @@
-//! Indexes a concealed record whose opening is lost, so that the loss never makes the node trust or block more.
+//! Indexes a concealed record whose opening is lost, so that the loss revives no key and no earlier rule.
 
 use hindlog_history::{Entry, Exclusion, Fact, Source};
 use hindlog_store::{Record, Writer};

@@ -92,6 +92,7 @@ impl Node {
         let mut unread = first;
         self.read(|log| self.find_blocks(log, &mut unread, &all, &mut done.blocks))?;
         for verdicts in done.retracted.chunks(VERDICTS_PER_RECORD) {
+            self.let_writers_pass();
             done.records.push(self.write(|log| {
                 self.find_blocks(log, &mut unread, &all, &mut done.blocks)?;
                 log.seal_withdrawal(verdicts, &done.blocks, reason)

@@ -3,10 +3,15 @@
 use std::str::FromStr;
 
 use hindlog_history::Subject;
-use hindlog_store::Reader;
+use hindlog_store::{Order, Reader, Record};
 
 use crate::private::Private;
-use crate::{Error, IdPrefix, Invalid, Name, Node, Result, actions, lookup};
+use crate::selection::Facets;
+use crate::spellings::Namespace;
+use crate::{ActionStatus, Error, IdPrefix, Invalid, Label, Labels, Name, Node, Result, Selection, actions, lookup};
+
+/// A label that more actions share names no single request, and they are not all read to learn that.
+const MAX_PER_REQUEST: usize = 1000;
 
 /// A record, and the peer whose work it shows. As text it is `PEER=RECORD`, or only the record's id.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +27,9 @@ pub struct About {
 pub enum RecordRef {
     /// By its id, or a unique prefix of that.
     Id(IdPrefix),
+    /// By the value of its label `request`. Of several such actions, the one that the peer served is meant, and one
+    /// that succeeded rather than an attempt that failed.
+    Request(String),
 }
 
 impl FromStr for About {
@@ -40,19 +48,56 @@ impl FromStr for About {
 impl Node {
     /// Finds the whole id of each record that is named, and its peer if none is given.
     pub fn resolve_subjects(&self, about: &[About]) -> Result<Vec<Subject>> {
-        self.read(|log| about.iter().map(|about| resolve(log, about)).collect())
+        self.read(|log| about.iter().map(|about| self.resolve_subject(log, about)).collect())
+    }
+
+    fn resolve_subject(&self, log: &Reader<'_>, about: &About) -> Result<Subject> {
+        let record = match &about.record {
+            RecordRef::Id(id) => lookup::find(log, id)?,
+            RecordRef::Request(request) => self.find_request(log, request, about.peer.as_ref())?,
+        };
+        let peer = match &about.peer {
+            Some(peer) => peer.clone(),
+            None => {
+                served_by(&Private::without_payloads(log, record.seq)?).ok_or(Invalid::RecordWithoutPeer(record.id))?
+            }
+        };
+        Ok(Subject { peer: peer.to_string(), record: record.id })
+    }
+
+    /// Finds the action that answered a request. A gateway's retries and fallbacks have the same label, and so may an
+    /// agent's tool calls, which name no peer.
+    fn find_request(&self, log: &Reader<'_>, request: &str, peer: Option<&Name>) -> Result<Record> {
+        let labels = Labels::new([Label::new(Label::REQUEST, request)?])?;
+        let search = Selection { labels, ..Selection::default() }.search(log, self.now())?;
+        let found: Vec<_> = search.records(log, Order::Descending)?.take(MAX_PER_REQUEST + 1).collect::<Result<_>>()?;
+        if found.is_empty() {
+            return Err(Invalid::UnknownRequest(request.into()).into());
+        }
+        let is_cut_short = found.len() > MAX_PER_REQUEST;
+        let wanted = peer.map(|peer| Namespace::Peer.resolve(log, peer)).transpose()?;
+        let mut ranked = Vec::new();
+        for (record, private) in found {
+            let served_by = served_by(&private);
+            if wanted.as_deref().zip(served_by.as_deref()).is_none_or(|(wanted, served_by)| wanted == served_by) {
+                ranked.push(((served_by.is_none(), gave_no_answer(&record, &private)), record));
+            }
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let is_tied = matches!(ranked.as_slice(), [(best, _), (next, _), ..] if best == next);
+        match ranked.into_iter().next() {
+            _ if is_tied || is_cut_short => Err(Invalid::AmbiguousRequest(request.into()).into()),
+            Some((_, record)) => Ok(record),
+            None => {
+                Err(Invalid::RequestNotServedBy { request: request.into(), peer: wanted.unwrap_or_default() }.into())
+            }
+        }
     }
 }
 
-fn resolve(log: &Reader<'_>, about: &About) -> Result<Subject> {
-    let record = match &about.record {
-        RecordRef::Id(id) => lookup::find(log, id)?,
-    };
-    let peer = match &about.peer {
-        Some(peer) => peer.clone(),
-        None => served_by(&Private::load(log, record.seq)?).ok_or(Invalid::RecordWithoutPeer(record.id))?,
-    };
-    Ok(Subject { peer: peer.to_string(), record: record.id })
+/// Whether an action failed or was denied.
+pub(super) fn gave_no_answer(record: &Record, private: &Private) -> bool {
+    Facets::of(record, private).status.is_some_and(|status| status != ActionStatus::Ok)
 }
 
 /// Returns the peer that an action commits to.

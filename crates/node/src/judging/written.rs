@@ -10,7 +10,8 @@ use crate::input::{self, Typed};
 use crate::{Error, IdPrefix, Invalid, Name, Node, Result};
 
 /// Other names of a line's members.
-const ALIASES: [(&str, &str); 3] = [("record_a", "record"), ("peer_a", "peer"), ("reason", "note")];
+const ALIASES: [(&str, &str); 4] =
+    [("record_a", "record"), ("request_a", "request"), ("peer_a", "peer"), ("reason", "note")];
 
 /// A ruling on one record or on two, as it was written. A program that has the ids calls [`Node::prepare_judgment`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,6 +23,9 @@ pub struct Judgment {
     pub ruling: String,
     /// The model to count the verdict under, in place of the record's own.
     pub model: Option<Name>,
+    /// What an evaluator calls the source of the first record. If no peer is given and the log knows a peer by this
+    /// name, that peer is meant. Any other name is ignored, because evaluators also have providers that only replay.
+    pub provider: Option<Name>,
     /// The person, program or model that made the ruling.
     pub grader: Option<Name>,
     /// What the grader said. It is private, and can be erased.
@@ -31,8 +35,11 @@ pub struct Judgment {
 #[derive(Deserialize)]
 struct Line {
     record: Option<IdPrefix>,
+    request: Option<String>,
     peer: Option<Name>,
+    provider: Option<Name>,
     record_b: Option<IdPrefix>,
+    request_b: Option<String>,
     peer_b: Option<Name>,
     ruling: String,
     model: Option<Name>,
@@ -41,18 +48,27 @@ struct Line {
 }
 
 impl Judgment {
-    /// Reads an object with `record` and `ruling`, and optionally `peer`, `model`, `grader`, and `note` or `reason`.
-    /// `record_b` and `peer_b` name a second record to compare with the first. The members' names may be in any letter
-    /// case. Returns the names of any other members too.
+    /// Reads an object with `ruling` and either `record` or `request`, and optionally `peer`, `provider`, `model`,
+    /// `grader`, and `note` or `reason`. `record_b`, `request_b` and `peer_b` name a second record to compare with the
+    /// first. The members' names may be in any letter case. Returns the names of any other members too.
     pub fn from_json(line: Value) -> Result<Typed<Self>> {
         input::typed(&with_usual_names(line)?)?.try_map(|line: Line| {
-            let record = line.record.map(RecordRef::Id).ok_or(Invalid::MissingMember("record".into()))?;
-            let mut about = vec![About { peer: line.peer, record }];
-            if line.record_b.is_some() || line.peer_b.is_some() {
-                let record = line.record_b.map(RecordRef::Id).ok_or(Invalid::MissingMember("record_b".into()))?;
-                about.push(About { peer: line.peer_b, record });
+            let Line { record, request, peer, provider, record_b, request_b, peer_b, ruling, model, grader, note } =
+                line;
+            let named = |id: Option<IdPrefix>, request: Option<String>| {
+                id.map(RecordRef::Id).or(request.map(|request| RecordRef::Request(request.trim().into())))
+            };
+            let first = named(record, request.clone()).ok_or(Invalid::NoRecordNamed("record", "request"))?;
+            let mut about = vec![About { peer, record: first }];
+            if record_b.is_some() || request_b.is_some() || peer_b.is_some() {
+                // Two peers' answers to one request have the same label.
+                let second = named(record_b, request_b.or(request));
+                about.push(About {
+                    peer: peer_b,
+                    record: second.ok_or(Invalid::NoRecordNamed("record_b", "request_b"))?,
+                });
             }
-            Ok(Self { about, ruling: line.ruling, model: line.model, grader: line.grader, note: line.note })
+            Ok(Self { about, ruling, model, provider, grader, note })
         })
     }
 }
@@ -60,7 +76,13 @@ impl Judgment {
 impl Node {
     /// Resolves a written judgment and checks it against its records, for [`Node::record_verdicts`].
     pub fn check_judgment(&self, judgment: &Judgment) -> Result<ReadyJudgment> {
-        let ask = self.own_ask(&self.resolve_subjects(&judgment.about)?, judgment.model.as_ref())?;
+        let mut about = judgment.about.clone();
+        if let (Some(About { peer: peer @ None, .. }), Some(provider)) = (about.first_mut(), &judgment.provider)
+            && self.has_seen_peer(provider)?
+        {
+            *peer = Some(provider.clone());
+        }
+        let ask = self.own_ask(&self.resolve_subjects(&about)?, judgment.model.as_ref())?;
         let ruling = Ruling::parse(&in_full(&judgment.ruling), ask.subjects()).map_err(Error::invalid)?;
         let ready = ReadyJudgment { ask, ruling, grading: Grading::default() };
         ready.with_grader(judgment.grader.clone()).with_note(judgment.note.as_deref())
@@ -86,8 +108,8 @@ fn in_full(ruling: &str) -> String {
     format!("{bucket}{peer}")
 }
 
-/// Gives each member the name and the type that [`Line`] has for it. Programs write a ruling as a boolean, and a note as
-/// any value.
+/// Gives each member the name and the type that [`Line`] has for it. Programs write a ruling as a boolean, a request's id
+/// as a number, and a note as any value.
 fn with_usual_names(line: Value) -> Result<Value> {
     let mut usual = Object::new();
     let mut aliased = Vec::new();
@@ -113,7 +135,9 @@ fn with_usual_names(line: Value) -> Result<Value> {
 
 fn as_text(name: &str, value: Value) -> Value {
     match (name, &value) {
-        ("ruling", Value::Bool(_)) | ("note" | "reason", _) => value.to_string().into(),
+        ("ruling", Value::Bool(_))
+        | ("request" | "request_a" | "request_b", Value::Int(_) | Value::UnsafeInt(_))
+        | ("note" | "reason", _) => value.to_string().into(),
         _ => value,
     }
 }

@@ -28,13 +28,16 @@ pub struct Document {
 pub struct Place {
     /// The file's name.
     pub file: Arc<str>,
-    /// The line's number, from 1.
+    /// The line's number, from 1. It is 0 if `file` names a part of a file that has no line of its own.
     pub line: u64,
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, line {}", self.file, self.line)
+        match self.line {
+            0 => f.write_str(&self.file),
+            line => write!(f, "{}, line {line}", self.file),
+        }
     }
 }
 
