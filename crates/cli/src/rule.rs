@@ -53,7 +53,7 @@ pub struct Settings {
     /// Count only among the peer's last M corroborated or contradicted verdicts, so that being busy is no fault
     #[arg(long, value_name = "M", value_parser = history::Rule::parse_setting)]
     of_last: Option<NonZeroU32>,
-    /// Count only verdicts of this long ago or later, such as 30m, 12h or 7d [default: 30d]
+    /// Count only the verdicts of the last DURATION, such as 30m, 12h or 7d [default: 30d]
     #[arg(long, value_name = "DURATION")]
     window: Option<TimeSpan>,
     /// The same as --window, in days

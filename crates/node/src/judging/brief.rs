@@ -46,7 +46,7 @@ impl From<&Counts> for BriefCounts {
             not_counted.entry(verdict.reason).or_default().count += 1;
         }
         Self {
-            epistemic_type: counts.epistemic_type.clone(),
+            epistemic_type: counts.epistemic_type,
             log_size: counts.log_size,
             period: counts.period,
             peers: brief(&counts.peers),

@@ -1,5 +1,7 @@
 //! Verdicts as a person reads them: with the work that was judged, and with any retraction.
 
+use std::collections::BTreeSet;
+
 use hindlog_capsule::disclosure::Field;
 use hindlog_history::{Index, Retraction, Subject, Subjects};
 use hindlog_store::{Reader, Space, Writer};
@@ -11,7 +13,7 @@ use super::opened::{Judged, OpenedVerdict};
 use super::reasons::kept_reason;
 use super::rows::{Rows, damaged};
 use crate::private::Private;
-use crate::{Node, Peer, Result};
+use crate::{Node, Result};
 
 /// Maps the position of a retracted verdict to the position of its retraction.
 const WITHDRAWN: Space = Space::index("withdrawn");
@@ -63,8 +65,8 @@ impl Node {
             let rows = self.rows(log);
             // A verdict's key depends on the referee and the record, but not on the peer.
             let subjects = Subjects::Single(Subject { peer: String::new(), record });
-            let mut positions = std::collections::BTreeSet::new();
-            for referee in rows.own_keys().chain(Peer::all(log)?.into_iter().map(|peer| peer.key)) {
+            let mut positions = BTreeSet::new();
+            for referee in rows.trusted_keys()? {
                 positions.extend(rows.taken(&subjects.once_key(&referee))?);
             }
             positions.into_iter().map(|seq| self.verdict_at(log, seq)).collect()

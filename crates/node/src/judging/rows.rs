@@ -1,6 +1,6 @@
 //! The index rows behind verdicts and blocks, and the lookups that the rule makes in them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hindlog_capsule::Capsule;
 use hindlog_history::{Asked, Block, Decided, Entry, Fact, Index, Opening, Pool, Rule, Standing, Triggers};
@@ -72,6 +72,11 @@ impl Rows<'_, '_> {
     pub fn own_keys(&self) -> impl Iterator<Item = PublicKey> {
         let identity = self.log.identity();
         identity.predecessors.iter().map(|earlier| earlier.key).chain([identity.key])
+    }
+
+    /// Every key for which [`Index::trusts`] holds.
+    pub fn trusted_keys(&self) -> Result<BTreeSet<PublicKey>> {
+        Ok(self.own_keys().chain(Peer::all(self.log)?.into_iter().map(|peer| peer.key)).collect())
     }
 
     pub fn judged_peers(&self) -> Result<Vec<String>> {

@@ -221,13 +221,10 @@ fn in_log_order(log: &Reader<'_>, rows: &Rows<'_, '_>, mut visit: impl FnMut(&st
             }
         }
     }
-    let mut trusted = BTreeMap::new();
+    let trusted = rows.trusted_keys()?;
     while let Some(Reverse((_, source))) = next_positions.pop() {
         let (peer, verdict, rest) = &mut sources[source];
-        if !trusted.contains_key(&verdict.referee_key) {
-            trusted.insert(verdict.referee_key, rows.trusts(&verdict.referee_key)?);
-        }
-        if trusted[&verdict.referee_key] {
+        if trusted.contains(&verdict.referee_key) {
             visit(peer, verdict);
         }
         if let Some(next) = rest.next().transpose()? {
