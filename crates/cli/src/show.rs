@@ -1,8 +1,9 @@
 //! `show`.
 
 use clap::Args;
-use hindlog::{ExplainedBlock, ExplainedVerdict, Node, OpenedVerdict, Origin, Shown};
+use hindlog::{ExplainedBlock, ExplainedVerdict, Listed, Node, OpenedVerdict, Origin, Shown};
 use hindlog_capsule::disclosure::Field;
+use hindlog_evidence_layer::RetentionState;
 use hindlog_history::{Fact, Pool, Source, Subject, concealed};
 use hindlog_verify::text::count;
 use hindlog_wire::json::Value;
@@ -118,8 +119,10 @@ fn describe_content(out: &mut Output, shown: &Shown) {
     } else if let Some(decision) = decision_fields(shown) {
         fields.extend(decision);
     } else {
-        fields.push(("action", summary.action_id.clone()));
-        fields.extend(summary.facets.peer.clone().map(|peer| ("peer", peer)));
+        fields.extend(action_fields(summary));
+    }
+    if shown.retention_state == Some(RetentionState::Deleted) {
+        fields.push(("erased", "the payloads and texts that were kept".into()));
     }
     out.fields(fields);
 
@@ -131,6 +134,19 @@ fn describe_content(out: &mut Output, shown: &Shown) {
         let text = value.as_str().map(String::from).or_else(|| serde_json::to_string_pretty(value).ok());
         text.unwrap_or_default().lines().for_each(|line| out.line(format_args!("  {line}")));
     }
+}
+
+fn action_fields(Listed { action_id, facets, .. }: &Listed) -> Vec<(&'static str, String)> {
+    let named = [
+        ("action", facets.action.clone().or_else(|| Some(action_id.clone()))),
+        ("status", facets.status.map(|status| status.to_string())),
+        ("peer", facets.peer.clone()),
+        ("model", facets.model.clone()),
+        ("agent", facets.agent.clone()),
+        ("session", facets.session.clone()),
+    ];
+    let labels = facets.labels.iter().map(|(key, value)| ("label", format!("{key}={value}")));
+    named.into_iter().filter_map(|(name, text)| Some((name, text?))).chain(labels).collect()
 }
 
 /// Returns what one of this node's own decisions says, if the record is one and its private values open it.

@@ -181,3 +181,13 @@ fn a_store_of_a_newer_format_is_refused_and_left_alone() {
     }
     assert_eq!(std::fs::read(sandbox.path("store/log.sqlite")).unwrap(), before);
 }
+
+#[test]
+fn the_blocks_of_format_1_are_explained_and_its_verdicts_fill_the_window() {
+    let sandbox = format_1();
+    let block = &sandbox.json(&["why", "provider-b"], 0)["blocks"][0];
+    assert_eq!((&block["ended"]["how"], &block["rule"]["own_uncapped"]), (&json!("undone"), &json!(false)));
+    let trial = sandbox.json(&["rule", "try", "--after", "2", "--of-last", "5"], 0);
+    let cited = block["verdicts"].as_array().unwrap().iter().map(|verdict| verdict["verdict_capsule_id"].clone());
+    assert_eq!(trial["blocks"][0]["verdict_capsule_ids"], json!(Vec::from_iter(cited)));
+}

@@ -83,6 +83,7 @@ fn a_reason_is_private_and_can_be_erased_without_ending_the_block() {
 
     node.says(&format!("erase {id}"), 0);
     assert!(!node.store_holds("Dana"));
+    assert!(node.says(&format!("show {id}"), 0).contains("\nerased "));
     let why = node.json_at("12:10:00", "why a", 0);
     assert_eq!((&why["blocked"], &why["blocks"][0]["reason"]), (&json!(true), &Value::Null));
     assert!(node.run(&["block", "b", "--reason", &"x".repeat(70_000)]).error_line(2).contains("a reason has at most"));
@@ -94,7 +95,7 @@ fn a_reason_is_private_and_can_be_erased_without_ending_the_block() {
 fn blocked_by_a_broken_grader() -> (Sandbox, [String; 3]) {
     let node = Sandbox::with_store("gateway");
     run_at(&node, "09:00:00", &["rule", "set", "--after", "1", "--of-last", "3"]);
-    let record = ["record", "--action", "chat", "--peer", "a", "--model", "small", "--keep"];
+    let record = ["record", "--action", "chat", "--peer", "a", "--model", "small", "--label", "request=r1", "--keep"];
     let payloads = ["--input", r#"{"question": "6 x 7"}"#, "--output-text", "Let me see.\n42"];
     let action = run_at(&node, "10:00:00", &[&record[..], &payloads].concat()).trim().to_owned();
     let grading = ["--ruling", "fail", "--grader", "regex", "--note", "expected only digits"];

@@ -16,16 +16,21 @@ use crate::private::Private;
 
 pub(crate) fn index(log: &Writer<'_>, record: &Record, fact: &Fact, private: &Private) -> Result<()> {
     index_fact(log, record, fact, private)?;
-    index_new_in_format_2(log, record, private)
+    index_for_rule(log, record, fact, private)
 }
 
-/// Writes the rows that a store of format 1 lacks. The migration calls this for each old record in log order, when the
-/// rows of format 1 already cover the whole log. So it must not read a row of format 1 that later records change.
+/// Writes the rows of an old record that a store of format 1 lacks.
 pub(crate) fn index_new_in_format_2(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {
-    match own_fact(record, private) {
-        Some(Fact::Citation(citation)) => decided::index(log, record, &citation),
-        Some(Fact::Choice(choice)) => timeline::index(log, record, &choice, private),
-        Some(Fact::Rule(_)) => Ok(log.put(&RULES.key().number(record.seq), &[])?),
+    own_fact(record, private).map_or(Ok(()), |fact| index_for_rule(log, record, &fact, private))
+}
+
+/// Writes the rows behind the rule's window and `why`. The migration runs this for each old record in log order, when
+/// the rows of format 1 already cover the whole log. So it must not depend on a row that later records change.
+fn index_for_rule(log: &Writer<'_>, record: &Record, fact: &Fact, private: &Private) -> Result<()> {
+    match fact {
+        Fact::Citation(citation) => decided::index(log, record, citation),
+        Fact::Choice(choice) => timeline::index(log, record, choice, private),
+        Fact::Rule(_) => Ok(log.put(&RULES.key().number(record.seq), &[])?),
         _ => Ok(()),
     }
 }
