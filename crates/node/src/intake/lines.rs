@@ -31,7 +31,11 @@ impl Lines {
         }
         match table::sniff(source, I::COLUMNS, MAX_LINES_TO_HEADER)? {
             Sniffed::Table(table) => Ok(Self::Table(table)),
-            Sniffed::Json(source) => Ok(Self::of_json::<I>(Documents::new(source), remarks)),
+            Sniffed::Json(source) => {
+                // A stream may never end, so only a file gets the higher limit.
+                let limit = if I::TAKES_RESULTS { evaluators::MAX_BYTES } else { Documents::MAX_BYTES };
+                Ok(Self::of_json::<I>(Documents::new(source).with_limit(limit), remarks))
+            }
             Sniffed::Other(mut source) => {
                 evaluators::refuse_table(&mut source)?;
                 Err(Error::invalid(Invalid::NoHeader(I::COLUMNS)).at(source.name))
@@ -61,8 +65,7 @@ impl Lines {
         if !I::TAKES_RESULTS {
             return Self::Json(documents);
         }
-        let documents = Some(documents.with_limit(evaluators::MAX_BYTES));
-        Self::Results { documents, unpacked: VecDeque::new(), remarks: remarks.clone() }
+        Self::Results { documents: Some(documents), unpacked: VecDeque::new(), remarks: remarks.clone() }
     }
 
     /// Warns of any lines above a table's header.
