@@ -36,11 +36,12 @@ pub fn run(work: &Workload) -> Result<()> {
     opening(work)?;
 
     // A round is long enough to hold a checkpoint. The peer has no bulk call, and does not slow as it grows.
-    let (large, count) = (Node::open(work.large_store()?)?, BATCH);
+    let (large, count) = (Node::open(work.large_store()?)?, 8 * BATCH);
+    let batch = |first| Ok(large.record_all(actions(first..first + BATCH)?)?.len());
     Job::new(format!("Durable append in bulk, into {} records", brief(work.large)), 15.0, count)
         .on_the_wall()
         .rounds(3)
-        .race(|| peer(count).map(|()| count as usize), || Ok(large.record_all(actions(0..count)?)?.len()))
+        .race(|| peer(count).map(|()| count as usize), || (0..count).step_by(BATCH as usize).map(batch).sum())
 }
 
 fn together(caller: impl Fn() -> Result<()> + Sync) -> Result<()> {

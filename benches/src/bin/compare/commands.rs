@@ -57,7 +57,7 @@ pub fn judge(shell: &Shell<'_>, count: u64) -> Result<()> {
     let mut lines = String::new();
     for (number, record) in hindlog::Node::open(&shell.location)?.list(&filter, count as usize)?.iter().enumerate() {
         let ruling = if number % 7 == 0 { "contradicted" } else { "corroborated" };
-        lines += &format!("{}\n", json!({"peer": record.peer, "record": record.id, "ruling": ruling}));
+        lines += &format!("{}\n", json!({"peer": record.facets.peer, "record": record.id, "ruling": ruling}));
     }
     fs::write(shell.file("verdicts.jsonl"), lines)?;
     shell.run("verdict record verdicts.jsonl")

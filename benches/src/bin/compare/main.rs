@@ -6,12 +6,16 @@ mod capsules;
 mod cards;
 mod commands;
 mod fleet;
+mod month;
 mod proofs;
 mod race;
 mod responder;
 mod shell;
+mod sizes;
 mod survey;
 mod traces;
+mod traffic;
+mod waits;
 mod workload;
 
 use std::path::PathBuf;
@@ -30,7 +34,7 @@ struct Arguments {
     /// Time this command instead of building it
     #[arg(long, value_name = "PATH")]
     hindlog: Option<PathBuf>,
-    /// Also measure write rates in this scratch PostgreSQL database
+    /// Also measure write rates, sizes and waits through this scratch PostgreSQL database
     #[arg(long, value_name = "URL")]
     database: Option<hindlog::DatabaseUrl>,
 }
@@ -45,6 +49,9 @@ enum Group {
     Commands,
     Survey,
     Fleet,
+    Sizes,
+    Waits,
+    Month,
 }
 
 fn main() -> Result<()> {
@@ -62,6 +69,9 @@ fn main() -> Result<()> {
             Group::Commands => commands::run(&work, &program()?)?,
             Group::Survey => survey::run(&work, &program()?)?,
             Group::Fleet => fleet::run(&work, database.as_ref())?,
+            Group::Sizes => sizes::run(&work, &program()?, database.as_ref())?,
+            Group::Waits => waits::run(&work, &program()?, database.as_ref())?,
+            Group::Month => month::run(&work, &program()?, database.as_ref())?,
         }
     }
     Ok(())

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 const SEED: [u8; 32] = [7; 32];
 /// As many as `hindlog record FILE` puts in one commit.
-pub const BATCH: u64 = 32_768;
+pub const BATCH: u64 = 4096;
 
 pub struct Workload {
     folder: TempDir,
