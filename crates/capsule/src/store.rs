@@ -39,13 +39,6 @@ enum Tie {
     Other,
 }
 
-impl Summary {
-    /// The summary of a record of which only the id is left. It can still be another record's parent.
-    pub fn of_id(id: Digest) -> Self {
-        Self { carried: Some(Carried { id: Id::WellFormed(id), backfilled: false }), parent: None }
-    }
-}
-
 impl Id {
     fn of(value: &Value) -> Option<Self> {
         let text = value.as_str()?;
@@ -98,6 +91,8 @@ pub fn verify_all(items: &[Value]) -> Vec<Class1Report> {
 pub struct StoreCheck {
     carried: Vec<Carried>,
     children: Vec<Child>,
+    /// Whether the last of `carried` came from [`StoreCheck::push_id`].
+    ends_with_id: bool,
 }
 
 #[derive(Debug)]
@@ -120,11 +115,21 @@ impl StoreCheck {
             }
         }
         self.carried.extend(summary.carried);
+        self.ends_with_id = false;
+    }
+
+    /// Adds a record of which only the id is left. Of several in a row only the last is kept, because only that one can
+    /// be the parent of a later record in the same chain.
+    pub fn push_id(&mut self, id: Digest) {
+        if std::mem::replace(&mut self.ends_with_id, true) {
+            self.carried.pop();
+        }
+        self.carried.push(Carried { id: Id::WellFormed(id), backfilled: false });
     }
 
     /// Returns the findings that need the whole store, each with its record's position, sorted by position.
     pub fn finish(self) -> Vec<(u64, Class1Finding)> {
-        let Self { carried, mut children } = self;
+        let Self { carried, mut children, .. } = self;
         children.sort_unstable_by_key(|child| (child.parent, child.position));
         for record in carried {
             let first = children.partition_point(|child| child.parent < record.id);

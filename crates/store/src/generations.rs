@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Reader, Space, StoreError, Table, Transaction, Writer, rows};
+use super::{Order, Reader, Space, StoreError, Table, Transaction, Writer, rows};
 
 /// A store lacks this row until it is wholly in format 2.
 pub(super) const GENERATIONS_ROW: Space = Space::state("indexes");
@@ -49,7 +49,14 @@ impl<'a> Writer<'a> {
         let generations = self.generations()?;
         Generations { revisions: generations.revisions + 1, ..generations }.write(self.transaction)?;
         mend(self)?;
-        if generations.rebuilt.is_some() { mend(&self.with_index_in(generations.spare())) } else { Ok(()) }
+        // An interrupted rebuild may also have left old rows there, which must not outlast an erasure.
+        let spare = self.with_index_in(generations.spare());
+        let has_rows = !self
+            .transaction
+            .scan(generations.spare(), &[], &[u8::MAX], Order::Ascending, 1)
+            .map_err(StoreError::from)?
+            .is_empty();
+        if has_rows { mend(&spare) } else { Ok(()) }
     }
 
     pub(super) fn with_index_in(&self, table: Table) -> Self {

@@ -9,6 +9,7 @@ use hindlog_local_log::{CheckpointLine, RecordBody, RecordError};
 use hindlog_wire::{Digest, PublicKey};
 
 use super::coverage::{self, Claim};
+use super::entries::Entries;
 use super::finding::Findings;
 use super::line::invalid_checkpoint;
 use super::pruning::PruningCheck;
@@ -37,8 +38,7 @@ pub struct LedgerCheck {
     signers: Signers,
     earlier: Option<RecordBody>,
     chains: StoreCheck,
-    entries: Vec<Digest>,
-    is_record: Vec<bool>,
+    entries: Entries,
     unsigned: u64,
     pruning: PruningCheck,
     claims: Vec<Claim>,
@@ -92,7 +92,10 @@ impl LedgerCheck {
 
     /// Also requires the ledger to extend the signed state `earlier`, if one is given.
     #[must_use]
-    pub fn extending(self, earlier: Option<RecordBody>) -> Self {
+    pub fn extending(mut self, earlier: Option<RecordBody>) -> Self {
+        if let Some(earlier) = &earlier {
+            self.entries.want(earlier.size.leaves());
+        }
         Self { earlier, ..self }
     }
 
@@ -107,26 +110,28 @@ impl LedgerCheck {
         let spot = Spot::Checkpoint(self.checkpoints_given);
         self.checkpoints_given += 1;
         match checkpoint {
-            Ok(checkpoint) => self.claims.push(Claim { spot, checkpoint, may_be_imported: false }),
+            Ok(checkpoint) => self.claim(Claim { spot, checkpoint, may_be_imported: false }),
             Err(cause) => self.findings.add(spot, invalid_checkpoint(cause)),
         }
     }
 
     /// Adds the next line. Returns the line if it came from [`CheckedLine::keeping`] and passed its own checks.
     pub fn push(&mut self, line: CheckedLine) -> Option<Line> {
-        let position = self.entries.len() as u64 + 1;
+        let position = self.entries.len() + 1;
         let spot = Spot::Line(position);
         let is_record = line.kind == Some(LineKind::Capsule);
         // A line without an id has already failed. A placeholder entry keeps the later lines at their positions.
-        self.entries.push(line.id.unwrap_or(Digest::from_bytes([0; 32])));
-        self.is_record.push(is_record);
+        self.entries.push(line.id.unwrap_or(Digest::from_bytes([0; 32])), is_record);
         self.unsigned += u64::from(is_record && line.authorship == Some(Authorship::Unclaimed));
-        self.may_hold_imports |= line.has_header || line.kind == Some(LineKind::Padding);
+        self.may_hold_imports |= line.has_header || line.is_pruned || line.kind == Some(LineKind::Padding);
         if let Some(signer) = line.signer() {
             self.signers.meet(signer, spot, &mut self.findings);
         }
-        if line.is_pruned {
+        if let Some(id) = line.id.filter(|_| line.is_pruned) {
+            self.chains.push_id(id);
             self.pruning.push_stand_in(position);
+            // A log that prunes may be far too long to hold. Its own checkpoints came first, and a stamp is another's.
+            self.entries.fold();
         }
         // An imported statement is about another log's positions.
         if let (Some(signer), Some(pruning)) = (line.signer(), &line.pruning)
@@ -138,7 +143,7 @@ impl LedgerCheck {
             self.chains.push(position, summary);
         }
         if let Some(stamp) = line.stamp {
-            self.claims.push(Claim { spot, checkpoint: *stamp, may_be_imported: self.may_hold_imports });
+            self.claim(Claim { spot, checkpoint: *stamp, may_be_imported: self.may_hold_imports });
         }
         for finding in line.findings {
             self.findings.add(spot, finding);
@@ -146,13 +151,18 @@ impl LedgerCheck {
         line.kept
     }
 
+    fn claim(&mut self, claim: Claim) {
+        self.entries.want(claim.body().size.leaves());
+        self.claims.push(claim);
+    }
+
     /// Checks that each record's parent is present and that each checkpoint matches the lines, and returns the report.
     pub fn finish(self) -> LedgerReport {
-        let Self { mut signers, earlier, chains, entries, is_record, unsigned, pruning, claims, mut findings, .. } =
-            self;
+        let Self { mut signers, earlier, chains, mut entries, unsigned, pruning, claims, mut findings, .. } = self;
         for (position, finding) in chains.finish() {
             findings.add(Spot::Line(position), finding.into());
         }
+        entries.fold();
         let mut matching = coverage::matching(&entries, claims, earlier.as_ref(), &mut findings);
         let checkpoints = matching.len() as u64;
         matching.retain(|claim| signers.meet(claim.body().key, claim.spot, &mut findings));
@@ -160,14 +170,11 @@ impl LedgerCheck {
         let signed = head.as_ref().map(|head| head.record().body()).map(|body| (body.size.leaves(), body.key));
         let pruned = pruning.finish(signed, &mut findings);
 
-        let records_within =
-            |leaves: u64| is_record.iter().zip(0..leaves).filter(|(record, _)| **record).count() as u64;
-        let lines = entries.len() as u64;
         findings.kept.sort_by_key(|finding| finding.spot);
         LedgerReport {
-            lines,
-            records: records_within(lines),
-            covered: records_within(head.as_ref().map_or(0, |head| head.record().body().size.leaves())),
+            lines: entries.len(),
+            records: entries.records(),
+            covered: signed.and_then(|(leaves, _)| entries.prefix(leaves)).map_or(0, |covered| covered.records),
             pruned,
             unsigned,
             checkpoints,

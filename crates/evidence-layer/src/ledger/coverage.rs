@@ -1,13 +1,11 @@
 //! Checks a ledger's checkpoints against its lines.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::convert::Infallible;
 use std::ops::RangeInclusive;
 
 use hindlog_capsule::class1::Severity;
 use hindlog_local_log::{CheckpointLine, Peaks, RecordBody, Standing};
-use hindlog_wire::Digest;
 
+use super::entries::Entries;
 use super::finding::Findings;
 use super::{LedgerFinding, Spot, Topic};
 
@@ -31,20 +29,19 @@ impl Claim {
     }
 }
 
-/// Returns the checkpoints that match the lines, and adds a finding for each of the others. The entries are hashed
-/// once, however many checkpoints there are.
+/// Returns the checkpoints that match the lines, and adds a finding for each of the others. The entries must be
+/// folded.
 pub(super) fn matching(
-    entries: &[Digest],
+    entries: &Entries,
     claims: Vec<Claim>,
     earlier: Option<&RecordBody>,
     findings: &mut Findings,
 ) -> Vec<Claim> {
-    let states = states_at(entries, claims.iter().map(Claim::body).chain(earlier));
+    let state_at = |leaves| entries.prefix(leaves).map(|prefix| &prefix.state);
+    // Only the state that an imported stamp claims can be unknown, and that stamp does not fit.
     let standing_of = |body: &RecordBody| {
-        // `states` has every claimed size that the entries reach, and `Standing::of` asks for no other size.
-        let state_at = |leaves| Ok::<_, Infallible>(states[&leaves].clone());
-        let Ok(standing) = Standing::of(entries.len() as u64, body.size, &body.root, state_at);
-        standing
+        Standing::of(entries.len(), body.size, &body.root, |leaves| state_at(leaves).cloned().ok_or(()))
+            .unwrap_or(Standing::Fork)
     };
     let own_log = claims.first().map(|first| (first.is_stamp(), first.body().clone()));
     let mut matching = Vec::<Claim>::new();
@@ -72,7 +69,7 @@ pub(super) fn matching(
             matching.push(claim);
         } else {
             let sound = matching.last().map_or(0, |last| last.body().size.leaves());
-            findings.add(claim.spot, mismatch(&claim, states.get(&body.size.leaves()), entries.len(), sound));
+            findings.add(claim.spot, mismatch(&claim, state_at(body.size.leaves()), entries.len(), sound));
         }
     }
     let head = matching.last().map(Claim::body);
@@ -84,19 +81,8 @@ pub(super) fn matching(
     matching
 }
 
-/// Returns the tree's state at each claimed size, leaving out sizes beyond the end of `entries`.
-fn states_at<'a>(entries: &[Digest], claims: impl Iterator<Item = &'a RecordBody>) -> BTreeMap<u64, Peaks> {
-    let sizes: BTreeSet<u64> = claims.map(|body| body.size.leaves()).collect();
-    let mut state = Peaks::default();
-    let grow = |leaves: u64| {
-        state.extend(entries.get(state.size().leaves() as usize..usize::try_from(leaves).ok()?)?.iter().copied());
-        Some((leaves, state.clone()))
-    };
-    sizes.into_iter().map_while(grow).collect()
-}
-
 /// Describes where the lines differ from `claim`. An earlier checkpoint has already matched the first `sound` lines.
-fn mismatch(claim: &Claim, state: Option<&Peaks>, lines: usize, sound: u64) -> LedgerFinding {
+fn mismatch(claim: &Claim, state: Option<&Peaks>, lines: u64, sound: u64) -> LedgerFinding {
     let signed = claim.body().size.leaves();
     let Some(state) = state else {
         let detail = format!(

@@ -124,8 +124,8 @@ impl CheckedLine {
 
     fn of(line: &Value) -> Self {
         let mut checked = Self { id: line["capsule_id"].as_digest(), kind: LineKind::of(line).ok(), ..Self::default() };
-        if let Some(id) = checked.id.filter(|id| pruning::is_stand_in(line, *id)) {
-            return Self { summary: Some(Summary::of_id(id)), is_pruned: true, ..checked };
+        if checked.id.is_some_and(|id| pruning::is_stand_in(line, id)) {
+            return Self { is_pruned: true, ..checked };
         }
         if let Err(finding) = checked.check(line) {
             checked.findings.push(finding);

@@ -1,10 +1,11 @@
 //! Checking a whole ledger, whoever wrote it, as a stream of lines and checkpoints.
 //!
 //! [`CheckedLine`] does all that one line allows, so lines can be checked in parallel. [`LedgerCheck`] takes them in
-//! order, and keeps about 70 bytes a line.
+//! order, and keeps about 70 bytes a line, and nothing for a pruned record.
 
 mod check;
 mod coverage;
+mod entries;
 mod finding;
 mod line;
 mod pruning;

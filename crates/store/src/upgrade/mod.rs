@@ -112,7 +112,12 @@ impl Store {
 }
 
 fn old_tables(transaction: &dyn Transaction) -> Result<&dyn Format1Tables, StoreError> {
-    transaction.format_1().ok_or_else(|| StoreError::Damaged("the row that names the indexes".into()))
+    transaction.format_1().ok_or_else(lost_row)
+}
+
+/// The error for a store of format 2 that only seems to need an upgrade.
+fn lost_row() -> StoreError {
+    StoreError::Damaged("the row that names the indexes".into())
 }
 
 impl Writer<'_> {
@@ -162,6 +167,9 @@ impl Writer<'_> {
     fn begin_upgrade(&self, old: &dyn Format1Tables) -> Result<u64, StoreError> {
         if let Some(total) = self.get_json(&UPGRADE_ROW.key())? {
             return Ok(total);
+        }
+        if self.leaves()? > 0 {
+            return Err(lost_row());
         }
         if self.get(&OLD_MOVED_ROW.key())?.is_some() {
             self.put(&MOVED_ROW.key(), &[])?;

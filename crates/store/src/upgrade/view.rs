@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Upgrade, old_tables};
+use crate::generations::Generations;
 use crate::{
     Backend, BackendError, CopyProgress, Key, Lease, Order, Reader, Row, Scratch, Site, Store, StoreError, Table,
     Transaction, Writer, rows,
@@ -18,6 +19,11 @@ impl Store {
         progress: CopyProgress<'_>,
     ) -> Result<Self, U::Error> {
         let source = self.backend.read().map_err(StoreError::from)?;
+        // Another process may have finished the upgrade meanwhile.
+        if Generations::read(&*source)?.is_some() {
+            drop(source);
+            return Ok(self);
+        }
         let old = old_tables(&*source)?;
         let scratch = copy_tables(&*source)?;
         let log = Writer::new(Reader::new(&*scratch, &self.identity)?, &self.key);
