@@ -3,15 +3,21 @@
 use hindlog_local_log::{Checkpoint, CheckpointLine, Form, Record};
 use hindlog_wire::{Digest, Timestamp};
 
-use super::{Order, Reader, Row, Space, StoreError, Writer};
+use super::pack::{pack, pack_beside, unpack, unpack_beside};
+use super::{BackendError, Order, Reader, Row, Space, StoreError, Writer};
 
 /// Maps a checkpoint's size in leaves to its number, its time and its legacy statement. Evidence requests need only
 /// these, and read them without parsing.
 const STATEMENTS: Space = Space::checkpoints("legacy");
-/// Maps a checkpoint's size to its draft-02 statement.
-const DRAFT_STATEMENTS: Space = Space::checkpoints("draft-02");
-/// Maps a checkpoint's size to its JSON record.
-const RECORDS: Space = Space::checkpoints("record");
+/// Maps a checkpoint's size to its draft-02 statement, packed beside the legacy one, which has the same hashes.
+const DRAFT_STATEMENTS: Space = Space::checkpoints("d");
+/// Maps a checkpoint's size to its JSON record, packed.
+const RECORDS: Space = Space::checkpoints("r");
+/// The same two for the checkpoints of format 1, which are not packed.
+const PLAIN_DRAFT_STATEMENTS: Space = Space::checkpoints("draft-02");
+const PLAIN_RECORDS: Space = Space::checkpoints("record");
+/// No form of a checkpoint is longer, whatever the size of the log.
+const MAX_FORM_BYTES: usize = 1 << 18;
 /// Maps a checkpoint's digest to its size.
 const BY_DIGEST: Space = Space::checkpoints("anchor");
 /// Maps a checkpoint's number to its size.
@@ -79,9 +85,9 @@ impl<'a> Reader<'a> {
     pub fn checkpoint(&self, anchor: &Anchor, form: Form) -> Result<Checkpoint, StoreError> {
         let statement = match form {
             Form::Legacy => anchor.statement.clone(),
-            Form::Draft02 => {
-                self.get(&DRAFT_STATEMENTS.key().number(anchor.leaves))?.ok_or_else(|| damaged(anchor.leaves))?
-            }
+            Form::Draft02 => self.other_form(anchor, [DRAFT_STATEMENTS, PLAIN_DRAFT_STATEMENTS], |packed| {
+                unpack_beside(packed, &anchor.statement, MAX_FORM_BYTES)
+            })?,
         };
         let checkpoint = Checkpoint::verify_as(form, &statement, Some(&self.identity.key)).ok();
         let fits = |c: &Checkpoint| {
@@ -93,10 +99,23 @@ impl<'a> Reader<'a> {
     /// The anchor as a verified line of `checkpoints.jsonl`.
     pub fn checkpoint_line(&self, anchor: &Anchor) -> Result<CheckpointLine, StoreError> {
         let cose = self.checkpoint(anchor, Form::Legacy)?;
-        let record = self.get(&RECORDS.key().number(anchor.leaves))?.ok_or_else(|| damaged(anchor.leaves))?;
+        let record = self.other_form(anchor, [RECORDS, PLAIN_RECORDS], |packed| unpack(packed, &[], MAX_FORM_BYTES))?;
         Record::parse(&record)
             .and_then(|record| CheckpointLine::new(record, Some(cose)))
             .map_err(|_| damaged(anchor.leaves))
+    }
+
+    fn other_form(
+        &self,
+        anchor: &Anchor,
+        [packed, plain]: [Space; 2],
+        unpack: impl FnOnce(&[u8]) -> Option<Vec<u8>>,
+    ) -> Result<Vec<u8>, StoreError> {
+        let form = match self.get(&packed.key().number(anchor.leaves))? {
+            Some(packed) => unpack(&packed),
+            None => self.get(&plain.key().number(anchor.leaves))?,
+        };
+        form.ok_or_else(|| damaged(anchor.leaves))
     }
 
     fn anchor_at(&self, leaves: Option<u64>) -> Result<Option<Anchor>, StoreError> {
@@ -111,8 +130,8 @@ impl Writer<'_> {
         let Anchor { number, leaves, time, statement } = anchor;
         let row = [&number.to_be_bytes(), &time.unix().to_be_bytes(), &statement[..]].concat();
         self.put(&STATEMENTS.key().number(*leaves), &row)?;
-        self.put(&DRAFT_STATEMENTS.key().number(*leaves), draft.bytes())?;
-        self.put(&RECORDS.key().number(*leaves), record.to_text().as_bytes())?;
+        self.put(&DRAFT_STATEMENTS.key().number(*leaves), &pack_beside(draft.bytes(), statement).map_err(BackendError::failed)?)?;
+        self.put(&RECORDS.key().number(*leaves), &pack(record.to_text().as_bytes(), &[]).map_err(BackendError::failed)?)?;
         self.put_json(&BY_DIGEST.key().digest(anchor.digest()), leaves)?;
         self.put_json(&BY_NUMBER.key().number(*number), leaves)
     }

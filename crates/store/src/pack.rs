@@ -78,6 +78,16 @@ pub(super) fn unpack(packed: &[u8], known: &[&[u8]], most: usize) -> Option<Vec<
     (text.len() <= most).then_some(text)
 }
 
+/// Compresses `text`, much of which also stands in `similar`.
+pub(super) fn pack_beside(text: &[u8], similar: &[u8]) -> io::Result<Vec<u8>> {
+    Compressor::with_dictionary(LEVEL, similar)?.compress(text)
+}
+
+/// Like [`unpack`], for what [`pack_beside`] gave.
+pub(super) fn unpack_beside(packed: &[u8], similar: &[u8], most: usize) -> Option<Vec<u8>> {
+    Decompressor::with_dictionary(similar).ok()?.decompress(packed, most).ok()
+}
+
 /// Appends `text` to `short`, with codes in place of the known texts and of the hex between them.
 fn shorten(text: &[u8], known: &[&[u8]], short: &mut Vec<u8>) {
     let Some((last, earlier)) = known.split_last() else { return shorten_hex(text, short) };

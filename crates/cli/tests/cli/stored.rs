@@ -89,7 +89,7 @@ fn a_backup_of_format_1_and_a_read_only_one_are_read_and_left_as_they_are() {
     }
     sandbox.says("verify evidence", 3);
     sandbox.sh("for store in backup locked evidence; do cmp source/log.sqlite $store/log.sqlite || exit; done; chmod u+w locked");
-    sandbox.sh("$0 --store backup resume && $0 --store backup record --action a && $0 --store backup verify");
+    sandbox.sh("$0 --store backup resume --skip-unreachable && $0 --store backup record --action a && $0 --store backup verify");
 }
 
 #[test]

@@ -79,10 +79,16 @@ impl Sqlite {
 }
 
 fn schema() -> String {
-    let create = |table: Table, columns| format!("CREATE TABLE IF NOT EXISTS {} {columns};", table.name());
-    let numbered = Table::NUMBERED.map(|table| create(table, "(key INTEGER PRIMARY KEY, value BLOB NOT NULL)"));
-    let keyed = Table::KEYED.map(|table| create(table, "(key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID"));
-    numbered.concat() + &keyed.concat()
+    let tables = Table::NUMBERED.into_iter().chain(Table::KEYED);
+    tables.map(|table| format!("CREATE TABLE IF NOT EXISTS {};", definition(table))).collect()
+}
+
+fn definition(table: Table) -> String {
+    if Table::NUMBERED.contains(&table) {
+        format!("{} (key INTEGER PRIMARY KEY, value BLOB NOT NULL)", table.name())
+    } else {
+        format!("{} (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID", table.name())
+    }
 }
 
 impl Backend for Sqlite {

@@ -6,7 +6,7 @@ use rusqlite::types::{Value, ValueRef};
 use rusqlite::{OptionalExtension, Params, params};
 
 use super::connection::Connection;
-use super::space;
+use super::{definition, space};
 use crate::Format1Tables;
 use crate::backend::{BackendError, Order, PAGE_BYTES, Row, Table, Transaction};
 use crate::pool::{Pool, position};
@@ -157,7 +157,14 @@ impl Transaction for Open {
     }
 
     fn check_structure(&self) -> Result<(), BackendError> {
-        let found: String = self.prepare("PRAGMA integrity_check(1)")?.query_row([], |row| row.get(0))?;
+        let mut found: String = self.prepare("PRAGMA integrity_check(1)")?.query_row([], |row| row.get(0))?;
+        // A damaged definition can still be valid SQL, and hide every row of its table.
+        for table in Table::NUMBERED {
+            let mut differs = self.prepare("SELECT 1 FROM sqlite_schema WHERE name = ? AND sql != ?")?;
+            if differs.exists([table.name(), &format!("CREATE TABLE {}", definition(table))])? {
+                found = format!("the table {} has another definition", table.name());
+            }
+        }
         if found == "ok" {
             Ok(())
         } else {

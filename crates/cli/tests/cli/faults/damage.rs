@@ -82,6 +82,15 @@ fn a_damaged_tree_or_index_is_noticed_is_not_needed_to_export_and_is_rebuilt() {
 }
 
 #[test]
+fn payloads_that_a_damaged_table_definition_hides_do_not_pass_for_erased() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.record(&["--input", "1", "--keep"]);
+    let damage = "UPDATE sqlite_schema SET sql = replace(sql, 'PRIMARY KEY', 'PRIMARX KEX') WHERE name = 'payloads'";
+    database(&sandbox).execute_batch(&format!("PRAGMA writable_schema = ON; {damage}")).unwrap();
+    assert!(sandbox.says("verify", 1).contains("the table payloads"));
+}
+
+#[test]
 fn any_flipped_byte_fails_the_check_or_changes_no_answer() {
     let sandbox = Sandbox::with_store("node");
     sandbox.record(&["--input", "\"kept\"", "--keep", "--peer", "provider-a", "--once", "first"]);
