@@ -62,6 +62,7 @@ fn verdict(number: usize, is_wrong: bool) -> Decided {
         is_own: true,
         contradiction: is_wrong.then_some(Digest::from_bytes(id)),
         work: Work { position, time: Some(NOW) },
+        is_repeat: false,
     }
 }
 

@@ -41,6 +41,11 @@ impl Context {
         self.open(&self.location()?, InPlace::Always)
     }
 
+    /// Like [`Context::node`], but a store of an earlier format stays as it is.
+    pub fn node_without_upgrade(&self) -> Result<Node> {
+        self.open(&self.location()?, InPlace::Never)
+    }
+
     /// Opens the store if there is one, for a command that also works without. A store that
     /// `--store` or `$HINDLOG_STORE` names must exist.
     pub fn node_if_any(&self) -> Result<Option<Node>> {

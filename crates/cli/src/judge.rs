@@ -79,7 +79,8 @@ fn timeout(text: &str) -> anyhow::Result<Duration> {
 
 fn describe(out: &mut Output, graded: &Graded) {
     if graded.sampled.values().all(|records| *records == 0) {
-        return out.line("Nothing to judge: no unjudged action has a peer and an output that `record --keep` kept");
+        return out
+            .line("Nothing to judge: no selected action is unjudged, has a peer, and has an output that was kept");
     }
     let sampled = Vec::from_iter(graded.sampled.iter().map(|(peer, records)| format!("{records} of {peer}")));
     out.line(format_args!("Sampled {}", sampled.join(", ")));

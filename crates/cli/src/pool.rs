@@ -57,12 +57,13 @@ impl Pool {
 
 /// Says which members of a pool are open, and whether the rule is holding back.
 pub fn describe(state: &PoolState) -> String {
-    match &state.held_back {
+    let routing = match &state.held_back {
         Some(peer) => format!("the rule fires for {peer}, but is held back, as that is the last open member"),
         None if state.open.is_empty() => "every member is blocked".into(),
         None if state.open == state.pool.peers => "every member is open".into(),
         None => format!("open: {}", joined(&state.open)),
-    }
+    };
+    if state.never_seen.is_empty() { routing } else { format!("{routing}; never seen: {}", joined(&state.never_seen)) }
 }
 
 /// Joins names with commas.

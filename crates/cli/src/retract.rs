@@ -62,4 +62,5 @@ fn describe(out: &mut Output, done: &Retracted) {
         let grounds = format!("{} of its {}", block.retracted.len(), count(block.cited, "verdict"));
         out.labelled(tone, &block.peer, format_args!(": the block {:.12} has lost {grounds}. {state}", block.record));
     }
+    crate::rule::warn_of_blocks(out, &done.would_block);
 }

@@ -130,12 +130,16 @@ fn describe_change(out: &mut Output, change: &RuleChange) {
     if change.rule.is_some() && change.would_block.is_empty() && change.would_hold_back.is_empty() {
         out.line("The verdicts so far block nobody.");
     }
-    for peer in &change.would_block {
-        let text = format_args!(" {peer} at its next verdict, or now with `hindlog rule run`");
-        out.labelled(Tone::Caution, "It would block", text);
-    }
+    warn_of_blocks(out, &change.would_block);
     for (peer, pool) in &change.would_hold_back {
         out.line(format_args!("{peer}: {}", routing::held_back(pool)));
+    }
+}
+
+pub fn warn_of_blocks(out: &mut Output, peers: &[String]) {
+    for peer in peers {
+        let text = format_args!(" {peer} at its next verdict, or now with `hindlog rule run`");
+        out.labelled(Tone::Caution, "The rule would block", text);
     }
 }
 
@@ -163,7 +167,7 @@ fn describe_trial(out: &mut Output, Trial { rule, replayed }: &Trial) {
             let end = match (block.undone, block.until) {
                 (Some(undone), _) => format!("{undone} (undone)"),
                 (None, Some(until)) => until.to_string(),
-                (None, None) => "undone".into(),
+                (None, None) => "no end".into(),
             };
             [block.peer.clone(), block.since.to_string(), end, block.position.to_string()]
         };

@@ -38,7 +38,7 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let copied = context.node()?.backup(&self.dir)?;
+        let copied = context.node_without_upgrade()?.backup(&self.dir)?;
         context.results().result(&copied, |out, copied| {
             let lines = count(copied.leaves, "line");
             out.line(format_args!("Copied {lines} to {}, with the private key and every salt", self.dir.display()));

@@ -156,6 +156,9 @@ pub struct Decided {
     pub contradiction: Option<Digest>,
     /// The record that the verdict judges.
     pub work: Work,
+    /// Whether the same referee had said the same of this record before, as when one answer is compared with several
+    /// others. Among the last verdicts of [`Rule::of_last`](crate::Rule::of_last), an answer takes only one place.
+    pub is_repeat: bool,
 }
 
 /// Where and when a judged record entered the log.
@@ -178,6 +181,7 @@ impl From<&Entry> for Decided {
             is_own: entry.source == Source::Issued,
             contradiction: (entry.outcome == Ok(Bucket::Contradicted)).then_some(entry.verdict_id),
             work: Work { position: entry.position, time: entry.time },
+            is_repeat: false,
         }
     }
 }

@@ -27,6 +27,8 @@ pub struct Memory {
     /// Whether the index holds Mesh-LLM's records, whose rule takes no notice of the end of a block.
     is_upstream: bool,
     work: HashMap<Digest, Work>,
+    /// Maps a record, a referee and whether the referee contradicted the record to the position of the first such verdict.
+    first_said: HashMap<(Digest, PublicKey, bool), u64>,
     entries: BTreeMap<String, Vec<Entry>>,
     decided: BTreeMap<String, Vec<Decided>>,
     backlog: BTreeMap<String, Vec<Decided>>,
@@ -53,6 +55,7 @@ impl Memory {
             spent_upstream: Default::default(),
             is_upstream: false,
             work: HashMap::new(),
+            first_said: HashMap::new(),
             entries: BTreeMap::new(),
             decided: BTreeMap::new(),
             backlog: BTreeMap::new(),
@@ -167,6 +170,7 @@ impl Memory {
     fn retract(&mut self, verdict_id: &Digest) {
         let Some(position) = self.cited.get(verdict_id).copied() else { return };
         self.taken.retain(|_, taken_at| *taken_at != position);
+        self.first_said.retain(|_, said_at| *said_at != position);
         for entry in self.entries.values_mut().flatten().filter(|entry| entry.position == position) {
             entry.outcome = Err(crate::Exclusion::Retracted);
         }
@@ -178,10 +182,14 @@ impl Memory {
     fn insert_decided(&mut self, peer: &str, citation: &Citation, verdict: Decided) {
         let subject = citation.facts.subjects.as_slice().iter().find(|subject| subject.peer == peer);
         let work = subject.and_then(|subject| self.work.get(&subject.record)).copied().unwrap_or(verdict.work);
+        let is_repeat = subject.is_some_and(|subject| {
+            let said = (subject.record, verdict.referee_key, verdict.contradiction.is_some());
+            *self.first_said.entry(said).or_insert(verdict.position) != verdict.position
+        });
         let Ok(standing) = Index::standing(self, peer);
         let is_backlog = verdict.time.is_some_and(|now| standing.is_backlog(work, now));
         let lists = if is_backlog { &mut self.backlog } else { &mut self.decided };
-        lists.entry(peer.into()).or_default().push(Decided { work, ..verdict });
+        lists.entry(peer.into()).or_default().push(Decided { work, is_repeat, ..verdict });
     }
 
     fn entries_of(&self, peer: &str) -> &[Entry] {

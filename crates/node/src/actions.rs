@@ -168,15 +168,13 @@ impl Sealer<'_, '_> {
             let peer = Namespace::Peer.claim(self, peer)?;
             digests.push((PEER_DIGEST, private.commit(PEER, peer.into(), true)?));
         }
-        // These are the commitments that HALO events have, so an agent's actions and events can be shown to match.
         let agent = action.agent.as_ref().map(|agent| Namespace::Agent.claim(self, agent)).transpose()?;
-        if agent.is_some() || action.session.is_some() {
-            let commitment = node.agent_commitment(agent.as_deref().unwrap_or_default());
-            digests.extend(agent.as_ref().map(|_| (AGENT_DIGEST, commitment)));
-            let session = node.session_commitment(commitment, action.session.as_deref().unwrap_or_default());
-            digests.extend(session.map(|session| (SESSION_DIGEST, session)));
-            private.0.insert_some(AGENT, agent);
-            private.0.insert_some(SESSION, action.session.as_deref());
+        let names = [(AGENT, AGENT_DIGEST, agent.as_deref()), (SESSION, SESSION_DIGEST, action.session.as_deref())];
+        for (member, digest_member, name) in names {
+            let Some(name) = name else { continue };
+            // A session is often one person, so each action has its own nonce, and an export links no two of them.
+            digests.push((digest_member, private.commit(digest_member, name.into(), false)?));
+            private.0.insert(member, name);
         }
         let mut key_reused = false;
         if let Some(key) = once {

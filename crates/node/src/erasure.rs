@@ -10,7 +10,7 @@ use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, object};
 use serde::Serialize;
 
-use crate::judging::citing;
+use crate::judging::{citing, verdicts_about};
 use crate::labels::LABELS;
 use crate::lookup::find;
 use crate::payloads::{self, originals};
@@ -35,6 +35,8 @@ pub struct Erased {
 #[derive(Default)]
 struct Lot {
     results: Vec<Erased>,
+    /// The positions of the records in `results`.
+    seen: BTreeSet<u64>,
     /// The positions of the records that have something to erase.
     positions: Vec<u64>,
     /// The commitments to the originals of the first records.
@@ -43,6 +45,9 @@ struct Lot {
 
 impl Lot {
     fn add(&mut self, record: &Record, private: &Private) -> Result<()> {
+        if !self.seen.insert(record.seq) {
+            return Ok(());
+        }
         let erased = erasable(private);
         if !erased.is_empty() {
             self.positions.push(record.seq);
@@ -52,6 +57,11 @@ impl Lot {
         }
         self.results.push(Erased { id: record.id, erased });
         Ok(())
+    }
+
+    /// A grader's note often quotes the prompt or the answer, so it goes with the record that was judged.
+    fn add_notes_on(&mut self, log: &Reader<'_>, record: &Record) -> Result<()> {
+        noted_verdicts(log, record)?.iter().try_for_each(|(verdict, private)| self.add(verdict, private))
     }
 
     fn describe(&self) -> Description {
@@ -79,20 +89,18 @@ pub(crate) fn deletion(mut statement: Object) -> Description {
 }
 
 impl Node {
-    /// Erases the kept originals of these records, with their nonces, and their labels. One record is sealed for the
-    /// lot, and the database's files are then cleared of the old bytes. If that fails, calling again finishes it.
-    /// Backups, and disclosures that were made, keep what they hold.
+    /// Erases the kept originals of these records, with their nonces, their labels, and the notes of verdicts on them.
+    /// One record is sealed for the lot, and the database's files are then cleared of the old bytes. If that fails,
+    /// calling again finishes it. Backups, and disclosures that were made, keep what they hold.
     ///
     /// A deal's reference stands for the record that opened it and all its steps.
     pub fn erase(&self, ids: &[IdPrefix]) -> Result<Vec<Erased>> {
         self.erase_lot(|log| {
             let mut lot = Lot::default();
-            let mut seen = BTreeSet::new();
             for id in ids {
                 for (record, private) in named_by(log, id)? {
-                    if seen.insert(record.seq) {
-                        lot.add(&record, &private)?;
-                    }
+                    lot.add(&record, &private)?;
+                    lot.add_notes_on(log, &record)?;
                 }
             }
             Ok(lot)
@@ -112,6 +120,7 @@ impl Node {
                 if !erasable(&private).is_empty() {
                     lot.add(&record, &private)?;
                 }
+                lot.add_notes_on(log, &record)?;
                 self.progress.step("selecting", seen, None);
             }
             Ok(lot)
@@ -148,7 +157,7 @@ impl Node {
 /// What is taken from a record.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
-    /// Its kept input and output.
+    /// Its kept input and output, and its hold on its retry key.
     Payloads,
     /// Also its notes and summaries, and its labels.
     Everything,
@@ -159,6 +168,7 @@ impl Sealer<'_, '_> {
     pub(crate) fn erase_at(&self, seqs: &[u64], reach: Reach) -> Result<()> {
         let mut untagged = Vec::new();
         let mut fingerprints = Vec::new();
+        let mut released = Vec::new();
         for (&seq, before) in seqs.iter().zip(Private::without_payloads_at(self, seqs)?) {
             self.delete_payloads(seq..=seq)?;
             let mut private = before.clone();
@@ -171,6 +181,11 @@ impl Sealer<'_, '_> {
                     private.0.insert(LABELS, Value::Null);
                     untagged.push((seq, Vec::from_iter(Facets { labels, ..Facets::default() }.tags())));
                 }
+            } else {
+                // With the payloads gone, a new action that reused the key could not be told from a retry, and would be
+                // lost. Only an erasure is worth that risk.
+                retries::release_key(&mut private);
+                released.push((seq, before.clone()));
             }
             let fingerprint = retries::erase_fingerprint(&mut private);
             if private != before {
@@ -180,6 +195,7 @@ impl Sealer<'_, '_> {
         }
         self.revise(|index| {
             index.untag(&untagged)?;
+            released.iter().try_for_each(|(seq, before)| retries::unindex(index, *seq, before))?;
             fingerprints.iter().try_for_each(|(seq, private, erased)| {
                 retries::index_without_fingerprint(index, *seq, private, *erased)
             })
@@ -192,6 +208,19 @@ fn erasable(private: &Private) -> Vec<&'static str> {
     let mut names = originals(private);
     names.extend(private.0[LABELS].as_object().map(|_| LABELS));
     names
+}
+
+/// Returns the verdicts on `record` that have a note.
+fn noted_verdicts(log: &Reader<'_>, record: &Record) -> Result<Vec<(Record, Private)>> {
+    let mut noted = Vec::new();
+    for seq in verdicts_about(log, record.seq) {
+        let seq = seq?;
+        let private = Private::load(log, seq)?;
+        if !erasable(&private).is_empty() {
+            noted.push((log.record(seq)?, private));
+        }
+    }
+    Ok(noted)
 }
 
 /// Returns the records that `id` names and that have something to erase, or had.
@@ -207,7 +236,8 @@ fn named_by(log: &Reader<'_>, id: &IdPrefix) -> Result<Vec<(Record, Private)>> {
     let mut found = Vec::new();
     for record in named {
         let private = Private::load(log, record.seq)?;
-        if private.0.contains(LABELS) || payloads::retention_state(log, &record, &private)?.is_some() {
+        let held_any = private.0.contains(LABELS) || payloads::retention_state(log, &record, &private)?.is_some();
+        if held_any || !noted_verdicts(log, &record)?.is_empty() {
             found.push((record, private));
         }
     }

@@ -22,6 +22,8 @@ pub(crate) struct Limits {
     pub silence: Duration,
     /// The most that it may print on standard output, and on standard error.
     pub bytes: usize,
+    /// Whether the program is also killed when this process ends, however that happens.
+    pub ends_with_caller: bool,
 }
 
 /// Why a program gave no result.
@@ -48,11 +50,13 @@ pub enum ProgramError {
 /// The output goes to files, because a process that the program leaves behind could hold a pipe open. The input goes
 /// through a pipe, because it may hold payloads that must not reach a disk outside the store.
 pub(crate) fn run(mut command: Command, input: Option<Vec<u8>>, limits: Limits) -> Result<Vec<u8>, ProgramError> {
+    let watchdog = limits.ends_with_caller.then(Watchdog::start).transpose()?;
+    let leader = watchdog.as_ref().map(|watchdog| Pid::from_child(&watchdog.0));
     let mut start = || {
         let outputs = [tempfile::tempfile()?, tempfile::tempfile()?];
         command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
         // The program gets its own process group, so that a timeout also ends whatever a script started.
-        command.stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?).process_group(0);
+        command.stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?).process_group(Pid::as_raw(leader));
         io::Result::Ok((command.spawn()?, outputs))
     };
     let (mut child, outputs) = start().map_err(ProgramError::NotStarted)?;
@@ -62,7 +66,7 @@ pub(crate) fn run(mut command: Command, input: Option<Vec<u8>>, limits: Limits) 
     }
     let status = watch(&mut child, &outputs, limits);
     if child.try_wait()?.is_none() {
-        kill_process_group(Pid::from_child(&child), Signal::KILL).map_err(io::Error::from)?;
+        kill_process_group(leader.unwrap_or(Pid::from_child(&child)), Signal::KILL).map_err(io::Error::from)?;
         child.wait()?;
     }
     let status = status?;
@@ -73,6 +77,25 @@ pub(crate) fn run(mut command: Command, input: Option<Vec<u8>>, limits: Limits) 
     let said = read_back(stderr, limits.bytes)?;
     let last_line = String::from_utf8_lossy(&said).trim().lines().next_back().unwrap_or("it gave no reason").into();
     Err(ProgramError::Failed { status, last_line })
+}
+
+/// Leads a process group, and kills the group once its own standard input closes. A terminal's Ctrl-C does not reach a
+/// group of its own, and a caller that is killed can run no clean-up, but either way the kernel closes the pipe.
+struct Watchdog(Child);
+
+impl Watchdog {
+    fn start() -> io::Result<Self> {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", "read -r line; kill -s KILL 0"]).process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        // Waiting closes the pipe first.
+        let _ = self.0.wait();
+    }
 }
 
 /// Waits until the program ends or passes a limit.

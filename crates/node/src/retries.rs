@@ -66,21 +66,29 @@ impl Node {
     /// Looks for the record that `attempt` repeats. A record whose payloads are erased counts if the rest of it agrees,
     /// because sealing a late retry would bring back what was erased.
     pub(crate) fn find_earlier(&self, log: &Reader<'_>, key: Digest, attempt: &Attempt<'_>) -> Result<Earlier> {
-        let Some(first) = log.get_json(&FIRST_WITH_KEY.key().digest(key))? else { return Ok(Earlier::None) };
-        let likeness = attempt.compare(&log.record(first)?, &Private::load(log, first)?)?;
-        if likeness == Likeness::Same {
-            return Ok(Earlier::Same(Recorded::earlier(log, first)?));
+        let first: Option<u64> = log.get_json(&FIRST_WITH_KEY.key().digest(key))?;
+        let mut erased_first = None;
+        match first {
+            Some(first) => match attempt.compare(&log.record(first)?, &Private::load(log, first)?)? {
+                Likeness::Same => return Ok(Earlier::Same(Recorded::earlier(log, first)?)),
+                Likeness::SameButErased => erased_first = Some(first),
+                Likeness::Different => {}
+            },
+            None if log.last(&REUSES.key())?.is_none() => return Ok(Earlier::None),
+            // Retention may have dropped the first record with the key, and left later ones.
+            None => {}
         }
         let fingerprints = self.fingerprints(key, attempt);
         if let Some(seq) = find_reuse(log, fingerprints.content)? {
             return Ok(Earlier::Same(Recorded::earlier(log, seq)?));
         }
-        let erased = match likeness {
-            Likeness::SameButErased => Some(first),
-            _ => find_reuse(log, fingerprints.outline)?,
+        let erased = match erased_first {
+            Some(first) => Some(first),
+            None => find_reuse(log, fingerprints.outline)?,
         };
         Ok(match erased {
             Some(seq) => Earlier::Same(Recorded { payloads_erased: true, ..Recorded::earlier(log, seq)? }),
+            None if first.is_none() => Earlier::None,
             None => Earlier::Other(fingerprints),
         })
     }
@@ -190,7 +198,14 @@ pub(crate) fn index_without_fingerprint(log: &Writer<'_>, seq: u64, private: &Pr
     reuse_row(seq, private).map_or(Ok(()), |row| Ok(log.put(&row, &[])?))
 }
 
-/// Removes the rows of a record that is being pruned. Its key counts as unused from then on.
+/// Removes the private values by which a record holds its key. Call [`unindex`] with the values from before.
+pub(crate) fn release_key(private: &mut Private) {
+    for name in [FIRST, ONCE, CONTENT, OUTLINE] {
+        private.0.remove(name);
+    }
+}
+
+/// Removes the rows by which a record holds its key, which counts as unused from then on.
 pub(crate) fn unindex(log: &Writer<'_>, seq: u64, private: &Private) -> Result<()> {
     first_row(private).into_iter().chain(reuse_row(seq, private)).try_for_each(|row| Ok(log.remove(&row)?))
 }

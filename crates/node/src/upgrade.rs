@@ -1,6 +1,6 @@
 //! This layer's part in bringing a store of format 1 to format 2.
 
-use hindlog_store::{Order, Reader, Record, Space, Store, StoreError, Upgrade, Writer};
+use hindlog_store::{BackendError, Order, Reader, Record, Space, Store, StoreError, Upgrade, Writer};
 
 use crate::actions::PEER;
 use crate::private::Private;
@@ -43,7 +43,15 @@ pub(crate) fn in_format_2(store: Store, in_place: InPlace, progress: &Progress) 
         InPlace::Never => "it is in format 1, and was opened only for reading".into(),
         InPlace::ExceptBackups if store.is_backup_elsewhere() => "it is a backup in format 1".into(),
         _ => match store.upgrade(&Format2, &steps) {
-            Ok(()) => return Ok(store),
+            Ok(not_reclaimed) => {
+                if let Some(error) = not_reclaimed {
+                    log::warn!("the space of format 1 was not given back, and `hindlog reindex` tries again: {error}");
+                }
+                log::warn!("the store is now in format 2, which earlier releases cannot open");
+                return Ok(store);
+            }
+            // Another process is finishing the upgrade, so a copy would be stale at once.
+            Err(error @ Error::Store(StoreError::Backend(BackendError::Busy(_)))) => return Err(error),
             Err(error) => format!("it is in format 1, and could not be upgraded ({error})"),
         },
     };

@@ -69,6 +69,12 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
+    /// Gives back the space that format 1 took, unless dropping its table does that. Every command waits for this, so
+    /// it must not wait for readers.
+    fn reclaim_after_upgrade(&self) -> Result<(), BackendError> {
+        Ok(())
+    }
+
     /// Waits briefly while other writers are queued. A database that serves its writers in order need not.
     fn let_writers_pass(&self) {}
 

@@ -3,7 +3,7 @@
 use hindlog_local_log::{Checkpoint, CheckpointLine, Form, Record};
 use hindlog_wire::{Digest, Timestamp};
 
-use super::pack::{pack, pack_beside, unpack, unpack_beside};
+use super::pack::{Content, pack, pack_beside, unpack, unpack_beside};
 use super::{BackendError, Order, Reader, Row, Space, StoreError, Writer};
 
 /// Maps a checkpoint's size in leaves to its number, its time and its legacy statement. Evidence requests need only
@@ -130,8 +130,14 @@ impl Writer<'_> {
         let Anchor { number, leaves, time, statement } = anchor;
         let row = [&number.to_be_bytes(), &time.unix().to_be_bytes(), &statement[..]].concat();
         self.put(&STATEMENTS.key().number(*leaves), &row)?;
-        self.put(&DRAFT_STATEMENTS.key().number(*leaves), &pack_beside(draft.bytes(), statement).map_err(BackendError::failed)?)?;
-        self.put(&RECORDS.key().number(*leaves), &pack(record.to_text().as_bytes(), &[]).map_err(BackendError::failed)?)?;
+        self.put(
+            &DRAFT_STATEMENTS.key().number(*leaves),
+            &pack_beside(draft.bytes(), statement).map_err(BackendError::failed)?,
+        )?;
+        self.put(
+            &RECORDS.key().number(*leaves),
+            &pack(record.to_text().as_bytes(), &[], Content::Other).map_err(BackendError::failed)?,
+        )?;
         self.put_json(&BY_DIGEST.key().digest(anchor.digest()), leaves)?;
         self.put_json(&BY_NUMBER.key().number(*number), leaves)
     }

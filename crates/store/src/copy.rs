@@ -18,6 +18,9 @@ pub type CopyProgress<'a> = &'a dyn Fn(&'static str, u64, Option<u64>);
 const MOST_LEAVES_BEHIND: u64 = 500;
 /// Writers that outrun a move wait for what is left after this many rounds.
 const MOST_ROUNDS: usize = 20;
+/// Each erasure or pruning makes a move start again. After this many it gives up, rather than shut the writers out for a
+/// whole copy.
+const MOST_RESTARTS: usize = 3;
 
 impl Store {
     /// Copies one snapshot, private values included, into the transaction of an empty database, and commits. Writers go
@@ -56,13 +59,19 @@ impl Store {
         }
         self.check_writes()?;
         let mut copied = None;
-        for _ in 0..MOST_ROUNDS {
+        let mut restarts = 0;
+        for round_number in 1..=MOST_ROUNDS {
             let transaction = target.write().map_err(StoreError::from)?;
             let round = self.read(|log| self.catch_up(log, &*transaction, copied, index, progress))?;
             transaction.commit().map_err(StoreError::from)?;
             copied = Some(round);
             let now = self.read(Copied::of)?;
-            if now.revisions == round.revisions && now.leaves - round.leaves <= MOST_LEAVES_BEHIND {
+            if now.revisions != round.revisions {
+                restarts += 1;
+                if restarts > MOST_RESTARTS || round_number == MOST_ROUNDS {
+                    return Err(StoreError::ErasedDuringMove.into());
+                }
+            } else if now.leaves - round.leaves <= MOST_LEAVES_BEHIND {
                 break;
             }
         }

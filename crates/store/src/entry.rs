@@ -86,7 +86,8 @@ pub(super) fn insert_line(
     line: &[u8],
 ) -> Result<(), StoreError> {
     let key = leaf.seq.to_be_bytes();
-    let packed = with_known_texts(identity, leaf, |known| pack::pack(line, known)).map_err(BackendError::failed)?;
+    let packed = with_known_texts(identity, leaf, |known| pack::pack(line, known, pack::Content::Record))
+        .map_err(BackendError::failed)?;
     Ok(transaction.insert(Table::Lines, &key, &rows::with_checksum(&key, &packed))?)
 }
 

@@ -60,6 +60,9 @@ pub enum StoreError {
     /// A copy of the log has another root than the original.
     #[error("the copy's records do not give the original's root")]
     CopyDiffers,
+    /// A move had to start again too often.
+    #[error("records were erased or pruned during each copy; turn retention off until the log has moved")]
+    ErasedDuringMove,
     /// A record is not as it was written.
     #[error("the record at position {0} is damaged or missing")]
     DamagedRecord(u64),

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::io;
 use std::sync::LazyLock;
 
-use memchr::memmem;
+use memchr::memmem::Finder;
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::dict::{DecoderDictionary, EncoderDictionary};
 use zstd::zstd_safe::get_frame_content_size;
@@ -24,29 +24,49 @@ const ESCAPE: u8 = 0;
 /// Shorter runs of hex digits are usually words or numbers, which the dictionary serves better.
 const MIN_HEX_DIGITS: usize = 16;
 const LEVEL: i32 = 3;
+/// A negative level leaves out entropy coding, which takes most of the time and gains nothing on digests. The level is
+/// no part of the format.
+const FAST_LEVEL: i32 = -1;
 
 static DICTIONARY: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut dictionary = Vec::new();
-    shorten(SAMPLES, &KNOWN_IN_SAMPLES, &mut dictionary);
+    shorten(SAMPLES, &KNOWN_IN_SAMPLES.map(Finder::new), &mut dictionary);
     dictionary
 });
 static FOR_WRITING: LazyLock<EncoderDictionary<'static>> =
     LazyLock::new(|| EncoderDictionary::copy(&DICTIONARY, LEVEL));
+static FOR_WRITING_FAST: LazyLock<EncoderDictionary<'static>> =
+    LazyLock::new(|| EncoderDictionary::copy(&DICTIONARY, FAST_LEVEL));
 static FOR_READING: LazyLock<DecoderDictionary<'static>> = LazyLock::new(|| DecoderDictionary::copy(&DICTIONARY));
 
 thread_local! {
     // Making a context costs more than compressing a line.
     static COMPRESSOR: RefCell<io::Result<Compressor<'static>>> =
         RefCell::new(Compressor::with_prepared_dictionary(&FOR_WRITING));
+    static FAST_COMPRESSOR: RefCell<io::Result<Compressor<'static>>> =
+        RefCell::new(Compressor::with_prepared_dictionary(&FOR_WRITING_FAST));
     static DECOMPRESSOR: RefCell<io::Result<Decompressor<'static>>> =
         RefCell::new(Decompressor::with_prepared_dictionary(&FOR_READING));
 }
 
+/// What a text mostly holds.
+#[derive(Clone, Copy)]
+pub(super) enum Content {
+    /// What the dictionary has, and digests.
+    Record,
+    /// Anything.
+    Other,
+}
+
 /// Compresses `text`. `known` holds up to three texts, none empty, that [`unpack`] will be given too.
-pub(super) fn pack(text: &[u8], known: &[&[u8]]) -> io::Result<Vec<u8>> {
+pub(super) fn pack(text: &[u8], known: &[&[u8]], content: Content) -> io::Result<Vec<u8>> {
     let mut short = Vec::with_capacity(text.len());
-    shorten(text, known, &mut short);
-    COMPRESSOR.with_borrow_mut(|compressor| compressor.as_mut().map_err(|error| error.kind())?.compress(&short))
+    shorten(text, &Vec::from_iter(known.iter().map(Finder::new)), &mut short);
+    let compressor = match content {
+        Content::Record => &FAST_COMPRESSOR,
+        Content::Other => &COMPRESSOR,
+    };
+    compressor.with_borrow_mut(|compressor| compressor.as_mut().map_err(|error| error.kind())?.compress(&short))
 }
 
 /// Returns the text that was packed. `None` if `packed` is damaged, or holds more than `most` bytes.
@@ -89,13 +109,13 @@ pub(super) fn unpack_beside(packed: &[u8], similar: &[u8], most: usize) -> Optio
 }
 
 /// Appends `text` to `short`, with codes in place of the known texts and of the hex between them.
-fn shorten(text: &[u8], known: &[&[u8]], short: &mut Vec<u8>) {
+fn shorten(text: &[u8], known: &[Finder<'_>], short: &mut Vec<u8>) {
     let Some((last, earlier)) = known.split_last() else { return shorten_hex(text, short) };
     let mut done = 0;
-    for at in memmem::find_iter(text, last) {
+    for at in last.find_iter(text) {
         shorten(&text[done..at], earlier, short);
         short.extend([ESCAPE, known.len() as u8]);
-        done = at + last.len();
+        done = at + last.needle().len();
     }
     shorten(&text[done..], earlier, short);
 }
@@ -175,7 +195,8 @@ mod tests {
                     _ => text.extend((0..length).map(|_| dice.u8(..))),
                 }
             }
-            let packed = pack(&text, &KNOWN_IN_SAMPLES).unwrap();
+            let packed =
+                pack(&text, &KNOWN_IN_SAMPLES, if dice.bool() { Content::Record } else { Content::Other }).unwrap();
             assert_eq!(unpack(&packed, &KNOWN_IN_SAMPLES, text.len()).as_ref(), Some(&text));
             assert!(text.is_empty() || unpack(&packed, &KNOWN_IN_SAMPLES, text.len() - 1).is_none());
         }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::pack::Content;
 use super::{BackendError, Key, Order, Reader, StoreError, Table, Writer, pack, rows};
 
 /// With its key and checksum, a chunk takes an eighth of an SQLite page, so payloads of any size fill their pages.
@@ -46,12 +47,12 @@ impl<'a> Reader<'a> {
 impl Writer<'_> {
     /// Stores the private values of the record at `seq`, in place of any earlier ones.
     pub fn put_values(&self, seq: u64, values: &[u8]) -> Result<(), StoreError> {
-        rows::put(self.transaction, Table::Values, &seq.to_be_bytes(), &pack(values)?)
+        rows::put(self.transaction, Table::Values, &seq.to_be_bytes(), &pack(values, Content::Record)?)
     }
 
     /// Stores the payloads of the record at `seq`, which has none yet.
     pub fn add_payloads(&self, seq: u64, payloads: &[u8]) -> Result<(), StoreError> {
-        for (number, chunk) in (0..).zip(pack(payloads)?.chunks(CHUNK_BYTES)) {
+        for (number, chunk) in (0..).zip(pack(payloads, Content::Other)?.chunks(CHUNK_BYTES)) {
             let key = chunk_key(seq, number);
             self.transaction.insert(Table::Payloads, &key, &rows::with_checksum(&key, chunk))?;
         }
@@ -74,11 +75,11 @@ fn chunk_key(seq: u64, number: u64) -> [u8; 8] {
     (first_chunk(seq) | number).to_be_bytes()
 }
 
-fn pack(text: &[u8]) -> Result<Vec<u8>, StoreError> {
+fn pack(text: &[u8], content: Content) -> Result<Vec<u8>, StoreError> {
     if text.len() > MAX_PRIVATE_BYTES {
         return Err(StoreError::PrivateTooLong(text.len()));
     }
-    Ok(pack::pack(text, &[]).map_err(BackendError::failed)?)
+    Ok(pack::pack(text, &[], content).map_err(BackendError::failed)?)
 }
 
 fn unpack(table: Table, packed: &[u8]) -> Result<Vec<u8>, StoreError> {

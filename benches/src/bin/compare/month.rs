@@ -15,8 +15,12 @@ const DAYS_SHOWN: [u64; 8] = [1, 3, 5, 8, 10, 15, 20, 30];
 pub fn run(work: &Workload, program: &Path, database: Option<&DatabaseUrl>) -> Result<()> {
     let daily = work.medium / 5;
     let sqlite = simulate(&Weighed::new(work, program, "month", None)?, daily)?;
-    let postgres = database.map(|url| simulate(&Weighed::new(work, program, "month", Some(url))?, daily)).transpose()?;
-    println!("\n| Day, at {} calls a day | Pruned so far | SQLite | Less 100 bytes a pruned leaf | PostgreSQL |", brief(daily));
+    let postgres =
+        database.map(|url| simulate(&Weighed::new(work, program, "month", Some(url))?, daily)).transpose()?;
+    println!(
+        "\n| Day, at {} calls a day | Pruned so far | SQLite | Less 100 bytes a pruned leaf | PostgreSQL |",
+        brief(daily)
+    );
     println!("|---|---|---|---|---|");
     let megabytes = |bytes: u64| format!("{:.1} MB", bytes as f64 / 1e6);
     for (row, (day, (pruned, bytes))) in DAYS_SHOWN.into_iter().zip(sqlite).enumerate() {

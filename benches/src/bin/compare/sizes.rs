@@ -43,7 +43,9 @@ impl<'a> Weighed<'a> {
 
     pub fn bytes(&self) -> Result<u64> {
         match &self.database {
-            Some((name, url)) => Ok(psql(&with_database(url, name), "SELECT pg_total_relation_size('hindlog_rows')")?.parse()?),
+            Some((name, url)) => {
+                Ok(psql(&with_database(url, name), "SELECT pg_total_relation_size('hindlog_rows')")?.parse()?)
+            }
             None => folder_bytes(&self.shell.location.store),
         }
     }
@@ -79,7 +81,9 @@ pub fn run(work: &Workload, program: &Path, database: Option<&DatabaseUrl>) -> R
     let sqlite = measure(work, program, None)?;
     let postgres = database.map(|url| measure(work, program, Some(url))).transpose()?;
     println!("\n| Bytes on disk | SQLite | Target | PostgreSQL |\n|---|---|---|---|");
-    println!("| A record of `capsule-emit`, with no index: its line alone; with its statement | {lines}; {whole} | | |");
+    println!(
+        "| A record of `capsule-emit`, with no index: its line alone; with its statement | {lines}; {whole} | | |"
+    );
     for (row, (name, bytes, target)) in sqlite.into_iter().enumerate() {
         let target = target.map(|target| format!("{target}{}", if bytes <= target { "" } else { " **missed**" }));
         let postgres = postgres.as_ref().map(|rows| rows[row].1.to_string());
@@ -89,7 +93,11 @@ pub fn run(work: &Workload, program: &Path, database: Option<&DatabaseUrl>) -> R
 }
 
 /// Returns each row's name, its bytes and its target.
-fn measure(work: &Workload, program: &Path, database: Option<&DatabaseUrl>) -> Result<Vec<(&'static str, u64, Option<u64>)>> {
+fn measure(
+    work: &Workload,
+    program: &Path,
+    database: Option<&DatabaseUrl>,
+) -> Result<Vec<(&'static str, u64, Option<u64>)>> {
     let count = work.medium;
     let store = Weighed::new(work, program, "sizes-pruned", database)?;
     let empty = store.bytes()?;
@@ -108,7 +116,9 @@ fn measure(work: &Workload, program: &Path, database: Option<&DatabaseUrl>) -> R
     let verdict = store.growth(count / 10, |shell| judge(shell, count / 10))?;
     let checkpointed = store.growth(CHECKPOINTS, |shell| {
         let node = Node::open(&shell.location)?;
-        actions(0..CHECKPOINTS)?.into_iter().try_for_each(|action| Ok(node.record(action).and_then(|_| node.checkpoint()).map(drop)?))
+        actions(0..CHECKPOINTS)?
+            .into_iter()
+            .try_for_each(|action| Ok(node.record(action).and_then(|_| node.checkpoint()).map(drop)?))
     })?;
     let payload_target = Some(PAYLOAD_BYTES as u64 + 400);
     Ok(vec![

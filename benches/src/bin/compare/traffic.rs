@@ -40,7 +40,14 @@ pub fn write(path: &Path, count: u64, extra: Extra, seed: u64) -> Result<()> {
             "input": dice.u64(..).to_string(),
             "output": dice.u64(..).to_string(),
         });
-        let request = format!("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", dice.u32(..), dice.u16(..), dice.u16(..4096), dice.u16(..), dice.u64(..1 << 48));
+        let request = format!(
+            "{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}",
+            dice.u32(..),
+            dice.u16(..),
+            dice.u16(..4096),
+            dice.u16(..),
+            dice.u64(..1 << 48)
+        );
         if matches!(extra, Extra::Labels | Extra::Everything) {
             call["labels"] = json!({"request": request, "customer": format!("customer-{}", dice.u64(..CUSTOMERS))});
         }

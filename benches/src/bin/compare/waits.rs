@@ -25,12 +25,22 @@ pub fn run(work: &Workload, program: &Path, database: Option<&DatabaseUrl>) -> R
 
 fn measure(work: &Workload, program: &Path, records: u64, database: Option<&DatabaseUrl>) -> Result<()> {
     let backend = if database.is_some() { "PostgreSQL" } else { "SQLite" };
-    println!("\n| Job, on {} records in {backend} | Takes | Longest wait of a hook | Largest write-ahead log |", brief(records));
+    println!(
+        "\n| Job, on {} records in {backend} | Takes | Longest wait of a hook | Largest write-ahead log |",
+        brief(records)
+    );
     println!("|---|---|---|---|");
     let store = Weighed::new(work, program, "waits", database)?;
     let shell = &store.shell;
     traffic::write(&shell.file("calls.jsonl"), records, Extra::Labels, 1)?;
-    for line in ["record calls.jsonl", "export ledger", "backup backup", "verify", "reindex", "erase --label customer=customer-1"] {
+    for line in [
+        "record calls.jsonl",
+        "export ledger",
+        "backup backup",
+        "verify",
+        "reindex",
+        "erase --label customer=customer-1",
+    ] {
         watch(shell, &format!("`{line}`"), || shell.run(line))?;
     }
     watch(shell, "`erase`, beside a reader that stays open for 5 s", || {

@@ -125,3 +125,11 @@ fn a_quote_that_is_never_closed_does_not_swallow_later_requests() {
     node.write("results.csv", "request,ruling,note\nr1,pass,\"cut off\nr2,fail,wrong\n");
     assert!(node.run(&["verdict", "record", "results.csv"]).error_line(2).contains("the quote that opens cell 3"));
 }
+
+#[test]
+fn the_results_of_two_providers_for_one_answer_are_refused() {
+    let node = gateway(&[("r3", "someone")]);
+    let error = node.run(&["verdict", "record", &input("evaluators/promptfoo-two-providers.jsonl")]).expect(2).stderr;
+    assert!(error.contains("both have a result for one answer, which \"someone\" gave"), "{error}");
+    assert_eq!(node.json(&["status"], 0)["records"], 1);
+}

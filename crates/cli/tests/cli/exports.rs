@@ -122,3 +122,15 @@ fn a_lost_salt_revives_no_key_no_grant_and_no_earlier_rule() {
         node.says("verify", 0);
     }
 }
+
+#[test]
+fn an_export_does_not_show_which_actions_share_an_agent_or_a_session() {
+    let node = Sandbox::with_store("gateway");
+    let [first, second] = [(); 2].map(|()| {
+        let id = node.record(&["--agent", "helper", "--session", "tuesday"]);
+        node.json(&["show", &id], 0)["record"]["model_attestation"]["compute_attestation"].clone()
+    });
+    for member in ["agent_digest", "session_digest"] {
+        assert!(first[member].is_string() && first[member] != second[member]);
+    }
+}

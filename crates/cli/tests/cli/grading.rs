@@ -1,5 +1,7 @@
 //! `judge`.
 
+use std::io::BufRead;
+
 use serde_json::{Value, json};
 
 use crate::judging::outcomes;
@@ -111,4 +113,26 @@ fn a_selection_narrows_the_sample_and_failed_calls_are_left_out_unless_it_names_
         assert_eq!(result(judge(&node, GRADE, &[&["--per-peer", "1"], selection].concat()), 0)["sampled"], sampled);
     }
     assert!(judge(&node, GRADE, &["--peer", "nobody"]).error_line(2).contains("nobody"));
+}
+
+#[test]
+fn the_program_does_not_outlive_the_command() {
+    let node = gateway();
+    node.sh("mkfifo alive");
+    node.write("grade.sh", "exec 3>alive; echo started >&3; sleep 600");
+    let mut judging = node.command(&["judge", "--with", "sh grade.sh"]).spawn().unwrap();
+    let mut alive = std::io::BufReader::new(std::fs::File::open(node.path("alive")).unwrap()).lines();
+    assert_eq!(alive.next().unwrap().unwrap(), "started");
+    judging.kill().and_then(|()| judging.wait()).unwrap();
+    // The pipe ends only once the script and its `sleep` are gone.
+    assert!(alive.next().is_none());
+}
+
+#[test]
+fn work_since_an_undo_is_sampled_first() {
+    let node = gateway();
+    node.sh("$0 block busy && $0 unblock busy");
+    let fresh = node.record(&["--peer", "busy", "--keep", "--output-text", "42"]);
+    let graded = result(judge(&node, GRADE, &["--peer", "busy", "--per-peer", "1"]), 0);
+    assert_eq!(graded["verdicts"][0]["judged"][0]["record"], fresh);
 }

@@ -142,6 +142,19 @@ fn an_import_takes_what_is_new_and_refuses_a_clash_whole() {
 }
 
 #[test]
+fn an_event_that_is_logged_during_a_failed_import_does_not_block_the_next_try() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.write("loop.jsonl", LOOP);
+    // The import has reserved its ids by the time that it has read more than a pipe holds.
+    sandbox.sh(r#"{ cat loop.jsonl; yes '' | head -n 1000000
+        echo '{"agent":"demo","kind":"observe","summary":"meanwhile"}' | $0 halo log - >logged; echo broken
+        } | $0 import -; test $? = 2"#);
+    assert_eq!(sandbox.read("logged"), "e100000001\n");
+    assert!(sandbox.says("import loop.jsonl", 0).starts_with("Imported 8 records"));
+    sandbox.says("verify", 0);
+}
+
+#[test]
 fn a_logged_trace_keeps_its_links_under_new_ids() {
     let sandbox = with_loop();
     sandbox.write("again.jsonl", LOOP.replace("demo", "twin"));

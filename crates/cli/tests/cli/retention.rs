@@ -192,3 +192,33 @@ fn a_clock_that_jumps_ahead_under_a_running_schedule_drops_nothing() {
     *time.lock().unwrap() = hindlog::system_time().saturating_add_seconds(400 * 86_400);
     assert_eq!(schedule.run_if_due().unwrap().unwrap().pruned, 1);
 }
+
+#[test]
+fn erasing_a_customer_erases_the_notes_of_verdicts_on_their_actions() {
+    let node = Sandbox::with_store("gateway");
+    let [by_label, by_id] = [&["--label", "customer=jane"][..], &[]].map(|labels| {
+        let id = node.record(&[&["--peer", "p"], labels].concat());
+        node.says(&format!("verdict record --about {id} --ruling fail --note told-Jane-the-wrong-dose"), 0);
+        id
+    });
+    for (id, selection) in [(&by_label, "--label customer=jane"), (&by_id, &by_id)] {
+        assert!(node.says(&format!("show {id}"), 0).contains("Jane"));
+        node.says(&format!("erase {selection}"), 0);
+        assert!(!node.says(&format!("show {id}"), 0).contains("Jane"));
+    }
+    node.says("verify", 0);
+}
+
+#[test]
+fn retention_neither_loses_a_new_action_with_an_old_key_nor_doubles_a_retry() {
+    let node = Sandbox::with_store("gateway");
+    let record = |day: u8, key: &str, input: u8| {
+        let command = format!("--now 2030-01-0{day} record --action chat --keep --once {key} --input {input}");
+        node.json(&Vec::from_iter(command.split(' ')), 0)["repeated"] == true
+    };
+    assert!(!record(1, "pruned", 1) && !record(3, "expired", 1) && !record(5, "pruned", 2));
+    node.says("--now 2030-01-06 prune --before 2030-01-02 --payloads-before 2030-01-04", 0);
+    node.says("verify", 0);
+    assert!(record(7, "pruned", 2));
+    assert!(!record(7, "expired", 2) && record(7, "expired", 2));
+}

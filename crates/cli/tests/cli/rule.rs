@@ -230,3 +230,61 @@ fn counts_without_ids_keep_their_numbers_and_do_not_grow() {
     assert_eq!(brief["issued"]["a"]["contradicted"]["count"], node.contradicted("a"));
     assert!(brief.to_string().len() < 1000, "{brief}");
 }
+
+#[test]
+fn an_answer_that_is_compared_with_many_others_takes_one_place_in_the_window() {
+    let node = Sandbox::with_store("gateway");
+    node.says("rule set --after 3 --of-last 10", 0);
+    let wrong = node.record(&["--peer", "a"]);
+    for other in ["b", "c", "d"] {
+        let right = node.record(&["--peer", other]);
+        node.says(&format!("verdict record --about {wrong} --about {right} --ruling contradicted:a"), 0);
+    }
+    assert_eq!(node.says(&format!("show {wrong}"), 0).lines().filter(|line| line.starts_with("Judged")).count(), 3);
+    for command in ["status", "reindex"] {
+        node.says(command, 0);
+        assert_eq!(node.json(&["why", "a"], 0)["why_not"]["cause"], "below_threshold");
+    }
+    let trial = |flags: &str| node.json_at("12:00:00", &format!("rule try --after 3{flags}"), 0)["blocks"].clone();
+    assert_eq!((trial(" --of-last 10"), &trial("")[0]["peer"]), (json!([]), &json!("a")));
+}
+
+#[test]
+fn a_file_that_is_sorted_by_ruling_blocks_no_healthy_peer() {
+    let node = Sandbox::with_store("gateway");
+    node.says("rule set --after 3 --of-last 10", 0);
+    let in_order = node.work("12:00:00", &"busy- busy+ busy+ busy+ busy+ ".repeat(6));
+    let mut sorted = in_order.clone();
+    sorted.sort_by_key(|line| line.contains("pass"));
+    node.write("sorted.jsonl", sorted.join("\n"));
+    assert!(node.run(&["verdict", "record", "sorted.jsonl"]).error_line(2).contains("sorted by ruling"));
+    assert!(node.rule_on("12:00:00", &in_order).is_empty());
+
+    let mut really_bad = node.work("12:00:00", "bad- bad+ bad- bad+ bad-");
+    really_bad.sort_by_key(|line| line.contains("pass"));
+    assert_eq!(node.rule_on("12:00:00", &really_bad), ["bad blocked"]);
+}
+
+#[test]
+fn a_pool_whose_only_open_member_was_never_seen_needs_attention() {
+    let node = Sandbox::with_store("gateway");
+    node.record(&["--peer", "main"]);
+    node.says("pool set chat main fallbak", 0);
+    assert!(node.says("status", 0).contains("never seen: fallbak"));
+    node.says("block main", 0);
+    assert_eq!(node.json(&["status"], 1)["pools"][0]["never_seen"], json!(["fallbak"]));
+}
+
+#[test]
+fn a_retraction_of_passes_says_whom_the_rule_would_now_block() {
+    let node = Sandbox::with_store("gateway");
+    node.says("rule set --after 2 --of-last 2", 0);
+    for (ruling, grader) in [("fail", "sound"), ("pass", "broken"), ("fail", "sound")] {
+        let id = node.record(&["--peer", "a"]);
+        node.says(&format!("verdict record --about {id} --ruling {ruling} --grader {grader}"), 0);
+    }
+    assert_eq!(
+        node.json(&["verdict", "retract", "--grader", "broken", "--reason", "x"], 0)["would_block"],
+        json!(["a"])
+    );
+}

@@ -88,6 +88,7 @@ fn a_backup_of_format_1_and_a_read_only_one_are_read_and_left_as_they_are() {
         sandbox.says(&format!("--store {store} record --action a"), 1);
     }
     sandbox.says("verify evidence", 3);
+    sandbox.says("--store evidence backup evidence-2", 0);
     sandbox.sh("for store in backup locked evidence; do cmp source/log.sqlite $store/log.sqlite || exit; done; chmod u+w locked");
     sandbox.sh("$0 --store backup resume --skip-unreachable && $0 --store backup record --action a && $0 --store backup verify");
 }
@@ -160,7 +161,31 @@ fn of_two_copies_of_format_1_the_first_to_write_signs_and_a_backup_only_reads() 
     assert!(sandbox.run(&["--store", "copy", "record", "--action", "a"]).error_line(1).contains("is a copy of"));
 
     sandbox.sh("rm -r store state && cp -r backup store");
+    assert!(sandbox.run(&["key"]).expect(0).stderr.contains("the store is now in format 2"));
     assert!(sandbox.run(&["checkpoint"]).error_line(1).contains("hindlog resume"));
+}
+
+#[test]
+fn a_store_of_format_2_opens_whole_and_carries_on() {
+    let sandbox = Sandbox::new();
+    sandbox.copy_folder(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/store-format-2"), "store");
+    sandbox.says("verify", 0);
+    let mut promises = Promises::default();
+    for record in sandbox.json(&["list", "--all"], 0)["records"].as_array().unwrap() {
+        promises.note(&format!("{record}\n"));
+        sandbox.run(&["show", record["id"].as_str().unwrap()]).expect(0);
+    }
+    assert!(promises.records.len() > 41);
+
+    let found = sandbox.json(&["list", "--label", "customer=acme", "--status", "failed", "--session", "tuesday"], 0);
+    let shown = sandbox.json(&["show", found["records"][0]["id"].as_str().unwrap()], 0);
+    assert_eq!(shown["private"]["agent_output"]["value"], "the provider timed out");
+    assert!(sandbox.says("why provider-d", 0).contains("6 x 7 is not 41"));
+    assert!(sandbox.says("counts provider-e", 0).contains("retracted"));
+    assert!(sandbox.says("pool list", 0).contains("provider-d, provider-e"));
+    assert!(sandbox.says("verify", 0).contains("pruned"));
+    sandbox.says("resume --skip-unreachable", 0);
+    promises.assert_kept_by(&sandbox);
 }
 
 #[test]

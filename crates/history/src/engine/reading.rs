@@ -78,7 +78,7 @@ impl Rule {
         let mut missing = self.of_last.map_or(u64::MAX, |last| last.get().into());
         for verdict in newest_first {
             let verdict = verdict?;
-            if recent.push(verdict, &mut trust)? && verdict.position <= from {
+            if !self.passes_over(&verdict) && recent.push(verdict, &mut trust)? && verdict.position <= from {
                 missing -= 1;
             }
             if missing == 0 {

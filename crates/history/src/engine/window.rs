@@ -82,6 +82,13 @@ impl Bounds {
     }
 }
 
+impl Rule {
+    /// Returns whether `verdict` takes no place in the window. A plain count takes every verdict, as Mesh-LLM's does.
+    pub(super) fn passes_over(&self, verdict: &Decided) -> bool {
+        verdict.is_repeat && self.of_last.is_some()
+    }
+}
+
 /// The contradictions among a peer's latest verdicts. Adding a verdict takes constant time on average.
 #[derive(Clone, Debug)]
 pub(super) struct Window<'a> {
@@ -106,6 +113,9 @@ impl<'a> Window<'a> {
     /// Adds the peer's next verdict, whose referee must be trusted, and drops the contradictions that have left the
     /// window. If the verdict is a contradiction that is out of bounds, returns why.
     pub fn add(&mut self, verdict: &Decided, bounds: &Bounds) -> Option<SetAside> {
+        if self.rule.passes_over(verdict) {
+            return None;
+        }
         self.added += 1;
         while let Some((number, oldest)) = self.contradictions.front().copied() {
             let has_slid_out = self.rule.of_last.is_some_and(|last| self.added - number >= u64::from(last.get()));

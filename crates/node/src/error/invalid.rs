@@ -162,6 +162,18 @@ pub enum Invalid {
     AmbiguousRequest(String),
     #[error("the result names no record; give each test a variable or metadata called `request` or `record`")]
     UnnamedResult,
+    #[error(
+        "the providers {:?} and {:?} both have a result for one answer, which {peer:?} gave; label each provider with \
+         its peer's name, and leave out those that did not serve the request",
+        providers[0],
+        providers[1]
+    )]
+    TwoProviders { providers: [String; 2], peer: String },
+    #[error(
+        "the file seems to be sorted by ruling, and only that order would make the rule block {0:?}; put the rows in \
+         the order of the requests"
+    )]
+    SortedByRuling(String),
     #[error("the file holds no result; an Inspect log must be written with its samples")]
     NoResults,
     #[error("the scorer {0:?} gave neither C, I, P or N, nor true or false, nor a number from 0 to 1")]

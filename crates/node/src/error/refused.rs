@@ -53,7 +53,9 @@ pub enum Refused {
     PrunedLedger,
     #[error("the record {id:.12} at position {seq} was pruned; only a backup from before that still holds it")]
     Pruned { id: Digest, seq: u64 },
-    #[error("the file holds lines that this log does not, so it is kept; export to another folder")]
+    #[error(
+        "the file holds lines that this log does not, such as records that were pruned since, so it is kept; export to another folder"
+    )]
     ExportWouldLose,
     #[error("nothing was exported, because peers or referees are named in clear in {}", count(*.0, "older or imported record"))]
     ExportWouldName(u64),

@@ -54,19 +54,23 @@ impl Node {
         let (earlier, highest_stored) = self.write(|log| {
             let earlier = Reserved::read(log)?;
             let guess = (index::highest_id(log)?.div_ceil(room) + 1) * room;
-            Reserved { guess: Some((guess, system_time().saturating_add_seconds(GUESS_SECONDS))), ..earlier }
-                .write(log)?;
-            Ok((earlier.through, index::highest_stored_id(log)?))
+            let guess = Some((guess, system_time().saturating_add_seconds(GUESS_SECONDS)));
+            let highest_stored = index::highest_stored_id(log)?;
+            Reserved { guess, began_after: earlier.began_after.or(Some(highest_stored)), ..earlier }.write(log)?;
+            Ok((earlier, highest_stored))
         })?;
+        let began_after = earlier.began_after.unwrap_or(highest_stored);
         // What was logged since an interrupted import began does not stand in the way of finishing it.
-        let spooled = self.spool_events(file, highest_stored, if earlier > 0 { earlier } else { highest_stored });
+        let ordered_through = if earlier.through > 0 { earlier.through } else { began_after };
+        let spooled = self.spool_events(file, highest_stored, ordered_through);
         let spooled = self.write(|log| {
             let spooled = spooled.and_then(|spooled| spooled.unless_overtaken(log, highest_stored));
-            let through = spooled.as_ref().map_or(earlier, |spooled| spooled.highest_id.max(earlier));
-            Reserved { through, guess: None }.write(log)?;
+            let through = spooled.as_ref().map_or(0, |spooled| spooled.highest_id).max(earlier.through);
+            let failed_beside_others = spooled.is_err() && index::highest_stored_id(log)? > began_after;
+            Reserved { through, guess: None, began_after: failed_beside_others.then_some(began_after) }.write(log)?;
             Ok(spooled)
         })??;
-        self.append_events(spooled, earlier)
+        self.append_events(spooled, earlier.through)
     }
 
     /// Checks the file's events against each other, and against the stored events with ids up to `highest_stored`. A

@@ -83,7 +83,7 @@ impl Node {
         self.keyed(purpose, &format!("{agent}{text}"))
     }
 
-    pub(crate) fn session_commitment(&self, agent: Digest, session: &str) -> Option<Digest> {
+    pub(super) fn session_commitment(&self, agent: Digest, session: &str) -> Option<Digest> {
         (!session.is_empty()).then(|| self.keyed_for("halo session", agent, session))
     }
 

@@ -15,7 +15,8 @@ use super::{MAX_LIST_BYTES, TIME_LIMIT, apply_one, collect_list};
 use crate::process::{self, Limits, ProgramError};
 use crate::{Error, Invalid, Result};
 
-const LIMITS: Limits = Limits { time: TIME_LIMIT, silence: Duration::MAX, bytes: MAX_LIST_BYTES };
+const LIMITS: Limits =
+    Limits { time: TIME_LIMIT, silence: Duration::MAX, bytes: MAX_LIST_BYTES, ends_with_caller: false };
 
 pub(super) struct Program {
     path: PathBuf,

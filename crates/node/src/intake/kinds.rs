@@ -18,7 +18,7 @@ pub struct Actions<'a> {
 impl Intake for Actions<'_> {
     type Item = Action;
     type Reply = Recorded;
-    const LINES_PER_COMMIT: usize = 4096;
+    const LINES_PER_COMMIT: usize = 2048;
 
     fn read(&self, line: &Document) -> Result<Typed<Action>> {
         let mut action = captured(line, Action::from_json)?;
@@ -50,7 +50,7 @@ impl<'a> Events<'a> {
 impl Intake for Events<'_> {
     type Item = HaloDraft;
     type Reply = Logged;
-    const LINES_PER_COMMIT: usize = 2048;
+    const LINES_PER_COMMIT: usize = 1024;
 
     fn read(&self, line: &Document) -> Result<Typed<HaloDraft>> {
         let mut draft = captured(line, HaloDraft::from_json)?.with_defaults(self.agent, self.session);
@@ -102,6 +102,10 @@ impl Intake for Judgments<'_> {
     fn seal(&mut self, judgments: Vec<ReadyJudgment>) -> Result<Vec<TakenVerdict>> {
         self.node.let_writers_pass();
         self.node.record_verdicts(&judgments)
+    }
+
+    fn check(&self, judgments: impl Iterator<Item = Result<ReadyJudgment>>) -> Result<()> {
+        self.node.check_whole_file(judgments)
     }
 }
 

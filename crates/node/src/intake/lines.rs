@@ -8,7 +8,7 @@ use crate::input::{Document, Documents, Remarks, Source};
 use crate::{Error, Invalid, Result};
 
 /// A commit takes no more of a file once it has this much.
-const BYTES_PER_COMMIT: usize = 16 << 20;
+const BYTES_PER_COMMIT: usize = 4 << 20;
 /// How many lines of a file may be a title, or the header itself.
 const MAX_LINES_TO_HEADER: usize = 20;
 

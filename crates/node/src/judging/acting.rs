@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::PoisonError;
 
 use hindlog_history::{Actor, Due, Host, HostChange, HostError, Outcome, RefusalWait, Source, Step, Triggers};
-use hindlog_store::Lease;
+use hindlog_store::{Lease, Reader};
 use hindlog_wire::Digest;
 use serde::{Deserialize, Serialize};
 
@@ -200,9 +200,8 @@ impl Node {
         Ok(outcomes)
     }
 
-    /// Warns of a name that may be misspelt. A log that names no serving peers gives nothing to compare the name with.
     pub(super) fn warn_if_never_seen(&self, peer: &str) -> Result<()> {
-        if self.read(|log| Ok(selection::has_any_served(log)? && !Namespace::Peer.is_known(log, peer)?))? {
+        if self.read(|log| may_be_misspelt(log, peer))? {
             log::warn!("this log has never seen the peer {peer:?}; check the spelling");
         }
         Ok(())
@@ -249,6 +248,11 @@ impl Node {
         }
         Ok(())
     }
+}
+
+/// A log that names no serving peers gives nothing to compare the name with.
+pub(super) fn may_be_misspelt(log: &Reader<'_>, peer: &str) -> Result<bool> {
+    Ok(selection::has_any_served(log)? && !Namespace::Peer.is_known(log, peer)?)
 }
 
 /// Returns each peer that this node asked about in `taken`, with the position of its first verdict that is new.

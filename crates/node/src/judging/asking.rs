@@ -29,6 +29,8 @@ pub struct ReadyJudgment {
 pub(super) struct Grading {
     pub grader: Option<Name>,
     pub note: Option<String>,
+    /// What an evaluator called the source of the answer. It is not sealed.
+    pub provider: Option<Name>,
 }
 
 impl ReadyJudgment {

@@ -1,14 +1,13 @@
 //! Verdicts as a person reads them: with the work that was judged, and with any retraction.
 
-use std::collections::BTreeSet;
-
 use hindlog_capsule::disclosure::Field;
-use hindlog_history::{Index, Retraction, Subject, Subjects};
+use hindlog_history::{Index, Retraction};
 use hindlog_store::{Reader, Space, Writer};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
+use super::decided::verdicts_about;
 use super::opened::{Judged, OpenedVerdict};
 use super::reasons::kept_reason;
 use super::rows::{Rows, damaged};
@@ -59,17 +58,12 @@ pub struct Withdrawal {
 }
 
 impl Node {
-    /// Returns the verdicts that judge this record alone, and that are counted.
+    /// Returns the verdicts on this record that are counted, whether they judge it alone or compare it with another.
     pub fn verdicts_on(&self, record: Digest) -> Result<Vec<OpenedVerdict>> {
         self.read(|log| {
-            let rows = self.rows(log);
-            // A verdict's key depends on the referee and the record, but not on the peer.
-            let subjects = Subjects::Single(Subject { peer: String::new(), record });
-            let mut positions = BTreeSet::new();
-            for referee in rows.trusted_keys()? {
-                positions.extend(rows.taken(&subjects.once_key(&referee))?);
-            }
-            positions.into_iter().map(|seq| self.verdict_at(log, seq)).collect()
+            let Some(judged) = log.position(record)? else { return Ok(Vec::new()) };
+            let verdicts = verdicts_about(log, judged).map(|seq| self.verdict_at(log, seq?));
+            verdicts.filter(|verdict| !verdict.as_ref().is_ok_and(|verdict| verdict.not_counted.is_some())).collect()
         })
     }
 

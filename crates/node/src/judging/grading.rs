@@ -23,7 +23,7 @@ const MAX_OUTPUT_BYTES: usize = 64 << 20;
 /// Other writers wait for a whole commit, so a large sample takes several.
 const RECORDS_PER_COMMIT: usize = 256;
 /// A program may answer by adding its ruling to the line that it was given, so these members cause no warning.
-const GIVEN_MEMBERS: [&str; 3] = ["action", "input", "output"];
+const GIVEN_MEMBERS: [&str; 4] = ["action", "model", "input", "output"];
 
 /// Which records a program is to judge, and how it is run.
 #[derive(Clone, Debug)]
@@ -151,7 +151,7 @@ fn run(request: &Judge, sample: &[Sampled]) -> Result<Vec<u8>> {
     command.args(&request.arguments);
     // Without a limit on the whole run, a program that prints a byte now and then would never be ended.
     let time = request.timeout.saturating_mul(u32::try_from(sample.len() + 1).unwrap_or(u32::MAX));
-    let limits = Limits { time, silence: request.timeout, bytes: MAX_OUTPUT_BYTES };
+    let limits = Limits { time, silence: request.timeout, bytes: MAX_OUTPUT_BYTES, ends_with_caller: true };
     let failed = |cause| Refused::GraderFailed { program: request.program.display().to_string(), cause }.into();
     process::run(command, Some(input.into()), limits).map_err(failed)
 }

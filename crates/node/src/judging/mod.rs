@@ -23,12 +23,14 @@ mod subjects;
 mod timeline;
 mod unopened;
 mod verdicts;
+mod whole_file;
 mod why;
 mod written;
 
 pub use acting::{Acted, BlockRequest, Run, UnblockRequest};
 pub use asking::ReadyJudgment;
 pub use brief::{BriefBuckets, BriefCount, BriefCounts};
+pub(crate) use decided::verdicts_about;
 pub use explained::{ExplainedVerdict, JudgedWork, Withdrawal};
 pub(crate) use facts::{judged_records, own_fact};
 pub use grading::{Graded, Judge};

@@ -7,6 +7,7 @@ use hindlog_store::{Key, Reader, Record, Space, Writer};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
+use super::acting::may_be_misspelt;
 use super::rows::damaged;
 use crate::private::Private;
 use crate::sealing::Sealer;
@@ -38,14 +39,17 @@ pub struct PoolState {
     pub pool: Pool,
     /// The members that are not blocked.
     pub open: BTreeSet<String>,
+    /// The open members that no record names, which may be misspelt. Empty if no action names any peer.
+    pub never_seen: BTreeSet<String>,
     /// The last open member, if the rule fires for it and holds back.
     pub held_back: Option<String>,
 }
 
 impl PoolState {
-    /// Whether the pool has no open member, or only one that the rule would block if it could.
+    /// Whether the pool has no open member, or only one that the rule would block if it could, or if blocks have left
+    /// only members that the log has never seen.
     pub fn needs_attention(&self) -> bool {
-        self.open.is_empty() || self.held_back.is_some()
+        self.held_back.is_some() || (self.open == self.never_seen && self.open != self.pool.peers)
     }
 }
 
@@ -104,9 +108,14 @@ impl Pools<'_> {
             let mut states = Vec::new();
             for pool in all(log)? {
                 let mut open = BTreeSet::new();
+                let mut never_seen = BTreeSet::new();
                 for peer in &pool.peers {
-                    if !rows.is_blocked(peer, now)? {
-                        open.insert(peer.clone());
+                    if rows.is_blocked(peer, now)? {
+                        continue;
+                    }
+                    open.insert(peer.clone());
+                    if may_be_misspelt(log, peer)? {
+                        never_seen.insert(peer.clone());
                     }
                 }
                 let mut held_back = None;
@@ -116,7 +125,7 @@ impl Pools<'_> {
                 {
                     held_back = Some(last.clone());
                 }
-                states.push(PoolState { pool, open, held_back });
+                states.push(PoolState { pool, open, never_seen, held_back });
             }
             Ok(states)
         })

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use hindlog_history::{Change, Citation, Exclusion, Fact, Index, Period, Retraction, Source, Subjects, fold_name};
+use hindlog_history::{Change, Citation, Due, Exclusion, Fact, Index, Period, Retraction, Source, Subjects, fold_name};
 use hindlog_store::{Key, Order, Reader, Space, Writer};
 use hindlog_wire::Digest;
 use serde::Serialize;
@@ -48,6 +48,9 @@ pub struct Retracted {
     pub records: Vec<Recorded>,
     /// The blocks that cite a verdict which was withdrawn, oldest first. None of them is undone.
     pub blocks: Vec<UnderminedBlock>,
+    /// The open peers that the rule blocks at their next verdict or its next run. Withdrawing corroborations moves the
+    /// contradictions that are left closer together.
+    pub would_block: Vec<String>,
 }
 
 /// A block that cites verdicts which are now retracted.
@@ -97,6 +100,11 @@ impl Node {
                 self.find_blocks(log, &mut unread, &all, &mut done.blocks)?;
                 log.seal_withdrawal(verdicts, &done.blocks, reason)
             })?);
+        }
+        for due in self.read(|log| self.newly_due(log))? {
+            if let Due::Fires(firings) = due {
+                done.would_block.push(firings.peer);
+            }
         }
         Ok(done)
     }

@@ -88,6 +88,11 @@ impl Rows<'_, '_> {
         Ok(self.judged_peers()?.into_iter().map(|peer| (peer, None)).collect())
     }
 
+    /// What the gates decided of the verdict at `seq`, if that verdict is about `peer`.
+    pub fn entry(&self, peer: &str, seq: u64) -> Result<Option<Entry>> {
+        Ok(self.log.get_json(&ENTRIES.key().text(peer).number(seq))?)
+    }
+
     pub fn block_of(&self, peer: &str) -> Result<Option<(Block, u64)>> {
         Ok(self.log.get_json::<(String, _)>(&BLOCKS.key().text(peer))?.map(|(_, block)| block))
     }
@@ -299,7 +304,7 @@ pub(crate) fn named_peers(log: &Reader<'_>) -> Result<Vec<(u64, String)>> {
 
 /// What the gates decided of the verdict at `seq`, for one of its peers.
 pub(super) fn entry_at(log: &Reader<'_>, peer: &str, seq: u64) -> Result<Entry> {
-    log.get_json(&ENTRIES.key().text(peer).number(seq))?.ok_or_else(|| damaged("a verdict"))
+    Rows::for_indexing(log).entry(peer, seq)?.ok_or_else(|| damaged("a verdict"))
 }
 
 pub(super) fn warn_of_lost_opening(seq: u64) {

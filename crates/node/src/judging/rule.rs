@@ -183,7 +183,7 @@ impl Node {
     }
 
     /// Returns the peers that are open, and for which the rule fires now.
-    fn newly_due(&self, log: &Reader<'_>) -> Result<Vec<Due>> {
+    pub(super) fn newly_due(&self, log: &Reader<'_>) -> Result<Vec<Due>> {
         let rows = self.rows(log);
         let Some(rule) = rows.rule()? else { return Ok(Vec::new()) };
         let mut open = Triggers::new();

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use hindlog_capsule::disclosure::Field;
-use hindlog_history::{Subject, Subjects};
+use hindlog_history::{Index, Source, Subject, Work};
 use hindlog_store::{Order, Reader, random};
 use hindlog_wire::json::Object;
 use hindlog_wire::{Digest, object};
 
+use super::decided::verdicts_about;
+use super::rows::Rows;
 use super::subjects::gave_no_answer;
 use crate::private::Private;
 use crate::selection::Facets;
@@ -54,9 +56,13 @@ impl Node {
             for peer in peers {
                 let of_peer = Selection { peer: Some(Name::captured(&peer)?), ..selection.clone() };
                 let Some(mut candidates) = self.candidates(log, &of_peer, &peer, per_peer.get())? else { continue };
-                candidates.sort_by_cached_key(|(_, id)| Digest::of_parts(&[&seed, id.as_bytes()]));
+                // Work from before a block ended no longer feeds the rule, so it only fills places that are left.
+                let standing = self.rows(log).standing(&peer)?;
+                candidates.sort_by_cached_key(|(work, id)| {
+                    (standing.is_backlog(*work, self.now()), Digest::of_parts(&[&seed, id.as_bytes()]))
+                });
                 candidates.truncate(per_peer.get());
-                for (seq, record) in &candidates {
+                for (Work { position: seq, .. }, record) in &candidates {
                     let subject = Subject { peer: peer.clone(), record: *record };
                     sample.records.push(Sampled { seq: *seq, line: line_of(log, *seq)?, subject });
                 }
@@ -74,19 +80,18 @@ impl Node {
         selection: &Selection,
         peer: &str,
         places: usize,
-    ) -> Result<Option<Vec<(u64, Digest)>>> {
+    ) -> Result<Option<Vec<(Work, Digest)>>> {
         let newest_first = selection.search(log, self.now())?.records(log, Order::Descending)?;
         let mut candidates = None;
         for found in newest_first.take(places.saturating_mul(EXAMINED_PER_PLACE).max(LEAST_EXAMINED)) {
             let (record, private) = found?;
             let candidates = candidates.get_or_insert_with(Vec::new);
-            let subject = Subjects::Single(Subject { peer: peer.into(), record: record.id });
             let is_wanted = selection.status.is_some() || !gave_no_answer(&record, &private);
             if is_wanted
-                && self.own_verdict_on(log, &subject)?.is_none()
+                && !has_own_verdict(log, peer, record.seq)?
                 && Private::load(log, record.seq)?.is_kept(Field::AgentOutput.as_str())
             {
-                candidates.push((record.seq, record.id));
+                candidates.push((Work { position: record.seq, time: Some(record.time) }, record.id));
             }
             if candidates.len() == places.saturating_mul(CANDIDATES_PER_PLACE) {
                 break;
@@ -94,6 +99,17 @@ impl Node {
         }
         Ok(candidates)
     }
+}
+
+/// Whether this node has judged the record at `seq`, alone or beside another, and has not retracted that.
+fn has_own_verdict(log: &Reader<'_>, peer: &str, seq: u64) -> Result<bool> {
+    for verdict in verdicts_about(log, seq) {
+        let entry = Rows::for_indexing(log).entry(peer, verdict?)?;
+        if entry.is_some_and(|entry| entry.source == Source::Issued && entry.outcome.is_ok()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn line_of(log: &Reader<'_>, seq: u64) -> Result<Object> {

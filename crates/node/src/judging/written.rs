@@ -84,7 +84,11 @@ impl Node {
         }
         let ask = self.own_ask(&self.resolve_subjects(&about)?, judgment.model.as_ref())?;
         let ruling = Ruling::parse(&in_full(&judgment.ruling), ask.subjects()).map_err(Error::invalid)?;
-        let ready = ReadyJudgment { ask, ruling, grading: Grading::default() };
+        let ready = ReadyJudgment {
+            ask,
+            ruling,
+            grading: Grading { provider: judgment.provider.clone(), ..Grading::default() },
+        };
         ready.with_grader(judgment.grader.clone()).with_note(judgment.note.as_deref())
     }
 }

@@ -35,18 +35,24 @@ const MOVE: &str = "
 /// An interrupted `REINDEX CONCURRENTLY` leaves an index that every write still maintains.
 const DROP_LEFTOVERS: &str = "SELECT format('DROP INDEX CONCURRENTLY IF EXISTS %s', indexrelid::regclass) FROM pg_index
     WHERE indrelid = 'hindlog_rows'::regclass AND NOT indisvalid AND indexrelid::regclass::text ~ '_cc(new|old)[0-9]*$'";
+/// Two of those statements at once would wait for each other.
+const REINDEXING: &str = "SELECT FROM pg_stat_progress_create_index
+    WHERE datname = current_database() AND relid = 'hindlog_rows'::regclass";
 
 impl Postgres {
     pub(super) fn compact(&self) -> Result<(), BackendError> {
         let mut connection = self.connector.connect()?;
         let measured = read_all(&connection.query(MEASURE, &[])?, |row| Ok((row.try_get(0)?, row.try_get(1)?)))?;
         let Some(&(pages, needed)): Option<&(i64, i64)> = measured.first() else { return Ok(()) };
-        if needed * 100 >= pages * LEAST_FILL_PERCENT {
+        if needed * 100 >= pages * LEAST_FILL_PERCENT || !connection.query(REINDEXING, &[])?.is_empty() {
             return Ok(());
         }
         vacuum(&mut connection)?;
         self.move_rows_down(pages, needed)?;
         vacuum(&mut connection)?;
+        if !connection.query(REINDEXING, &[])?.is_empty() {
+            return Ok(());
+        }
         for statement in read_all(&connection.query(DROP_LEFTOVERS, &[])?, |row| row.try_get::<_, String>(0))? {
             connection.execute(&statement).map_err(failure)?;
         }

@@ -115,6 +115,10 @@ impl Backend for Sqlite {
         self.free_pages()
     }
 
+    fn reclaim_after_upgrade(&self) -> Result<(), BackendError> {
+        self.free_pages()
+    }
+
     fn is_writable(&self) -> bool {
         let Ok(connection) = self.connect() else { return false };
         // SQLite opens a file that it may not write for reading, and says nothing.
@@ -141,7 +145,7 @@ impl Backend for Sqlite {
 
     /// `secure_delete` has zeroed the values in their pages, but the file and the write-ahead log hold older pages.
     fn scrub(&self) -> Result<(), BackendError> {
-        if space::drain(self.file()?, Duration::from_secs(WAIT_SECONDS))? {
+        if space::drain(self.file()?, space::Leave::Empty, Duration::from_secs(WAIT_SECONDS))? {
             return Ok(());
         }
         Err(BackendError::failed("another process is still reading the old pages"))

@@ -27,7 +27,7 @@ const PAGES_PER_STEP: u32 = 128;
 pub(super) fn after_write(file: &DatabaseFile, bytes_before: u64, bytes: u64) {
     if bytes > MOST_BYTES && bytes.div_ceil(STEP_BYTES) > bytes_before.div_ceil(STEP_BYTES) {
         // The commit stands either way.
-        let _ = drain(file, Duration::ZERO);
+        let _ = drain(file, Leave::ForReuse, Duration::ZERO);
     }
 }
 
@@ -40,15 +40,24 @@ pub(super) fn after_read(file: &DatabaseFile, bytes_before: u64, lasted: Duratio
     let patience = lasted.min(MOST_STAND_BACK);
     // Only a live store's log grows. Any other store may be evidence, which a reader must not change.
     if file.write_ahead_bytes() > bytes_before.max(MOST_BYTES) {
-        let _ = drain(file, patience);
+        let _ = drain(file, Leave::ForReuse, patience);
     } else {
         pause_while(patience, || Signal::draining(file).is_raised());
     }
 }
 
-/// Copies the write-ahead log into the database and empties it. Tries once, and then again for as long as `patience`
-/// lasts. Returns whether it succeeded.
-pub(super) fn drain(file: &DatabaseFile, patience: Duration) -> Result<bool, BackendError> {
+/// What becomes of the write-ahead log's file after a drain.
+#[derive(Clone, Copy)]
+pub(super) enum Leave {
+    /// The next commit writes over it, and cuts it back to the limit. Growing a file anew would slow every sync.
+    ForReuse,
+    /// It is cut to nothing.
+    Empty,
+}
+
+/// Copies the write-ahead log into the database, to start it afresh. Tries once, and then again for as long as
+/// `patience` lasts. Returns whether it succeeded.
+pub(super) fn drain(file: &DatabaseFile, leave: Leave, patience: Duration) -> Result<bool, BackendError> {
     #[allow(unused_mut, reason = "only the newer of the accepted rusqlite releases need it")]
     let mut connection = Connection::shared(file)?;
     connection.sql.busy_handler(Some(|tries: i32| {
@@ -56,12 +65,16 @@ pub(super) fn drain(file: &DatabaseFile, patience: Duration) -> Result<bool, Bac
         POLL * tries.unsigned_abs() < HOLD
     }))?;
     let _draining = Signal::draining(file).raise();
+    let checkpoint = match leave {
+        Leave::ForReuse => "PRAGMA wal_checkpoint(RESTART)",
+        Leave::Empty => "PRAGMA wal_checkpoint(TRUNCATE)",
+    };
     let start = Instant::now();
     loop {
         // The passive checkpoint does most of the copying, and keeps no writer out.
         connection.sql.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
         let waiting = Signal::writers(file).raise();
-        let is_busy: bool = connection.sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        let is_busy: bool = connection.sql.query_row(checkpoint, [], |row| row.get(0))?;
         drop(waiting);
         if !is_busy || start.elapsed() >= patience {
             return Ok(!is_busy);
@@ -98,6 +111,6 @@ impl Sqlite {
             self.let_writers_pass();
         }
         // The file shrinks at the next checkpoint, which a reader may put off.
-        drain(self.file()?, Duration::from_secs(1)).map(drop)
+        drain(self.file()?, Leave::Empty, Duration::from_secs(1)).map(drop)
     }
 }

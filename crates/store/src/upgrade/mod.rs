@@ -87,7 +87,13 @@ impl Store {
     }
 
     /// Converts the store in place. Several processes may do so at once. The store's role does not change.
-    pub fn upgrade<U: Upgrade>(&self, upgrade: &U, progress: CopyProgress<'_>) -> Result<(), U::Error> {
+    ///
+    /// Returns why the space that format 1 took was not given back, if it was not. [`Store::reclaim`] tries again.
+    pub fn upgrade<U: Upgrade>(
+        &self,
+        upgrade: &U,
+        progress: CopyProgress<'_>,
+    ) -> Result<Option<BackendError>, U::Error> {
         self.in_pieces(|log, piece| {
             if Generations::read(log.transaction)?.is_some() {
                 return Ok(ControlFlow::Break(()));
@@ -99,14 +105,13 @@ impl Store {
             old.delete_entries(first..=log.leaves()?).map_err(StoreError::from)?;
             Ok::<_, U::Error>(step)
         })?;
-        // The store is whole without this step, which the next pruning repeats.
-        let _ = self.backend.reclaim();
+        let not_reclaimed = self.backend.reclaim_after_upgrade().err();
         Ok(self.write_unguarded(|log| {
             if Generations::read(log.transaction)?.is_none() {
                 old_tables(log.transaction)?.drop_entries()?;
                 log.end_upgrade()?;
             }
-            Ok::<_, StoreError>(())
+            Ok::<_, StoreError>(not_reclaimed)
         })?)
     }
 }

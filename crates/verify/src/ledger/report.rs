@@ -22,7 +22,7 @@ pub(super) fn describe(kind: Kind, checked: &LedgerReport, places: &Places, dema
     let records = count(checked.records - checked.pruned, "record");
     let pruned = match checked.pruned {
         0 => String::new(),
-        pruned => format!("; {pruned} more were pruned, as the log's own signed records state"),
+        pruned => format!("; {pruned} more pruned, as the log's own signed records state"),
     };
     let sound = format!("{records}: ids, signatures, chains and Class 1 checks hold{unsigned}{pruned}");
     check_topic(CheckName::Records, Topic::Line, sound);
