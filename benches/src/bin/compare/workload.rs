@@ -11,8 +11,8 @@ use hindlog_benches::{LOG_ID, NOW, digest_of};
 use tempfile::TempDir;
 
 const SEED: [u8; 32] = [7; 32];
-/// As many as `hindlog record FILE` puts in one commit.
-pub const BATCH: u64 = 4096;
+/// The most that `hindlog record FILE` puts in one commit.
+pub const BATCH: u64 = 2048;
 
 pub struct Workload {
     folder: TempDir,

@@ -6,11 +6,14 @@
 mod evaluators;
 mod kinds;
 mod lines;
+mod pace;
 
 use std::path::Path;
+use std::time::Instant;
 
 pub use kinds::{Actions, Deliveries, Events, Judgments};
 use lines::Lines;
+use pace::Pace;
 
 use crate::input::{self, Document, Remarks, Source, Typed};
 use crate::{Error, Result};
@@ -21,7 +24,7 @@ pub trait Intake {
     type Item;
     /// The reply to a line that is durable.
     type Reply;
-    /// Other writers wait for a whole commit, so this is about as many lines as take a tenth of a second.
+    /// The most lines in one commit. Other writers wait for a whole commit, so there are fewer if commits are slow.
     const LINES_PER_COMMIT: usize;
     /// The columns by which a CSV header is recognised. Empty if the lines can only be JSON.
     const COLUMNS: &'static [&'static str] = &[];
@@ -59,13 +62,14 @@ pub fn seal_file<I: Intake>(intake: &mut I, path: &Path, mut answer: impl FnMut(
     intake.check(open()?.map(|line| Ok(intake.read(&line?)?.value)))?;
     let mut lines = open()?;
     lines.remark_on_layout(&remarks);
+    let mut pace = Pace::up_to(I::LINES_PER_COMMIT);
     loop {
-        let batch = lines.next_full_batch(I::LINES_PER_COMMIT);
+        let batch = lines.next_full_batch(pace.lines());
         if batch.is_empty() {
             return Ok(());
         }
         let items = batch.into_iter().map(|line| read(intake, &line?, &remarks)).collect::<Result<_>>()?;
-        answer(Answer::Sealed(intake.seal(items)?));
+        answer(Answer::Sealed(seal_timed(intake, items, &mut pace)?));
     }
 }
 
@@ -74,14 +78,22 @@ pub fn seal_file<I: Intake>(intake: &mut I, path: &Path, mut answer: impl FnMut(
 pub fn seal_stream<I: Intake>(intake: &mut I, source: Source, answer: impl FnMut(Answer<I::Reply>)) -> Result<()> {
     let remarks = Remarks::default();
     let mut lines = Lines::of_stream::<I>(source, &remarks)?;
-    let mut stream = Stream { intake, answer, remarks, run: Vec::new(), items: Vec::new() };
+    let pace = Pace::up_to(I::LINES_PER_COMMIT);
+    let mut stream = Stream { intake, answer, remarks, pace, run: Vec::new(), items: Vec::new() };
     loop {
-        let batch = lines.next_ready_batch(I::LINES_PER_COMMIT);
+        let batch = lines.next_ready_batch(stream.pace.lines());
         if batch.is_empty() {
             return Ok(());
         }
         stream.take(batch)?;
     }
+}
+
+fn seal_timed<I: Intake>(intake: &mut I, items: Vec<I::Item>, pace: &mut Pace) -> Result<Vec<I::Reply>> {
+    let start = Instant::now();
+    let replies = intake.seal(items)?;
+    pace.note(replies.len(), start.elapsed());
+    Ok(replies)
 }
 
 fn read<I: Intake>(intake: &I, line: &Document, remarks: &Remarks) -> Result<I::Item> {
@@ -94,6 +106,7 @@ struct Stream<'a, I: Intake, A> {
     intake: &'a mut I,
     answer: A,
     remarks: Remarks,
+    pace: Pace,
     /// The good lines since the last commit. They are kept so that they can be read again if the commit is refused.
     run: Vec<Document>,
     /// What was read from each line of `run`.
@@ -137,7 +150,7 @@ impl<I: Intake, A: FnMut(Answer<I::Reply>)> Stream<'_, I, A> {
         if run.is_empty() {
             return Ok(());
         }
-        let error = match self.intake.seal(std::mem::take(&mut self.items)) {
+        let error = match seal_timed(self.intake, std::mem::take(&mut self.items), &mut self.pace) {
             Ok(replies) => {
                 (self.answer)(Answer::Sealed(replies));
                 return Ok(());

@@ -39,18 +39,28 @@ fn killing_a_writer_loses_no_acknowledged_record() {
 }
 
 #[test]
-fn a_writer_stalled_in_its_transaction_holds_up_writers_only_and_its_turn_dies_with_it() {
+fn a_stalled_import_holds_up_nobody() {
     let sandbox = Sandbox::with_store("node");
     let ledger = std::fs::read(fixture("capsule/peer-ledger/capsule-ledger/segments/seg-000001.jsonl")).unwrap();
     let mut stalled = sandbox.command(&["import", "-"]).stdin(Stdio::piped()).spawn().unwrap();
-    // More than the pipe and the reader's buffer hold, so the import has its turn once this returns.
+    // More than the pipe and the reader's buffer hold, so the import is under way once this returns.
     stalled.stdin.as_mut().unwrap().write_all(&ledger.repeat(20)).unwrap();
+    sandbox.record(&[]);
+    stalled.kill().unwrap();
+    stalled.wait().unwrap();
+    assert_eq!(sandbox.json(&["status"], 0)["records"], 1);
+}
+
+#[test]
+fn a_writer_stalled_in_its_transaction_holds_up_writers_only_and_its_turn_dies_with_it() {
+    let sandbox = Sandbox::with_store("node");
+    let stalled = rusqlite::Connection::open(sandbox.path("store/log.sqlite")).unwrap();
+    stalled.execute_batch("BEGIN IMMEDIATE").unwrap();
 
     let mut waiting = sandbox.command(&["--json", "record", "--action", "a"]).stdout(Stdio::piped()).spawn().unwrap();
     assert_eq!(sandbox.json(&["status"], 0)["records"], 0);
     assert!(waiting.try_wait().unwrap().is_none());
-    stalled.kill().unwrap();
-    stalled.wait().unwrap();
+    drop(stalled);
     let mut promises = Promises::default();
     promises.note(str::from_utf8(&waiting.wait_with_output().unwrap().stdout).unwrap());
     assert_eq!(promises.records[0].0, 1);
