@@ -85,7 +85,13 @@ fn a_pruning_is_finished_by_a_rerun_after_a_fault_at_every_call() {
 #[test]
 #[ignore = "needs strace"]
 fn an_upgrade_from_format_1_survives_a_kill_at_every_call() {
-    let lines = crate::stored::format_1().run(&["export", "--with-names"]).expect(0).stdout;
+    // An export ends with a new checkpoint, whose padding is random.
+    let records = |sandbox: &Sandbox| {
+        let lines = sandbox.says("export --with-names", 0);
+        Vec::from_iter(lines.lines().filter(|line| !line.contains(r#""record_type":"padding""#)).map(String::from))
+    };
+    let before = records(&crate::stored::format_1());
+    assert_eq!(before.len(), 41);
     let mut killed = 0;
     for calls in CALLS {
         for nth in 1.. {
@@ -98,7 +104,7 @@ fn an_upgrade_from_format_1_survives_a_kill_at_every_call() {
             // The first check reads the half-converted store as it is, and the second finishes the upgrade.
             sandbox.run(&["verify", "store"]).expect(3);
             sandbox.run(&["verify"]).expect(0);
-            assert!(sandbox.run(&["export", "--with-names"]).expect(0).stdout == lines, "{options}");
+            assert!(records(&sandbox) == before, "{options}");
         }
     }
     assert!(killed > 40, "only {killed} kills");
