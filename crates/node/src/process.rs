@@ -79,8 +79,8 @@ pub(crate) fn run(mut command: Command, input: Option<Vec<u8>>, limits: Limits) 
     Err(ProgramError::Failed { status, last_line })
 }
 
-/// Leads a process group, and kills the group once its own standard input closes. A terminal's Ctrl-C does not reach a
-/// group of its own, and a caller that is killed can run no clean-up, but either way the kernel closes the pipe.
+/// Leads a process group, and kills the group once its own standard input closes. The kernel closes that pipe
+/// however this process ends. Without a watchdog the program would outlive a Ctrl-C, which does not reach its group.
 struct Watchdog(Child);
 
 impl Watchdog {

@@ -15,8 +15,8 @@ pub(super) struct Reserved {
     pub through: u64,
     /// While a file is still being read, a guess at its highest id, and when the guess lapses.
     pub guess: Option<(u64, Timestamp)>,
-    /// The highest stored id when an import began that has not finished. Events that were logged since then took ids
-    /// above its guess, and do not stand in the way of its next try.
+    /// While an import is unfinished, the highest id that was stored before it began. Events that were logged since
+    /// then took ids above the guess, and do not stand in the way of the import's next try.
     pub began_after: Option<u64>,
 }
 

@@ -250,7 +250,8 @@ impl Node {
     }
 }
 
-/// A log that names no serving peers gives nothing to compare the name with.
+/// Whether the log has never seen `peer`, although its actions name other peers. A log whose actions name none gives
+/// nothing to compare the name with.
 pub(super) fn may_be_misspelt(log: &Reader<'_>, peer: &str) -> Result<bool> {
     Ok(selection::has_any_served(log)? && !Namespace::Peer.is_known(log, peer)?)
 }

@@ -35,7 +35,7 @@ const MOVE: &str = "
 /// An interrupted `REINDEX CONCURRENTLY` leaves an index that every write still maintains.
 const DROP_LEFTOVERS: &str = "SELECT format('DROP INDEX CONCURRENTLY IF EXISTS %s', indexrelid::regclass) FROM pg_index
     WHERE indrelid = 'hindlog_rows'::regclass AND NOT indisvalid AND indexrelid::regclass::text ~ '_cc(new|old)[0-9]*$'";
-/// Two of those statements at once would wait for each other.
+/// Gives a row while another process rebuilds the index. Two rebuilds at once would deadlock.
 const REINDEXING: &str = "SELECT FROM pg_stat_progress_create_index
     WHERE datname = current_database() AND relid = 'hindlog_rows'::regclass";
 
