@@ -1,19 +1,24 @@
 //! `list`.
 
+use std::time::Duration;
+
 use clap::Args;
 use hindlog_wire::Digest;
-use serde_json::json;
 
-use crate::output::message;
+use crate::output::{Output, message};
 use crate::selection::SelectionFlags;
 use crate::{Context, Exit, Outcome};
-use hindlog::{ListFilter, Listed, Origin};
+use hindlog::{ListFilter, ListRequest, Listed, Node, Origin};
+
+const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
+const FOLLOW_PAGE: usize = 1000;
 
 /// List the newest records, oldest first
 #[derive(Args)]
 #[command(after_help = "Examples:
   hindlog list --peer provider-a --limit 5
-  hindlog list --label customer=acme --status failed --since 7d")]
+  hindlog list --label customer=acme --status failed --since 7d
+  hindlog --json list --follow --status failed")]
 pub struct List {
     /// How many records
     #[arg(long, short = 'n', value_name = "N", default_value_t = 100)]
@@ -24,6 +29,9 @@ pub struct List {
     /// Only records before this position
     #[arg(long, value_name = "SEQ")]
     before: Option<u64>,
+    /// Then keep printing records as they are sealed; with --json, one record a line
+    #[arg(long, short = 'f', conflicts_with_all = ["before", "until"])]
+    follow: bool,
     /// Only records of this type, such as `action`, or `imported`
     #[arg(long = "type", value_name = "TYPE")]
     record_type: Option<String>,
@@ -33,44 +41,66 @@ pub struct List {
 
 impl List {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let filter =
-            ListFilter { before: self.before, record_type: self.record_type, selection: self.selection.selection()? };
-        let limit = if self.all { usize::MAX } else { self.limit };
-        let mut records = context.node()?.list(&filter, limit.saturating_add(1))?;
-        let next_before = (records.len() > limit).then(|| records.remove(0).seq + 1);
-        context.out.result(&json!({ "records": records, "more_before": next_before }), |out, _| {
-            if records.is_empty() && next_before.is_none() && !filter.selection.is_everything() {
+        let limit = Some(if self.all { usize::MAX } else { self.limit });
+        let selection = self.selection.selection()?;
+        let is_narrowed = !selection.is_everything();
+        let request = ListRequest { limit, before: self.before, after: None, record_type: self.record_type, selection };
+        let node = context.node()?;
+        if self.follow {
+            return follow(&node, request, &mut context.out);
+        }
+        context.out.result(&node.list_page(request)?, |out, page| {
+            if page.records.is_empty() && page.more_before.is_none() && is_narrowed {
                 return message("no record meets the selection");
             }
-            let row = |r: &Listed| {
-                let peer = r.facets.peer.clone().unwrap_or_default();
-                let status = r.facets.status.map(|status| status.to_string()).unwrap_or_default();
-                let labels =
-                    Vec::from_iter(r.facets.labels.iter().map(|(key, value)| format!("{key}={value}"))).join(" ");
-                [
-                    r.seq.to_string(),
-                    format!("{:.12}", r.id),
-                    r.time.to_string(),
-                    kind(r),
-                    action(r),
-                    peer,
-                    status,
-                    labels,
-                ]
-            };
-            if records.iter().any(|r| r.facets.status.is_some() || !r.facets.labels.is_empty()) {
-                out.table(["SEQ", "ID", "TIME", "TYPE", "ACTION", "PEER", "STATUS", "LABELS"], records.iter().map(row));
+            let rows = page.records.iter().map(row);
+            if page.records.iter().any(|r| r.facets.status.is_some() || !r.facets.labels.is_empty()) {
+                out.table(HEADINGS, rows);
             } else {
-                let rows = records.iter().map(row).map(|[rest @ .., _, _]| rest);
-                out.table(["SEQ", "ID", "TIME", "TYPE", "ACTION", "PEER"], rows);
+                let [headings @ .., _, _] = HEADINGS;
+                out.table(headings, rows.map(|[rest @ .., _, _]| rest));
             }
             out.flush();
-            if let Some(before) = next_before {
+            if let Some(before) = page.more_before {
                 message(format_args!("there are earlier ones; see them with --before {before}, or --all"));
             }
         });
         Ok(Exit::Done)
     }
+}
+
+/// Prints the newest records and then each later one, until nobody reads them.
+fn follow(node: &Node, request: ListRequest, out: &mut Output) -> Outcome {
+    let mut page = node.list_page(request.clone())?;
+    // With a limit of 0, the page is empty and still says where the log ends.
+    let mut after = page.more_before.map_or(0, |before| before - 1);
+    let mut headings = HEADINGS;
+    loop {
+        if out.json {
+            page.records.iter().for_each(|record| out.json_line(record));
+        } else {
+            out.table(std::mem::take(&mut headings), page.records.iter().map(row));
+        }
+        out.flush();
+        if out.is_closed() {
+            return Ok(Exit::Done);
+        }
+        match page.records.last() {
+            Some(last) => after = last.seq,
+            None => std::thread::sleep(FOLLOW_PAUSE),
+        }
+        page = node.list_page(ListRequest { limit: Some(FOLLOW_PAGE), after: Some(after), ..request.clone() })?;
+    }
+}
+
+const HEADINGS: [&str; 8] = ["SEQ", "ID", "TIME", "TYPE", "ACTION", "PEER", "STATUS", "LABELS"];
+
+fn row(record: &Listed) -> [String; 8] {
+    let Listed { seq, id, time, facets, .. } = record;
+    let peer = facets.peer.clone().unwrap_or_default();
+    let status = facets.status.map(|status| status.to_string()).unwrap_or_default();
+    let labels = Vec::from_iter(facets.labels.iter().map(|(key, value)| format!("{key}={value}"))).join(" ");
+    [seq.to_string(), format!("{id:.12}"), time.to_string(), kind(record), action(record), peer, status, labels]
 }
 
 /// A digest at the end of an action's id is cut as ids are, so that the table fits a screen.

@@ -3,14 +3,11 @@
 use std::collections::BTreeMap;
 
 use clap::Args;
-use hindlog_history::{Bucket, Buckets, Period};
-use serde::Serialize;
-use serde_json::{Value, json};
+use hindlog_history::{Bucket, Buckets};
 
-use crate::failure::usage;
 use crate::output::{Output, Tone, message};
 use crate::{Context, Exit, Outcome};
-use hindlog::{BriefCount, BriefCounts, Invalid, Moment, Name, RequestCounts};
+use hindlog::{CountsRequest, Invalid, Moment, Name, RequestCount, VerdictCounts};
 
 /// How many verdicts that were left out are printed without `--verdicts`.
 const LEFT_OUT_SHOWN: usize = 20;
@@ -39,21 +36,9 @@ pub struct Counts {
     no_ids: bool,
 }
 
-#[derive(Serialize)]
-struct Shown<'a, V> {
-    #[serde(flatten)]
-    verdicts: V,
-    requests: BTreeMap<&'a String, BTreeMap<&'static str, Value>>,
-}
-
 impl Counts {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let [from, to] = [self.from, self.to].map(|end| end.map(|end| end.looking_back(context.now())));
-        if from.zip(to).is_some_and(|(from, to)| from > to) {
-            return Err(usage("--from is after --to"));
-        }
         let node = context.node()?;
-        let period = Period { from, to };
         if let Err(error) = node.settle_requests() {
             error.warn("a request whose window has closed is still pending");
         }
@@ -62,22 +47,14 @@ impl Counts {
         {
             message(Invalid::PeerNeverSeen(peer.to_string()));
         }
-        let verdicts = node.counts(self.peer.as_ref(), period)?;
-        let requests = node.request_counts(self.peer.as_deref(), period)?;
-        let opened = |(state, ids): (&&'static str, &Vec<_>)| match self.no_ids {
-            true => (*state, json!(BriefCount { count: ids.len() })),
-            false => (*state, json!({ "count": ids.len(), "record_ids": ids })),
-        };
-        let listed = requests.iter().map(|(peer, counts)| (peer, counts.iter().map(opened).collect())).collect();
-        let out = &mut context.out;
-        if !out.json {
-            self.describe(out, &verdicts);
-            describe_requests(out, &requests);
-        } else if self.no_ids {
-            out.json_line(&Shown { verdicts: BriefCounts::from(&verdicts), requests: listed });
-        } else {
-            out.json_line(&Shown { verdicts, requests: listed });
-        }
+        let no_ids = self.no_ids && context.out.json;
+        let counts = node.count(&CountsRequest { peer: self.peer.clone(), from: self.from, to: self.to, no_ids })?;
+        context.out.result(&counts, |out, counts| {
+            if let VerdictCounts::Full(verdicts) = &counts.verdicts {
+                self.describe(out, verdicts);
+            }
+            describe_requests(out, &counts.requests);
+        });
         Ok(Exit::Done)
     }
 
@@ -137,10 +114,11 @@ impl Counts {
     }
 }
 
-fn describe_requests(out: &mut Output, requests: &BTreeMap<String, RequestCounts>) {
+fn describe_requests(out: &mut Output, requests: &BTreeMap<String, BTreeMap<&str, RequestCount>>) {
     if !requests.is_empty() {
         let states = requests.iter().flat_map(|(peer, counts)| counts.iter().map(move |state| (peer, state)));
-        let rows = states.map(|(peer, (state, ids))| [peer.clone(), state.to_string(), ids.len().to_string()]);
+        let rows =
+            states.map(|(peer, (state, requests))| [peer.clone(), state.to_string(), requests.count.to_string()]);
         out.line("");
         out.table(["PEER ASKED FOR EVIDENCE", "OUTCOME", "REQUESTS"], rows);
     }

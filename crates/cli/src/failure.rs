@@ -71,6 +71,7 @@ pub fn for_check(check: &Check) -> Cow<'static, str> {
 fn for_server(error: &ServerError) -> &'static str {
     match error {
         ServerError::TokenFile { .. } => "; give one of your own in HALO_TOKEN",
+        ServerError::NeedsTls(_) => "; give --tls-cert and --tls-key, or --tls-proxy if a proxy supplies TLS",
         _ => "",
     }
 }
@@ -90,6 +91,7 @@ fn for_invalid(invalid: &Invalid) -> &'static str {
         Invalid::SelectionOfOtherType(_) => "; `hindlog counts PEER --verdicts` and `hindlog blocks` show the rest",
         Invalid::UnknownPeer(_) => "; add one with `hindlog peer add NAME KEY`",
         Invalid::NotAVerdict(_) => "; `hindlog counts --verdicts` shows the ids",
+        Invalid::UnknownToken(_) => "; `hindlog token list` shows the names",
         Invalid::UnknownPool(_) => "; `hindlog pool list` shows the pools",
         Invalid::Rule(RuleError::NoReferee | RuleError::OutOfReach { .. }) => {
             " (see `hindlog peer add` and --per-referee)"
@@ -131,6 +133,7 @@ fn for_refused(refused: &Refused) -> &'static str {
         Refused::GraderFailed { cause: ProgramError::Silent(_), .. } => "; have it flush each line, or raise --timeout",
         Refused::PeerHasOtherKey { .. } => "; to replace that, run `hindlog peer remove` first",
         Refused::WitnessHasOtherKey { .. } => "; to replace that, run `hindlog witness remove` first",
+        Refused::TokenExists(_) => "; choose another name, or run `hindlog token revoke` first",
         Refused::NoSuchGrant(_) => "; `hindlog peer grants` lists them",
         Refused::NothingCites(_) => "; see `hindlog record --cites`",
         Refused::EventOutOfOrder { .. } | Refused::EventIdTaken(_) => {

@@ -10,7 +10,7 @@ use crate::destination::Destination;
 use crate::failure::advised;
 use crate::output::Tone;
 use crate::{Context, Exit, Outcome};
-use hindlog::{CheckpointSummary, Delivery, PoolState};
+use hindlog::{CheckpointSummary, Delivery};
 use hindlog_verify::text::count;
 
 /// Sign the log's present state, so that nothing in it can be changed unseen
@@ -94,9 +94,7 @@ impl Status {
                 out.labelled(Tone::Bad, "Stuck: ", why);
             }
         });
-        let is_stuck = status.stuck.is_some() || status.witnesses.iter().any(|to| to.stuck);
-        let routing_is_unwell = status.host_error.is_some() || status.pools.iter().any(PoolState::needs_attention);
-        Ok(if is_stuck || status.checkpoint_dated_ahead || routing_is_unwell { Exit::Failed } else { Exit::Done })
+        Ok(if status.problems().is_empty() { Exit::Done } else { Exit::Failed })
     }
 }
 

@@ -10,13 +10,14 @@ use crate::{Cli, Context, Exit, Outcome};
 use hindlog::Error;
 
 /// The commands by task. The argument parser could only show them as one long list.
-const TASKS: [(&str, &[&str]); 9] = [
+const TASKS: [(&str, &[&str]); 10] = [
     ("Start", &["tour", "init", "key", "config"]),
     ("Record and read", &["record", "import", "export", "list", "show", "page", "disclose", "erase"]),
     ("Sign and check", &["checkpoint", "status", "verify"]),
     ("Judge", &["peer", "verdict", "judge", "counts"]),
     ("Stop routing", &["rule", "pool", "block", "unblock", "blocks", "why", "route", "host"]),
-    ("Exchange evidence", &["serve", "answer", "ask", "promise", "witness", "deal"]),
+    ("Run as a service", &["serve", "token"]),
+    ("Exchange evidence", &["answer", "ask", "promise", "witness", "deal"]),
     ("Follow an agent's loop", &["halo", "mcp", "hook"]),
     ("Look after a store", &["prune", "backup", "resume", "reindex", "migrate"]),
     ("Other", &["conformance", "completions", "man"]),

@@ -35,6 +35,7 @@ mod show;
 mod subjects;
 mod suggest;
 mod suites;
+mod token;
 mod tour;
 mod transfer;
 mod upkeep;
@@ -113,6 +114,8 @@ enum Command {
     Why(why::Why),
 
     Serve(serve::Serve),
+    #[command(subcommand)]
+    Token(token::Token),
     Answer(answer::Answer),
     Ask(Box<ask::Ask>),
     Promise(grants::Promise),
@@ -172,6 +175,7 @@ impl Command {
             Self::Why(command) => command.run(context),
 
             Self::Serve(command) => command.run(context),
+            Self::Token(command) => command.run(context),
             Self::Answer(command) => command.run(context),
             Self::Ask(command) => command.run(context),
             Self::Promise(command) => command.run(context),

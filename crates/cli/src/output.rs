@@ -144,7 +144,7 @@ pub fn message(text: impl Display) {
     let _ = writeln!(io::stderr(), "hindlog: {}", visible(&text.to_string()));
 }
 
-/// Sends the library's warnings to standard error, with this command's advice.
+/// Sends the library's warnings to standard error, with this command's advice. An alert stays a line of JSON.
 pub struct Warnings;
 
 impl log::Log for Warnings {
@@ -154,6 +154,10 @@ impl log::Log for Warnings {
 
     fn log(&self, record: &log::Record<'_>) {
         if !self.enabled(record.metadata()) {
+            return;
+        }
+        if record.target() == hindlog_server::ALERT_TARGET {
+            let _ = writeln!(io::stderr(), "{}", visible(&record.args().to_string()));
             return;
         }
         let attached = record.key_values().get("error".into());

@@ -3,14 +3,16 @@
 use std::num::NonZeroU32;
 
 use clap::{Args, Subcommand};
-use hindlog_history::{Change, Rule, Step, fold_name};
+use hindlog_history::{Rule, Step};
 use hindlog_wire::Timestamp;
 use serde_json::json;
 
 use crate::failure::{advised, usage};
 use crate::output::{Output, message};
 use crate::{Context, Exit, Outcome};
-use hindlog::{Acted, BlockInForce, BlockRequest, HostSetting, Name, Run, TimeSpan, UnblockRequest};
+use hindlog::{
+    Acted, BlockInForce, BlockList, BlockRequest, HostSetting, Name, OpenPeers, Run, TimeSpan, Trouble, UnblockRequest,
+};
 use hindlog_verify::text::count;
 
 /// Choose where blocks take effect
@@ -96,16 +98,7 @@ pub struct Unblock {
 
 impl Unblock {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let peer: Name = self.peer.parse()?;
-        let mut run = context.node()?.unblock_with(&UnblockRequest { peer: peer.clone(), reason: self.reason })?;
-        // Repeating an undo that was cut short finishes it, which is no failure.
-        let ended = |acted: &Acted| match acted.outcome.step {
-            Step::Recovered { change, .. } | Step::Observed { change, .. } => change == Change::Unblock,
-            ref step => *step == Step::Lapsed,
-        };
-        if run.outcomes.iter().any(|acted| fold_name(&acted.outcome.peer) == fold_name(&peer) && ended(acted)) {
-            run.outcomes.retain(|acted| acted.outcome.step != Step::NotBlocked);
-        }
+        let run = context.node()?.unblock_with(&UnblockRequest { peer: self.peer.parse()?, reason: self.reason })?;
         Ok(print(&mut context.out, &run, None))
     }
 }
@@ -127,18 +120,16 @@ impl Blocks {
         if let Some(error) = &run.host_error {
             message(format_args!("these are the log's blocks alone, as {error}"));
         }
-        let blocks = node.blocks()?;
-        let host = node.host()?;
-        let result = json!({ "blocks": blocks, "host": host, "host_error": run.host_error });
-        context.out.result(&result, |out, _| {
+        let list = BlockList { host_error: run.host_error.clone(), ..node.block_list()? };
+        context.out.result(&list, |out, list| {
             let row = |(peer, block): (&String, &BlockInForce)| {
                 let until = block.until.map_or("undone".into(), |until| until.to_string());
                 [peer.clone(), block.by.to_string(), block.since.to_string(), until, format!("{:.12}", block.record)]
             };
-            out.table(["PEER", "BY", "SINCE", "UNTIL", "RECORD"], blocks.iter().map(row));
+            out.table(["PEER", "BY", "SINCE", "UNTIL", "RECORD"], list.blocks.iter().map(row));
         });
         // The command can never reach an embedded host, so reading the log alone is all that it can be asked to do.
-        Ok(if matches!(host, HostSetting::Embedded(_)) { Exit::Done } else { exit_status(&run) })
+        Ok(if matches!(list.host, HostSetting::Embedded(_)) { Exit::Done } else { exit_status(&run) })
     }
 }
 
@@ -160,24 +151,25 @@ fn candidate(text: &str) -> hindlog::Result<String> {
 
 impl Route {
     pub fn run(self, context: &mut Context) -> Outcome {
-        let open = context.node().and_then(|node| node.route(&self.peers)).map_err(|error| usage(advised(&error)))?;
-        context.out.result(&json!({ "peers": open }), |out, _| {
-            for peer in &open {
+        let open = context.node().and_then(|node| node.route(self.peers)).map_err(|error| usage(advised(&error)))?;
+        let open = OpenPeers { peers: open };
+        context.out.result(&open, |out, open| {
+            for peer in &open.peers {
                 // A line break would make two names of one, so such a name is escaped in a pipe too.
                 if peer.contains('\n') { out.line(peer.trim()) } else { out.document(peer.as_bytes()) }
             }
         });
-        if open.is_empty() {
+        if open.peers.is_empty() {
             message("every one of these peers is blocked; `hindlog why PEER` says why");
         }
-        Ok(if open.is_empty() { Exit::Failed } else { Exit::Done })
+        Ok(if open.peers.is_empty() { Exit::Failed } else { Exit::Done })
     }
 }
 
 /// Prints what a run did, or `idle` if it did nothing. Trouble goes to standard error, and sets the exit status.
 pub fn print(out: &mut Output, run: &Run, idle: Option<&str>) -> Exit {
     out.result(run, |out, run| {
-        for acted in run.outcomes.iter().filter(|acted| trouble(acted).is_none()) {
+        for acted in run.outcomes.iter().filter(|acted| acted.trouble().is_none()) {
             out.line(sentence(acted));
         }
         if let Some(idle) = idle
@@ -189,7 +181,7 @@ pub fn print(out: &mut Output, run: &Run, idle: Option<&str>) -> Exit {
     out.flush();
     warn_of_trouble(&run.outcomes);
     if let Some(error) = &run.host_error
-        && run.outcomes.iter().all(|acted| trouble(acted).is_none())
+        && run.outcomes.iter().all(|acted| acted.trouble().is_none())
     {
         message(error);
     }
@@ -197,22 +189,16 @@ pub fn print(out: &mut Output, run: &Run, idle: Option<&str>) -> Exit {
 }
 
 fn exit_status(run: &Run) -> Exit {
-    let exits: Vec<_> = run.outcomes.iter().filter_map(trouble).collect();
-    let failed = run.host_error.is_some() || exits.contains(&Exit::Failed);
-    if failed { Exit::Failed } else { exits.first().copied().unwrap_or(Exit::Done) }
-}
-
-pub fn warn_of_trouble(outcomes: &[Acted]) {
-    for acted in outcomes.iter().filter(|acted| trouble(acted).is_some()) {
-        message(sentence(acted));
+    match run.trouble() {
+        None => Exit::Done,
+        Some(Trouble::HostFailed | Trouble::NotBlocked) => Exit::Failed,
+        Some(Trouble::Unconfirmed) => Exit::Incomplete,
     }
 }
 
-fn trouble(acted: &Acted) -> Option<Exit> {
-    match acted.outcome.step {
-        Step::Refused { .. } | Step::NoHostHook | Step::NotBlocked => Some(Exit::Failed),
-        Step::Unanswered { .. } => Some(Exit::Incomplete),
-        _ => None,
+pub fn warn_of_trouble(outcomes: &[Acted]) {
+    for acted in outcomes.iter().filter(|acted| acted.trouble().is_some()) {
+        message(sentence(acted));
     }
 }
 

@@ -10,14 +10,18 @@ use crate::{Context, Exit, Outcome};
 use hindlog::ClearNames;
 use hindlog_verify::text::count;
 
-/// Append another writer's ledger, or a HALO ledger or trace; it is checked whole first, and safe to repeat
+/// Append another writer's ledger, a HALO ledger or trace, or OpenTelemetry spans; it is checked whole first, and safe to repeat
 ///
 /// A ledger is checked first as `verify` checks it, and nothing in it is ever counted or acted on. HALO events keep
-/// their ids and are marked as imported.
+/// their ids and are marked as imported. Telemetry is sealed as `serve --api` seals it.
+///
+/// Exit 3: some spans could not be sealed, and the others are.
 #[derive(Args)]
-#[command(after_help = "Example:\n  hindlog import ./capsule-ledger\n  hindlog import ~/.halo/ledger.sqlite")]
+#[command(
+    after_help = "Example:\n  hindlog import ./capsule-ledger\n  hindlog import ~/.halo/ledger.sqlite\n  hindlog import traces.jsonl"
+)]
 pub struct Import {
-    /// A ledger's folder or file; - is standard input
+    /// A ledger's folder, or a file; - is standard input
     path: PathBuf,
     /// Refuse a ledger that any other key signed, or that none did (hex, or a PEM file); repeat for several
     #[arg(long = "key", value_name = "KEY")]
@@ -28,13 +32,14 @@ impl Import {
     pub fn run(self, context: &mut Context) -> Outcome {
         let done = context.node()?.import(&self.path, &trusted_keys(&self.keys)?)?;
         context.results().result(&done, |out, done| {
-            out.line(format_args!(
-                "Imported {}; skipped {} held already",
-                count(done.imported, "record"),
-                done.skipped
-            ));
+            let imported = count(done.imported, if done.telemetry.is_some() { "call" } else { "record" });
+            out.line(format_args!("Imported {imported}; skipped {} held already", done.skipped));
+            if let Some(spans) = done.telemetry {
+                let (events, others) = (count(spans.events, "HALO event"), count(spans.ignored, "other span"));
+                out.line(format_args!("Sealed {events}; ignored {others}; rejected {}", spans.rejected));
+            }
         });
-        Ok(Exit::Done)
+        Ok(if done.telemetry.is_some_and(|spans| spans.rejected > 0) { Exit::Incomplete } else { Exit::Done })
     }
 }
 

@@ -101,6 +101,7 @@ pub(crate) struct Node {
     pub label: u32,
     pub kind: Kind,
     pub is_retracted: bool,
+    pub is_from_telemetry: bool,
     /// Whether this is an act with the trigger `self`.
     pub is_unrequested: bool,
     /// Whether this is a revision that the agent made.
@@ -153,6 +154,7 @@ impl Trace {
             label,
             kind: event.kind,
             is_retracted: event.retracted,
+            is_from_telemetry: false,
             is_unrequested: event.kind == Kind::Act && event.trigger == Some(Trigger::SelfInitiated),
             is_own_revision,
             is_governed: is_own_revision
@@ -163,6 +165,15 @@ impl Trace {
             last_user: position,
         });
         self.ids.push(event.id);
+        Ok(())
+    }
+
+    /// Like [`Trace::push_outline`], for an event that was derived from telemetry. Reports say how many there are.
+    pub fn push_from_telemetry(&mut self, event: &Outline<'_>) -> Result<(), TraceError> {
+        self.push_outline(event)?;
+        if let Some(node) = self.nodes.last_mut() {
+            node.is_from_telemetry = true;
+        }
         Ok(())
     }
 

@@ -6,7 +6,6 @@ use std::ops;
 
 use hindlog_evidence_layer::EpistemicType;
 use hindlog_wire::{Digest, Timestamp};
-use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use crate::gates::TrustNow;
@@ -17,6 +16,7 @@ const NO_MODEL: &str = "null";
 
 /// An inclusive range of the times at which verdicts were issued or received.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Period {
     /// The start, or `None` for no bound. Verdicts are timed to the minute, so the start is rounded down to the minute.
     pub from: Option<Timestamp>,
@@ -30,10 +30,16 @@ pub struct Count(pub Vec<Digest>);
 
 /// All four buckets, indexed by [`Bucket`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "schemars",
+    derive(schemars::JsonSchema),
+    schemars(with = "BTreeMap<Bucket, ListedCount<'static>>")
+)]
 pub struct Buckets([Count; 4]);
 
 /// A verdict that is in the log but is not counted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct NotCounted {
     /// The log position of the node's record of the verdict.
     pub position: u64,
@@ -60,6 +66,7 @@ pub struct NotCounted {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Counts {
     /// Always `derived_metric`.
     pub epistemic_type: EpistemicType,
@@ -161,11 +168,16 @@ impl Serialize for Buckets {
     }
 }
 
+/// A number of verdicts, with their ids.
+#[derive(Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+struct ListedCount<'a> {
+    count: usize,
+    verdict_capsule_ids: &'a [Digest],
+}
+
 impl Serialize for Count {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut count = serializer.serialize_struct("Count", 2)?;
-        count.serialize_field("count", &self.0.len())?;
-        count.serialize_field("verdict_capsule_ids", &self.0)?;
-        count.end()
+        ListedCount { count: self.0.len(), verdict_capsule_ids: &self.0 }.serialize(serializer)
     }
 }

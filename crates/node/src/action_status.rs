@@ -80,3 +80,5 @@ impl<'de> Deserialize<'de> for ActionStatus {
         String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
+
+hindlog_wire::schema_as_text!(ActionStatus, ActionStatus::ALL);

@@ -125,14 +125,14 @@ impl Action {
 }
 
 /// An action whose payloads are committed to. That needs no transaction, so other writers do not wait for it.
-struct Committed {
+pub(crate) struct Committed {
     /// The action without its payloads. Its names are committed to in the transaction, which knows their spellings.
     action: Action,
     digests: Vec<(&'static str, Digest)>,
     /// Holds the payloads even if they are not to be kept, so that they can be compared with an earlier record's.
     private: Private,
     /// The keyed hash of the retry key.
-    once: Option<Digest>,
+    pub once: Option<Digest>,
 }
 
 impl Node {
@@ -148,7 +148,7 @@ impl Node {
         self.write(|log| actions.into_iter().map(|action| log.seal_action(self, action)).collect())
     }
 
-    fn commit_to(&self, mut action: Action) -> Result<Committed> {
+    pub(crate) fn commit_to(&self, mut action: Action) -> Result<Committed> {
         let mut private = Private::default();
         let mut digests = Vec::new();
         for (field, payload) in PAYLOADS.into_iter().zip([action.input.take(), action.output.take()]) {
@@ -162,7 +162,7 @@ impl Node {
 }
 
 impl Sealer<'_, '_> {
-    fn seal_action(&mut self, node: &Node, committed: Committed) -> Result<Recorded> {
+    pub(crate) fn seal_action(&mut self, node: &Node, committed: Committed) -> Result<Recorded> {
         let Committed { action, mut digests, mut private, once } = committed;
         if let Some(peer) = &action.peer {
             let peer = Namespace::Peer.claim(self, peer)?;

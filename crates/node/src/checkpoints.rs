@@ -56,6 +56,8 @@ pub struct Status {
     pub dated_ahead: Option<Timestamp>,
     /// Whether the newest checkpoint, which is the one that peers are shown, is dated ahead of the clock.
     pub checkpoint_dated_ahead: bool,
+    /// The bytes that the database takes on disk, if it can tell.
+    pub bytes_on_disk: Option<u64>,
     /// The state of delivery to each witness.
     pub witnesses: Vec<Backlog>,
     /// Each pool, with its open members and the one for which the rule is holding back.
@@ -112,6 +114,7 @@ impl Node {
         // A damaged record of a pool or of the rule must not hide the rest of the status.
         let pools =
             self.pools().list().inspect_err(|error| error.warn("the pools were not checked")).unwrap_or_default();
+        let bytes_on_disk = self.store.bytes_on_disk().unwrap_or_default();
         self.read(|log| {
             let tail = Tail::of(log)?;
             let leaves = log.leaves()?;
@@ -130,6 +133,7 @@ impl Node {
                 host_error,
                 dated_ahead: latest.filter(|time| self.is_ahead(*time)),
                 checkpoint_dated_ahead: last.is_some_and(|last| self.is_ahead(last.time)),
+                bytes_on_disk,
                 witnesses: self.backlogs(log)?,
                 pools,
             })

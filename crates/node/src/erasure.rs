@@ -223,6 +223,17 @@ fn noted_verdicts(log: &Reader<'_>, record: &Record) -> Result<Vec<(Record, Priv
     Ok(noted)
 }
 
+/// Whether a verdict on `record` has a note, or had one until it was erased.
+fn had_noted_verdict(log: &Reader<'_>, record: &Record) -> Result<bool> {
+    for seq in verdicts_about(log, record.seq) {
+        let seq = seq?;
+        if payloads::retention_state(log, &log.record(seq)?, &Private::load(log, seq)?)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Returns the records that `id` names and that have something to erase, or had.
 fn named_by(log: &Reader<'_>, id: &IdPrefix) -> Result<Vec<(Record, Private)>> {
     let named = match deals::positions(log, id.digits())? {
@@ -237,7 +248,7 @@ fn named_by(log: &Reader<'_>, id: &IdPrefix) -> Result<Vec<(Record, Private)>> {
     for record in named {
         let private = Private::load(log, record.seq)?;
         let held_any = private.0.contains(LABELS) || payloads::retention_state(log, &record, &private)?.is_some();
-        if held_any || !noted_verdicts(log, &record)?.is_empty() {
+        if held_any || had_noted_verdict(log, &record)? {
             found.push((record, private));
         }
     }

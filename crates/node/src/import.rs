@@ -13,6 +13,7 @@ use crate::Node;
 use crate::halo::file::HaloFile;
 use crate::input::{self, Content, InputFault};
 use crate::spool::{self, Spool};
+use crate::telemetry::{self, SpanCounts};
 use crate::{Error, Invalid, Refused, Result, ledger_files};
 
 /// What an import did.
@@ -24,6 +25,9 @@ pub struct Imported {
     pub skipped: u64,
     /// The number of appended lines that are not records, such as stamps and padding.
     pub other_lines: u64,
+    /// For telemetry, what became of its spans. `imported` and `skipped` then count the calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub telemetry: Option<SpanCounts>,
 }
 
 impl Node {
@@ -34,7 +38,8 @@ impl Node {
     /// ever counted or acted on. With `signers`, a line or checkpoint that another key signed is refused,
     /// and so is a ledger that nobody signed.
     ///
-    /// The events of a HALO ledger or trace are sealed anew, under their own ids and marked as imported.
+    /// The events of a HALO ledger or trace are sealed anew, under their own ids and marked as imported. An
+    /// export of telemetry is sealed as by [`Node::record_telemetry`].
     pub fn import(&self, path: &Path, signers: &[PublicKey]) -> Result<Imported> {
         self.check_writes()?;
         let imported = if path.is_dir() {
@@ -47,12 +52,25 @@ impl Node {
     }
 
     fn import_file(&self, path: &Path, signers: &[PublicKey]) -> Result<Imported> {
-        let mut content = Content::of(input::open(path)?)?;
+        let unsigned = || match signers {
+            [] => Ok(()),
+            _ => Err(Error::refused(Refused::UnsignedEvents).at(path.display())),
+        };
+        let mut source = input::open(path)?;
+        if telemetry::is_protobuf(&mut source)? {
+            unsigned()?;
+            return self.import_protobuf(source);
+        }
+        let mut content = Content::of(source)?;
+        if let Content::Json(documents) = &mut content
+            && telemetry::is_json(documents)
+        {
+            unsigned()?;
+            return self.import_telemetry(documents);
+        }
         if HaloFile::holds_events(&mut content) {
             let events = HaloFile::new(path, content)?;
-            if !signers.is_empty() {
-                return Err(Error::refused(Refused::UnsignedEvents).at(path.display()));
-            }
+            unsigned()?;
             return self.import_halo(path, events);
         }
         let Content::Json(lines) = content else { return Err(Error::file(path)(InputFault::NotImportable)) };

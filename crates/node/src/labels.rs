@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use hindlog_wire::json::{Object, Value};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::private::Private;
@@ -63,7 +64,7 @@ impl FromStr for Label {
 /// assert_eq!(labels.get("customer"), Some("acme"));
 /// # Ok::<(), hindlog::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Labels(BTreeMap<String, String>);
 
 impl Labels {

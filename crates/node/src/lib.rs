@@ -3,6 +3,7 @@
 
 mod action_status;
 mod actions;
+mod alerts;
 pub mod ask;
 mod audit;
 mod browse;
@@ -38,6 +39,7 @@ mod overview;
 mod payloads;
 mod peers;
 mod private;
+mod problems;
 mod process;
 mod record_types;
 mod resume;
@@ -50,6 +52,8 @@ mod spellings;
 mod spool;
 mod statements;
 mod succession;
+pub mod telemetry;
+mod tokens;
 pub mod transport;
 mod upgrade;
 pub mod verify;
@@ -57,7 +61,8 @@ mod witness;
 
 pub use action_status::ActionStatus;
 pub use actions::Action;
-pub use browse::{ListFilter, Listed, Shown};
+pub use alerts::{Alert, AlertFeed, Happening};
+pub use browse::{ListFilter, ListRequest, Listed, RecordPage, Shown};
 pub use checkpoints::{CheckpointSummary, Status};
 pub use clock::{Clock, SystemClock, system_time};
 pub use copies::Copied;
@@ -83,12 +88,14 @@ pub use name::Name;
 pub use node::Node;
 pub use open::Open;
 pub use peers::{Peer, Peers};
+pub use problems::{Problem, ProblemKind};
 pub use process::ProgramError;
 pub use resume::{Resumed, WitnessAnswer, WitnessCheck};
 pub use retention::{KeepFor, Prune, Pruned, RetentionSchedule};
 pub use sealing::Recorded;
 pub use selection::{Facets, Selection};
-pub use settings::Settings;
+pub use settings::{Settings, Switch};
+pub use tokens::{ApiToken, NewToken, Scope, Tokens};
 pub use upgrade::InPlace;
 pub use witness::{
     Backlog, Delivery, ReadProof, Registered, WITNESS_PATH, Witness, WitnessRefusal, Witnesses, Witnessing,

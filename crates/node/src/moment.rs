@@ -47,6 +47,8 @@ impl FromStr for TimeSpan {
     }
 }
 
+hindlog_wire::schema_as_text!(TimeSpan);
+
 impl<'de> Deserialize<'de> for TimeSpan {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
@@ -124,6 +126,8 @@ impl FromStr for Moment {
         relative.map_err(|_| Invalid::NotATime(text.into()).into())
     }
 }
+
+hindlog_wire::schema_as_text!(Moment);
 
 impl<'de> Deserialize<'de> for Moment {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -76,3 +76,5 @@ impl<'de> Deserialize<'de> for Name {
         Self::captured(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
 }
+
+hindlog_wire::schema_as_text!(Name);

@@ -172,6 +172,11 @@ fn description(record: &Record, private: &Private) -> Object {
     }
 }
 
+/// Whether any record holds this key as its first use, whatever its content.
+pub(crate) fn is_used(log: &Reader<'_>, key: Digest) -> Result<bool> {
+    Ok(log.get(&FIRST_WITH_KEY.key().digest(key))?.is_some())
+}
+
 fn find_reuse(log: &Reader<'_>, fingerprint: Digest) -> Result<Option<u64>> {
     Ok(log.last(&REUSES.key().digest(fingerprint))?.map(|row| row.last_number()))
 }

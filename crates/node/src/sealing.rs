@@ -8,6 +8,7 @@ use hindlog_evidence_layer::ledger::Line;
 use hindlog_history::{Draft, Occasion};
 use hindlog_store::{Piece, Reader, Record, Writer};
 use hindlog_wire::{Digest, SigningKey, Timestamp};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Node;
@@ -19,7 +20,7 @@ const DEVELOPER: &str = concat!("hindlog/", env!("CARGO_PKG_VERSION"));
 pub(crate) const PROVIDER: &str = "hindlog";
 
 /// A record that is durable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Recorded {
     /// The record's id.
     pub id: Digest,
@@ -61,13 +62,15 @@ impl Node {
     /// Runs `work` as the only writer, and returns once what it wrote is durable. If it fails, nothing is kept.
     /// Every other writer waits meanwhile, so `work` must not wait on a host, the network or the user.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&mut Sealer<'_, '_>) -> Result<T>) -> Result<T> {
-        let (value, due) = self.store.write(|log| {
+        let (value, announced) = self.store.write(|log| {
             let mut log = self.sealer(log);
             let value = work(&mut log)?;
-            Ok::<_, crate::Error>((value, self.checkpoint_is_due(&log, log.now).unwrap_or(true)))
+            // The writer that makes a checkpoint due cuts it. Announcing that before the commit keeps the next writer,
+            // which may be a hook that someone is waiting for, from taking the job.
+            let is_due = self.checkpoint_is_due(&log, log.now).unwrap_or(true);
+            Ok::<_, crate::Error>((value, is_due.then(|| self.store.announce_checkpoint()).flatten()))
         })?;
-        // A writer does not queue up behind a checkpoint that another is cutting already.
-        if due && !self.store.is_being_checkpointed() {
+        if announced.is_some() {
             self.checkpoint_or_warn();
         }
         Ok(value)

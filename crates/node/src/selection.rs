@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use hindlog_evidence_layer::INLINE_HEADER;
 use hindlog_store::{Order, Origin, Query, Reader, Record, Tag, Writer};
 use hindlog_wire::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::actions::{AGENT, PEER, SESSION};
@@ -25,7 +26,7 @@ const RECORDS_PER_READ: usize = 64;
 /// assert!(!last_week.is_everything());
 /// # Ok::<(), hindlog::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Selection {
     /// Actions that this peer served.
@@ -49,7 +50,7 @@ pub struct Selection {
 }
 
 /// What a record is about, as far as a [`Selection`] can ask.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Facets {
     /// The peer that the record commits to.

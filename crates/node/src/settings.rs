@@ -1,16 +1,19 @@
 //! A store's settings file. What decides a result, such as the rule or whom to trust, is sealed in the log instead.
 
+use std::fmt;
 use std::num::NonZeroU64;
 use std::path::Path;
+use std::str::FromStr;
 
-use hindlog_store::durable;
+use hindlog_store::{BackendError, durable};
 use hindlog_wire::json;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::folder::{self, SETTINGS_FILE};
 use crate::input::{self, InputFault};
-use crate::{DatabaseUrl, Error, Invalid, KeepFor, Name, Refused, Result};
+use crate::telemetry::{MemoryTools, PeerAttribute, TelemetryEvents};
+use crate::{DatabaseUrl, Error, Invalid, KeepFor, Name, Node, Refused, Result};
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -42,6 +45,53 @@ pub struct Settings {
     pub answer_records: NonZeroU64,
     /// The most bytes of records in one answer. The reply is about three times as long.
     pub answer_bytes: NonZeroU64,
+    /// The attribute of a span that names its peer, in place of the server's address.
+    #[serde(default)]
+    pub telemetry_peer: PeerAttribute,
+    /// Whether the prompts, answers, arguments and results in telemetry are kept.
+    #[serde(default)]
+    pub telemetry_payloads: Switch,
+    /// Which calls in telemetry also become HALO events.
+    #[serde(default)]
+    pub telemetry_events: TelemetryEvents,
+    /// The tools with which an agent stores a memory.
+    #[serde(default)]
+    pub remember_tools: MemoryTools,
+    /// The tools with which an agent looks a memory up.
+    #[serde(default)]
+    pub recall_tools: MemoryTools,
+}
+
+/// A setting that is `on` or `off`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Switch(pub bool);
+
+impl FromStr for Switch {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match &*text.trim().to_ascii_lowercase() {
+            "on" | "true" | "yes" => Ok(Self(true)),
+            "off" | "false" | "no" => Ok(Self(false)),
+            _ => Err(Invalid::NotASwitch(text.into()).into()),
+        }
+    }
+}
+
+impl fmt::Display for Switch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if self.0 { "on" } else { "off" })
+    }
+}
+
+hindlog_wire::serde_as_text!(Switch);
+
+impl Node {
+    /// Reads the settings as they are now, for a process that runs for long. The caller's input is never at fault
+    /// if that fails.
+    pub(crate) fn current_settings(&self) -> Result<Settings> {
+        Settings::load(self.folder()).map_err(|error| BackendError::failed(error).into())
+    }
 }
 
 impl Settings {
@@ -58,6 +108,11 @@ impl Settings {
             answer_checkpoints: positive(1_024),
             answer_records: positive(10_000),
             answer_bytes: positive(8 << 20),
+            telemetry_peer: PeerAttribute::default(),
+            telemetry_payloads: Switch::default(),
+            telemetry_events: TelemetryEvents::default(),
+            remember_tools: MemoryTools::default(),
+            recall_tools: MemoryTools::default(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Why a server did not start, or stopped.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 /// Why a server did not start, or stopped.
@@ -18,6 +19,12 @@ pub enum ServerError {
     TokenFile { path: PathBuf, source: io::Error },
     #[error("{} does not hold a token; delete the file to get a new one", .0.display())]
     DamagedToken(PathBuf),
+    #[error("{0} is not a loopback address, so tokens and payloads would cross the network in clear")]
+    NeedsTls(SocketAddr),
+    #[error("{}: cannot be read as PEM: {source}", path.display())]
+    Pem { path: PathBuf, source: rustls::pki_types::pem::Error },
+    #[error("the certificate and its key cannot be used: {0}")]
+    Certificate(#[from] rustls::Error),
     #[error("not a host name or an address")]
     BadHost,
     #[error("the server failed: {0}")]
@@ -33,6 +40,7 @@ impl ServerError {
     pub fn is_bad_input(&self) -> bool {
         match self {
             Self::BadAddress { .. } | Self::BadToken | Self::BadHost => true,
+            Self::NeedsTls(_) | Self::Pem { .. } | Self::Certificate(_) => true,
             Self::Node(error) => error.is_bad_input(),
             _ => false,
         }

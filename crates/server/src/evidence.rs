@@ -1,8 +1,6 @@
-//! Answers requests for evidence over HTTP, and keeps checkpoints, witness delivery and retention going.
+//! Answers requests for evidence over HTTP.
 
 use std::num::NonZeroU32;
-use std::thread;
-use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Query, State};
@@ -18,24 +16,15 @@ use crate::guard::{self, Posted, large};
 use crate::workers::{Workers, health};
 use crate::{Listener, Server, ServerError};
 use hindlog::ask::PATH;
-use hindlog::{Answering, Delivery, Node, RetentionSchedule};
+use hindlog::{Answering, Node};
 
-const TICK: Duration = Duration::from_millis(500);
 const JSON: &str = Encoding::Json.media_type();
 
-/// Returns the evidence server, and starts the node's upkeep on threads that last as long as the process.
+/// Returns the evidence server. It cuts no checkpoint, so start an [`Upkeep`](crate::Upkeep) too.
 ///
 /// `rate` limits the requests a second from one address. By default the limit is 100, and loopback has none.
 pub fn server(listener: Listener, node: &Node, rate: Option<NonZeroU32>) -> Result<Server, ServerError> {
     node.check_answers()?;
-    if node.check_writes().is_ok() {
-        node.checkpoint_or_warn();
-        repeat("no checkpoint was cut", node, Node::checkpoint_if_due);
-        repeat("a request was left without an outcome", node, |node| node.settle_requests().map(drop));
-        repeat("witness delivery failed", node, |node| node.witnesses().deliver(Delivery::WhenDue));
-        let mut retention = RetentionSchedule::new(node);
-        repeat("old records were not dropped", node, move |_| retention.run_if_due().map(drop));
-    }
     let app = Router::new()
         .route(PATH, post(answer).get(pinned_checkpoints))
         .route(&format!("{PATH}/checkpoints"), get(pinned_checkpoints))
@@ -43,26 +32,6 @@ pub fn server(listener: Listener, node: &Node, rate: Option<NonZeroU32>) -> Resu
         .route("/health", get(health))
         .with_state(Workers::new(node));
     Ok(Server::new(listener, guard::limit(app, rate, Node::MAX_REQUEST_BYTES), node))
-}
-
-/// Runs `chore` on a thread of its own until the process ends, so the chore must be safe to stop at any point. A
-/// failure is logged after `context`, once for as long as it stays the same.
-fn repeat(context: &'static str, node: &Node, mut chore: impl FnMut(&Node) -> hindlog::Result<()> + Send + 'static) {
-    let node = node.clone();
-    let mut last_message = None;
-    thread::spawn(move || {
-        loop {
-            let failure = chore(&node).err();
-            let message = failure.as_ref().map(ToString::to_string);
-            if let Some(error) = failure
-                && message != last_message
-            {
-                error.warn(context);
-            }
-            last_message = message;
-            thread::sleep(TICK);
-        }
-    });
 }
 
 async fn answer(State(workers): State<Workers>, posted: Posted) -> Response {

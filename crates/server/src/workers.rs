@@ -23,7 +23,12 @@ pub(crate) struct Workers {
 
 impl Workers {
     pub fn new(node: &Node) -> Self {
-        Self { node: Arc::new(node.clone()), turns: Arc::new(Semaphore::new(WORKERS)) }
+        Self::with_turns(node, WORKERS)
+    }
+
+    /// Returns a pool that makes at most this many calls at once.
+    pub fn with_turns(node: &Node, turns: usize) -> Self {
+        Self { node: Arc::new(node.clone()), turns: Arc::new(Semaphore::new(turns)) }
     }
 
     /// Runs `work` when a worker is free. It fails only if `work` panics or the server stops first.

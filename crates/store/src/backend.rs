@@ -75,6 +75,11 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
+    /// The bytes that the database takes on disk, if it can tell.
+    fn bytes_on_disk(&self) -> Result<Option<u64>, BackendError> {
+        Ok(None)
+    }
+
     /// Waits briefly while other writers are queued. A database that serves its writers in order need not.
     fn let_writers_pass(&self) {}
 

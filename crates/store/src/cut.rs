@@ -5,7 +5,7 @@ use std::fs;
 use hindlog_local_log::{Checkpoint, Cut, Form, Peaks, Signer, Standing};
 use hindlog_wire::Timestamp;
 
-use super::heads;
+use super::heads::{self, Announcement};
 use super::leaf::{Tip, damaged_tree};
 use super::role::{Role, check_extends};
 use super::{Anchor, BackendError, Origin, Reader, Space, Store, StoreError, Writer};
@@ -54,9 +54,10 @@ impl Store {
         })
     }
 
-    /// Whether another thread or process on this machine is cutting a checkpoint right now.
-    pub fn is_being_checkpointed(&self) -> bool {
-        self.heads.is_turn_taken(&self.identity)
+    /// Says that the caller will cut a checkpoint, or returns `None` if someone else on this machine is about to. It
+    /// never waits, so a writer can call it before it commits the records that make a checkpoint due.
+    pub fn announce_checkpoint(&self) -> Option<Announcement> {
+        self.heads.announce_checkpoint(&self.identity)
     }
 
     /// If this store is the signer, and lacks the checkpoint that this machine was about to commit, forgets that

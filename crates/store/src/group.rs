@@ -6,10 +6,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::StoreError;
 use super::backend::{Backend, BackendError, Transaction};
+use super::{Piece, StoreError};
 
-/// Bounds how long a group's first thread waits, and how long other processes wait.
+/// With the time of a [`Piece`], this bounds how long a group's first thread waits, and how long other processes wait.
 const MAX_MEMBERS: usize = 64;
 
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub(super) struct GroupCommit {
 #[derive(Default)]
 struct State {
     open: Option<Group>,
+    /// Whether threads were still queued at the last commit, so that this process would keep the write lock to itself.
+    is_saturated: bool,
     /// A failed sync may have left the page cache ahead of the disk, so this handle writes no more.
     failed_sync: Option<BackendError>,
 }
@@ -28,6 +30,7 @@ struct State {
 struct Group {
     transaction: Box<dyn Transaction + Send>,
     members: usize,
+    time: Piece,
     outcome: Outcome,
 }
 
@@ -72,18 +75,23 @@ impl GroupCommit {
                 }
             }
             None => {
+                if state.is_saturated {
+                    backend.let_writers_pass();
+                }
                 let transaction = backend.write().map_err(stored)?;
+                let time = Piece::start();
                 let value = work(&*transaction)?;
-                (Group { transaction, members: 0, outcome: Outcome::default() }, Ok(value))
+                (Group { transaction, members: 0, time, outcome: Outcome::default() }, Ok(value))
             }
         };
         group.members += 1;
         let outcome = Arc::clone(&group.outcome.0);
-        if group.members < MAX_MEMBERS && self.has_queue() {
+        if group.members < MAX_MEMBERS && !group.time.is_over() && self.has_queue() {
             state.open = Some(group);
         } else {
             let committed = group.transaction.commit();
             state.failed_sync = committed.clone().err().filter(|error| matches!(error, BackendError::SyncFailed(_)));
+            state.is_saturated = self.has_queue();
             outcome.get_or_init(|| committed);
         }
         drop(state);

@@ -28,6 +28,8 @@ const MARK: &str = "mark";
 const STAMP: &str = "stamp";
 /// The file that is locked while the others change. It holds the log's tally.
 const LOCK: &str = "lock";
+/// An empty file, which whoever holds an [`Announcement`] has locked.
+const ANNOUNCED: &str = "due";
 const POLL: Duration = Duration::from_millis(1);
 
 /// A folder with a few small files for each log that this machine has signed for.
@@ -104,14 +106,31 @@ impl RememberedHeads {
         Err(BackendError::Busy(WAIT_SECONDS).into())
     }
 
-    pub(super) fn is_turn_taken(&self, log: &Identity) -> bool {
+    fn is_turn_taken(&self, log: &Identity) -> bool {
         let lock = File::open(self.files(log).path(LOCK));
         lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Returns `None` if another thread or process on this machine is cutting a checkpoint, or has announced one.
+    pub(super) fn announce_checkpoint(&self, log: &Identity) -> Option<Announcement> {
+        if self.is_turn_taken(log) {
+            return None;
+        }
+        let path = self.files(log).path(ANNOUNCED);
+        // Only how long others wait depends on the file, so the checkpoint goes ahead without it.
+        let file = File::options().write(true).create(true).truncate(false).mode(0o600).open(path).ok();
+        let is_taken = file.as_ref().is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)));
+        (!is_taken).then_some(Announcement { _lock: file })
     }
 
     fn files(&self, log: &Identity) -> Files {
         Files(self.folder.join(Digest::of_parts(&[log.key.as_bytes(), log.log_id.as_bytes()]).to_string()))
     }
+}
+
+/// Tells other writers on this machine, until it is dropped, that they need not cut the checkpoint that is due.
+pub struct Announcement {
+    _lock: Option<File>,
 }
 
 /// The right to change what is remembered of one log. Take it before the database's write lock, never after.

@@ -47,7 +47,7 @@ pub use entry::{Entry, Record};
 pub use error::StoreError;
 use generations::Generations;
 use group::GroupCommit;
-pub use heads::RememberedHeads;
+pub use heads::{Announcement, RememberedHeads};
 pub use hindlog_evidence_layer as evidence_layer;
 use hindlog_wire::SigningKey;
 pub use identity::{Identity, Predecessor};
@@ -187,6 +187,12 @@ impl Store {
     /// Gives the space of deleted rows back to the file system. Other writers go on meanwhile.
     pub fn reclaim(&self) -> Result<(), StoreError> {
         Ok(self.backend.reclaim()?)
+    }
+
+    /// The bytes that the database takes on disk, if it can tell. Logs that share a PostgreSQL database are counted
+    /// together.
+    pub fn bytes_on_disk(&self) -> Result<Option<u64>, StoreError> {
+        Ok(self.backend.bytes_on_disk()?)
     }
 
     /// The log's id, key and predecessors.

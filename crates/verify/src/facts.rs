@@ -197,6 +197,9 @@ pub struct LevelFacts {
     pub events: Vec<EventId>,
     /// The events that were imported, and so were sealed after they happened.
     pub imported: Vec<EventId>,
+    /// The events that were derived from telemetry.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub telemetry: Vec<EventId>,
 }
 
 fn personal<S: Serializer>(history: &Option<Verification>, serializer: S) -> Result<S::Ok, S::Error> {

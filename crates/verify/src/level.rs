@@ -86,13 +86,17 @@ fn describe(report: &mut VerifyReport, result: Result<VerifiedLevel, ProofError>
         }
     };
     let paths = verified.describe_paths();
-    let VerifiedLevel { agent, level, events, imported, .. } = verified;
+    let VerifiedLevel { agent, level, events, imported, telemetry, .. } = verified;
     events_passed(report, &agent);
     report.check(CheckName::Level, Status::Passed, format!("{level} ({}), by {paths}", level.name()));
-    if !imported.is_empty() {
-        let ids = imported.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-        let detail = format!("{ids}: imported, so sealed after the fact and not as it happened");
-        report.check(CheckName::Imported, Status::NotChecked, detail);
+    for (name, ids, remark) in [
+        (CheckName::Imported, &imported, "imported, so sealed after the fact and not as it happened"),
+        (CheckName::Telemetry, &telemetry, "derived from telemetry, and not logged by the agent"),
+    ] {
+        if !ids.is_empty() {
+            let ids = ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            report.check(name, Status::NotChecked, format!("{ids}: {remark}"));
+        }
     }
-    report.facts.level = Some(LevelFacts { agent, level, events, imported });
+    report.facts.level = Some(LevelFacts { agent, level, events, imported, telemetry });
 }

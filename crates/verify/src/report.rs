@@ -94,6 +94,7 @@ tokens! {
         Since = "since",
         Storage = "storage",
         Successor = "successor",
+        Telemetry = "telemetry",
         Witness = "witness",
     }
 }

@@ -78,21 +78,3 @@ macro_rules! hex_bytes {
     };
 }
 pub(crate) use hex_bytes;
-
-/// Serializes a type through its `Display`, and deserializes it through its `FromStr`.
-#[macro_export]
-macro_rules! serde_as_text {
-    ($name:ty) => {
-        impl ::serde::Serialize for $name {
-            fn serialize<S: ::serde::Serializer>(&self, serializer: S) -> ::std::result::Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> ::serde::Deserialize<'de> for $name {
-            fn deserialize<D: ::serde::Deserializer<'de>>(deserializer: D) -> ::std::result::Result<Self, D::Error> {
-                <String as ::serde::Deserialize>::deserialize(deserializer)?.parse().map_err(::serde::de::Error::custom)
-            }
-        }
-    };
-}

@@ -54,6 +54,6 @@ macro_rules! tokens {
             }
         }
 
-        $crate::serde_as_text!($name);
+        $crate::serde_as_text!($name, &[$($token),*][..]);
     };
 }

@@ -10,6 +10,7 @@ mod month;
 mod proofs;
 mod race;
 mod responder;
+mod service;
 mod shell;
 mod sizes;
 mod survey;
@@ -47,6 +48,7 @@ enum Group {
     Cards,
     Responder,
     Commands,
+    Service,
     Survey,
     Fleet,
     Sizes,
@@ -67,6 +69,7 @@ fn main() -> Result<()> {
             Group::Cards => cards::run(&work)?,
             Group::Responder => responder::run(&work)?,
             Group::Commands => commands::run(&work, &program()?)?,
+            Group::Service => service::run(&work, &program()?)?,
             Group::Survey => survey::run(&work, &program()?)?,
             Group::Fleet => fleet::run(&work, database.as_ref())?,
             Group::Sizes => sizes::run(&work, &program()?, database.as_ref())?,

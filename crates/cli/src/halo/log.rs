@@ -46,9 +46,12 @@ struct One {
     /// What happened
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     summary: Option<String>,
-    /// The earlier events that it drew on
+    /// The earlier events that it drew on, by id or by a memory's key
     #[arg(long, value_name = "ID,...", value_delimiter = ',')]
     uses: Vec<String>,
+    /// For a remember, the memory's key. Any other event is linked to the latest remember with this key
+    #[arg(long, value_parser = or_blank::<OpaqueKey>)]
+    key: Option<OrBlank<OpaqueKey>>,
     /// For an act: request or self
     #[arg(long)]
     trigger: Option<Trigger>,
@@ -77,11 +80,12 @@ struct One {
 
 impl One {
     fn draft(self) -> Option<HaloDraft> {
-        let Self { kind, summary, uses, trigger, form, about, target, made_by, governance, cites, once } = self;
+        let Self { kind, summary, uses, key, trigger, form, about, target, made_by, governance, cites, once } = self;
         let uses = uses.iter().map(|id| id.trim()).filter(|id| !id.is_empty()).map(String::from).collect();
         let event =
             Submission { uses, trigger, form, about, target, made_by, governance, ..Submission::new(kind?, summary?) };
         let mut draft = HaloDraft::from(event);
+        draft.key = key.flatten();
         draft.cites = cites;
         draft.once = once.flatten();
         Some(draft)

@@ -1,6 +1,8 @@
 //! The command, run as a user runs it. One test binary, so that it links once.
 
+mod alerts;
 mod answering;
+mod api;
 mod asking;
 mod capture;
 mod conformance;
@@ -19,6 +21,7 @@ mod ledgers;
 mod level_proof;
 mod manual;
 mod mcp;
+mod memory_keys;
 mod names;
 mod page;
 mod payloads;
@@ -34,10 +37,12 @@ mod routing;
 mod rule;
 mod selection;
 mod servers;
+mod service;
 mod serving;
 mod stored;
 mod streams;
 mod support;
+mod telemetry;
 mod times;
 mod tour;
 mod traces;

@@ -75,3 +75,13 @@ fn a_note_and_a_halo_summary_can_be_erased_and_what_rests_on_their_records_still
         node.run(command).expect(0);
     }
 }
+
+#[test]
+fn an_erasure_that_took_only_a_verdicts_note_can_be_repeated() {
+    let node = Sandbox::with_store("node");
+    let id = node.record(&["--peer", "a"]);
+    let verdict = format!(r#"{{"record": "{id}", "ruling": "fail", "note": "it quotes the prompt"}}"#);
+    node.pipe(&["verdict", "record", "-"], verdict).expect(0);
+    node.erase_for_good(&[&id]);
+    assert!(node.run(&["erase", &id]).expect(0).stdout.contains("nothing more"));
+}

@@ -136,6 +136,10 @@ impl<'a> Analysis<'a> {
                 notes.push(Note::L5WithoutChain);
             }
         }
+        let events = view.in_scope().filter(|(_, node)| node.is_from_telemetry).count() as u64;
+        if events > 0 {
+            notes.push(Note::FromTelemetry { events });
+        }
         if view.retracted > 0 {
             notes.push(Note::Retracted { events: view.retracted });
         }

@@ -169,6 +169,12 @@ impl fmt::Display for Note {
                 "The condition of L5 holds without a connected chain: no revision that guided an act draws on an \
                  act's outcome.",
             ),
+            Self::FromTelemetry { events } => write!(
+                f,
+                "{} came from telemetry, which shows calls and the ids that link them, and never an act that the agent \
+                 chose itself or a revision.",
+                counted(events, "event")
+            ),
             Self::Retracted { events } => write!(f, "The analysis leaves out {}.", counted(events, "retracted event")),
         }
     }

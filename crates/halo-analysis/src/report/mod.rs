@@ -147,6 +147,11 @@ pub enum Note {
     /// L5's own condition holds, and there is no connected chain.
     #[serde(rename = "l5_without_chain")]
     L5WithoutChain,
+    /// Some events were derived from telemetry, and not logged by the agent.
+    FromTelemetry {
+        /// The number of such events in the scope.
+        events: u64,
+    },
     /// Retracted events were left out.
     Retracted {
         /// The number of retracted events in the scope.

@@ -106,10 +106,12 @@ pub struct Statement {
     pub governance: Option<Governance>,
     /// Whether the event was imported, and so sealed after the fact.
     pub imported: bool,
+    /// Whether the event was derived from telemetry, and not logged by the agent.
+    pub telemetry: bool,
 }
 
 impl Statement {
-    /// Builds the statement of `event`, with `imported` unset. `agent` and `session` are the commitments, and
+    /// Builds the statement of `event`, with `imported` and `telemetry` unset. `agent` and `session` are the commitments, and
     /// `record_of` returns the record id of each event that `event` links to.
     pub fn new(
         event: &Event,
@@ -130,6 +132,7 @@ impl Statement {
             made_by: event.made_by,
             governance: event.governance,
             imported: false,
+            telemetry: false,
         }
     }
 
@@ -156,6 +159,7 @@ impl Statement {
             made_by: optional(body, "made_by")?,
             governance: optional(body, "governance")?,
             imported: body["imported"].as_bool() == Some(true),
+            telemetry: body["telemetry"].as_bool() == Some(true),
         })
     }
 
@@ -175,6 +179,9 @@ impl Statement {
         body.insert_some("governance", self.governance.map(Governance::as_str));
         if self.imported {
             body.insert("imported", true);
+        }
+        if self.telemetry {
+            body.insert("telemetry", true);
         }
         body
     }

@@ -36,6 +36,8 @@ pub struct VerifiedLevel {
     pub events: Vec<EventId>,
     /// The ids of the events that were imported, and so sealed after the fact.
     pub imported: Vec<EventId>,
+    /// The ids of the events that were derived from telemetry.
+    pub telemetry: Vec<EventId>,
     /// The first path that meets each condition from L1 up to `level`. If `level` is L0, the first event alone.
     pub paths: Vec<(Level, Path)>,
 }
@@ -70,6 +72,7 @@ pub fn verify_level(
             level,
             events: events.iter().map(|event| event.id).collect(),
             imported: events.iter().filter(|event| event.imported).map(|event| event.id).collect(),
+            telemetry: events.iter().filter(|event| event.telemetry).map(|event| event.id).collect(),
             paths: first_paths(&analysis, level),
         }),
         found => Err(ProofError::WrongLevel { agent, claimed: claim["level"].clone(), found }),

@@ -13,6 +13,7 @@ use crate::{Draft, Malformed, Occasion};
 
 /// A set of peers of which the rule always leaves one open.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Pool {
     /// The pool's name.
     pub name: String,

@@ -95,6 +95,7 @@ pub struct Block {
 
 /// A host's confirmation that it made a change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Applied {
     /// The expiry that the host gave the block. This value is sealed, even if another was requested. If a timed block
     /// gets no expiry, the requested one is sealed, and the node lifts the block at that time.

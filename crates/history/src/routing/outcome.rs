@@ -7,6 +7,7 @@ use crate::{Applied, Change, HostError};
 
 /// Something that happened to one peer during a run. It serializes as `{"peer_id", "outcome", ...}`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Outcome {
     /// The peer's name.
     #[serde(rename = "peer_id")]
@@ -18,6 +19,7 @@ pub struct Outcome {
 
 /// One result of a run. A `position` is the log position of the record that was sealed for it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(tag = "outcome", rename_all = "snake_case")]
 #[expect(missing_docs, reason = "the variants' documentation covers their fields")]
 pub enum Step {

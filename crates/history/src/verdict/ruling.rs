@@ -124,6 +124,7 @@ impl Subject {
 ///
 /// A ruling that was read from a citation may hold any text. Text other than these forms has no [`Bucket`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Ruling(pub(crate) String);
 
 /// The error for text that is not a valid ruling on the given subjects.

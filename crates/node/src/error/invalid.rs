@@ -38,6 +38,8 @@ pub enum Invalid {
     BadMember { path: String, cause: String },
     #[error("{what} has at most {most} {unit}")]
     OverLimit { what: &'static str, most: usize, unit: &'static str },
+    #[error("a request has at most {0} items")]
+    BatchTooLong(usize),
     #[error("a payload is nested more than {0} levels deep")]
     TooDeep(usize),
     #[error("neither JSON Lines nor CSV with a header that names two or more of the columns {}", .0.join(", "))]
@@ -110,6 +112,22 @@ pub enum Invalid {
     UnknownSetting { name: String, known: Vec<String> },
     #[error("{setting} is a whole number from 1, not {value:?}")]
     NotAPositiveNumber { setting: String, value: String },
+    #[error("{0:?} is neither `on` nor `off`")]
+    NotASwitch(String),
+    #[error("{0:?} is not `auto`, `on` or `off`")]
+    NotAnEventsChoice(String),
+    #[error("{0:?} is not a tool with its key argument, such as save_memory:key")]
+    NotAMemoryTool(String),
+    #[error("there is no token called {0:?}")]
+    UnknownToken(String),
+
+    // Telemetry.
+    #[error("not an OTLP export of traces: {0}")]
+    Protobuf(#[from] prost::DecodeError),
+    #[error("neither an OTLP export of traces, which has `resourceSpans`, nor what LiteLLM's `generic_api` posts")]
+    NotTelemetry,
+    #[error("a span needs a trace id of 16 bytes and a span id of 8, neither of them all zeros")]
+    SpanWithoutIds,
 
     // Records and ledgers.
     #[error("this store has no record {0}")]

@@ -39,6 +39,8 @@ pub enum Refused {
     WitnessIsAhead { url: String, leaves: u64 },
     #[error("the witness {url} could not be asked whether this copy is old ({cause}); try again")]
     WitnessNotAsked { url: String, cause: String },
+    #[error("there is a token called {0:?} already")]
+    TokenExists(String),
     #[error("the log is empty")]
     EmptyLog,
     #[error(transparent)]
@@ -141,7 +143,7 @@ pub enum Refused {
     TooManyWitnesses(usize),
 
     // HALO.
-    #[error("HALO events are not signed, so no key can vouch for them")]
+    #[error("neither HALO events nor telemetry are signed, so no key can vouch for them")]
     UnsignedEvents,
     #[error("{id} would come after {last}, which this agent has here; import into a new store")]
     EventOutOfOrder { id: EventId, last: EventId },

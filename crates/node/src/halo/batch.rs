@@ -83,5 +83,9 @@ fn content_digest(drafts: &[HaloDraft]) -> Result<Digest> {
             [event.about, event.target, event.made_by, event.governance, local_id, ts, cites, once],
         ])
     };
-    Ok(Digest::of(serde_json::to_vec(&Vec::from_iter(drafts.iter().map(members))).map_err(Error::invalid)?))
+    let mut text = serde_json::to_string(&Vec::from_iter(drafts.iter().map(members))).map_err(Error::invalid)?;
+    for (number, draft) in drafts.iter().enumerate() {
+        text.extend(draft.key.as_ref().map(|key| format!("\0{number} {key}")));
+    }
+    Ok(Digest::of(text))
 }

@@ -5,17 +5,19 @@ use std::collections::{HashMap, HashSet};
 use hindlog_capsule::disclosure::Field;
 use hindlog_halo_analysis::{EventId, Form, Governance, Kind, MadeBy, Submission, Trigger, agent_name, parse_ts, trim};
 use hindlog_store::Reader;
+use hindlog_wire::Digest;
 use hindlog_wire::json::{self, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::keys::EventKey;
 use crate::input::{self, Typed};
 use crate::spellings::Namespace;
 use crate::{Error, IdPrefix, Invalid, OpaqueKey, Result};
 
 const MAX_TEXT_BYTES: usize = 64 << 10;
 const MAX_LABEL_BYTES: usize = 512;
-const MAX_LINKS: usize = 1000;
+pub(super) const MAX_LINKS: usize = 1000;
 
 /// An event as a caller writes it in JSON. The descriptions are addressed to the agent that logs the event.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -25,9 +27,12 @@ pub struct EventInput {
     kind: Kind,
     /// One short sentence, with no secrets
     summary: String,
-    /// The ids of the earlier events that this step drew on
+    /// The ids of the earlier events that this step drew on, or the keys of memories
     #[serde(default)]
     uses: Vec<String>,
+    /// The key of the memory that you store or look up; a later event can link to it by this key
+    #[schemars(with = "Option<String>")]
+    key: Option<OpaqueKey>,
     /// One label for this conversation or wake-up
     #[serde(default)]
     session: String,
@@ -73,6 +78,9 @@ pub struct HaloDraft {
     pub event: Submission,
     /// A name by which later events of the same input can link to this one. The store gives the real id.
     pub local_id: Option<String>,
+    /// A memory's key. A `remember` carries it, so that later events can give it in `uses`. Any other event links to the
+    /// latest `remember` with this key, if there is one.
+    pub key: Option<OpaqueKey>,
     /// When the caller says that the event happened. By default the store's clock dates it.
     pub ts: Option<String>,
     /// Other records of this store that the event rests on.
@@ -85,6 +93,11 @@ pub struct HaloDraft {
     pub place: Option<String>,
     /// Payloads that the record commits to. The store does not keep them.
     pub(super) payloads: Vec<(Field, Value)>,
+    /// Further keys by which later events can find this one.
+    pub(super) carries: Vec<EventKey>,
+    /// Further keys of events to link to, where such events exist.
+    pub(super) seeks: Vec<EventKey>,
+    pub(super) is_telemetry: bool,
 }
 
 impl From<Submission> for HaloDraft {
@@ -92,18 +105,22 @@ impl From<Submission> for HaloDraft {
         Self {
             event,
             local_id: None,
+            key: None,
             ts: None,
             cites: Vec::new(),
             once: None,
             client: String::new(),
             place: None,
             payloads: Vec::new(),
+            carries: Vec::new(),
+            seeks: Vec::new(),
+            is_telemetry: false,
         }
     }
 }
 
 impl HaloDraft {
-    /// Reads HALO's event object, with `cites` and `once`. Unknown members are named in the reply's warnings.
+    /// Reads HALO's event object, with `key`, `cites` and `once`. Unknown members are named in the reply's warnings.
     pub fn from_json(mut event: Value) -> Result<Self> {
         // Some MCP hosts send an array as a string of JSON.
         if let Some(uses) = event.as_object_mut().and_then(|members| members.get_mut("uses"))
@@ -129,6 +146,7 @@ impl HaloDraft {
         };
         Ok(Self {
             local_id: given.id,
+            key: given.key,
             ts: given.ts,
             cites: given.cites,
             once: given.once,
@@ -176,20 +194,25 @@ impl HaloDraft {
     }
 }
 
-/// The ids that the store gave to the events of one input, by the names that the input has for them; and the names
-/// of the events that were refused.
+/// The ids that the store gave to the events of one input, by the names that the input has for them.
 #[derive(Clone, Debug, Default)]
-pub struct LocalIds(pub(super) HashMap<String, EventId>, HashSet<String>);
+pub struct LocalIds {
+    pub(super) ids: HashMap<String, EventId>,
+    /// The names of the events that were refused.
+    refused: HashSet<String>,
+    /// The hashes of the keys of events that were only rehearsed, which the index therefore lacks.
+    pub(super) rehearsed_keys: HashMap<Digest, EventId>,
+}
 
 impl LocalIds {
     /// Notes that the event with this name was not sealed. A link to the name is then refused, where it could otherwise
     /// reach a stored event whose id is spelled the same.
     pub(crate) fn mark_refused(&mut self, name: &str) {
-        self.1.insert(name.into());
+        self.refused.insert(name.into());
     }
 
     fn was_refused(&self, name: &str) -> bool {
-        self.1.contains(name)
+        self.refused.contains(name)
     }
 }
 
@@ -201,7 +224,7 @@ pub(super) struct StagedIds<'a> {
 
 impl StagedIds<'_> {
     fn get(&self, name: &str) -> Option<EventId> {
-        self.staged.0.get(name).or_else(|| self.earlier.0.get(name)).copied()
+        self.staged.ids.get(name).or_else(|| self.earlier.ids.get(name)).copied()
     }
 
     pub fn name(&mut self, draft: &HaloDraft, id: EventId) -> Result<()> {
@@ -209,7 +232,7 @@ impl StagedIds<'_> {
         if self.get(name).is_some() {
             return Err(Invalid::RepeatedLocalId(name.clone()).into());
         }
-        self.staged.0.insert(name.clone(), id);
+        self.staged.ids.insert(name.clone(), id);
         Ok(())
     }
 
@@ -230,7 +253,8 @@ impl StagedIds<'_> {
     /// event is about to get `id`.
     pub fn check_numbering(&self, draft: &HaloDraft, id: EventId) -> Result<()> {
         let renumbered = draft.local_id.as_deref().and_then(|own| own.parse().ok()).filter(|own: &EventId| *own != id);
-        let outside = draft.event.uses.iter().chain(&draft.event.about).find(|link| self.get(link).is_none());
+        let is_outside = |link: &&String| self.get(link).is_none() && link.parse::<EventId>().is_ok();
+        let outside = draft.event.uses.iter().chain(&draft.event.about).find(is_outside);
         match renumbered.zip(outside) {
             Some((own, link)) => Err(Invalid::AmbiguousLink { given: own, stored: id, link: link.clone() }.into()),
             None => Ok(()),

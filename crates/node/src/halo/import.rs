@@ -168,9 +168,16 @@ impl Node {
             }
         }
         let record_of = &|id| records.get(&id).copied();
-        let timing = Timing::Imported;
-        let private = Private::default();
-        Ok(self.seal_event(log, agent, Checked { event, timing, record_of, cites: &[], digests: &[], private })?.id)
+        let checked = Checked {
+            event,
+            timing: Timing::Imported,
+            is_telemetry: false,
+            record_of,
+            cites: &[],
+            digests: &[],
+            private: Private::default(),
+        };
+        Ok(self.seal_event(log, agent, checked)?.id)
     }
 }
 

@@ -5,8 +5,8 @@ use hindlog_store::{Key, Order, Reader, Record, Row, Space, StoreError, Writer};
 use hindlog_wire::Digest;
 
 use super::codes::{Coded, optional_code};
-use super::record;
 use super::reserved::Reserved;
+use super::{keys, record};
 use crate::actions::AGENT;
 use crate::private::Private;
 use crate::{Node, Result};
@@ -24,6 +24,8 @@ const AGENTS: Space = Space::index("ha");
 const RETRY_KEYS: Space = Space::index("ho");
 
 const NO_TIME: i64 = i64::MIN;
+/// This bit of a row's first byte, which holds the kind, marks an event from telemetry.
+const TELEMETRY: u8 = 0x80;
 
 /// The first eight bytes of a commitment, which stand for it in the index. The commitment is keyed, so nobody can
 /// search for a collision.
@@ -60,6 +62,7 @@ pub(super) struct Indexed {
     pub session: Option<Tag>,
     pub kind: Kind,
     pub about: Option<EventId>,
+    pub is_telemetry: bool,
     trigger: Option<Trigger>,
     made_by: Option<MadeBy>,
     governance: Option<Governance>,
@@ -87,7 +90,7 @@ impl Indexed {
 
     fn encode(&self) -> Vec<u8> {
         let words = [
-            self.kind.code(),
+            self.kind.code() | if self.is_telemetry { TELEMETRY } else { 0 },
             optional_code(self.trigger),
             optional_code(self.made_by),
             optional_code(self.governance),
@@ -116,7 +119,8 @@ impl Indexed {
                 retracted_at: Some(retracted_at).filter(|seq| *seq != 0),
                 time: Some(time.cast_signed()).filter(|time| *time != NO_TIME),
                 session: (session != 0).then_some(Tag(session)),
-                kind: Kind::from_code(kind)?,
+                kind: Kind::from_code(kind & !TELEMETRY)?,
+                is_telemetry: kind & TELEMETRY != 0,
                 about: EventId::new(about),
                 trigger: Trigger::from_code(trigger),
                 made_by: MadeBy::from_code(made_by),
@@ -232,6 +236,7 @@ impl Node {
             session: statement.session.map(Tag::from),
             kind: statement.kind,
             about: statement.about.flatten().map(|act| act.id),
+            is_telemetry: statement.telemetry,
             trigger: statement.trigger,
             made_by: statement.made_by,
             governance: statement.governance,
@@ -252,7 +257,7 @@ impl Node {
         if let Some(key) = private.0[record::ONCE].as_digest() {
             log.put_json(&RETRY_KEYS.key().digest(key), &id)?;
         }
-        Ok(())
+        keys::index(log, id, private)
     }
 }
 

@@ -8,10 +8,12 @@ use hindlog_halo_analysis::{Accepted, Event, EventId, Submission, trim};
 use hindlog_history::fold_name;
 use hindlog_store::Reader;
 use hindlog_wire::{Digest, Timestamp, object};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::draft::{HaloDraft, LocalIds, StagedIds};
 use super::index::{self, Located};
+use super::keys::{self, KeyLookup};
 use super::record::{Checked, ERASED, Timing};
 use super::retry::{Content, Retry, StoredKey};
 use super::{Halo, stored};
@@ -22,9 +24,10 @@ use crate::{Error, Invalid, Node, Recorded, Refused, Result, lookup};
 use hindlog_halo_analysis::sealed::RETRACTION;
 
 /// An event that is durable. It serializes as HALO's logging reply, with more members.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Logged {
     /// The event's id.
+    #[schemars(with = "String")]
     pub id: EventId,
     /// The agent's name.
     pub agent: String,
@@ -66,6 +69,8 @@ struct NewEvent {
     linked: BTreeMap<EventId, Located>,
     cites: Vec<Digest>,
     once: Option<StoredKey>,
+    keys: Vec<Digest>,
+    lacks_memory: bool,
 }
 
 impl Halo<'_> {
@@ -75,7 +80,7 @@ impl Halo<'_> {
         let mut names = StagedIds { earlier: ids, staged: LocalIds::default() };
         let logged = self.node.write(|log| self.node.log_events(log, drafts, &mut names))?;
         let staged = names.staged;
-        ids.0.extend(staged.0);
+        ids.ids.extend(staged.ids);
         Ok(logged)
     }
 
@@ -116,6 +121,7 @@ impl Halo<'_> {
                             record,
                             retracted: false,
                         });
+                        names.staged.rehearsed_keys.extend(new.keys.iter().map(|key| (*key, id)));
                         id
                     }
                 };
@@ -204,8 +210,31 @@ impl Node {
     ) -> Result<Plan> {
         draft.check_limits()?;
         let name = &*draft.known_agent(log)?;
-        let agent = self.agent_commitment(name);
-        let event = Submission { agent: name.into(), ..names.resolve(draft)? };
+        let lookup = KeyLookup { node: self, log, names, agent: self.agent_commitment(name), before: id };
+        // A memory may have been stored again since the first attempt, so a retry reads its keys as they were then.
+        if let Some(once) = draft.once.as_ref().filter(|_| draft.may_link_by_key())
+            && let Some(before) = index::first_with_key(log, self.retry_key(name, once.as_str()))?
+            && let Ok(repeat @ Plan::Repeat(_)) =
+                self.plan_with(&KeyLookup { before, ..lookup }, name, draft, id, now, &find)
+        {
+            return Ok(repeat);
+        }
+        self.plan_with(&lookup, name, draft, id, now, &find)
+    }
+
+    fn plan_with(
+        &self,
+        lookup: &KeyLookup<'_>,
+        name: &str,
+        draft: &HaloDraft,
+        id: EventId,
+        now: Timestamp,
+        find: impl Fn(EventId) -> Result<Option<Located>>,
+    ) -> Result<Plan> {
+        let KeyLookup { log, names, agent, .. } = *lookup;
+        let mut event = Submission { agent: name.into(), ..names.resolve(draft)? };
+        let lacks_memory = lookup.link(draft, &mut event.uses)?;
+        let keys = self.carried_keys(agent, draft);
         let mut linked = BTreeMap::new();
         for id in event.cited() {
             if let Some(found) = find(id)?
@@ -236,7 +265,7 @@ impl Node {
         }
         let mut once = None;
         if let Some(key) = &draft.once {
-            let content = Content { event: &accepted.event, cites: &cites, draft };
+            let content = Content { event: &accepted.event, cites: &cites, keys: &keys, draft };
             match self.find_retry(log, self.retry_key(name, key.as_str()), &content)? {
                 Retry::Repeat(id) => return Ok(Plan::Repeat(id)),
                 Retry::New(key) => once = Some(key),
@@ -247,23 +276,25 @@ impl Node {
         if let Some((id, _)) = linked.iter().find(|(_, found)| found.retracted) {
             return Err(Invalid::LinkToRetracted(*id).into());
         }
-        Ok(Plan::Seal(Box::new(NewEvent { accepted, agent, linked, cites, once })))
+        Ok(Plan::Seal(Box::new(NewEvent { accepted, agent, linked, cites, once, keys, lacks_memory })))
     }
 
     fn seal_new(&self, log: &mut Sealer<'_, '_>, draft: &HaloDraft, new: NewEvent) -> Result<Logged> {
-        let NewEvent { accepted, agent, linked, cites, once } = new;
+        let NewEvent { accepted, agent, linked, cites, once, keys, lacks_memory } = new;
         Namespace::Agent.note(log, &accepted.event.agent)?;
         let mut private = Private::default();
         let mut digests = Vec::new();
         if let Some(key) = once {
             key.keep_in(&mut private);
         }
+        keys::keep_in(&mut private, keys);
         for (field, payload) in &draft.payloads {
             digests.push((field.digest_member(), private.commit(field.as_str(), payload.clone(), false)?));
         }
         let checked = Checked {
             event: &accepted.event,
             timing: if draft.ts.is_some() { Timing::Claimed } else { Timing::Store },
+            is_telemetry: draft.is_telemetry,
             record_of: &|id| linked.get(&id).map(|found| found.record),
             cites: &cites,
             digests: &digests,
@@ -271,7 +302,10 @@ impl Node {
         };
         let record = self.seal_event(log, agent, checked)?.id;
         let note = accepted.note();
-        let warnings = accepted.warnings();
+        let mut warnings = accepted.warnings();
+        if lacks_memory {
+            warnings.push("No earlier remember has this key, so the event is not linked to one.".into());
+        }
         let Event { id, agent, session, .. } = accepted.event;
         let mut logged = Logged { id, agent, session, note, record, repeated: false, key_reused: false, warnings };
         if once.is_some_and(StoredKey::is_reused) {

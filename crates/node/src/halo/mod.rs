@@ -7,15 +7,18 @@ pub(crate) mod file;
 mod hook;
 mod import;
 mod index;
+mod keys;
 mod ledger;
 mod logging;
 mod proof;
 mod query;
 mod record;
+mod report;
 mod reserved;
 mod retry;
 mod search;
 mod source;
+mod steps;
 mod stored;
 
 pub use draft::{EventInput, HaloDraft, LocalIds};
@@ -23,7 +26,9 @@ pub use logging::Logged;
 pub use proof::LevelProof;
 pub(crate) use proof::{has_uncovered, offered};
 pub use query::HaloFilter;
+pub use report::ReportRequest;
 pub use source::{AgentTrace, HaloPage, HaloSource};
+pub(crate) use steps::{Role, Steps};
 pub(crate) use stored::agents_in_order;
 pub use stored::{HaloAgent, HaloEvent, Sealing};
 

@@ -35,6 +35,7 @@ pub(super) enum Timing {
 pub(super) struct Checked<'a> {
     pub event: &'a Event,
     pub timing: Timing,
+    pub is_telemetry: bool,
     /// The record of each event that the event links to.
     pub record_of: &'a dyn Fn(EventId) -> Option<Digest>,
     /// Other records that the event cites.
@@ -88,10 +89,13 @@ impl Node {
     }
 
     pub(super) fn seal_event(&self, log: &mut Sealer<'_, '_>, agent: Digest, checked: Checked<'_>) -> Result<Record> {
-        let Checked { event, timing, record_of, cites, digests, mut private } = checked;
+        let Checked { event, timing, is_telemetry, record_of, cites, digests, mut private } = checked;
         let session = self.session_commitment(agent, &event.session);
-        let statement =
-            Statement { imported: timing == Timing::Imported, ..Statement::new(event, agent, session, record_of) };
+        let statement = Statement {
+            imported: timing == Timing::Imported,
+            telemetry: is_telemetry,
+            ..Statement::new(event, agent, session, record_of)
+        };
         let mut body = statement.to_object();
         for (name, text) in [(SUMMARY, Some(&event.summary)), (TARGET, event.target.as_ref())] {
             body.insert_some(name, text.map(|text| private.commit(name, text.into(), true)).transpose()?);

@@ -12,7 +12,7 @@ use hindlog_wire::json::Value;
 use super::draft::HaloDraft;
 use super::index::{self, Indexed};
 use super::record::{ONCE, TS};
-use super::stored;
+use super::{keys, stored};
 use crate::payloads::{self, PAYLOADS};
 use crate::private::Private;
 use crate::{Error, Node, Result};
@@ -25,6 +25,8 @@ pub(super) struct Content<'a> {
     /// The event as its checks normalised it.
     pub event: &'a Event,
     pub cites: &'a [Digest],
+    /// The hashes of the keys that the event carries.
+    pub keys: &'a [Digest],
     /// The source of the claimed time and of the payloads.
     pub draft: &'a HaloDraft,
 }
@@ -91,7 +93,7 @@ impl Content<'_> {
             event.summary.clone_from(&self.event.summary);
             event.target.clone_from(&self.event.target);
         }
-        if members(&event) != members(self.event) || sealing.cites != self.cites {
+        if members(&event) != members(self.event) || sealing.cites != self.cites || keys::kept(&private) != self.keys {
             return Ok(false);
         }
         let record = log.record(indexed.seq)?;
@@ -109,7 +111,9 @@ impl Content<'_> {
     fn digest(&self) -> Result<Digest> {
         let payloads: Vec<_> = self.draft.payloads.iter().map(|(field, value)| (field.as_str(), value)).collect();
         let parts = (members(self.event), &self.draft.ts, self.cites, payloads);
-        Ok(Digest::of(serde_json::to_vec(&parts).map_err(Error::invalid)?))
+        let mut text = serde_json::to_vec(&parts).map_err(Error::invalid)?;
+        text.extend(self.keys.iter().flat_map(Digest::as_bytes));
+        Ok(Digest::of(text))
     }
 }
 

@@ -43,6 +43,9 @@ pub struct Sealing {
     /// Whether the event was sealed when a ledger or trace was imported, and not when it happened.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub imported: bool,
+    /// Whether the event was derived from telemetry, and not logged by the agent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub telemetry: bool,
     /// The other records that the event cites.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cites: Vec<Digest>,
@@ -61,8 +64,13 @@ pub(super) fn open(log: &Reader<'_>, indexed: &Indexed) -> Result<(Event, Sealin
     let statement = Statement::of(header).filter(|statement| statement.id == indexed.id);
     let statement = statement.ok_or_else(|| StoreError::DamagedIndex(format!("the HALO event {}", indexed.id)))?;
     let cites = header["links"].as_array().unwrap_or_default().iter().filter_map(|link| link["target"].as_digest());
-    let sealing =
-        Sealing { record: record.id, position: record.seq, imported: statement.imported, cites: cites.collect() };
+    let sealing = Sealing {
+        record: record.id,
+        position: record.seq,
+        imported: statement.imported,
+        telemetry: statement.telemetry,
+        cites: cites.collect(),
+    };
     Ok((Event { retracted: indexed.retracted_at.is_some(), ..record::open(&statement, &record, &private) }, sealing))
 }
 
@@ -122,7 +130,9 @@ impl Node {
                 label = session.map(Tag::label).unwrap_or_default();
             }
             let outline = event.outline(&label, event.retracted_at.is_some_and(|seq| seq <= leaves.unwrap_or(seq)));
-            trace.push_outline(&outline).map_err(|error| StoreError::DamagedIndex(error.to_string()))?;
+            let pushed =
+                if event.is_telemetry { trace.push_from_telemetry(&outline) } else { trace.push_outline(&outline) };
+            pushed.map_err(|error| StoreError::DamagedIndex(error.to_string()))?;
             self.progress.step("reading events", read, None);
         }
         Ok(trace)

@@ -163,7 +163,9 @@ impl<'de> Deserializer<'de> for Member<'_> {
         if is_empty(self.0) {
             return visitor.visit_bool(false);
         }
-        visitor.visit_bool(self.0.as_bool().ok_or_else(|| Fault::Expected("true or false".into()))?)
+        // A query string has only text.
+        let value = self.0.as_bool().or_else(|| self.0.parsed());
+        visitor.visit_bool(value.ok_or_else(|| Fault::Expected("true or false".into()))?)
     }
 
     /// A query string has only text, so a string of digits is a number too.

@@ -5,9 +5,10 @@ use hindlog_wire::json::Value;
 
 use super::Intake;
 use crate::input::{self, Document, Typed};
+use crate::telemetry::litellm;
 use crate::{Action, HaloDraft, Judgment, LocalIds, Logged, Name, Node, ReadyJudgment, Recorded, Result, TakenVerdict};
 
-/// Lines that [`Action::from_json`] reads.
+/// Lines that [`Action::from_json`] reads, or the objects that LiteLLM's `generic_api` callback posts.
 pub struct Actions<'a> {
     /// The node that seals them.
     pub node: &'a Node,
@@ -20,14 +21,21 @@ impl Intake for Actions<'_> {
     type Reply = Recorded;
     const LINES_PER_COMMIT: usize = 2048;
 
+    fn node(&self) -> &Node {
+        self.node
+    }
+
     fn read(&self, line: &Document) -> Result<Typed<Action>> {
-        let mut action = captured(line, Action::from_json)?;
+        let read = |line| match litellm::is_request(&line) {
+            true => litellm::action(line, &self.node.current_settings()?).map(Typed::from),
+            false => Action::from_json(line),
+        };
+        let mut action = captured(line, read)?;
         action.value.keep |= self.keep;
         Ok(action)
     }
 
     fn seal(&mut self, actions: Vec<Action>) -> Result<Vec<Recorded>> {
-        self.node.let_writers_pass();
         self.node.record_all(actions)
     }
 }
@@ -52,6 +60,10 @@ impl Intake for Events<'_> {
     type Reply = Logged;
     const LINES_PER_COMMIT: usize = 1024;
 
+    fn node(&self) -> &Node {
+        self.node
+    }
+
     fn read(&self, line: &Document) -> Result<Typed<HaloDraft>> {
         let mut draft = captured(line, HaloDraft::from_json)?.with_defaults(self.agent, self.session);
         draft.place = Some(line.place.to_string());
@@ -59,7 +71,6 @@ impl Intake for Events<'_> {
     }
 
     fn seal(&mut self, drafts: Vec<HaloDraft>) -> Result<Vec<Logged>> {
-        self.node.let_writers_pass();
         self.node.halo().log(&drafts, &mut self.ids)
     }
 
@@ -92,6 +103,10 @@ impl Intake for Judgments<'_> {
     const COLUMNS: &'static [&'static str] = &["record", "request", "ruling", "peer", "record_b", "request_b"];
     const TAKES_RESULTS: bool = true;
 
+    fn node(&self) -> &Node {
+        self.node
+    }
+
     fn read(&self, line: &Document) -> Result<Typed<ReadyJudgment>> {
         let check = |judgment: Judgment| {
             self.node.check_judgment(&Judgment { grader: self.grader.clone().or(judgment.grader), ..judgment })
@@ -100,7 +115,6 @@ impl Intake for Judgments<'_> {
     }
 
     fn seal(&mut self, judgments: Vec<ReadyJudgment>) -> Result<Vec<TakenVerdict>> {
-        self.node.let_writers_pass();
         self.node.record_verdicts(&judgments)
     }
 
@@ -117,12 +131,15 @@ impl Intake for Deliveries<'_> {
     type Reply = TakenVerdict;
     const LINES_PER_COMMIT: usize = Judgments::LINES_PER_COMMIT;
 
+    fn node(&self) -> &Node {
+        self.0
+    }
+
     fn read(&self, line: &Document) -> Result<Typed<Verdict>> {
         input::line(line, |delivery| self.0.check_delivery(delivery)).map(Typed::from)
     }
 
     fn seal(&mut self, verdicts: Vec<Verdict>) -> Result<Vec<TakenVerdict>> {
-        self.0.let_writers_pass();
         self.0.receive_verdicts(&verdicts)
     }
 }

@@ -1,8 +1,9 @@
 //! Seals an input of many lines: actions, HALO events, judgments or deliveries.
 //!
 //! [`seal_file`] checks every line before it seals any. [`seal_stream`] answers every line in order, and goes on after
-//! one that is refused. Both warn once of each unknown member.
+//! one that is refused. Both warn once of each unknown member. [`seal_batch`] answers the items of one request.
 
+mod batch;
 mod evaluators;
 mod kinds;
 mod lines;
@@ -11,12 +12,13 @@ mod pace;
 use std::path::Path;
 use std::time::Instant;
 
+pub use batch::{Answered, Batch, MAX_BATCH_ITEMS, seal_batch};
 pub use kinds::{Actions, Deliveries, Events, Judgments};
 use lines::Lines;
 use pace::Pace;
 
 use crate::input::{self, Document, Remarks, Source, Typed};
-use crate::{Error, Result};
+use crate::{Error, Node, Result};
 
 /// One kind of line, and how it is sealed.
 pub trait Intake {
@@ -30,6 +32,9 @@ pub trait Intake {
     const COLUMNS: &'static [&'static str] = &[];
     /// Whether the input may be the result file of an evaluator, each of whose results then becomes a line.
     const TAKES_RESULTS: bool = false;
+
+    /// The node that seals the lines.
+    fn node(&self) -> &Node;
 
     /// Reads and checks one line. An error names the line.
     fn read(&self, line: &Document) -> Result<Typed<Self::Item>>;
@@ -78,8 +83,7 @@ pub fn seal_file<I: Intake>(intake: &mut I, path: &Path, mut answer: impl FnMut(
 pub fn seal_stream<I: Intake>(intake: &mut I, source: Source, answer: impl FnMut(Answer<I::Reply>)) -> Result<()> {
     let remarks = Remarks::default();
     let mut lines = Lines::of_stream::<I>(source, &remarks)?;
-    let pace = Pace::up_to(I::LINES_PER_COMMIT);
-    let mut stream = Stream { intake, answer, remarks, pace, run: Vec::new(), items: Vec::new() };
+    let mut stream = Stream::new(intake, answer, remarks);
     loop {
         let batch = lines.next_ready_batch(stream.pace.lines());
         if batch.is_empty() {
@@ -90,6 +94,9 @@ pub fn seal_stream<I: Intake>(intake: &mut I, source: Source, answer: impl FnMut
 }
 
 fn seal_timed<I: Intake>(intake: &mut I, items: Vec<I::Item>, pace: &mut Pace) -> Result<Vec<I::Reply>> {
+    if pace.has_committed() {
+        intake.node().let_writers_pass();
+    }
     let start = Instant::now();
     let replies = intake.seal(items)?;
     pace.note(replies.len(), start.elapsed());
@@ -113,7 +120,12 @@ struct Stream<'a, I: Intake, A> {
     items: Vec<I::Item>,
 }
 
-impl<I: Intake, A: FnMut(Answer<I::Reply>)> Stream<'_, I, A> {
+impl<'a, I: Intake, A: FnMut(Answer<I::Reply>)> Stream<'a, I, A> {
+    fn new(intake: &'a mut I, answer: A, remarks: Remarks) -> Self {
+        let pace = Pace::up_to(I::LINES_PER_COMMIT);
+        Self { intake, answer, remarks, pace, run: Vec::new(), items: Vec::new() }
+    }
+
     /// Answers all of these lines.
     fn take(&mut self, lines: impl IntoIterator<Item = Result<Document>>) -> Result<()> {
         for line in lines {

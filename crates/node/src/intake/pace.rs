@@ -12,11 +12,12 @@ const LEAST: usize = 64;
 pub(super) struct Pace {
     lines: usize,
     most: usize,
+    has_committed: bool,
 }
 
 impl Pace {
     pub fn up_to(most: usize) -> Self {
-        Self { lines: FIRST.min(most), most }
+        Self { lines: FIRST.min(most), most, has_committed: false }
     }
 
     /// The number of lines for the next commit.
@@ -24,8 +25,14 @@ impl Pace {
         self.lines
     }
 
+    /// Whether the next commit follows an earlier one of the same input.
+    pub fn has_committed(&self) -> bool {
+        self.has_committed
+    }
+
     /// Notes how long a commit of this many lines took.
     pub fn note(&mut self, lines: usize, took: Duration) {
+        self.has_committed = true;
         // A short commit is mostly its sync, which says nothing about how many lines would fit.
         if lines < self.lines && took < TARGET {
             return;

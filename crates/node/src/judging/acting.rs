@@ -3,9 +3,12 @@
 use std::num::NonZeroU32;
 use std::sync::PoisonError;
 
-use hindlog_history::{Actor, Due, Host, HostChange, HostError, Outcome, RefusalWait, Source, Step, Triggers};
+use hindlog_history::{
+    Actor, Change, Due, Host, HostChange, HostError, Outcome, RefusalWait, Source, Step, Triggers, fold_name,
+};
 use hindlog_store::{Lease, Reader};
 use hindlog_wire::Digest;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::TakenVerdict;
@@ -17,11 +20,11 @@ use crate::spellings::Namespace;
 use crate::{HostSetting, Name, Node, Refused, Result, TimeSpan, selection};
 
 /// A block by hand.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 pub struct BlockRequest {
     /// The peer to block.
     pub peer: Name,
-    /// How long the block lasts, in whole minutes. With `None`, it holds until it is undone.
+    /// How long the block lasts, in whole minutes. Without this, it holds until it is undone.
     #[serde(rename = "for")]
     pub length: Option<TimeSpan>,
     /// Why. The record holds only a salted digest of this text, and the text can be erased.
@@ -29,16 +32,16 @@ pub struct BlockRequest {
 }
 
 /// An undo.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 pub struct UnblockRequest {
     /// The peer to route to again.
     pub peer: Name,
-    /// As in [`BlockRequest::reason`].
+    /// Why. The record holds only a salted digest of this text, and the text can be erased.
     pub reason: Option<String>,
 }
 
 /// One step of a run, for one peer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Acted {
     /// The peer, and what happened.
     #[serde(flatten)]
@@ -49,13 +52,52 @@ pub struct Acted {
 }
 
 /// What a run did. A host's refusal is an outcome and not an error: nothing was sealed or spent for it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Run {
     /// The steps in order, beginning with what an earlier run left open and what others changed on the host.
     pub outcomes: Vec<Acted>,
     /// Why the host gave no list of its blocks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_error: Option<String>,
+}
+
+/// Why a step did not do what was asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trouble {
+    /// The host refused, or gave no list of its blocks.
+    HostFailed,
+    /// The peer that was to be unblocked was not blocked.
+    NotBlocked,
+    /// The host did not confirm, and the next run will settle the matter.
+    Unconfirmed,
+}
+
+impl Acted {
+    /// Why this step did not do what was asked, if it did not.
+    pub fn trouble(&self) -> Option<Trouble> {
+        match self.outcome.step {
+            Step::Refused { .. } | Step::NoHostHook => Some(Trouble::HostFailed),
+            Step::NotBlocked => Some(Trouble::NotBlocked),
+            Step::Unanswered { .. } => Some(Trouble::Unconfirmed),
+            _ => None,
+        }
+    }
+
+    fn ends_block_of(&self, peer: &str) -> bool {
+        let ends = match self.outcome.step {
+            Step::Recovered { change, .. } | Step::Observed { change, .. } => change == Change::Unblock,
+            ref step => *step == Step::Lapsed,
+        };
+        ends && fold_name(&self.outcome.peer) == fold_name(peer)
+    }
+}
+
+impl Run {
+    /// The gravest trouble of this run.
+    pub fn trouble(&self) -> Option<Trouble> {
+        let unlisted = self.host_error.as_ref().map(|_| Trouble::HostFailed);
+        self.outcomes.iter().filter_map(Acted::trouble).chain(unlisted).min()
+    }
 }
 
 type Acts<'a, 'node> = Actor<'a, Leased<'node>, dyn Host + 'node>;
@@ -96,14 +138,19 @@ impl Node {
     /// Undoes a block, whoever made it. From then on, only verdicts on later work feed the rule for this peer.
     pub fn unblock_with(&self, request: &UnblockRequest) -> Result<Run> {
         let reason = checked_reason(request.reason.as_deref())?;
-        self.after_catching_up(|actor| {
+        let mut run = self.after_catching_up(|actor| {
             actor.lift_lapsed()?;
             let blocked = self.read(|log| self.rows(log).blocked_spellings(&request.peer, self.now()))?;
             if blocked.is_empty() {
                 return actor.unblock(&self.read(|log| Namespace::Peer.resolve(log, &request.peer))?, reason);
             }
             blocked.iter().try_for_each(|name| actor.unblock(name, reason))
-        })
+        })?;
+        // Repeating an undo that was cut short finishes it, which is no failure.
+        if run.outcomes.iter().any(|acted| acted.ends_block_of(&request.peer)) {
+            run.outcomes.retain(|acted| acted.outcome.step != Step::NotBlocked);
+        }
+        Ok(run)
     }
 
     /// Like [`Node::unblock_with`], with no reason.

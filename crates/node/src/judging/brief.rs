@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use hindlog_evidence_layer::EpistemicType;
 use hindlog_history::{Bucket, Buckets, Counts, Exclusion, Period};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// A number of verdicts or of requests. It is an object, so that `count` is where it is in a full count.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct BriefCount {
     /// The number.
     pub count: usize,
@@ -17,7 +18,7 @@ pub struct BriefCount {
 pub type BriefBuckets = BTreeMap<String, BTreeMap<Bucket, BriefCount>>;
 
 /// [`Counts`] without verdict ids. Its size depends on the numbers of peers and models, and not on that of verdicts.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct BriefCounts {
     /// As in [`Counts::epistemic_type`].
     pub epistemic_type: EpistemicType,

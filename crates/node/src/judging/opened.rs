@@ -3,6 +3,7 @@
 use hindlog_history::{Citation, Exclusion, Fact, Index, Ruling, Source, Verdict};
 use hindlog_store::{Reader, Record};
 use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::facts::{fact_at, own_fact};
@@ -13,7 +14,7 @@ use crate::private::Private;
 use crate::{IdPrefix, Invalid, Result};
 
 /// A verdict, with what it answers and what became of it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct OpenedVerdict {
     /// The verdict's id, by which counts and openings name it.
@@ -43,7 +44,7 @@ pub struct OpenedVerdict {
 }
 
 /// A record that a verdict judged.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Judged {
     /// The peer whose work the record shows.
     pub peer: String,

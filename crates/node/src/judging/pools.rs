@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hindlog_history::{Index, Pool, fold_name};
 use hindlog_store::{Key, Reader, Record, Space, Writer};
 use hindlog_wire::{Digest, Timestamp};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::acting::may_be_misspelt;
@@ -21,7 +22,7 @@ const CHANGES: Space = Space::index("poolchange");
 const MAX_PEERS: usize = 10_000;
 
 /// A pool, and the record that set or removed it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct PoolChange {
     /// The pool. After a removal it has no members.
     #[serde(flatten)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use hindlog_history::{Counts, Index, Period, Rule};
 use hindlog_wire::{Digest, Timestamp};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::timeline::{self, Author, PastChoice};
@@ -12,7 +13,7 @@ use crate::spellings::Namespace;
 use crate::{HostSetting, Name, Node};
 
 /// A block that holds.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct BlockInForce {
     /// The id of the block's record.
     pub record: Digest,
@@ -27,6 +28,24 @@ pub struct BlockInForce {
     /// The operator's reason, unless none was given or it was erased.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+}
+
+/// The blocks in force, and where they take effect.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct BlockList {
+    /// The blocks, by peer.
+    pub blocks: BTreeMap<String, BlockInForce>,
+    /// Where the blocks take effect.
+    pub host: HostSetting,
+    /// Why the host gave no list of its blocks, if it was asked.
+    pub host_error: Option<String>,
+}
+
+/// The reply to a request for a route.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct OpenPeers {
+    /// The candidates that are not blocked, exactly as they were given and in that order.
+    pub peers: Vec<String>,
 }
 
 impl Node {
@@ -78,6 +97,11 @@ impl Node {
             };
             in_force.map(describe).collect()
         })
+    }
+
+    /// Like [`Node::blocks`], with the host. The host is not asked.
+    pub fn block_list(&self) -> Result<BlockList> {
+        Ok(BlockList { blocks: self.blocks()?, host: self.host()?, host_error: None })
     }
 
     /// The stop-routing rule, unless it is off.

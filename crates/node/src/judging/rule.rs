@@ -199,7 +199,7 @@ impl Node {
 /// Returns the peer, position, time and content of every routing choice that can be opened, in log order.
 fn opened_choices(log: &Reader<'_>) -> Result<Vec<(String, u64, Timestamp, SealedChoice)>> {
     let mut choices = Vec::new();
-    for past in timeline::all(log) {
+    for past in timeline::choices_after(log, 0) {
         let past = past?;
         choices.extend(past.opening.map(|opening| (opening.peer, past.seq, past.time, past.choice)));
     }

@@ -84,9 +84,10 @@ pub(super) fn load(log: &Reader<'_>, seq: u64) -> Result<PastChoice> {
     })
 }
 
-/// Returns every routing choice, in log order.
-pub(super) fn all<'a>(log: &'a Reader<'_>) -> impl Iterator<Item = Result<PastChoice>> + 'a {
-    log.scan(&CHOICES.key()).map(|row| load(log, row?.last_number()))
+/// Returns the routing choices after the position `seq`, in log order.
+pub(crate) fn choices_after<'a>(log: &'a Reader<'_>, seq: u64) -> impl Iterator<Item = Result<PastChoice>> + 'a {
+    let rows = log.scan_from(&CHOICES.key(), &CHOICES.key().number(seq + 1), Order::Ascending);
+    rows.map(|row| load(log, row?.last_number()))
 }
 
 /// Returns the blocks and undos of exactly this spelling, in log order.

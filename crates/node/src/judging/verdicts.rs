@@ -7,6 +7,7 @@ use hindlog_history::{
 use hindlog_store::{Reader, random};
 use hindlog_wire::json::Value;
 use hindlog_wire::object;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::acting::Acted;
@@ -23,7 +24,7 @@ use crate::{Error, Refused, Result};
 use crate::{Node, Recorded};
 
 /// A verdict that is in the log, and what the rule did afterwards.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TakenVerdict {
     /// This node's record of the verdict.
     #[serde(flatten)]

@@ -3,6 +3,7 @@
 use hindlog_history::{Assessment, Change, Index, Rule, last_open_in};
 use hindlog_store::Reader;
 use hindlog_wire::{Digest, Timestamp, tokens};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::explained::ExplainedVerdict;
@@ -18,7 +19,7 @@ const MAX_BLOCKS: usize = 10;
 const MAX_VERDICTS: usize = 100;
 
 /// The question that [`Node::why`] answers.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 pub struct WhyRequest {
     /// The peer.
     pub peer: Name,

@@ -32,18 +32,30 @@ pub struct Judgment {
     pub note: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Line {
+/// A judgment as a caller writes it in JSON.
+#[derive(Deserialize, schemars::JsonSchema)]
+pub struct JudgmentInput {
+    /// The id of the record to judge.
     record: Option<IdPrefix>,
+    /// In place of `record`, the value of the record's label `request`.
     request: Option<String>,
+    /// The peer that served the record. By default it is the one that the record names.
     peer: Option<Name>,
+    /// What an evaluator calls the source of the record.
     provider: Option<Name>,
+    /// The id of a second record, to compare with the first.
     record_b: Option<IdPrefix>,
+    /// In place of `record_b`, the value of that record's label `request`.
     request_b: Option<String>,
+    /// The peer that served the second record.
     peer_b: Option<Name>,
+    /// `corroborated` or `pass`, `contradicted` or `fail`, `inconclusive`, or `not_comparable`.
     ruling: String,
+    /// The model to count the verdict under, in place of the record's own.
     model: Option<Name>,
+    /// The person, program or model that made the ruling.
     grader: Option<Name>,
+    /// What the grader said. It is private, and can be erased.
     note: Option<String>,
 }
 
@@ -52,9 +64,20 @@ impl Judgment {
     /// `grader`, and `note` or `reason`. `record_b`, `request_b` and `peer_b` name a second record to compare with the
     /// first. The members' names may be in any letter case. Returns the names of any other members too.
     pub fn from_json(line: Value) -> Result<Typed<Self>> {
-        input::typed(&with_usual_names(line)?)?.try_map(|line: Line| {
-            let Line { record, request, peer, provider, record_b, request_b, peer_b, ruling, model, grader, note } =
-                line;
+        input::typed(&with_usual_names(line)?)?.try_map(|line: JudgmentInput| {
+            let JudgmentInput {
+                record,
+                request,
+                peer,
+                provider,
+                record_b,
+                request_b,
+                peer_b,
+                ruling,
+                model,
+                grader,
+                note,
+            } = line;
             let named = |id: Option<IdPrefix>, request: Option<String>| {
                 id.map(RecordRef::Id).or(request.map(|request| RecordRef::Request(request.trim().into())))
             };
@@ -112,7 +135,7 @@ fn in_full(ruling: &str) -> String {
     format!("{bucket}{peer}")
 }
 
-/// Gives each member the name and the type that [`Line`] has for it. Programs write a ruling as a boolean, a request's id
+/// Gives each member the name and the type that [`JudgmentInput`] has for it. Programs write a ruling as a boolean, a request's id
 /// as a number, and a note as any value.
 fn with_usual_names(line: Value) -> Result<Value> {
     let mut usual = Object::new();

@@ -31,7 +31,7 @@ impl RetentionSchedule {
     /// Drops what has grown too old, if a run is due, and returns what that was. Call this every so often. The settings
     /// are read afresh each time, so turning one off takes effect at once.
     pub fn run_if_due(&mut self) -> Result<Option<Pruned>> {
-        let settings = Settings::load(self.node.folder())?;
+        let settings = self.node.current_settings()?;
         let spans = [&settings.keep_records, &settings.keep_payloads].into_iter().filter_map(|keep| keep.span());
         let Some(shorter) = spans.min() else { return Ok(None) };
         let pause = Duration::from_secs(shorter.seconds().unsigned_abs() / 10).clamp(LEAST_PAUSE, MOST_PAUSE);

@@ -65,24 +65,6 @@ pub(super) struct Search {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Analyse {
-    /// Keep earlier events as context
-    pub context: Option<bool>,
-    /// Only this session
-    #[serde(default)]
-    pub session: String,
-    /// Whose events; leave it out for your own
-    #[serde(default)]
-    pub agent: String,
-    /// Only from this time on: 2026-11-01T07:15:00Z, 2026-11-01, or 30m, 12h or 7d ago
-    #[schemars(with = "Option<String>")]
-    pub since: Option<Moment>,
-    /// Only before this time
-    #[schemars(with = "Option<String>")]
-    pub until: Option<Moment>,
-}
-
-#[derive(Deserialize, JsonSchema)]
 pub(super) struct Count {
     /// Only this peer
     #[schemars(with = "Option<String>")]

@@ -10,11 +10,12 @@ use hindlog::wire::Timestamp;
 use hindlog::wire::json::Value;
 use hindlog::{
     Action, Error, EventInput, HaloDraft, HaloFilter, HaloPage, HaloSource, Invalid, Logged, Moment, Name, Node,
+    ReportRequest,
 };
 use serde::Serialize;
 use serde_json::json;
 
-use super::arguments::{Analyse, Batch, Count, DEFAULT_LINES, MAX_BATCH, MAX_LINES, Nothing, Retract, Route, Search};
+use super::arguments::{Batch, Count, DEFAULT_LINES, MAX_BATCH, MAX_LINES, Nothing, Retract, Route, Search};
 use super::coercion::{coerce, object_in};
 use super::given::Given;
 use super::tools::ToolOptions;
@@ -117,13 +118,9 @@ impl Caller {
         }
     }
 
-    pub fn report(&self, node: &Node, analyse: Analyse) -> Result<String> {
-        let agent = self.agent_or_default(&analyse.agent);
-        let scope = HaloSource::from(node.clone())
-            .session_scope(&agent, &analyse.session)?
-            .window(unix(node, analyse.since), unix(node, analyse.until))
-            .with_context(analyse.context == Some(true));
-        Ok(node.halo().trace(&agent)?.analyse(&scope).report(&agent).markdown())
+    pub fn report(&self, node: &Node, request: ReportRequest) -> Result<String> {
+        let agent = self.agent_or_default(&request.agent);
+        Ok(node.halo().report(&ReportRequest { agent, ..request })?.markdown())
     }
 
     fn agent_or_default(&self, given: &str) -> String {

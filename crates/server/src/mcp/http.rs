@@ -118,7 +118,7 @@ pub fn http_server(node: &Node, options: &HttpOptions) -> Result<Server, ServerE
     let app = routes.layer(middleware::from_fn_with_state(admission, admit));
     let mut server = Server::new(Listener::bind((&*options.host.0, options.port))?, app, node);
     // An MCP reply may stream without end.
-    server.connection_time = None;
+    server.limits.connection_time = None;
     server.path = format!("/{}/mcp", token.as_str());
     Ok(server)
 }

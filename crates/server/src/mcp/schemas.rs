@@ -7,15 +7,16 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hindlog::halo_analysis::Kind;
-use hindlog::{Action, EventInput};
+use hindlog::{Action, EventInput, ReportRequest};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::arguments::{Analyse, Batch, Count, Nothing, Retract, Route, Search};
+use super::arguments::{Batch, Count, Nothing, Retract, Route, Search};
 
 const OF_EVERY_EVENT: [&str; 3] = ["summary", "uses", "cites"];
 const OF_EVERY_CALL: [&str; 3] = ["session", "agent", "once"];
+const OF_A_MEMORY: [&str; 1] = ["key"];
 const OF_AN_ACT: [&str; 2] = ["trigger", "form"];
 const OF_AN_OUTCOME: [&str; 1] = ["about"];
 const OF_A_REVISION: [&str; 3] = ["target", "made_by", "governance"];
@@ -27,8 +28,13 @@ pub(super) fn all(allow_keep: bool) -> Value {
     }
     json!([
         logging(Kind::Observe, "Log something that you took in. Returns the event's id.", &[], &[]),
-        logging(Kind::Remember, "Log something that you stored for later. Returns the event's id.", &[], &[]),
-        logging(Kind::Recall, "Log a lookup of something stored, with that memory's id in uses.", &[], &[]),
+        logging(Kind::Remember, "Log something that you stored for later. Returns the event's id.", &OF_A_MEMORY, &[]),
+        logging(
+            Kind::Recall,
+            "Log a lookup of something stored, with that memory's key, or its id in uses.",
+            &OF_A_MEMORY,
+            &[]
+        ),
         logging(Kind::Act, "Log something that you did, or chose not to do.", &OF_AN_ACT, &["trigger"]),
         logging(Kind::Outcome, "Log what came of an earlier act.", &OF_AN_OUTCOME, &OF_AN_OUTCOME),
         logging(Kind::Revise, "Log a change to the way you work.", &OF_A_REVISION, &OF_A_REVISION),
@@ -36,7 +42,7 @@ pub(super) fn all(allow_keep: bool) -> Value {
             "halo_trace",
             "List or search your latest events, oldest first. Use it to find the id of an event to link to.",
         ),
-        reading::<Analyse>(
+        reading::<ReportRequest>(
             "halo_report",
             "Show which channels of your loop carry information, and which level your trace supports.",
         ),
@@ -70,7 +76,8 @@ fn logging(kind: Kind, description: &str, own: &[&str], required: &[&str]) -> Va
 }
 
 fn batch() -> Value {
-    let members = [&["kind", "id"][..], &OF_EVERY_EVENT, &OF_AN_ACT, &OF_AN_OUTCOME, &OF_A_REVISION].concat();
+    let members =
+        [&["kind", "id"][..], &OF_EVERY_EVENT, &OF_A_MEMORY, &OF_AN_ACT, &OF_AN_OUTCOME, &OF_A_REVISION].concat();
     let mut input = schema::<Batch>();
     input["properties"]["events"]["items"] = narrowed::<EventInput>(&members, &["kind", "summary"]);
     let description = "Log several linked events in order: all of them, or none. In uses and about, give either a \

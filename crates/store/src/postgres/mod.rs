@@ -140,6 +140,11 @@ impl Backend for Postgres {
         self.compact()
     }
 
+    fn bytes_on_disk(&self) -> Result<Option<u64>, BackendError> {
+        let rows = self.begin("BEGIN READ ONLY")?.query("SELECT pg_total_relation_size('hindlog_rows')", &[])?;
+        rows.first().map(|row| row.try_get(0).map(i64::unsigned_abs).map_err(failure)).transpose()
+    }
+
     fn site(&self) -> &dyn crate::Site {
         self
     }

@@ -111,6 +111,11 @@ impl Backend for Sqlite {
         }
     }
 
+    fn bytes_on_disk(&self) -> Result<Option<u64>, BackendError> {
+        let file = self.file()?;
+        Ok(Some(file.path.metadata().map_err(BackendError::of_file)?.len() + file.write_ahead_bytes()))
+    }
+
     fn reclaim(&self) -> Result<(), BackendError> {
         self.free_pages()
     }

@@ -46,7 +46,7 @@ pub enum InputFault {
     NotEvidence,
     #[error("it fits two kinds of evidence, {} and {}, so a pass as one could be read as a pass of the other", .0.name(), .1.name())]
     Ambiguous(Kind, Kind),
-    #[error("not a ledger, or a HALO ledger or trace")]
+    #[error("not a ledger, a HALO ledger or trace, or an OpenTelemetry export")]
     NotImportable,
     #[error("a database cannot be checked alone")]
     Database,

@@ -46,6 +46,16 @@ pub enum Value {
 }
 
 impl Value {
+    /// Returns a number as [`parse_captured`](super::parse_captured) would read it. NaN and the infinities become text.
+    pub fn captured_float(number: f64) -> Self {
+        match serde_json::Number::from_f64(number) {
+            Some(finite) => Self::Float(finite.to_string().into()),
+            None if number.is_nan() => "NaN".into(),
+            None if number > 0.0 => "Infinity".into(),
+            None => "-Infinity".into(),
+        }
+    }
+
     /// Returns the member `name` if this value is an object that has it.
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.as_object()?.get(name)

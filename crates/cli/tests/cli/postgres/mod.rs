@@ -270,3 +270,35 @@ fn any_machine_serves_a_grant_and_a_replica_serves_only_what_is_public() {
     server.stop(Signal::INT);
     first.run(&["verify"]).expect(0);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn two_servers_on_one_log_give_the_same_answers() {
+    let server = Server::start();
+    let first = first_machine(&server);
+    let second = join(&first, &server);
+    first.run(&["rule", "set", "--after", "1"]).expect(0);
+    let (one, mut other) = (first.service(&[]), second.service(&[]));
+    other.token = first.token("shared", "all");
+    let calls = json!(Vec::from_iter(
+        (0..50).map(|n| json!({"action": "chat", "peer": "a", "once": n.to_string(), "labels": {"request": n}}))
+    ));
+    let ids = std::thread::scope(|scope| {
+        let posts = [&one, &other].map(|service| scope.spawn(|| service.post("/v1/records", &calls).json(200)));
+        posts.map(|post| {
+            Vec::from_iter(post.join().unwrap()["results"].as_array().unwrap().iter().map(|r| r["id"].clone()))
+        })
+    });
+    assert_eq!(ids[0], ids[1]);
+    other.post("/v1/verdicts", json!({"request": "7", "ruling": "fail"})).json(200);
+    assert_eq!(one.get("/v1/route?peer=a&peer=b").json(200), json!({"peers": ["b"]}));
+    for path in ["/v1/blocks", "/v1/counts", "/v1/records"] {
+        let [ours, theirs] = [&one, &other].map(|service| service.get(path));
+        assert_eq!((ours.json(200), ours.headers.get("etag")), (theirs.json(200), theirs.headers.get("etag")));
+    }
+    assert!(one.get("/metrics").text().contains("hindlog_disk_bytes "));
+    first.run(&["token", "revoke", "shared"]).expect(0);
+    assert_eq!(other.get("/v1/blocks").status, 401);
+    other.signal(Signal::TERM);
+    assert_eq!(other.exit_status(), Some(0));
+}

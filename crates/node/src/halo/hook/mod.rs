@@ -147,7 +147,7 @@ impl Call<'_> {
                 continue;
             }
             let accepted = act.event.check(indexed.id, 0, self.agent, |_| None).map_err(Error::invalid)?;
-            if (Content { event: &accepted.event, cites: &[], draft: act }).is_that_of(log, &indexed)? {
+            if (Content { event: &accepted.event, cites: &[], keys: &[], draft: act }).is_that_of(log, &indexed)? {
                 return Ok(Some(indexed.id));
             }
         }

@@ -1,0 +1,189 @@
+//! Seals the model calls and tool calls in telemetry: OpenTelemetry's spans, and the objects that LiteLLM posts.
+//!
+//! ```
+//! use hindlog::telemetry::Export;
+//! use hindlog::{Init, Location, Node};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let location = Location { store: folder.path().join("store"), state: folder.path().join("state") };
+//! let node = Node::init(&location, Init::default())?;
+//!
+//! let body = br#"{"resourceSpans": [{"scopeSpans": [{"spans": [{
+//!     "traceId": "5b8efff798038103d269b633813fc60c", "spanId": "eee19b7ec3c1b174",
+//!     "attributes": [{"key": "gen_ai.operation.name", "value": {"stringValue": "chat"}}]}]}]}]}"#;
+//! assert_eq!(node.record_telemetry(Export::from_json(body)?)?.counts.sealed, 1);
+//! assert_eq!(node.record_telemetry(Export::from_json(body)?)?.counts.repeated, 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod attributes;
+mod call;
+mod files;
+mod json;
+pub(crate) mod litellm;
+mod messages;
+mod protobuf;
+mod settings;
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+pub(crate) use files::{is_json, is_protobuf};
+use hindlog_wire::json::{Object, Value};
+use serde::Serialize;
+pub use settings::{MemoryTools, PeerAttribute, TelemetryEvents};
+
+use self::call::Call;
+use crate::{Error, Node, Result, Settings, retries};
+
+/// One span, whichever way it was encoded.
+#[derive(Clone, Debug, Default)]
+pub struct Span {
+    /// The trace's id, which must have 16 bytes.
+    pub trace_id: Vec<u8>,
+    /// The span's id, which must have 8 bytes.
+    pub span_id: Vec<u8>,
+    /// The span's name.
+    pub name: String,
+    /// When the span began, in nanoseconds since 1970; 0 if it does not say.
+    pub start: u64,
+    /// Whether the span's status is an error.
+    pub failed: bool,
+    /// The span's attributes.
+    pub attributes: Object,
+    /// Where the span comes from.
+    pub emitter: Arc<Emitter>,
+}
+
+/// The process and the library that made a span.
+#[derive(Clone, Debug, Default)]
+pub struct Emitter {
+    /// The attributes of the resource, such as `service.name`.
+    pub resource: Arc<Object>,
+    /// The name of the instrumentation's scope.
+    pub scope: String,
+}
+
+impl Span {
+    /// Takes in one of the span's events. Some versions of the GenAI conventions put the messages there.
+    pub fn add_event(&mut self, name: &str, attributes: Object) {
+        if name.starts_with("gen_ai.") {
+            self.attributes = attributes.into_iter().chain(std::mem::take(&mut self.attributes)).collect();
+        }
+    }
+}
+
+/// The contents of one request or file.
+#[derive(Debug, Default)]
+pub struct Export {
+    spans: Vec<Span>,
+    /// LiteLLM's standard logging objects.
+    requests: Vec<Value>,
+    /// What was left out as the export was read.
+    so_far: Ingested,
+    /// The conversation of each trace, or `None` for a trace whose spans name several.
+    sessions: HashMap<Vec<u8>, Option<String>>,
+}
+
+/// What became of an export's spans.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct SpanCounts {
+    /// The number of calls that were sealed, each as one action.
+    pub sealed: u64,
+    /// The number of calls that the log held already.
+    pub repeated: u64,
+    /// The number of spans that are no call.
+    pub ignored: u64,
+    /// The number of spans that could not be read or sealed.
+    pub rejected: u64,
+    /// The number of HALO events that were sealed.
+    pub events: u64,
+}
+
+/// What an export led to.
+#[derive(Debug, Default)]
+pub struct Ingested {
+    /// The numbers.
+    pub counts: SpanCounts,
+    /// Why the first of the rejected spans was rejected.
+    pub first_error: Option<Error>,
+}
+
+impl Ingested {
+    fn reject(&mut self, error: Error) {
+        self.counts.rejected += 1;
+        self.first_error.get_or_insert(error);
+    }
+}
+
+impl Export {
+    /// Adds a span. One that is no call is only counted.
+    pub fn push(&mut self, span: Span) {
+        // The GenAI conventions name the conversation on an agent's span, and not on those of its tools.
+        if let Some(session) = attributes::session(&span) {
+            let known = self.sessions.entry(span.trace_id.clone()).or_insert_with(|| Some(session.clone()));
+            known.take_if(|known| *known != session);
+        }
+        match attributes::kind(&span) {
+            Some(_) => self.spans.push(span),
+            None => self.so_far.counts.ignored += 1,
+        }
+    }
+
+    fn push_read(&mut self, span: Result<Span>) {
+        match span {
+            Ok(span) => self.push(span),
+            Err(error) => self.so_far.reject(error),
+        }
+    }
+
+    /// Returns the calls in the order in which they began, which is the order in which they can link to each other.
+    fn into_calls(mut self, settings: &Settings) -> (Vec<Result<Call>>, Ingested) {
+        self.spans.sort_by_key(|span| span.start);
+        let of_span = |span: Span| {
+            let session = self.sessions.get(&span.trace_id).and_then(Option::as_deref);
+            call::of_span(span, session, settings)
+        };
+        let of_request = |request| Ok(Call { action: litellm::action(request, settings)?, steps: None });
+        (self.spans.into_iter().map(of_span).chain(self.requests.into_iter().map(of_request)).collect(), self.so_far)
+    }
+}
+
+impl Node {
+    /// Seals each call of an export as an action, with the HALO events that it supports, and returns once they are
+    /// durable. A call that the log holds already is not sealed again, so an export is safe to repeat. A span that is
+    /// at fault is rejected alone, and the call fails only if the store does.
+    pub fn record_telemetry(&self, export: Export) -> Result<Ingested> {
+        let (calls, mut done) = export.into_calls(&self.current_settings()?);
+        let mut ready = Vec::with_capacity(calls.len());
+        for call in calls {
+            match call.and_then(|call| Ok((self.commit_to(call.action)?, call.steps))) {
+                Ok(call) => ready.push(call),
+                Err(error) if error.is_bad_input() => done.reject(error),
+                Err(error) => return Err(error),
+            }
+        }
+        if ready.is_empty() {
+            return Ok(done);
+        }
+        let mut ready = ready.into_iter();
+        self.write_in_pieces(|log, piece| {
+            for (action, steps) in ready.by_ref() {
+                // The ids alone decide, because a change of the settings gives the same span other content.
+                if action.once.map(|key| retries::is_used(log, key)).transpose()? == Some(true) {
+                    done.counts.repeated += 1;
+                } else {
+                    let record = log.seal_action(self, action)?;
+                    done.counts.sealed += 1;
+                    done.counts.events += steps.map_or(Ok(0), |steps| self.log_steps(log, &steps, record.id))?;
+                }
+                if piece.is_over() {
+                    return Ok(ControlFlow::Continue(()));
+                }
+            }
+            Ok(ControlFlow::Break(()))
+        })?;
+        Ok(done)
+    }
+}

@@ -1,0 +1,105 @@
+//! What every request passes through: its token, the limits on load and time, and the counting of failures.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use hindlog::Scope;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use super::failure::{Failure, Reply};
+use super::routes::Route;
+use super::{Api, body, otlp};
+
+/// How long a request may take in all, its wait for a turn included.
+pub(super) const REQUEST_TIME: Duration = Duration::from_secs(30);
+/// How many requests one route has in hand. Any more are told to come back.
+const MOST_IN_HAND: usize = 512;
+
+/// The entrance of one route.
+pub(super) struct Gate {
+    api: Arc<Api>,
+    method: &'static str,
+    path: &'static str,
+    scope: Option<Scope>,
+    in_hand: Semaphore,
+    /// The last cause that was logged. A failing store would otherwise fill the log with one line a request.
+    last_cause: Mutex<Option<String>>,
+}
+
+impl Gate {
+    pub fn new(api: &Arc<Api>, route: &Route) -> Arc<Self> {
+        let Route { method, path, scope, .. } = *route;
+        Arc::new(Self {
+            api: api.clone(),
+            method,
+            path,
+            scope,
+            in_hand: Semaphore::new(MOST_IN_HAND),
+            last_cause: Mutex::default(),
+        })
+    }
+
+    async fn authorize(&self, headers: &HeaderMap) -> Reply<()> {
+        let Some(scope) = self.scope else { return Ok(()) };
+        let unknown = |why| Failure::new(StatusCode::UNAUTHORIZED, why);
+        let given = bearer(headers).ok_or_else(|| unknown("send a token, as `Authorization: Bearer TOKEN`"))?;
+        let token = self.api.quick.reply(move |node| Ok(node.tokens().check(&given)?)).await?;
+        if token.ok_or_else(|| unknown("the token is wrong, or was revoked"))?.scopes.contains(&scope) {
+            return Ok(());
+        }
+        Err(Failure::new(StatusCode::FORBIDDEN, format!("the token lacks the scope `{scope}`")))
+    }
+
+    async fn pass(&self, request: Request, next: Next) -> Response {
+        let place = self.in_hand.try_acquire().map_err(|_| Failure::busy());
+        let admitted = match &place {
+            Ok(_) => self.authorize(request.headers()).await,
+            Err(busy) => Err(busy.clone()),
+        };
+        let Err(failure) = admitted else { return next.run(request).await };
+        drop(place);
+        body::discard(request.into_body()).await;
+        failure.into_response()
+    }
+
+    fn log(&self, cause: Option<&String>) {
+        let mut last = self.last_cause.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(cause) = cause.filter(|cause| last.as_ref() != Some(cause)) {
+            log::warn!("a request for {} was not answered: {cause}", self.path);
+        }
+        *last = cause.cloned();
+    }
+}
+
+pub(super) async fn admit(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> Response {
+    let encoding = (gate.path == otlp::PATH).then(|| otlp::Encoding::of(request.headers()));
+    let mut response =
+        timeout(REQUEST_TIME, gate.pass(request, next)).await.unwrap_or_else(|_| Failure::busy().into_response());
+    match response.extensions_mut().remove::<Failure>() {
+        Some(failure) => {
+            gate.api.metrics.count_failure(gate.method, gate.path, failure.status);
+            if failure.private_cause.is_some() {
+                gate.log(failure.private_cause.as_ref());
+            }
+            if let Some(encoding) = encoding {
+                response = otlp::as_status(response, &failure, encoding);
+            }
+        }
+        None => gate.log(None),
+    }
+    let headers = response.headers_mut();
+    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}
+
+fn bearer(headers: &HeaderMap) -> Option<String> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().into())
+}
