@@ -2,6 +2,7 @@
 
 use hindlog_capsule::{ActionType, Artifact, CitationPurpose, Reference};
 use hindlog_evidence_layer::{Description, EpistemicType};
+use hindlog_store::Key;
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 use schemars::JsonSchema;
@@ -135,6 +136,14 @@ pub(crate) struct Committed {
     pub once: Option<Digest>,
 }
 
+impl Committed {
+    /// The rows that sealing this action reads.
+    pub fn lookups(&self) -> impl Iterator<Item = Key> {
+        let peer = self.action.peer.as_ref().map(|peer| Namespace::Peer.row_of(peer));
+        peer.into_iter().chain(self.once.map(retries::first_with))
+    }
+}
+
 impl Node {
     /// Seals one action, and returns once it is durable.
     pub fn record(&self, action: Action) -> Result<Recorded> {
@@ -145,7 +154,11 @@ impl Node {
     /// Seals several actions in order with one sync: all of them, or none.
     pub fn record_all(&self, actions: impl IntoIterator<Item = Action>) -> Result<Vec<Recorded>> {
         let actions: Vec<_> = actions.into_iter().map(|action| self.commit_to(action)).collect::<Result<_>>()?;
-        self.write(|log| actions.into_iter().map(|action| log.seal_action(self, action)).collect())
+        let lookups = Vec::from_iter(actions.iter().flat_map(Committed::lookups));
+        self.write(|log| {
+            log.prefetch(&lookups)?;
+            actions.into_iter().map(|action| log.seal_action(self, action)).collect()
+        })
     }
 
     pub(crate) fn commit_to(&self, mut action: Action) -> Result<Committed> {

@@ -11,6 +11,7 @@ use crate::actions::{AGENT, PEER, SESSION};
 use crate::labels::LABELS;
 use crate::payloads::{self, PAYLOADS};
 use crate::private::Private;
+use crate::sealing::Sealer;
 use crate::{Action, Facets, Node, OpaqueKey, Recorded, Result};
 
 /// The private value that holds the keyed hash of the key, in the first record that had the key.
@@ -65,8 +66,8 @@ impl Node {
 
     /// Looks for the record that `attempt` repeats. A record whose payloads are erased counts if the rest of it agrees,
     /// because sealing a late retry would bring back what was erased.
-    pub(crate) fn find_earlier(&self, log: &Reader<'_>, key: Digest, attempt: &Attempt<'_>) -> Result<Earlier> {
-        let first: Option<u64> = log.get_json(&FIRST_WITH_KEY.key().digest(key))?;
+    pub(crate) fn find_earlier(&self, log: &Sealer<'_, '_>, key: Digest, attempt: &Attempt<'_>) -> Result<Earlier> {
+        let first: Option<u64> = log.get_json(&first_with(key))?;
         let mut erased_first = None;
         match first {
             Some(first) => match attempt.compare(&log.record(first)?, &Private::load(log, first)?)? {
@@ -74,7 +75,7 @@ impl Node {
                 Likeness::SameButErased => erased_first = Some(first),
                 Likeness::Different => {}
             },
-            None if log.last(&REUSES.key())?.is_none() => return Ok(Earlier::None),
+            None if !may_have_orphans(log)? => return Ok(Earlier::None),
             // Retention may have dropped the first record with the key, and left later ones.
             None => {}
         }
@@ -172,9 +173,21 @@ fn description(record: &Record, private: &Private) -> Object {
     }
 }
 
+/// The key of the row that names the first record with a retry key.
+pub(crate) fn first_with(key: Digest) -> Key {
+    FIRST_WITH_KEY.key().digest(key)
+}
+
+/// Whether a record may have reused a key whose first record is gone. Only another transaction can bring that about.
+fn may_have_orphans(log: &Sealer<'_, '_>) -> Result<bool> {
+    let has_reuses = log.has_reused_keys.get().map_or_else(|| log.last(&REUSES.key()).map(|row| row.is_some()), Ok)?;
+    log.has_reused_keys.set(Some(has_reuses));
+    Ok(has_reuses)
+}
+
 /// Whether any record holds this key as its first use, whatever its content.
 pub(crate) fn is_used(log: &Reader<'_>, key: Digest) -> Result<bool> {
-    Ok(log.get(&FIRST_WITH_KEY.key().digest(key))?.is_some())
+    Ok(log.get(&first_with(key))?.is_some())
 }
 
 fn find_reuse(log: &Reader<'_>, fingerprint: Digest) -> Result<Option<u64>> {
@@ -227,7 +240,7 @@ pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Res
 
 fn first_row(private: &Private) -> Option<Key> {
     let key = private.0[FIRST].as_digest().or_else(|| private.0[ONCE].as_digest())?;
-    Some(FIRST_WITH_KEY.key().digest(key))
+    Some(first_with(key))
 }
 
 fn reuse_row(seq: u64, private: &Private) -> Option<Key> {

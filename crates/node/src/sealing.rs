@@ -1,5 +1,6 @@
 //! The one path by which anything enters the log.
 
+use std::cell::Cell;
 use std::ops::{ControlFlow, Deref};
 
 use hindlog_capsule::{ActionType, Builder, Producer};
@@ -56,6 +57,8 @@ pub(crate) struct Sealer<'a, 'log> {
     log: &'a mut Writer<'log>,
     /// The time, read after the transaction got the write lock, so that times rise with positions.
     pub now: Timestamp,
+    /// Whether any retry key was ever reused, once that has been looked up.
+    pub has_reused_keys: Cell<Option<bool>>,
 }
 
 impl Node {
@@ -94,7 +97,7 @@ impl Node {
 
     /// Wraps a transaction that has the write lock.
     pub(crate) fn sealer<'a, 'log>(&'a self, log: &'a mut Writer<'log>) -> Sealer<'a, 'log> {
-        Sealer { node: self, log, now: self.now() }
+        Sealer { node: self, log, now: self.now(), has_reused_keys: Cell::default() }
     }
 
     /// The producer that this node's capsules name.

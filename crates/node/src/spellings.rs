@@ -89,7 +89,7 @@ impl Namespace {
         let mut spellings = self.load(log, name)?;
         if !spellings.holds(name) {
             spellings.names.push(name.into());
-            log.put_json(&self.key(&fold_name(name)), &spellings)?;
+            log.put_json(&self.row_of(name), &spellings)?;
         }
         Ok(())
     }
@@ -103,15 +103,15 @@ impl Namespace {
         } else {
             spellings.aliases.push(name.into());
         }
-        Ok(log.put_json(&self.key(&fold_name(name)), &spellings)?)
+        Ok(log.put_json(&self.row_of(name), &spellings)?)
     }
 
     fn load(self, log: &Reader<'_>, given: &str) -> Result<Spellings> {
-        Ok(log.get_json(&self.key(&fold_name(given)))?.unwrap_or_default())
+        Ok(log.get_json(&self.row_of(given))?.unwrap_or_default())
     }
 
-    /// Folding can make a name many times longer, so the key holds a digest.
-    fn key(self, folded: &str) -> Key {
-        SPELLINGS.key().bytes(&[self as u8]).digest(Digest::of(folded))
+    /// The key of the row for `given`. Folding can make a name many times longer, so the key holds a digest.
+    pub fn row_of(self, given: &str) -> Key {
+        SPELLINGS.key().bytes(&[self as u8]).digest(Digest::of(fold_name(given)))
     }
 }

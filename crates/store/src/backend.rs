@@ -120,6 +120,11 @@ pub trait Transaction {
         keys.iter().map(|(table, key)| self.get(*table, key)).collect()
     }
 
+    /// Says that these keys will soon be read one by one. A remote database reads them now, in one round trip.
+    fn prefetch(&self, _keys: &[(Table, &[u8])]) -> Result<(), BackendError> {
+        Ok(())
+    }
+
     /// Up to `limit` rows with `from <= key < to`, by the keys' bytes, starting at the end that `order` names, within
     /// [`PAGE_BYTES`].
     fn scan(&self, table: Table, from: &[u8], to: &[u8], order: Order, limit: usize) -> Result<Vec<Row>, BackendError>;

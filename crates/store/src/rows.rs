@@ -28,6 +28,11 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
+    /// Says that these keys will soon be read, which saves a remote database a round trip for each.
+    pub fn prefetch(&self, keys: &[Key]) -> Result<(), StoreError> {
+        Ok(self.transaction.prefetch(&Vec::from_iter(keys.iter().map(|key| (self.holder(key).1, &key.bytes[..]))))?)
+    }
+
     /// The value that [`Writer::put_json`] stored under a key.
     pub fn get_json<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, StoreError> {
         self.get(key)?.map(|value| decode(key.table, &value)).transpose()

@@ -135,7 +135,7 @@ fn a_gateways_spans_give_actions_and_no_events() {
         ),
         ("hidden_params.model_id", &["litellm-v1-default.pb"], served(["alpha", "alpha", "-"], customers)),
         ("off", &["litellm-v2-no-content.pb"], served([address; 3], customers)),
-        ("off", &["litellm-v2-content-1.json", "litellm-v2-content-2.json"], served([address; 3], ["-"; 3])),
+        ("off", &["litellm-v2-content-1.json", "litellm-v2-content-2.json"], served([address; 3], customers)),
         ("off", &["litellm-generic-api.json"], served(["alpha"; 3], customers)),
     ] {
         let node = configured(&[("telemetry_peer", attribute)]);

@@ -37,6 +37,9 @@ pub use settings::{MemoryTools, PeerAttribute, TelemetryEvents};
 use self::call::Call;
 use crate::{Error, Node, Result, Settings, retries};
 
+/// About as many calls as one commit takes.
+const PREFETCHED_CALLS: usize = 1024;
+
 /// One span, whichever way it was encoded.
 #[derive(Clone, Debug, Default)]
 pub struct Span {
@@ -169,6 +172,8 @@ impl Node {
         }
         let mut ready = ready.into_iter();
         self.write_in_pieces(|log, piece| {
+            let next = ready.as_slice().iter().take(PREFETCHED_CALLS);
+            log.prefetch(&Vec::from_iter(next.flat_map(|(action, _)| action.lookups())))?;
             for (action, steps) in ready.by_ref() {
                 // The ids alone decide, because a change of the settings gives the same span other content.
                 if action.once.map(|key| retries::is_used(log, key)).transpose()? == Some(true) {

@@ -13,6 +13,8 @@ use crate::{BackendError, Format1Tables, Order, PAGE_BYTES, Row, Table, Transact
 
 /// Writes are sent once this many bytes are held.
 const MOST_HELD_BYTES: usize = 2 << 20;
+/// Bounds the cache of rows that were read: its number of rows, and the length of each.
+const MOST_CACHED: (usize, usize) = (16_384, 1024);
 
 /// No key is in both parts, so their order does not matter.
 const WRITE: &str = "
@@ -35,13 +37,17 @@ pub(super) struct Open {
     held: RefCell<Held>,
     /// The cached last position. Nobody else can change it during a snapshot, or while this is the only writer.
     last_seq: Cell<Option<u64>>,
+    /// Rows that were read and not written since, and keys that had none. They cannot change either.
+    cached: RefCell<BTreeMap<RowKey, Option<Vec<u8>>>>,
 }
+
+type RowKey = (Table, Vec<u8>);
 
 /// Writes that have not been sent. The deletions came before the rows.
 #[derive(Default)]
 struct Held {
     deleted: Vec<(Table, Vec<u8>, Vec<u8>)>,
-    rows: BTreeMap<(Table, Vec<u8>), HeldRow>,
+    rows: BTreeMap<RowKey, HeldRow>,
     bytes: usize,
 }
 
@@ -53,7 +59,7 @@ struct HeldRow {
 
 impl Held {
     /// The keys of the held rows with `from <= key < to`.
-    fn keys_within(&self, table: Table, from: &[u8], to: &[u8]) -> impl Iterator<Item = &(Table, Vec<u8>)> {
+    fn keys_within(&self, table: Table, from: &[u8], to: &[u8]) -> impl Iterator<Item = &RowKey> {
         let onwards = self.rows.range((table, from.to_vec())..).map(|(key, _)| key);
         onwards.take_while(move |(other, key)| *other == table && **key < *to)
     }
@@ -65,7 +71,14 @@ impl Held {
 
 impl Open {
     pub fn new(connection: Connection, log: i32, idle: Pool<Connection>) -> Self {
-        Self { connection: Some(connection).into(), log, idle, held: RefCell::default(), last_seq: Cell::default() }
+        Self {
+            connection: Some(connection).into(),
+            log,
+            idle,
+            held: RefCell::default(),
+            last_seq: Cell::default(),
+            cached: RefCell::default(),
+        }
     }
 
     pub fn query(
@@ -126,6 +139,7 @@ impl Open {
     }
 
     fn hold(&self, table: Table, key: &[u8], value: &[u8], is_new: bool) -> Result<(), BackendError> {
+        self.cached.borrow_mut().remove(&(table, key.into()));
         let mut held = self.held.borrow_mut();
         held.bytes += key.len() + value.len() + 64;
         let earlier = held.rows.insert((table, key.into()), HeldRow { value: value.into(), is_new });
@@ -135,6 +149,17 @@ impl Open {
         let is_full = held.bytes >= MOST_HELD_BYTES;
         drop(held);
         if is_full { self.send_held() } else { Ok(()) }
+    }
+
+    /// The tables of records are left out, because a checkpoint must read them back from storage.
+    fn cache(&self, table: Table, key: &[u8], value: Option<&Vec<u8>>) {
+        let mut cached = self.cached.borrow_mut();
+        if cached.len() >= MOST_CACHED.0 {
+            cached.clear();
+        }
+        if Table::KEYED.contains(&table) && value.is_none_or(|value| value.len() <= MOST_CACHED.1) {
+            cached.insert((table, key.into()), value.cloned());
+        }
     }
 
     fn held_value(&self, table: Table, key: &[u8]) -> Option<Vec<u8>> {
@@ -164,9 +189,21 @@ impl Transaction for Open {
         if let Some(value) = self.held_value(table, key) {
             return Ok(Some(value));
         }
+        if let Some(value) = self.cached.borrow().get(&(table, key.into())) {
+            return Ok(value.clone());
+        }
         self.send_deletions_from(table)?;
         let sql = "SELECT value FROM hindlog_rows WHERE log = $1 AND kind = $2 AND key = $3";
-        Ok(read_all(&self.query(sql, &[&self.log, &(table as i16), &key])?, |row| row.try_get(0))?.pop())
+        let value = read_all(&self.query(sql, &[&self.log, &(table as i16), &key])?, |row| row.try_get(0))?.pop();
+        self.cache(table, key, value.as_ref());
+        Ok(value)
+    }
+
+    fn prefetch(&self, keys: &[(Table, &[u8])]) -> Result<(), BackendError> {
+        for ((table, key), value) in keys.iter().zip(self.get_all(keys)?) {
+            self.cache(*table, key, value.as_ref());
+        }
+        Ok(())
     }
 
     fn get_all(&self, keys: &[(Table, &[u8])]) -> Result<Vec<Option<Vec<u8>>>, BackendError> {
@@ -229,6 +266,9 @@ impl Transaction for Open {
         if table == Table::Leaves {
             self.last_seq.take();
         }
+        if from < to {
+            self.cached.borrow_mut().extract_if((table, from.into())..(table, to.into()), |_, _| true).for_each(drop);
+        }
         let mut held = self.held.borrow_mut();
         for key in Vec::from_iter(held.keys_within(table, from, to).cloned()) {
             held.rows.remove(&key);
@@ -256,6 +296,7 @@ impl Transaction for Open {
         }
         self.held.take();
         self.last_seq.take();
+        self.cached.take();
         self.execute("ROLLBACK TO mark; RELEASE mark")
     }
 
