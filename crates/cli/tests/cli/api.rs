@@ -106,7 +106,13 @@ fn a_bad_item_fails_alone_in_every_form_of_body_and_a_retry_seals_nothing() {
             assert_eq!(again["results"][place]["repeated"], true);
         }
     }
-    assert_eq!(service.post("/v1/records", &items[2]).json(200)["results"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        service.post("/v1/records", items[2].to_string().replace(',', ",\n ")).json(200)["results"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
     assert_eq!(service.post("/v1/records", "[]").json(200), json!({"results": []}));
     for (body, status) in
         [("".into(), 400), ("hello".into(), 400), ("{}\n".repeat(10_001), 413), (" ".repeat(33 << 20), 413)]

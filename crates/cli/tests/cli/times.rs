@@ -17,7 +17,7 @@ fn a_duration_counts_back_except_in_a_promise() {
     assert!(sandbox.run(&["show", step["id"].as_str().unwrap()]).expect(0).stdout.contains("2099-01-01T22:30:00Z"));
 
     sandbox.run(&["--now", "30m", "counts", "--from", "7d", "--to", "2099-01-01 12:00"]).expect(0);
-    assert!(sandbox.run(&["counts", "--from", "30m", "--to", "12h"]).error_line(2).contains("--from is after --to"));
+    assert!(sandbox.run(&["counts", "--from", "30m", "--to", "12h"]).error_line(2).contains("earlier than its end"));
     assert!(sandbox.run(&["counts", "--from", "01/02/2027"]).expect(2).stderr.contains("30m, 12h or 7d"));
 }
 

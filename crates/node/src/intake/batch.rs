@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::lines::Lines;
 use super::{Answer, Intake, Stream};
-use crate::input::{Remarks, Source};
+use crate::input::{Documents, Remarks, Source};
 use crate::{Error, Invalid, Result};
 
 /// The most items in one request. With the limit on its bytes, this bounds the reply.
@@ -50,7 +50,9 @@ impl<R> Batch<R> {
 /// holds no JSON at all, or when the store fails at the first commit.
 pub fn seal_batch<I: Intake>(intake: &mut I, source: Source) -> Result<Batch<I::Reply>> {
     let remarks = Remarks::collecting();
-    let mut lines = Vec::from_iter(Lines::of_stream::<I>(source, &remarks)?.take(MAX_BATCH_ITEMS + 1)).into_iter();
+    let mut lines =
+        Vec::from_iter(Lines::of_stream::<I>(source, &remarks, Documents::of_body)?.take(MAX_BATCH_ITEMS + 1))
+            .into_iter();
     let total = lines.len();
     if total > MAX_BATCH_ITEMS {
         return Err(Invalid::BatchTooLong(MAX_BATCH_ITEMS).into());

@@ -44,15 +44,17 @@ impl Lines {
     }
 
     /// The writer of a stream may wait for the answer to its first line, so only that line can be a header.
-    pub fn of_stream<I: Intake>(mut source: Source, remarks: &Remarks) -> Result<Self> {
+    pub fn of_stream<I: Intake>(
+        mut source: Source,
+        remarks: &Remarks,
+        as_json: impl FnOnce(Source) -> Documents,
+    ) -> Result<Self> {
         if let Some(lines) = Self::of_archive::<I>(&mut source, remarks)? {
             return Ok(lines);
         }
         Ok(match table::sniff(source, I::COLUMNS, 1)? {
             Sniffed::Table(table) => Self::Table(table),
-            Sniffed::Json(source) | Sniffed::Other(source) => {
-                Self::of_json::<I>(Documents::new(source).resilient(), remarks)
-            }
+            Sniffed::Json(source) | Sniffed::Other(source) => Self::of_json::<I>(as_json(source), remarks),
         })
     }
 

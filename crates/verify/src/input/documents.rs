@@ -11,6 +11,7 @@ use super::error::{InputError, InputFault};
 use super::source::Source;
 
 const BUFFER_BYTES: usize = 1 << 20;
+const BODY_BUFFER_BYTES: usize = 16 << 10;
 /// How much of an over-long line is skipped in search of its end. Input without line ends must not be read for ever.
 const MAX_SKIPPED_BYTES: u64 = 256 << 20;
 
@@ -74,6 +75,8 @@ pub struct Documents {
     layout: Layout,
     limit: usize,
     is_resilient: bool,
+    /// Whether the writer may be waiting for the answer to a line before it sends the next.
+    is_live: bool,
     /// Read ahead by [`Documents::peek`].
     ahead: VecDeque<Result<Document, InputError>>,
 }
@@ -84,8 +87,17 @@ impl Documents {
 
     /// Reads `source` as text.
     pub fn new(source: Source) -> Self {
+        Self::with_buffer(source, BUFFER_BYTES)
+    }
+
+    /// Reads a request's body. It is [resilient](Documents::resilient), but all there already, and usually short.
+    pub fn of_body(source: Source) -> Self {
+        Self { is_resilient: true, ..Self::with_buffer(source, BODY_BUFFER_BYTES) }
+    }
+
+    fn with_buffer(source: Source, bytes: usize) -> Self {
         let Source { name, reader } = source.text();
-        let reader = BufReader::with_capacity(BUFFER_BYTES, reader);
+        let reader = BufReader::with_capacity(bytes, reader);
         let place = Place { file: name.into(), line: 1 };
         Self {
             reader,
@@ -93,6 +105,7 @@ impl Documents {
             layout: Layout::Start,
             limit: Self::MAX_BYTES,
             is_resilient: false,
+            is_live: false,
             ahead: VecDeque::new(),
         }
     }
@@ -107,7 +120,7 @@ impl Documents {
     /// only looks like an array, after a whole array, and after an object or an array that was cut off.
     #[must_use]
     pub fn resilient(self) -> Self {
-        Self { is_resilient: true, ..self }
+        Self { is_resilient: true, is_live: true, ..self }
     }
 
     /// The file's name.
@@ -165,7 +178,12 @@ impl Documents {
             self.reader.by_ref().take(self.limit as u64 + 2).read_until(b'\n', &mut bytes)?;
         }
         if self.layout == Layout::Start {
-            self.layout = if bytes.trim_ascii() == b"{" { Layout::Indented } else { Layout::Lines };
+            let goes_on = match bytes.trim_ascii() {
+                b"{" => true,
+                [b'{', .., b'{' | b'[' | b','] => !self.is_live && Brackets::of(&bytes).depth > 0,
+                _ => false,
+            };
+            self.layout = if goes_on { Layout::Indented } else { Layout::Lines };
         }
         if !is_stray_line && self.layout != Layout::Lines {
             self.read_balanced(&mut bytes)?;
@@ -233,8 +251,7 @@ impl Documents {
 
     /// Reads until the brackets close. The parser later decides whether the text between them is JSON.
     fn read_balanced(&mut self, bytes: &mut Vec<u8>) -> Result<(), InputFault> {
-        let mut brackets = Brackets::default();
-        bytes.iter().for_each(|byte| brackets.step(*byte));
+        let mut brackets = Brackets::of(bytes);
         while bytes.len() <= self.limit {
             let buffer = self.reader.fill_buf()?;
             let mut taken = 0;
@@ -273,6 +290,12 @@ struct Brackets {
 }
 
 impl Brackets {
+    fn of(start: &[u8]) -> Self {
+        let mut brackets = Self::default();
+        start.iter().for_each(|byte| brackets.step(*byte));
+        brackets
+    }
+
     fn step(&mut self, byte: u8) {
         match (self.in_string, byte) {
             (true, _) if self.escaped => self.escaped = false,
