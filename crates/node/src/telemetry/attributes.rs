@@ -23,9 +23,15 @@ pub(super) const CALL_ID: &[&str] = &[
     "metadata/lc_tool_call_id",
     "output.value/data.tool_call_id",
 ];
-pub(super) const AGENT: &[&str] =
-    &["gen_ai.agent.name", "agent.name", "traceloop.association.properties.lc_agent_name", "metadata/lc_agent_name"];
+pub(super) const AGENT: &[&str] = &[
+    "hindlog.agent",
+    "gen_ai.agent.name",
+    "agent.name",
+    "traceloop.association.properties.lc_agent_name",
+    "metadata/lc_agent_name",
+];
 const SESSION: &[&str] = &[
+    "hindlog.session",
     "gen_ai.conversation.id",
     "session.id",
     "traceloop.association.properties.session_id",
@@ -47,6 +53,11 @@ const BASE_URL: &[&str] = &[
     "llm.invocation_parameters/base_url",
     "llm.invocation_parameters/api_base",
 ];
+/// No convention has these, which hindlog's own wrapper of a memory store sets. The step is `remember` or `recall`.
+pub(super) const MEMORY_STEP: &str = "hindlog.memory.step";
+pub(super) const MEMORY_KEY: &str = "hindlog.memory.key";
+/// The call ids of the recalls in the same trace that a model was given.
+pub(super) const USES: &str = "hindlog.uses";
 const OPERATION: &[&str] = &["gen_ai.operation.name", "llm.request.type"];
 
 /// What a span is the record of.

@@ -62,8 +62,19 @@ fn read(span: &mut Span, trace_session: Option<&str>, settings: &Settings) -> Re
     let id = found(attributes::CALL_ID).filter(|_| kind == CallKind::Tool);
     let payloads = Payloads::take_from(&mut span.attributes, kind);
     let role = match kind {
-        CallKind::Model(_) => Role::Turn { results: payloads.new_results(), requests: payloads.requested_calls() },
-        CallKind::Tool => tool_role(&action.name, id, failed, &payloads, settings),
+        CallKind::Model(_) => {
+            let recalls = span.attributes[attributes::USES].as_array().unwrap_or_default().iter();
+            let results = payloads.new_results().into_iter().chain(recalls.filter_map(attributes::text)).collect();
+            Role::Turn { results, requests: payloads.requested_calls() }
+        }
+        CallKind::Tool => {
+            let key = attributes::text(&span.attributes[attributes::MEMORY_KEY]);
+            match span.attributes[attributes::MEMORY_STEP].as_str().filter(|_| !failed) {
+                Some("remember") => Role::Remember { id, key },
+                Some("recall") => Role::Recall { id, key },
+                _ => tool_role(&action.name, id, failed, &payloads, settings),
+            }
+        }
     };
     (action.input, action.output) = payloads.into_pair();
     let gives_events = match settings.telemetry_events {
