@@ -1,4 +1,4 @@
-//! `serve --api` on the large store, with the load coming from threads of this process on the same cores.
+//! `serve --api`, with the load coming from threads of this process on the same cores.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -11,7 +11,7 @@ use prost::encoding::{bytes, fixed64};
 use serde_json::{Value, json};
 
 use crate::race::{print_row, show};
-use crate::shell::Shell;
+use crate::shell::{Running, Shell};
 use crate::workload::{Workload, brief};
 
 const ROUNDS: usize = 5;
@@ -31,25 +31,10 @@ struct Load {
 }
 
 pub fn run(work: &Workload, program: &Path) -> Result<()> {
-    let shell = Shell { program, location: work.large_store()?.clone() };
-    let token = shell.ask("token create bench --scope all")?;
-    shell.run("block provider-7")?;
-    let mut server = shell.start("--json serve --listen 127.0.0.1:0 --api 127.0.0.1:0")?;
-    let started: Value = serde_json::from_str(&server.line()?)?;
-    let connect = || Client::connect(started["api_address"].as_str().context("no API")?, &token);
-
-    let mut client = connect()?;
-    let mut times = Vec::new();
-    for _ in 0..2001 {
-        let start = Instant::now();
-        let open = client.send("GET", "/v1/route?peer=provider-7&peer=provider-8&peer=provider-9", JSON, b"")?;
-        times.push(start.elapsed());
-        ensure!(open == br#"{"peers":["provider-8","provider-9"]}"#);
-    }
-    times.sort();
-    let [median, slow] = [times[times.len() / 2], times[times.len() * 99 / 100]];
-    let name = format!("`GET /v1/route`, at {}: median; 99th percentile", brief(work.large));
-    print_row(&name, &format!("{}; {}", show(median), show(slow)), "1 ms", median < Duration::from_millis(1));
+    let large = Shell { program, location: work.large_store()?.clone() };
+    large.run("block provider-7")?;
+    let large = Service::start(&large)?;
+    time_route(work, &large)?;
 
     let batches = |name, path, media_type, target, body| Load {
         name,
@@ -61,38 +46,84 @@ pub fn run(work: &Workload, program: &Path) -> Result<()> {
         body,
     };
     let singles = batches("JSON, 64 clients that send one each", "/v1/records", JSON, Some(4_000), as_actions);
-    for load in [
+    println!(
+        "\n| Durable calls a second | Into a new store | With {} held | Target |\n|---|---|---|---|",
+        brief(work.large)
+    );
+    for (number, load) in (0..).zip([
         batches("JSON, 100 a request", "/v1/records", JSON, Some(10_000), as_actions),
-        batches("OTLP as protobuf, 100 a request", "/v1/traces", PROTOBUF, Some(10_000), |calls| as_protobuf(calls, false)),
+        batches("OTLP as protobuf, 100 a request", "/v1/traces", PROTOBUF, Some(10_000), |calls| {
+            as_protobuf(calls, false)
+        }),
         batches("OTLP as JSON, 100 a request", "/v1/traces", JSON, Some(10_000), as_otlp_json),
-        batches("OTLP from an agent, so with a HALO event each", "/v1/traces", PROTOBUF, None, |calls| as_protobuf(calls, true)),
+        batches("OTLP from an agent, so with a HALO event each", "/v1/traces", PROTOBUF, None, |calls| {
+            as_protobuf(calls, true)
+        }),
         Load { clients: 64, calls_per_request: 1, ..singles },
-    ] {
-        let mut rates = Vec::new();
-        for _ in 0..ROUNDS {
-            rates.push(load.rate(work.medium / 5, &connect)?);
-        }
-        rates.sort();
-        let rate = rates[ROUNDS / 2];
+    ]) {
+        let new = Service::start(&Shell { program, location: work.new_store(&format!("service-{number}"))?.0 })?;
+        let median = |service: &Service| {
+            let mut rates = (0..ROUNDS).map(|_| load.rate(work.medium / 10, service)).collect::<Result<Vec<_>>>()?;
+            rates.sort();
+            anyhow::Ok(rates[ROUNDS / 2])
+        };
         let target = load.target.map(|target| target.to_string()).unwrap_or_default();
-        print_row(&format!("Durable calls a second: {}", load.name), &rate.to_string(), &target, Some(rate) >= load.target);
+        println!("| {} | {} | {} | {target} |", load.name, median(&new)?, median(&large)?);
     }
+    Ok(())
+}
+
+/// A running server, which is ended on drop.
+struct Service {
+    _process: Running,
+    address: String,
+    token: String,
+}
+
+impl Service {
+    fn start(shell: &Shell<'_>) -> Result<Self> {
+        let token = shell.ask("token create bench --scope all")?;
+        let mut process = shell.start("--json serve --listen 127.0.0.1:0 --api 127.0.0.1:0")?;
+        let started: Value = serde_json::from_str(&process.line()?)?;
+        Ok(Self { _process: process, address: started["api_address"].as_str().context("no API")?.into(), token })
+    }
+
+    fn connect(&self) -> Result<Client> {
+        let stream = TcpStream::connect(&self.address)?;
+        stream.set_nodelay(true)?;
+        Ok(Client { stream: BufReader::new(stream), token: self.token.clone() })
+    }
+}
+
+fn time_route(work: &Workload, service: &Service) -> Result<()> {
+    let mut client = service.connect()?;
+    let mut times = Vec::new();
+    for _ in 0..2001 {
+        let start = Instant::now();
+        let open = client.send("GET", "/v1/route?peer=provider-7&peer=provider-8&peer=provider-9", JSON, b"")?;
+        times.push(start.elapsed());
+        ensure!(open == br#"{"peers":["provider-8","provider-9"]}"#);
+    }
+    times.sort();
+    let [median, slow] = [times[times.len() / 2], times[times.len() * 99 / 100]];
+    let name = format!("`GET /v1/route`, at {}: median; 99th percentile", brief(work.large));
+    print_row(&name, &format!("{}; {}", show(median), show(slow)), "1 ms", median < Duration::from_millis(1));
     Ok(())
 }
 
 impl Load {
     /// Sends about this many calls, checks that the log has taken them, and returns their number a second.
-    fn rate(&self, calls: u64, connect: &(impl Fn() -> Result<Client> + Sync)) -> Result<u64> {
+    fn rate(&self, calls: u64, service: &Service) -> Result<u64> {
         let requests = calls.div_ceil(self.clients * self.calls_per_request);
         let body = |_| (self.body)(&Vec::from_iter((0..self.calls_per_request).map(|_| Call::random())));
         let bodies = Vec::from_iter((0..self.clients).map(|_| Vec::from_iter((0..requests).map(body))));
         let records = || {
-            let status: Value = serde_json::from_slice(&connect()?.send("GET", "/v1/status", JSON, b"")?)?;
+            let status: Value = serde_json::from_slice(&service.connect()?.send("GET", "/v1/status", JSON, b"")?)?;
             status["records"].as_u64().context("no count of records")
         };
         let before = records()?;
         let send_all = |bodies: &Vec<Vec<u8>>| {
-            let mut client = connect()?;
+            let mut client = service.connect()?;
             bodies.iter().try_for_each(|body| client.send("POST", self.path, self.media_type, body).map(drop))
         };
         let start = Instant::now();
@@ -119,7 +150,12 @@ impl Call {
     fn random() -> Self {
         let text = |length| String::from_iter((0..length).map(|_| fastrand::alphanumeric()));
         let peer = format!("provider-{}", fastrand::u8(..100));
-        Self { id: fastrand::u128(1..), peer, prompt: text(fastrand::usize(50..450)), answer: text(fastrand::usize(50..450)) }
+        Self {
+            id: fastrand::u128(1..),
+            peer,
+            prompt: text(fastrand::usize(50..450)),
+            answer: text(fastrand::usize(50..450)),
+        }
     }
 
     fn attributes(&self, is_an_agents: bool) -> Vec<(&'static str, String)> {
@@ -184,12 +220,6 @@ struct Client {
 }
 
 impl Client {
-    fn connect(address: &str, token: &str) -> Result<Self> {
-        let stream = TcpStream::connect(address)?;
-        stream.set_nodelay(true)?;
-        Ok(Self { stream: BufReader::new(stream), token: token.into() })
-    }
-
     /// Returns the reply's body, and fails unless the status is 200.
     fn send(&mut self, method: &str, path: &str, media_type: &str, body: &[u8]) -> Result<Vec<u8>> {
         let head = format!(
