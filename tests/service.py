@@ -173,13 +173,17 @@ def check_tls(token):
     def issue():
         names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
         new_key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
-        subprocess.run(["openssl", "req", "-x509", *new_key, *names, "-out", "cert.pem"], check=True, capture_output=True)
+        subprocess.run(
+            ["openssl", "req", "-x509", *new_key, *names, "-out", "cert.pem"], check=True, capture_output=True
+        )
 
     issue()
     with contextlib.closing(Service(token, "--tls-cert", "cert.pem", "--tls-key", "key.pem")) as service:
         assert service.url.startswith("https://")
         for _ in range(2):
-            trusting = http.client.HTTPSConnection(service.address, context=ssl.create_default_context(cafile="cert.pem"))
+            trusting = http.client.HTTPSConnection(
+                service.address, context=ssl.create_default_context(cafile="cert.pem")
+            )
             assert service.send("GET", "/v1/route?peer=z", connection=trusting) == (200, b'{"peers":["z"]}')
             issue()
 

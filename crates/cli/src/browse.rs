@@ -8,7 +8,7 @@ use hindlog_wire::Digest;
 use crate::output::{Output, message};
 use crate::selection::SelectionFlags;
 use crate::{Context, Exit, Outcome};
-use hindlog::{ListFilter, ListRequest, Listed, Node, Origin};
+use hindlog::{Error, Invalid, ListFilter, ListRequest, Listed, Node, Origin, RecordPage};
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
 const FOLLOW_PAGE: usize = 1000;
@@ -71,7 +71,17 @@ impl List {
 
 /// Prints the newest records and then each later one, until nobody reads them.
 fn follow(node: &Node, request: ListRequest, out: &mut Output) -> Outcome {
-    let mut page = node.list_page(request.clone())?;
+    let list = |request| match node.list_page(request) {
+        // The peer's first record may be the one that is being waited for.
+        Err(Error::Invalid(Invalid::PeerNeverSeen(_))) => Ok(RecordPage { records: Vec::new(), more_before: None }),
+        page => page,
+    };
+    if let Some(peer) = &request.selection.peer
+        && !node.has_seen_peer(peer)?
+    {
+        message(format_args!("{} yet", Invalid::PeerNeverSeen(peer.to_string())));
+    }
+    let mut page = list(request.clone())?;
     // With a limit of 0, the page is empty and still says where the log ends.
     let mut after = page.more_before.map_or(0, |before| before - 1);
     let mut headings = HEADINGS;
@@ -89,7 +99,7 @@ fn follow(node: &Node, request: ListRequest, out: &mut Output) -> Outcome {
             Some(last) => after = last.seq,
             None => std::thread::sleep(FOLLOW_PAUSE),
         }
-        page = node.list_page(ListRequest { limit: Some(FOLLOW_PAGE), after: Some(after), ..request.clone() })?;
+        page = list(ListRequest { limit: Some(FOLLOW_PAGE), after: Some(after), ..request.clone() })?;
     }
 }
 

@@ -11,7 +11,7 @@ use hindlog_wire::Timestamp;
 use crate::clock::Clock;
 use crate::folder::Location;
 use crate::hosts::EmbeddedHost;
-use crate::settings::Settings;
+use crate::settings::{LastSettings, Settings};
 use crate::transport::Transport;
 use crate::{Name, Result};
 
@@ -47,6 +47,7 @@ pub struct Node {
     pub(crate) store: Arc<Store>,
     pub(crate) location: Location,
     pub(crate) settings: Settings,
+    pub(crate) last_settings: Arc<LastSettings>,
     /// The HMAC key of the commitments that must be equal for equal texts.
     pub(crate) secret: [u8; 32],
     pub(crate) clock: Arc<dyn Clock>,

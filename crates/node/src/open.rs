@@ -72,6 +72,7 @@ impl Node {
             store: Arc::new(store),
             location: location.clone(),
             settings,
+            last_settings: Arc::default(),
             clock: Arc::new(SystemClock),
             transport: transport::default(),
             embedded_host: None,

@@ -178,7 +178,8 @@ pub(crate) fn first_with(key: Digest) -> Key {
     FIRST_WITH_KEY.key().digest(key)
 }
 
-/// Whether a record may have reused a key whose first record is gone. Only another transaction can bring that about.
+/// Whether a record may have reused a key whose first record is gone. One lookup serves a whole transaction, because a
+/// reuse that is sealed in that transaction still has its first record.
 fn may_have_orphans(log: &Sealer<'_, '_>) -> Result<bool> {
     let has_reuses = log.has_reused_keys.get().map_or_else(|| log.last(&REUSES.key()).map(|row| row.is_some()), Ok)?;
     log.has_reused_keys.set(Some(has_reuses));

@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::num::NonZeroU64;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use hindlog_store::{BackendError, durable};
+use hindlog_store::durable;
 use hindlog_wire::json;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -87,12 +89,27 @@ impl fmt::Display for Switch {
 hindlog_wire::serde_as_text!(Switch);
 
 impl Node {
-    /// Reads the settings as they are now, for a process that runs for long. The caller's input is never at fault
-    /// if that fails.
-    pub(crate) fn current_settings(&self) -> Result<Settings> {
-        Settings::load(self.folder()).map_err(|error| BackendError::failed(error).into())
+    /// Returns the settings as they are now, for a process that runs for long. The file is read only if it has changed.
+    /// The caller's input is never at fault if that fails.
+    pub fn current_settings(&self) -> Result<Arc<Settings>> {
+        let file = self.folder().join(SETTINGS_FILE).metadata().ok();
+        let version = file.map(|file| (file.ino(), file.ctime(), file.ctime_nsec(), file.len()));
+        let mut last = self.last_settings.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, settings)) = last.as_ref().filter(|(read, _)| Some(*read) == version) {
+            return Ok(Arc::clone(settings));
+        }
+        let settings = Arc::new(Settings::load(self.folder()).map_err(|error| Error::Settings(error.into()))?);
+        *last = version.map(|version| (version, Arc::clone(&settings)));
+        Ok(settings)
     }
 }
+
+/// A file's inode, the seconds and nanoseconds of its last change, and its length.
+type FileVersion = (u64, i64, i64, u64);
+
+/// The settings as [`Node::current_settings`] last read them.
+#[derive(Default)]
+pub(crate) struct LastSettings(Mutex<Option<(FileVersion, Arc<Settings>)>>);
 
 impl Settings {
     pub(crate) fn new(name: Name) -> Self {

@@ -26,7 +26,8 @@ impl Health {
     /// Reads the status, unless that was done a moment ago. It may wait for a slow host.
     pub fn current(&self, node: &Node) -> Arc<Reading> {
         self.reading.get(|| {
-            let status = node.status();
+            // Every command, `status` too, fails while the settings cannot be read.
+            let status = node.current_settings().and_then(|_| node.status());
             let problems = status.as_ref().map_or_else(|error| vec![Problem::stuck(error)], Status::problems);
             self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone_from(&problems);
             Reading { status: status.ok(), problems }

@@ -9,6 +9,7 @@ use axum::extract::ConnectInfo;
 use axum::{Extension, Router};
 use hindlog::Node;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -22,6 +23,9 @@ use crate::{ServerError, Tls};
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// How long the calls to the store that are still running get once the connections have ended.
 const LAST_CALL_TIME: Duration = Duration::from_secs(5);
+/// How long a client gets to read its reply once the server is told to stop.
+const LAST_REPLY_TIME: Duration = Duration::from_secs(5);
+const POLL: Duration = Duration::from_millis(50);
 /// Bounds a request's head, and what one connection buffers.
 const BUFFER_BYTES: usize = 128 << 10;
 
@@ -158,7 +162,7 @@ async fn accept(
         };
         let Ok((stream, client)) = accepted else {
             // The process is out of file descriptors, or the client left first. The server outlives both.
-            sleep(Duration::from_millis(50)).await;
+            sleep(POLL).await;
             continue;
         };
         let _ = stream.set_nodelay(true);
@@ -185,6 +189,12 @@ async fn converse(
     mut stopping: watch::Receiver<()>,
 ) {
     let service = TowerToHyperService::new(tower_layer::Layer::layer(&Extension(ConnectInfo(client)), app));
+    // Each request holds a clone of this until its reply is ready.
+    let in_hand = Arc::new(());
+    let service = service_fn(|request| {
+        let (held, reply) = (Arc::clone(&in_hand), service.call(request));
+        async move { (reply.await, held).0 }
+    });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(limits.head_time).max_buf_size(BUFFER_BYTES);
     let connection = builder.serve_connection(TokioIo::new(stream), service);
@@ -197,8 +207,17 @@ async fn converse(
         () = expired() => {}
     }
     connection.as_mut().graceful_shutdown();
+    // A client that has sent only part of a request's head would otherwise hold the stop up for the whole limit.
+    let is_idle_at_stop = async {
+        let _ = stopping.changed().await;
+        while Arc::strong_count(&in_hand) > 1 {
+            sleep(POLL).await;
+        }
+        sleep(LAST_REPLY_TIME).await;
+    };
     tokio::select! {
         _ = connection => {}
+        () = is_idle_at_stop => {}
         () = expired() => {}
     }
 }

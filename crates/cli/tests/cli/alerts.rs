@@ -95,6 +95,9 @@ fn a_stuck_signer_fails_health_and_is_reported_when_it_begins_and_ends() {
     node.sh("mv kept state/heads/*.cose");
     eventually(|| service.get("/health").status == 200 && webhook.briefs().len() == 2);
     eventually(|| logged(&node) == ["problem signer_stuck", "resolved signer_stuck"]);
+    node.sh("echo x >> store/settings.json");
+    eventually(|| service.get("/health").status == 503);
+    assert_eq!(service.post("/v1/traces", "{}").status, 503);
 }
 
 #[test]

@@ -132,6 +132,32 @@ fn a_bad_item_fails_alone_in_every_form_of_body_and_a_retry_seals_nothing() {
 }
 
 #[test]
+fn each_result_stands_in_its_items_place_or_nothing_is_sealed() {
+    let node = Sandbox::with_store("gateway");
+    let service = node.service(&[]);
+    let good = r#"{"action": "chat"}"#;
+    for (body, sealed) in [
+        (
+            format!(r#"[null, {good}, -1.5e3, "text", [], {good}, true]"#),
+            &[false, true, false, false, false, true, false][..],
+        ),
+        (format!("{{\"action\": \"cut\",\n{good}\n{good}"), &[false, true, true]),
+        ("{\"action\":\n\"chat\"\n, \"peer\": \"a\"}".into(), &[true]),
+        (format!("{0:#}\n{0:#}", json!({"action": "chat"})), &[true, true]),
+    ] {
+        let reply: Value = serde_json::from_slice(&service.post("/v1/records", &body).body).unwrap();
+        let results = reply["results"].as_array().unwrap();
+        assert_eq!(Vec::from_iter(results.iter().map(|result| result["id"].is_string())), sealed, "{body}");
+    }
+    for (path, body) in
+        [("", format!("[{good}, {good}")), ("", format!("[{good} {good}]")), ("?keep=true", good.into())]
+    {
+        service.post(&format!("/v1/records{path}"), body).json(400);
+    }
+    assert_eq!(node.json(&["status"], 0)["records"], 7);
+}
+
+#[test]
 fn the_loop_closes_over_http_and_the_replies_are_the_commands() {
     const ARN: &str = "arn:aws:bedrock:eu:1:profile/größe 1";
     const ARN_IN_URL: &str = "arn:aws:bedrock:eu:1:profile/gr%C3%B6%C3%9Fe%201";
@@ -174,6 +200,13 @@ fn the_loop_closes_over_http_and_the_replies_are_the_commands() {
     assert_eq!(service.post("/v1/blocks", json!({"peer": "b", "duration": "30m"})).status, 400);
     service.post("/v1/blocks", json!({"peer": "b", "for": "30m", "reason": "slow"})).json(200);
     assert!(node.json(&["blocks"], 0)["blocks"]["b"]["until"].is_string());
+    let pod = format!("Bearer {}", node.token("pod", "route"));
+    let seen_by_pod = send("GET", &format!("{}/v1/blocks", service.url), &[("authorization", &pod)], "").text();
+    assert!(
+        service.get("/v1/blocks").text().contains("slow")
+            && seen_by_pod.contains("until")
+            && !seen_by_pod.contains("slow")
+    );
 }
 
 #[test]
@@ -208,13 +241,22 @@ fn begin_post(url: &str, token: &str, length: usize) -> TcpStream {
 fn when_the_bodies_in_hand_fill_the_budget_a_client_is_told_to_come_back() {
     let node = Sandbox::with_store("gateway");
     let service = node.service(&[]);
-    let large = [(); 2].map(|()| begin_post(&service.url, &service.token, 32 << 20));
-    let refused = service.post("/v1/records", json!({"action": "chat"}));
-    assert_eq!((refused.status, refused.headers["retry-after"].to_str().unwrap()), (503, "1"));
-    assert_eq!(service.get("/v1/route?peer=a").status, 200);
-    drop(large);
-    service.post("/v1/records", json!({"action": "chat"})).json(200);
-    assert!(service.get("/metrics").text().contains("hindlog_ingest_errors_total{route=\"/v1/records\"} 3"));
+    let long = json!({"action": "chat", "input": "x".repeat(1 << 20)});
+    let mut uploads = [(); 8].map(|()| begin_post(&service.url, &service.token, 32 << 20));
+    service.post("/v1/records", &long).json(200);
+    uploads.iter_mut().for_each(|upload| upload.write_all(&vec![b' '; (32 << 20) - 1000]).unwrap());
+    eventually(|| {
+        uploads.iter_mut().for_each(|upload| upload.write_all(b" ").unwrap());
+        let reply = service.post("/v1/records", &long);
+        reply.status == 503 && reply.headers["retry-after"] == "1"
+    });
+    service.post("/v1/blocks", json!({"peer": "a"})).json(200);
+    drop(uploads);
+    eventually(|| service.post("/v1/records", &long).status == 200);
+    assert_eq!(service.post("/v1/records", format!("[{}0]", "0,".repeat(5 << 20))).status, 413);
+    assert!(
+        service.get("/metrics").text().contains("hindlog_failed_requests_total{route=\"/v1/records\",code=\"503\"}")
+    );
 }
 
 #[test]

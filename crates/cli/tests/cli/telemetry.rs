@@ -206,3 +206,47 @@ fn links_hold_across_batches_and_only_new_results_are_used() {
     }
     assert_eq!(events(&node), ["act", "act e1", "outcome e2", "act e3", "act e4", "outcome e5", "act"]);
 }
+
+#[test]
+fn a_span_that_arrives_late_is_not_linked_to_a_later_memory() {
+    let node = configured(&[("remember_tools", "save:key"), ("recall_tools", "load:key")]);
+    let service = node.service(&[]);
+    for (seconds, tool) in [(10, "save"), (30, "save"), (20, "load"), (5, "load"), (40, "load")] {
+        let call = json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool, "input.value": "city"});
+        service.post("/v1/traces", export(&[span(seconds * 1_000_000_000, call)])).json(200);
+    }
+    assert_eq!(events(&node), ["remember", "remember", "recall e1", "recall", "recall e2"]);
+}
+
+#[test]
+fn spans_of_other_shapes_are_read_and_no_secret_becomes_a_peer() {
+    let node = configured(&[("telemetry_payloads", "on")]);
+    let service = node.service(&[]);
+    let chat = |number, address| {
+        span(number, json!({"gen_ai.operation.name": "chat", "server.address": address, "server.port": "8000"}))
+    };
+    let named = json!({"gen_ai.operation.name": "chat", "gen_ai.agent.name": "helper", "gen_ai.request.model": "m".repeat(600)});
+    let mut with_events = span(4, named);
+    let event = |name, attributes| json!({"name": name, "attributes": span(1, attributes)["attributes"]});
+    with_events["events"] = json!([
+        event("gen_ai.user.message", json!({"content": "a prompt in an event"})),
+        event("gen_ai.choice", json!({"message": "an answer in an event"})),
+        event("gen_ai.evaluation.result", json!({"error.type": "timeout"})),
+    ]);
+    let spans = [
+        chat(1, "user:pw@host.example/v1?key=abc"),
+        chat(2, "host.example:8000"),
+        chat(3, "::1"),
+        with_events,
+        span(5, json!({"ai.toolCall.name": "get_weather"})),
+        span(6, json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "(merged tools)"})),
+        span(7, json!({"traceloop.span.kind": "agent", "gen_ai.system": "openai", "gen_ai.request.model": "m"})),
+    ];
+    assert_eq!(service.post("/v1/traces", export(&spans)).json(200), json!({}));
+    let expected = ["chat host.example:8000", "chat host.example:8000", "chat [::1]:8000", "chat -", "get_weather -"];
+    assert_eq!(
+        actions(&node, &["/action", "/peer", "/status", "/agent"]),
+        expected.map(|call| format!("{call} ok helper"))
+    );
+    assert!(node.store_holds("a prompt in an event") && node.store_holds("an answer in an event"));
+}

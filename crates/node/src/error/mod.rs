@@ -36,6 +36,9 @@ pub enum Error {
     /// The store failed, or refused to sign.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The settings file of an open store can no longer be read.
+    #[error("the settings cannot be read: {0}")]
+    Settings(#[source] Box<Error>),
     /// Another error, with the place in the input that led to it.
     #[error("{place}: {error}")]
     At {
@@ -85,7 +88,7 @@ impl Error {
     pub fn is_bad_input(&self) -> bool {
         match self {
             Self::Invalid(_) => true,
-            Self::Refused(_) => false,
+            Self::Refused(_) | Self::Settings(_) => false,
             Self::Store(error) => error.is_bad_input(),
             Self::At { error, .. } => error.is_bad_input(),
         }

@@ -3,13 +3,13 @@
 //! A key stands for the latest event of the agent that carries it and was not retracted. The store keeps only keyed
 //! hashes of keys.
 
-use hindlog_halo_analysis::{EventId, Kind};
+use hindlog_halo_analysis::{EventId, Kind, parse_ts};
 use hindlog_store::{Order, Reader, Space, Writer};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 
 use super::draft::{HaloDraft, StagedIds};
-use super::index::Located;
+use super::index::Indexed;
 use crate::private::Private;
 use crate::{Node, Result};
 
@@ -65,13 +65,15 @@ impl KeyLookup<'_> {
     /// no event carries stays, and is then refused as an unknown id. Returns whether a memory was sought in vain.
     pub fn link(&self, draft: &HaloDraft, uses: &mut Vec<String>) -> Result<bool> {
         for link in uses.iter_mut().filter(|link| link.parse::<EventId>().is_err()) {
-            if let Some(id) = self.find(&EventKey::Memory(link.trim().into()))? {
+            if let Some(id) = self.find(&EventKey::Memory(link.trim().into()), None)? {
                 *link = id.to_string();
             }
         }
+        // Spans can arrive late, and must not be linked to what happened after them.
+        let until = draft.ts.as_deref().filter(|_| draft.is_telemetry).and_then(parse_ts);
         let mut is_missing = false;
         for key in draft.memory_sought().iter().chain(&draft.seeks) {
-            match self.find(key)? {
+            match self.find(key, until)? {
                 Some(id) => uses.push(id.to_string()),
                 None => is_missing |= matches!(key, EventKey::Memory(_)),
             }
@@ -79,7 +81,7 @@ impl KeyLookup<'_> {
         Ok(is_missing)
     }
 
-    fn find(&self, key: &EventKey) -> Result<Option<EventId>> {
+    fn find(&self, key: &EventKey, until: Option<i64>) -> Result<Option<EventId>> {
         let hash = self.node.hash_event_key(self.agent, key);
         if let Some(id) = self.names.staged.rehearsed_keys.get(&hash) {
             return Ok(Some(*id));
@@ -87,10 +89,9 @@ impl KeyLookup<'_> {
         let carriers = CARRIERS.key().digest(hash);
         for row in self.log.scan_from(&carriers, &carriers.clone().number(self.before.number() - 1), Order::Descending)
         {
-            if let Some(id) = EventId::new(row?.last_number())
-                && Located::get(self.log, id)?.is_some_and(|found| !found.retracted)
-            {
-                return Ok(Some(id));
+            let carrier = Indexed::get(self.log, self.agent.into(), row?.last_number())?;
+            if carrier.retracted_at.is_none() && until.is_none_or(|until| carrier.time <= Some(until)) {
+                return Ok(Some(carrier.id));
             }
         }
         Ok(None)

@@ -46,13 +46,15 @@ impl<R> Batch<R> {
     }
 }
 
-/// Seals an object, an array or JSON Lines. The call fails only if it has sealed nothing: when the input is too long or
-/// holds no JSON at all, or when the store fails at the first commit.
+/// Seals an object, an array or JSON Lines. The call fails only if it has sealed nothing: when the input is too long, is a
+/// broken array or holds no JSON at all, or when the store fails at the first commit.
 pub fn seal_batch<I: Intake>(intake: &mut I, source: Source) -> Result<Batch<I::Reply>> {
     let remarks = Remarks::collecting();
     let mut lines =
-        Vec::from_iter(Lines::of_stream::<I>(source, &remarks, Documents::of_body)?.take(MAX_BATCH_ITEMS + 1))
-            .into_iter();
+        Vec::from_iter(Lines::of_stream::<I>(source, &remarks, Documents::of_body)?.take(MAX_BATCH_ITEMS + 1));
+    // After a fault between the items of an array, nobody can tell which items are missing.
+    lines.pop_if(|last| last.as_ref().is_err_and(is_unreadable)).transpose()?;
+    let mut lines = lines.into_iter();
     let total = lines.len();
     if total > MAX_BATCH_ITEMS {
         return Err(Invalid::BatchTooLong(MAX_BATCH_ITEMS).into());

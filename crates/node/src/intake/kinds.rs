@@ -27,7 +27,7 @@ impl Intake for Actions<'_> {
 
     fn read(&self, line: &Document) -> Result<Typed<Action>> {
         let read = |line| match litellm::is_request(&line) {
-            true => litellm::action(line, &self.node.current_settings()?).map(Typed::from),
+            true => litellm::action(line, &*self.node.current_settings()?).map(Typed::from),
             false => Action::from_json(line),
         };
         let mut action = captured(line, read)?;

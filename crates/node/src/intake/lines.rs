@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{Intake, evaluators};
 use crate::input::table::{self, Sniffed, Table};
-use crate::input::{Document, Documents, Remarks, Source};
+use crate::input::{Document, Documents, InputError, Remarks, Source};
 use crate::{Error, Invalid, Result};
 
 /// A commit takes no more of a file once it has this much.
@@ -47,14 +47,14 @@ impl Lines {
     pub fn of_stream<I: Intake>(
         mut source: Source,
         remarks: &Remarks,
-        as_json: impl FnOnce(Source) -> Documents,
+        as_json: impl FnOnce(Source) -> Result<Documents, InputError>,
     ) -> Result<Self> {
         if let Some(lines) = Self::of_archive::<I>(&mut source, remarks)? {
             return Ok(lines);
         }
         Ok(match table::sniff(source, I::COLUMNS, 1)? {
             Sniffed::Table(table) => Self::Table(table),
-            Sniffed::Json(source) | Sniffed::Other(source) => Self::of_json::<I>(as_json(source), remarks),
+            Sniffed::Json(source) | Sniffed::Other(source) => Self::of_json::<I>(as_json(source)?, remarks),
         })
     }
 

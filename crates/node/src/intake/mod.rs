@@ -82,7 +82,7 @@ pub fn seal_file<I: Intake>(intake: &mut I, path: &Path, mut answer: impl FnMut(
 /// opened or the store fails. The lines that were answered before that stay sealed.
 pub fn seal_stream<I: Intake>(intake: &mut I, source: Source, answer: impl FnMut(Answer<I::Reply>)) -> Result<()> {
     let remarks = Remarks::default();
-    let mut lines = Lines::of_stream::<I>(source, &remarks, |source| Documents::new(source).resilient())?;
+    let mut lines = Lines::of_stream::<I>(source, &remarks, |source| Ok(Documents::new(source).resilient()))?;
     let mut stream = Stream::new(intake, answer, remarks);
     loop {
         let batch = lines.next_ready_batch(stream.pace.lines());

@@ -1,5 +1,6 @@
 //! Applies the retention settings as time passes, for a process that runs for long.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hindlog_wire::Timestamp;
@@ -19,7 +20,7 @@ pub struct RetentionSchedule {
     /// The start, by the node's clock and by one that cannot jump.
     start: (Timestamp, Instant),
     /// The time of the last run, and the settings that it went by.
-    last: Option<(Instant, Settings)>,
+    last: Option<(Instant, Arc<Settings>)>,
 }
 
 impl RetentionSchedule {

@@ -1,5 +1,5 @@
-//! Where each convention puts each fact about a call: OpenTelemetry's GenAI conventions, OpenInference, OpenLLMetry and
-//! LiteLLM. In each list, the first attribute that a span has is used.
+//! Where each convention puts each fact about a call: OpenTelemetry's GenAI conventions, OpenInference, OpenLLMetry, LiteLLM
+//! and Vercel's AI SDK. In each list, the first attribute that a span has is used.
 
 use hindlog_wire::json::{self, Object, Value};
 
@@ -14,11 +14,12 @@ pub(super) const MODEL: &[&str] = &[
     "reranker.model_name",
     "gen_ai.response.model",
 ];
-pub(super) const TOOL: &[&str] = &["gen_ai.tool.name", "tool.name", "traceloop.entity.name"];
+pub(super) const TOOL: &[&str] = &["gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name"];
 pub(super) const CALL_ID: &[&str] = &[
     "gen_ai.tool.call.id",
     "tool.id",
     "tool_call.id",
+    "ai.toolCall.id",
     "traceloop.association.properties.lc_tool_call_id",
     "metadata/lc_tool_call_id",
     "output.value/data.tool_call_id",
@@ -81,9 +82,12 @@ pub(super) fn kind(span: &Span) -> Option<CallKind> {
         };
     }
     match OPERATION.iter().find_map(|name| attribute(name)) {
+        // Google's ADK adds this span to those of the calls that ran in parallel.
+        Some("execute_tool") if attribute("gen_ai.tool.name") == Some("(merged tools)") => None,
         Some("execute_tool") => Some(CallKind::Tool),
         Some(operation) => model_operation(operation).map(CallKind::Model),
-        None if attribute("traceloop.span.kind") == Some("tool") => Some(CallKind::Tool),
+        None if attribute("ai.toolCall.name").is_some() => Some(CallKind::Tool),
+        None if let Some(kind) = attribute("traceloop.span.kind") => (kind == "tool").then_some(CallKind::Tool),
         // The first versions of the GenAI conventions name no operation.
         None if attribute("gen_ai.system").and(attribute("gen_ai.request.model")).is_some() => {
             Some(CallKind::Model("chat"))
@@ -150,23 +154,20 @@ pub(super) fn text(value: &Value) -> Option<String> {
 ///
 /// The provider's name will not do, because it is `openai` for every server that speaks OpenAI's protocol.
 pub(super) fn server(span: &Span) -> Option<String> {
-    match text(&span.attributes["server.address"]) {
-        Some(url) if url.contains("://") => server_of_url(&url),
-        Some(host) => Some(address(&host, text(&span.attributes["server.port"]))),
-        None => server_of_url(&first(&span.attributes, BASE_URL)?),
-    }
+    let Some(address) = text(&span.attributes["server.address"]) else {
+        return server_of_url(&first(&span.attributes, BASE_URL)?, None);
+    };
+    let url = match address.parse::<std::net::Ipv6Addr>() {
+        Ok(_) => format!("http://[{address}]"),
+        Err(_) if address.contains("://") => address,
+        Err(_) => format!("http://{address}"),
+    };
+    server_of_url(&url, text(&span.attributes["server.port"]).and_then(|port| port.parse().ok()))
 }
 
-/// Only the host and the port are taken, because the rest of a URL may hold a secret.
-pub(super) fn server_of_url(url: &str) -> Option<String> {
+/// Only the host and the port are taken, because the rest of a URL may hold a secret. `port` applies if the URL has none.
+pub(super) fn server_of_url(url: &str, port: Option<u16>) -> Option<String> {
     let url = url::Url::parse(url).ok()?;
-    Some(address(url.host_str()?, url.port().map(|port| port.to_string())))
-}
-
-fn address(host: &str, port: Option<String>) -> String {
-    let host = if host.parse::<std::net::Ipv6Addr>().is_ok() { format!("[{host}]") } else { host.into() };
-    match port.filter(|port| port != "80" && port != "443") {
-        Some(port) => format!("{host}:{port}"),
-        None => host,
-    }
+    let port = url.port().or(port).filter(|port| ![80, 443].contains(port));
+    Some(format!("{}{}", url.host_str()?, port.map(|port| format!(":{port}")).unwrap_or_default()))
 }

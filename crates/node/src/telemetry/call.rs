@@ -24,19 +24,48 @@ pub(super) struct Call {
     pub steps: Option<Steps>,
 }
 
-/// `trace_session` is the conversation that other spans of the same trace name.
-pub(super) fn of_span(mut span: Span, trace_session: Option<&str>, settings: &Settings) -> Result<Call> {
-    let place = format!("the span {:.64}", hex::encode(&span.span_id));
-    read(&mut span, trace_session, settings).map_err(|error| error.at(place))
+/// What the spans of one trace in one export say, for those among them that do not say it themselves.
+#[derive(Debug, Default)]
+pub(super) struct OfTrace {
+    pub session: Agreed,
+    pub agent: Agreed,
 }
 
-fn read(span: &mut Span, trace_session: Option<&str>, settings: &Settings) -> Result<Call> {
+/// The value that several spans give, unless they differ.
+#[derive(Debug, Default)]
+pub(super) enum Agreed {
+    #[default]
+    Unsaid,
+    On(String),
+    Disputed,
+}
+
+impl Agreed {
+    pub fn note(&mut self, given: String) {
+        match self {
+            Self::Unsaid => *self = Self::On(given),
+            Self::On(earlier) if *earlier == given => {}
+            _ => *self = Self::Disputed,
+        }
+    }
+
+    fn value(&self) -> Option<String> {
+        if let Self::On(value) = self { Some(value.clone()) } else { None }
+    }
+}
+
+pub(super) fn of_span(mut span: Span, of_trace: &OfTrace, settings: &Settings) -> Result<Call> {
+    let place = format!("the span {:.64}", hex::encode(&span.span_id));
+    read(&mut span, of_trace, settings).map_err(|error| error.at(place))
+}
+
+fn read(span: &mut Span, of_trace: &OfTrace, settings: &Settings) -> Result<Call> {
     let is_id = |id: &[u8], length| id.len() == length && id.iter().any(|byte| *byte != 0);
     let kind = attributes::kind(span).filter(|_| is_id(&span.trace_id, 16) && is_id(&span.span_id, 8));
     let kind = kind.ok_or(Invalid::SpanWithoutIds)?;
     let trace = hex::encode(&span.trace_id);
     let found = |names| first(&span.attributes, names);
-    let failed = span.failed || span.attributes.contains("error.type");
+    let failed = span.failed || attributes::text(&span.attributes["error.type"]).is_some();
     let called = match kind {
         CallKind::Model(operation) => operation.into(),
         CallKind::Tool => found(attributes::TOOL).unwrap_or_else(|| span.name.clone()),
@@ -45,10 +74,10 @@ fn read(span: &mut Span, trace_session: Option<&str>, settings: &Settings) -> Re
     let chosen_peer = chosen_peer.or_else(|| settings.telemetry_peer.of(&span.emitter.resource));
     let mut action = Action {
         peer: name(chosen_peer.or_else(|| attributes::server(span)))?,
-        model: name(found(attributes::MODEL).filter(|_| kind != CallKind::Tool))?,
+        model: clients_name(found(attributes::MODEL).filter(|_| kind != CallKind::Tool)),
         status: Some(if failed { ActionStatus::Failed } else { ActionStatus::Ok }),
-        agent: name(found(attributes::AGENT))?,
-        session: session(attributes::session(span).or(trace_session.map(String::from))),
+        agent: name(found(attributes::AGENT).or_else(|| of_trace.agent.value()))?,
+        session: clients_name(attributes::session(span).or_else(|| of_trace.session.value())),
         labels: labels([
             (TRACE, Some(trace.clone())),
             (Label::REQUEST, found(attributes::REQUEST)),
@@ -129,12 +158,13 @@ pub(super) fn name(text: Option<String>) -> Result<Option<Name>> {
     text.as_deref().map(Name::captured).transpose()
 }
 
-/// A gateway's clients choose their sessions, so one that is too long is left out and does not cost the record.
-pub(super) fn session(text: Option<String>) -> Option<Name> {
+/// A gateway's clients choose the model and the session, so a name that is too long is left out, and does not cost the
+/// record.
+pub(super) fn clients_name(text: Option<String>) -> Option<Name> {
     Name::captured(&text?).ok()
 }
 
-/// As with a [`session`], a value that is too long is left out.
+/// As in [`clients_name`], a value that is too long is left out.
 pub(super) fn labels<const N: usize>(pairs: [(&str, Option<String>); N]) -> Result<Labels> {
     Labels::new(pairs.into_iter().filter_map(|(key, value)| Label::new(key, &value?).ok()))
 }

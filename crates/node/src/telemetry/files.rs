@@ -22,7 +22,14 @@ pub(crate) fn is_protobuf(source: &mut Source) -> Result<bool> {
 /// Whether the first document is an export in JSON, or one of LiteLLM's objects.
 pub(crate) fn is_json(documents: &mut Documents) -> bool {
     let first = documents.peek(0).and_then(|first| first.as_ref().ok()?.parse_captured().ok());
-    first.is_some_and(|first| first.get(RESOURCE_SPANS).is_some() || litellm::is_request(&first))
+    first.is_some_and(|first| {
+        first.get(RESOURCE_SPANS).is_some() || is_other_signal(&first) || litellm::is_request(&first)
+    })
+}
+
+/// The Collector may write logs and metrics to the same file.
+fn is_other_signal(document: &json::Value) -> bool {
+    ["resourceLogs", "resourceMetrics"].iter().any(|name| document.get(name).is_some())
 }
 
 impl Node {
@@ -36,6 +43,9 @@ impl Node {
         for (read, document) in (1..).zip(documents) {
             let document = document?;
             let value = document.parse_captured()?;
+            if is_other_signal(&value) {
+                continue;
+            }
             spool.push(value.to_string().as_bytes())?;
             Export::default().add_json(value).map_err(|error| error.at(&document.place))?;
             self.progress.step("checking", read, None);

@@ -1,4 +1,5 @@
-//! Reads OTLP's JSON encoding. Unknown members are ignored, as the specification demands.
+//! Reads OTLP's JSON encoding. Unknown members are ignored, as the specification demands. A document that has only
+//! unknown members is refused, because its sender would take it for sealed.
 
 use std::sync::Arc;
 

@@ -18,7 +18,7 @@ pub(crate) fn action(mut request: Value, settings: &Settings) -> Result<Action> 
     let [input, output] = ["messages", "response"].map(|name| Some(take(&mut request, name)).filter(|v| !is_empty(v)));
     let member = |name: &str| text(&request[name]);
     let operation = member("call_type").unwrap_or_else(|| "request".into());
-    let deployment = member("model_id").or_else(|| server_of_url(&member("api_base")?));
+    let deployment = member("model_id").or_else(|| server_of_url(&member("api_base")?, None));
     // A client can choose its call's id, so that alone does not tell two requests apart.
     let identity = ["id", "litellm_call_id", "trace_id", "model_id", "startTime", "endTime", "status"];
     let identity = Digest::of(Value::from_iter(identity.map(|name| request[name].clone())).to_string());
@@ -27,9 +27,9 @@ pub(crate) fn action(mut request: Value, settings: &Settings) -> Result<Action> 
         output,
         // No peer served an answer that came from the cache.
         peer: call::name(deployment.filter(|_| request["cache_hit"].as_bool() != Some(true)))?,
-        model: call::name(member("model"))?,
+        model: call::clients_name(member("model")),
         status: Some(if request["status"] == "success" { ActionStatus::Ok } else { ActionStatus::Failed }),
-        session: call::session(member("session_id")),
+        session: call::clients_name(member("session_id")),
         labels: call::labels([
             (TRACE, member("trace_id")),
             (Label::REQUEST, member("litellm_call_id").or_else(|| member("id"))),

@@ -9,12 +9,45 @@ use super::attributes::{CallKind, text};
 use crate::private::Private;
 
 /// A name that ends in a dot stands for the attributes under it, such as `llm.input_messages.0.message.role`.
-const MODEL_INPUT: &[&str] =
-    &["gen_ai.input.messages", "llm.input_messages.", "gen_ai.prompt.", "gen_ai.prompt", "input.value"];
-const MODEL_OUTPUT: &[&str] =
-    &["gen_ai.output.messages", "llm.output_messages.", "gen_ai.completion.", "gen_ai.completion", "output.value"];
-const TOOL_INPUT: &[&str] = &["gen_ai.tool.call.arguments", "tool_arguments", "input.value", "traceloop.entity.input"];
-const TOOL_OUTPUT: &[&str] = &["gen_ai.tool.call.result", "tool_response", "output.value", "traceloop.entity.output"];
+const MODEL_INPUT: &[&str] = &[
+    INPUT_MESSAGES,
+    "llm.input_messages.",
+    "gen_ai.prompt.",
+    "gen_ai.prompt",
+    "input.value",
+    "ai.prompt.messages",
+    "gcp.vertex.agent.llm_request",
+];
+const MODEL_OUTPUT: &[&str] = &[
+    OUTPUT_MESSAGES,
+    "llm.output_messages.",
+    "gen_ai.completion.",
+    "gen_ai.completion",
+    "output.value",
+    "ai.response.toolCalls",
+    "ai.response.text",
+    "gcp.vertex.agent.llm_response",
+];
+const TOOL_INPUT: &[&str] = &[
+    "gen_ai.tool.call.arguments",
+    "tool_arguments",
+    "input.value",
+    "traceloop.entity.input",
+    "ai.toolCall.args",
+    "gcp.vertex.agent.tool_call_args",
+    INPUT_MESSAGES,
+];
+const TOOL_OUTPUT: &[&str] = &[
+    "gen_ai.tool.call.result",
+    "tool_response",
+    "output.value",
+    "traceloop.entity.output",
+    "ai.toolCall.result",
+    "gcp.vertex.agent.tool_response",
+    OUTPUT_MESSAGES,
+];
+const INPUT_MESSAGES: &str = "gen_ai.input.messages";
+const OUTPUT_MESSAGES: &str = "gen_ai.output.messages";
 const INSTRUCTIONS: &[&str] = &["gen_ai.system_instructions"];
 /// An attribute's name is split into no more parts than this, which bounds the depth of a payload.
 const MOST_PARTS: usize = 16;
@@ -61,6 +94,24 @@ impl Payloads {
             ids.extend(part_ids(message, "tool_call_response").chain(text(&message["tool_call_id"])));
         }
         ids
+    }
+}
+
+/// Puts the messages that an event holds among its span's attributes. The span's own attributes go first.
+pub(super) fn add_event(attributes: &mut Object, name: &str, mut event: Object) {
+    let role = name.strip_prefix("gen_ai.").and_then(|name| name.strip_suffix(".message"));
+    if role.is_none() && name != "gen_ai.choice" {
+        for name in [INPUT_MESSAGES, OUTPUT_MESSAGES, "gen_ai.prompt", "gen_ai.completion", INSTRUCTIONS[0]] {
+            attributes.insert_some(name, event.remove(name).filter(|_| !attributes.contains(name)));
+        }
+        return;
+    }
+    event.insert("role", role.unwrap_or("assistant"));
+    let list = if role.is_some() { INPUT_MESSAGES } else { OUTPUT_MESSAGES };
+    match attributes.get_mut(list) {
+        Some(Value::Array(messages)) => messages.push(event.into()),
+        Some(_) => {}
+        None => attributes.insert(list, vec![event]),
     }
 }
 

@@ -34,7 +34,7 @@ use hindlog_wire::json::{Object, Value};
 use serde::Serialize;
 pub use settings::{MemoryTools, PeerAttribute, TelemetryEvents};
 
-use self::call::Call;
+use self::call::{Call, OfTrace};
 use crate::{Error, Node, Result, Settings, retries};
 
 /// About as many calls as one commit takes.
@@ -71,9 +71,7 @@ pub struct Emitter {
 impl Span {
     /// Takes in one of the span's events. Some versions of the GenAI conventions put the messages there.
     pub fn add_event(&mut self, name: &str, attributes: Object) {
-        if name.starts_with("gen_ai.") {
-            self.attributes = attributes.into_iter().chain(std::mem::take(&mut self.attributes)).collect();
-        }
+        messages::add_event(&mut self.attributes, name, attributes);
     }
 }
 
@@ -85,8 +83,7 @@ pub struct Export {
     requests: Vec<Value>,
     /// What was left out as the export was read.
     so_far: Ingested,
-    /// The conversation of each trace, or `None` for a trace whose spans name several.
-    sessions: HashMap<Vec<u8>, Option<String>>,
+    traces: HashMap<Vec<u8>, OfTrace>,
 }
 
 /// What became of an export's spans.
@@ -123,15 +120,20 @@ impl Ingested {
 impl Export {
     /// Adds a span. One that is no call is only counted.
     pub fn push(&mut self, span: Span) {
+        let is_call = attributes::kind(&span).is_some();
         // The GenAI conventions name the conversation on an agent's span, and not on those of its tools.
         if let Some(session) = attributes::session(&span) {
-            let known = self.sessions.entry(span.trace_id.clone()).or_insert_with(|| Some(session.clone()));
-            known.take_if(|known| *known != session);
+            self.traces.entry(span.trace_id.clone()).or_default().session.note(session);
         }
-        match attributes::kind(&span) {
-            Some(_) => self.spans.push(span),
-            None => self.so_far.counts.ignored += 1,
+        if !is_call {
+            self.so_far.counts.ignored += 1;
+            return;
         }
+        // An agent's own span ends last, often in a later batch, so a name from there would split the agent in two.
+        if let Some(agent) = attributes::first(&span.attributes, attributes::AGENT) {
+            self.traces.entry(span.trace_id.clone()).or_default().agent.note(agent);
+        }
+        self.spans.push(span);
     }
 
     fn push_read(&mut self, span: Result<Span>) {
@@ -145,8 +147,8 @@ impl Export {
     fn into_calls(mut self, settings: &Settings) -> (Vec<Result<Call>>, Ingested) {
         self.spans.sort_by_key(|span| span.start);
         let of_span = |span: Span| {
-            let session = self.sessions.get(&span.trace_id).and_then(Option::as_deref);
-            call::of_span(span, session, settings)
+            let trace = self.traces.get(&span.trace_id);
+            call::of_span(span, trace.unwrap_or(&OfTrace::default()), settings)
         };
         let of_request = |request| Ok(Call { action: litellm::action(request, settings)?, steps: None });
         (self.spans.into_iter().map(of_span).chain(self.requests.into_iter().map(of_request)).collect(), self.so_far)
@@ -158,7 +160,7 @@ impl Node {
     /// durable. A call that the log holds already is not sealed again, so an export is safe to repeat. A span that is
     /// at fault is rejected alone, and the call fails only if the store does.
     pub fn record_telemetry(&self, export: Export) -> Result<Ingested> {
-        let (calls, mut done) = export.into_calls(&self.current_settings()?);
+        let (calls, mut done) = export.into_calls(&*self.current_settings()?);
         let mut ready = Vec::with_capacity(calls.len());
         for call in calls {
             match call.and_then(|call| Ok((self.commit_to(call.action)?, call.steps))) {

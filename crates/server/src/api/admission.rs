@@ -8,7 +8,7 @@ use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use hindlog::Scope;
+use hindlog::{ApiToken, Scope};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
@@ -45,26 +45,39 @@ impl Gate {
         })
     }
 
-    async fn authorize(&self, headers: &HeaderMap) -> Reply<()> {
-        let Some(scope) = self.scope else { return Ok(()) };
+    /// Returns the request's token, if the route needs one.
+    async fn authorize(&self, headers: &HeaderMap) -> Reply<Option<ApiToken>> {
+        let Some(scope) = self.scope else { return Ok(None) };
         let unknown = |why| Failure::new(StatusCode::UNAUTHORIZED, why);
         let given = bearer(headers).ok_or_else(|| unknown("send a token, as `Authorization: Bearer TOKEN`"))?;
         let token = self.api.quick.reply(move |node| Ok(node.tokens().check(&given)?)).await?;
-        if token.ok_or_else(|| unknown("the token is wrong, or was revoked"))?.scopes.contains(&scope) {
-            return Ok(());
+        let token = token.ok_or_else(|| unknown("the token is wrong, or was revoked"))?;
+        if token.scopes.contains(&scope) {
+            return Ok(Some(token));
         }
         Err(Failure::new(StatusCode::FORBIDDEN, format!("the token lacks the scope `{scope}`")))
     }
 
     async fn pass(&self, request: Request, next: Next) -> Response {
-        let place = self.in_hand.try_acquire().map_err(|_| Failure::busy());
-        let admitted = match &place {
-            Ok(_) => self.authorize(request.headers()).await,
-            Err(busy) => Err(busy.clone()),
+        let (mut head, body) = request.into_parts();
+        let admit = async {
+            let place = self.in_hand.try_acquire().map_err(|_| Failure::busy())?;
+            let token = self.authorize(&head.headers).await?;
+            if self.method == "post" && head.uri.query().is_some_and(|query| !query.is_empty()) {
+                return Err(Failure::bad_request("this route takes no parameters; put everything in the body"));
+            }
+            Ok((place, token))
         };
-        let Err(failure) = admitted else { return next.run(request).await };
-        drop(place);
-        body::discard(request.into_body()).await;
+        let failure = match admit.await {
+            Ok((_place, token)) => {
+                if let Some(token) = token {
+                    head.extensions.insert(token);
+                }
+                return next.run(Request::from_parts(head, body)).await;
+            }
+            Err(failure) => failure,
+        };
+        body::discard(body).await;
         failure.into_response()
     }
 

@@ -20,8 +20,12 @@ use crate::guard::BODY_TIME;
 
 /// The longest body, both as it is sent and once gzip has unpacked it.
 const MAX_BYTES: usize = 32 << 20;
-/// The bytes of all the bodies in hand. It has room for the longest body together with its unpacked form.
-const BUDGET_BYTES: usize = 2 * MAX_BYTES;
+/// The memory for all the bodies in hand, and for what is parsed from them.
+const BUDGET_BYTES: usize = 256 << 20;
+/// A request needs no budget for this much, so that large uploads cannot keep out an operator's block.
+const FREE_BYTES: usize = 32 << 10;
+/// About what one value takes once it is parsed.
+const BYTES_PER_VALUE: usize = 64;
 /// How long a body waits for room before its sender is told to come back.
 const ROOM_TIME: Duration = Duration::from_secs(2);
 const UNPACKED_STEP: u64 = 1 << 20;
@@ -33,22 +37,63 @@ impl Budget {
         Self(Arc::new(Semaphore::new(BUDGET_BYTES)))
     }
 
-    async fn reserve(&self, bytes: usize) -> Reply<OwnedSemaphorePermit> {
-        let room = timeout(ROOM_TIME, Arc::clone(&self.0).acquire_many_owned(within_limit(bytes)?)).await;
-        room.ok().and_then(Result::ok).ok_or_else(Failure::busy)
+    fn no_room(&self) -> Reply<Room> {
+        let held = Arc::clone(&self.0).try_acquire_many_owned(0).map_err(Failure::internal)?;
+        Ok(Room { held, used: 0 })
     }
 }
 
-fn within_limit(bytes: usize) -> Reply<u32> {
-    let too_long = || Failure::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a body has at most {MAX_BYTES} bytes"));
-    u32::try_from(bytes).ok().filter(|_| bytes <= MAX_BYTES).ok_or_else(too_long)
+/// One request's share of the budget.
+struct Room {
+    held: OwnedSemaphorePermit,
+    used: usize,
+}
+
+impl Room {
+    /// Notes that more is used, and returns how much must be acquired for that.
+    fn shortfall(&mut self, more: usize) -> Reply<u32> {
+        self.used += more;
+        if self.used > BUDGET_BYTES {
+            return Err(Failure::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "the body holds too many values; send it in parts",
+            ));
+        }
+        Ok(self.used.saturating_sub(FREE_BYTES + self.held.num_permits()) as u32)
+    }
+
+    async fn grow(&mut self, more: usize) -> Reply<()> {
+        let acquired = Arc::clone(self.held.semaphore()).acquire_many_owned(self.shortfall(more)?);
+        self.held.merge(timeout(ROOM_TIME, acquired).await.ok().and_then(Result::ok).ok_or_else(Failure::busy)?);
+        Ok(())
+    }
+
+    /// Like [`Room::grow`], without waiting.
+    fn grow_now(&mut self, more: usize) -> Reply<()> {
+        let acquired = Arc::clone(self.held.semaphore()).try_acquire_many_owned(self.shortfall(more)?);
+        self.held.merge(acquired.map_err(|_| Failure::busy())?);
+        Ok(())
+    }
+}
+
+fn check_length(bytes: usize) -> Reply<()> {
+    if bytes > MAX_BYTES {
+        return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a body has at most {MAX_BYTES} bytes")));
+    }
+    Ok(())
+}
+
+/// Bounds the number of short values in a body, which can take many times their length once parsed. In JSON each
+/// follows a comma or a bracket, and in protobuf each has a length that is a control character.
+fn most_values(body: &[u8]) -> usize {
+    body.iter().filter(|byte| matches!(byte, ..0x20 | b',' | b'[' | b'{')).count()
 }
 
 /// A request's body. It counts against the budget until it is dropped, so keep it while what was parsed from it lives.
 pub(super) struct Posted {
     bytes: Vec<u8>,
     is_gzip: bool,
-    room: OwnedSemaphorePermit,
+    room: Room,
 }
 
 impl FromRequest<Arc<Api>> for Posted {
@@ -76,18 +121,17 @@ impl FromRequest<Arc<Api>> for Posted {
     }
 }
 
-async fn read(body: &mut Body, budget: &Budget) -> Reply<(Vec<u8>, OwnedSemaphorePermit)> {
-    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    let mut room = budget.reserve(announced).await?;
-    let mut bytes = Vec::with_capacity(announced);
+/// Room is taken as the bytes arrive, so that a client which only announces a long body holds none.
+async fn read(body: &mut Body, budget: &Budget) -> Reply<(Vec<u8>, Room)> {
+    check_length(usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX))?;
+    let mut room = budget.no_room()?;
+    let mut bytes = Vec::new();
     let stalled = |_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body stopped coming");
     while let Some(frame) = timeout(BODY_TIME, body.frame()).await.map_err(stalled)? {
         let frame = frame.map_err(|error| Failure::bad_request(format!("the body was cut short: {error}")))?;
         let Some(data) = frame.data_ref() else { continue };
-        let length = within_limit(bytes.len() + data.len())? as usize;
-        if length > room.num_permits() {
-            room.merge(budget.reserve(length - room.num_permits()).await?);
-        }
+        check_length(bytes.len() + data.len())?;
+        room.grow(data.len()).await?;
         bytes.extend_from_slice(data);
     }
     Ok((bytes, room))
@@ -98,7 +142,7 @@ async fn read(body: &mut Body, budget: &Budget) -> Reply<(Vec<u8>, OwnedSemaphor
 pub(super) async fn discard(mut body: Body) {
     let skip = async {
         let mut skipped = 0;
-        while skipped <= BUDGET_BYTES
+        while skipped <= 2 * MAX_BYTES
             && let Some(Ok(frame)) = body.frame().await
         {
             skipped += frame.data_ref().map_or(0, |data| data.len());
@@ -111,10 +155,13 @@ impl Posted {
     /// Takes the bytes out, unpacked. That may take long, so call it on a worker.
     pub fn take_bytes(&mut self) -> Reply<Vec<u8>> {
         let sent = std::mem::take(&mut self.bytes);
-        if !self.is_gzip {
-            return Ok(sent);
-        }
-        let mut decoder = MultiGzDecoder::new(&*sent);
+        let bytes = if self.is_gzip { self.unpack(&sent)? } else { sent };
+        self.room.grow_now(most_values(&bytes) * BYTES_PER_VALUE)?;
+        Ok(bytes)
+    }
+
+    fn unpack(&mut self, sent: &[u8]) -> Reply<Vec<u8>> {
+        let mut decoder = MultiGzDecoder::new(sent);
         let mut bytes = Vec::new();
         loop {
             let added = decoder.by_ref().take(UNPACKED_STEP).read_to_end(&mut bytes);
@@ -122,9 +169,8 @@ impl Posted {
             if added == 0 {
                 return Ok(bytes);
             }
-            within_limit(bytes.len())?;
-            let more = Arc::clone(self.room.semaphore()).try_acquire_many_owned(within_limit(added)?);
-            self.room.merge(more.map_err(|_| Failure::busy())?);
+            check_length(bytes.len())?;
+            self.room.grow_now(added)?;
         }
     }
 

@@ -60,7 +60,8 @@ impl Metrics {
 
     pub fn count_failure(&self, method: &str, path: &str, status: StatusCode) {
         self.failures.get_or_create(&vec![("route", path.into()), ("code", status.as_str().into())]).inc();
-        if method == "post" && INGEST_PATHS.contains(&path) {
+        // A stranger must not be able to raise the alarm that records are being lost.
+        if status != StatusCode::UNAUTHORIZED && method == "post" && INGEST_PATHS.contains(&path) {
             self.count_items(path, 0, 1);
         }
     }

@@ -1,5 +1,6 @@
 //! The routes that route, read and operate. Each parses a request, calls the node, and sends its typed reply.
 
+use axum::Extension;
 use axum::extract::State;
 use axum::http::header::{CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
@@ -7,7 +8,7 @@ use axum::response::IntoResponse;
 use hindlog::input::typed;
 use hindlog::wire::Digest;
 use hindlog::wire::json::{Object, Value};
-use hindlog::{HaloSource, ListRequest, Name, Node, OpenPeers, ReportRequest, Run, Trouble};
+use hindlog::{ApiToken, HaloSource, ListRequest, Name, Node, OpenPeers, ReportRequest, Run, Scope, Trouble};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -58,8 +59,13 @@ pub(super) async fn route(State(api): Shared, mut parameters: Parameters) -> Rep
     api.quick.reply(move |node| json(&OpenPeers { peers: node.route(candidates)? })).await
 }
 
-pub(super) async fn blocks(State(api): Shared, headers: HeaderMap) -> Reply {
-    let list = api.quick.reply(|node| serde_json::to_vec(&node.block_list()?).map_err(Failure::internal)).await?;
+pub(super) async fn blocks(State(api): Shared, Extension(token): Extension<ApiToken>, headers: HeaderMap) -> Reply {
+    let mut list = api.quick.reply(|node| Ok(node.block_list()?)).await?;
+    // A reason is the operator's private text, and routing does not need it.
+    if !token.scopes.contains(&Scope::Read) {
+        list.blocks.values_mut().for_each(|block| block.reason = None);
+    }
+    let list = serde_json::to_vec(&list).map_err(Failure::internal)?;
     let tag = format!("\"{:.32}\"", Digest::of(&list));
     let held = headers.get_all(IF_NONE_MATCH).iter().filter_map(|tags| tags.to_str().ok());
     // A proxy that compresses a reply marks its tag as weak, and this header is compared weakly (RFC 9110 §13.1.2).

@@ -13,8 +13,9 @@ use crate::{BackendError, Format1Tables, Order, PAGE_BYTES, Row, Table, Transact
 
 /// Writes are sent once this many bytes are held.
 const MOST_HELD_BYTES: usize = 2 << 20;
-/// Bounds the cache of rows that were read: its number of rows, and the length of each.
-const MOST_CACHED: (usize, usize) = (16_384, 1024);
+/// These bound the cache of rows that were read.
+const MOST_CACHED_ROWS: usize = 16_384;
+const LONGEST_CACHED_VALUE: usize = 1024;
 
 /// No key is in both parts, so their order does not matter.
 const WRITE: &str = "
@@ -154,10 +155,10 @@ impl Open {
     /// The tables of records are left out, because a checkpoint must read them back from storage.
     fn cache(&self, table: Table, key: &[u8], value: Option<&Vec<u8>>) {
         let mut cached = self.cached.borrow_mut();
-        if cached.len() >= MOST_CACHED.0 {
+        if cached.len() >= MOST_CACHED_ROWS {
             cached.clear();
         }
-        if Table::KEYED.contains(&table) && value.is_none_or(|value| value.len() <= MOST_CACHED.1) {
+        if Table::KEYED.contains(&table) && value.is_none_or(|value| value.len() <= LONGEST_CACHED_VALUE) {
             cached.insert((table, key.into()), value.cloned());
         }
     }

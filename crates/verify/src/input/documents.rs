@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Cursor, Read};
 use std::sync::Arc;
 
 use hindlog_wire::json::{self, Value};
 
+use super::MAX_FILE_BYTES;
 use super::error::{InputError, InputFault};
 use super::source::Source;
 
@@ -75,8 +76,6 @@ pub struct Documents {
     layout: Layout,
     limit: usize,
     is_resilient: bool,
-    /// Whether the writer may be waiting for the answer to a line before it sends the next.
-    is_live: bool,
     /// Read ahead by [`Documents::peek`].
     ahead: VecDeque<Result<Document, InputError>>,
 }
@@ -90,9 +89,21 @@ impl Documents {
         Self::with_buffer(source, BUFFER_BYTES)
     }
 
-    /// Reads a request's body. It is [resilient](Documents::resilient), but all there already, and usually short.
-    pub fn of_body(source: Source) -> Self {
-        Self { is_resilient: true, ..Self::with_buffer(source, BODY_BUFFER_BYTES) }
+    /// Reads a request's body, whose items must keep their places. In JSON Lines each line is one document, whatever
+    /// it holds. In any other layout, the first fault between documents ends the body.
+    pub fn of_body(source: Source) -> Result<Self, InputError> {
+        let mut source = source.text();
+        let bytes = Source::bytes(&mut source, MAX_FILE_BYTES)?;
+        let text = bytes.trim_ascii();
+        let first_line = memchr::memchr(b'\n', text).map(|end| text[..end].trim_ascii_end());
+        let layout = match first_line {
+            _ if text.starts_with(b"[") => Layout::Start,
+            Some(b"{") => Layout::Indented,
+            Some(line) if Brackets::of(line).depth > 0 && json::parse_captured(text).is_ok() => Layout::Indented,
+            _ => Layout::Lines,
+        };
+        let body = Self::with_buffer(Source::new(source.name, Cursor::new(bytes)), BODY_BUFFER_BYTES);
+        Ok(Self { layout, limit: MAX_FILE_BYTES, ..body })
     }
 
     fn with_buffer(source: Source, bytes: usize) -> Self {
@@ -105,7 +116,6 @@ impl Documents {
             layout: Layout::Start,
             limit: Self::MAX_BYTES,
             is_resilient: false,
-            is_live: false,
             ahead: VecDeque::new(),
         }
     }
@@ -120,7 +130,7 @@ impl Documents {
     /// only looks like an array, after a whole array, and after an object or an array that was cut off.
     #[must_use]
     pub fn resilient(self) -> Self {
-        Self { is_resilient: true, is_live: true, ..self }
+        Self { is_resilient: true, ..self }
     }
 
     /// The file's name.
@@ -180,7 +190,7 @@ impl Documents {
         if self.layout == Layout::Start {
             let goes_on = match bytes.trim_ascii() {
                 b"{" => true,
-                [b'{', .., b'{' | b'[' | b','] => !self.is_live && Brackets::of(&bytes).depth > 0,
+                [b'{', .., b'{' | b'[' | b','] => !self.is_resilient && Brackets::of(&bytes).depth > 0,
                 _ => false,
             };
             self.layout = if goes_on { Layout::Indented } else { Layout::Lines };
@@ -262,10 +272,12 @@ impl Documents {
                         self.layout = Layout::Start;
                     }
                     has_ended = true;
+                } else if brackets.is_in_bare_word && (byte.is_ascii_whitespace() || b",]".contains(&byte)) {
+                    has_ended = true;
                 } else {
                     brackets.step(byte);
                     taken += 1;
-                    has_ended = brackets.depth == 0 && !brackets.in_string;
+                    has_ended = brackets.depth == 0 && !brackets.in_string && !brackets.is_in_bare_word;
                 }
             }
             bytes.extend(&buffer[..taken]);
@@ -285,6 +297,8 @@ struct Brackets {
     in_string: bool,
     escaped: bool,
     at_line_start: bool,
+    /// Whether the document is a number or a word such as `null`, whose end only the next byte shows.
+    is_in_bare_word: bool,
     /// Whether JSON's grammar allows a value next.
     awaits_value: bool,
 }
@@ -305,6 +319,8 @@ impl Brackets {
             (false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
             _ => {}
         }
+        self.is_in_bare_word =
+            self.depth == 0 && !self.in_string && (byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
         self.at_line_start = byte == b'\n';
         if !byte.is_ascii_whitespace() {
             self.awaits_value = !self.in_string && matches!(byte, b'[' | b',' | b':');
