@@ -161,7 +161,7 @@ def check_metrics(service, held_back):
     assert values["hindlog_disk_bytes",] > 0 and values["hindlog_checkpoint_age_seconds",] >= 0
     subprocess.run(["promtool", "check", "metrics"], input=page.encode(), check=True)
 
-    rules = next(block for block in re.findall(r"```yaml\n(.*?)```", MANUAL, re.S) if block.startswith("groups:"))
+    rules = next(block for block in re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL) if block.startswith("groups:"))
     Path("rules.yml").write_text(rules)
     subprocess.run(["promtool", "check", "rules", "rules.yml"], check=True, stdout=subprocess.DEVNULL)
     # This store has no witness, so that metric has no series.
