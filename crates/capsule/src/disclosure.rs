@@ -104,7 +104,8 @@ pub fn verify(envelope: &Value) -> DisclosureReport {
     DisclosureReport { authorship: Authorship::with_id(capsule, report.recomputed_id), capsule: report, findings }
 }
 
-fn compare<'a>(capsule: &'a Value, disclosures: &'a Object) -> impl Iterator<Item = DisclosureFinding> + 'a {
+/// Compares each disclosed value with the capsule's digest of it, in name order.
+pub fn compare<'a>(capsule: &'a Value, disclosures: &'a Object) -> impl Iterator<Item = DisclosureFinding> + 'a {
     disclosures.iter().map(|(name, value)| {
         let committed =
             name.parse::<Field>().ok().map(|field| compute_attestation(capsule)[field.digest_member()].as_digest());

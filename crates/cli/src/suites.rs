@@ -11,12 +11,13 @@ use crate::failure::usage;
 use anyhow::Result;
 
 /// Every suite, from the lowest layer up.
-pub const SUITES: [Suite; 7] = [
+pub const SUITES: [Suite; 8] = [
     hindlog_capsule::conformance::SUITE,
     hindlog_local_log::conformance::SUITE,
     hindlog_evidence_layer::conformance::SUITE,
     hindlog_evidence_request::conformance::SUITE,
     hindlog_evidence_request::conformance::PERSONAL_HISTORY_SUITE,
+    hindlog_evidence_bundle::conformance::SUITE,
     hindlog_history::conformance::SUITE,
     hindlog_halo_analysis::conformance::SUITE,
 ];

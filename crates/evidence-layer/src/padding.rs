@@ -85,9 +85,14 @@ impl Padding {
 
     /// Returns the record as a ledger line, without a line ending.
     pub fn line(&self) -> String {
+        self.record().to_string()
+    }
+
+    /// Returns the whole record, with its id.
+    pub fn record(&self) -> Object {
         let mut record = self.content();
         record.insert("capsule_id", self.id());
-        record.to_string()
+        record
     }
 
     fn content(&self) -> Object {

@@ -180,7 +180,8 @@ impl Record {
 }
 
 impl Stamp {
-    fn to_object(&self) -> Object {
+    /// Returns the stamp as an element of a `witnesses` list.
+    pub fn to_object(&self) -> Object {
         let mut stamp = object! {
             "ts_url" => self.ts_url.as_str(),
             "entry_hash" => self.entry_hash.as_str(),

@@ -1,7 +1,7 @@
 //! Inclusion proofs, which show that an entry is at a given position in a log.
 
-use hindlog_wire::Digest;
 use hindlog_wire::cbor::{self, Value};
+use hindlog_wire::{Digest, json, object};
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, ProofError, Version, decode_array, decode_nodes, decode_number, encode_nodes, require};
@@ -117,6 +117,37 @@ impl InclusionProof {
         witness.pop();
         let peaks_left = witness.split_off(height as usize);
         Ok(Self { v: Version, kind: Kind::Inclusion, size, leaf_index, witness, peaks_left, peaks_right })
+    }
+
+    /// Reads the serde form from JSON that is already parsed, without going through text.
+    pub fn from_json(proof: &json::Value) -> Option<Self> {
+        let hashes = |name| proof[name].as_array()?.iter().map(json::Value::as_digest).collect::<Option<Vec<_>>>();
+        if proof["v"].as_u64() != Some(1) || proof["kind"] != "inclusion" {
+            return None;
+        }
+        Some(Self {
+            v: Version,
+            kind: Kind::Inclusion,
+            size: Size::from_nodes(proof["size"].as_u64()?).ok()?,
+            leaf_index: proof["leaf_index"].as_u64()?,
+            witness: hashes("witness")?,
+            peaks_left: hashes("peaks_left")?,
+            peaks_right: hashes("peaks_right")?,
+        })
+    }
+
+    /// Returns the serde form as a JSON object, without going through text.
+    pub fn to_json(&self) -> json::Object {
+        let hashes = |hashes: &[Digest]| hashes.iter().copied().collect::<json::Value>();
+        object! {
+            "kind" => "inclusion",
+            "leaf_index" => self.leaf_index,
+            "peaks_left" => hashes(&self.peaks_left),
+            "peaks_right" => hashes(&self.peaks_right),
+            "size" => self.size.nodes(),
+            "v" => 1,
+            "witness" => hashes(&self.witness),
+        }
     }
 
     /// Checks that `entry` is at `leaf_index` under `root`. Take `size` from the same signed checkpoint as `root`.

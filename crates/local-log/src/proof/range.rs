@@ -36,8 +36,18 @@ impl RangeProof {
         for peak in size.peaks() {
             list_outside(peak, &range, &mut positions);
         }
+        Ok(Self::from_witness(size, range, read(nodes, positions)?))
+    }
+
+    /// Wraps the hashes of a proof that another format carried.
+    pub fn from_witness(size: Size, range: RangeInclusive<u64>, witness: Vec<Digest>) -> Self {
         let (from_index, to_index) = range.into_inner();
-        Ok(Self { v: Version, kind: Kind::Range, size, from_index, to_index, witness: read(nodes, positions)? })
+        Self { v: Version, kind: Kind::Range, size, from_index, to_index, witness }
+    }
+
+    /// Returns the roots of the subtrees outside the range.
+    pub fn witness(&self) -> &[Digest] {
+        &self.witness
     }
 
     /// Checks that `entries` are exactly those in `range` under `root`. Take `size` from the same signed checkpoint.
