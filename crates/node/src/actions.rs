@@ -3,6 +3,7 @@
 use hindlog_capsule::{ActionType, Artifact, CitationPurpose, Reference};
 use hindlog_evidence_layer::{Description, EpistemicType};
 use hindlog_store::Key;
+use hindlog_verify::contents::PEER_DIGEST;
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 use schemars::JsonSchema;
@@ -23,7 +24,6 @@ pub(crate) const PEER: &str = "peer";
 pub(crate) const AGENT: &str = "agent";
 pub(crate) const SESSION: &str = "session";
 /// The members that commit to those names.
-const PEER_DIGEST: &str = "peer_digest";
 const AGENT_DIGEST: &str = "agent_digest";
 const SESSION_DIGEST: &str = "session_digest";
 /// A capsule that names a model must name its provider. That would be the peer, whose name is private.

@@ -48,6 +48,7 @@ mod retries;
 mod sealing;
 mod selection;
 mod settings;
+mod share;
 mod spellings;
 mod spool;
 mod statements;
@@ -95,6 +96,7 @@ pub use retention::{KeepFor, Prune, Pruned, RetentionSchedule};
 pub use sealing::Recorded;
 pub use selection::{Facets, Selection};
 pub use settings::{Settings, Switch};
+pub use share::{PendingShare, Reveal, Revealed, ShareFormat, ShareRequest, Shared, SuppliedPayloads};
 pub use tokens::{ApiToken, NewToken, Scope, Tokens};
 pub use upgrade::InPlace;
 pub use witness::{

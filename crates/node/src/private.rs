@@ -42,8 +42,16 @@ impl Private {
 
     /// Returns the commitment that `value` would have had under the nonce of `name`. `None` if the nonce is erased.
     pub fn recommit(&self, name: &str, value: &Value) -> Result<Option<Digest>> {
+        self.reopen(name, value)?.map(|opening| opening.digest().map_err(Error::invalid)).transpose()
+    }
+
+    /// Returns the opening that `value` would have had under the nonce of `name`. `None` if the nonce is erased.
+    pub fn reopen(&self, name: &str, value: &Value) -> Result<Option<Value>> {
         let Some(nonce) = self.0[name].get("nonce") else { return Ok(None) };
-        object! { "nonce" => nonce.clone(), "value" => value.clone() }.digest().map(Some).map_err(Error::invalid)
+        Self::check_depth(value)?;
+        let mut value = value.clone();
+        make_exact(&mut value);
+        Ok(Some(object! { "nonce" => nonce.clone(), "value" => value }.into()))
     }
 
     /// Fails if `value` is nested too deeply to be committed to.

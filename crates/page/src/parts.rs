@@ -16,13 +16,18 @@ const FINDINGS_SHOWN: usize = 20;
 
 /// Wraps a body in a whole HTML file. Its content security policy forbids scripts and every load, whatever the page holds.
 pub fn document(title: &str, body: &Markup) -> String {
+    document_allowing(title, body, "")
+}
+
+/// Like [`document`], with `directives` appended to the content security policy.
+pub fn document_allowing(title: &str, body: &Markup, directives: &str) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                meta http-equiv="Content-Security-Policy" content={ "default-src 'none'; style-src 'unsafe-inline'; img-src data:" (directives) };
                 link rel="icon" href="data:,";
                 title { (visible(title)) }
                 style { (PreEscaped(include_str!("style.css"))) }
@@ -70,6 +75,7 @@ pub fn verification(report: &VerifyReport, not_shown: &[&str]) -> Markup {
         (true, true) => ("good", "Verified"),
     };
     let faults: Vec<_> = report.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
+    let warnings: Vec<_> = report.findings.iter().filter(|finding| finding.severity == Severity::Warning).collect();
     html! {
         section #verified .split {
             .card {
@@ -78,15 +84,16 @@ pub fn verification(report: &VerifyReport, not_shown: &[&str]) -> Markup {
                     @for check in &report.checks {
                         li { (status(check.status)) b { (check.name) } span { (visible(&check.detail)) } }
                     }
-                    @for fault in faults.iter().take(FINDINGS_SHOWN) {
+                    @for fault in faults.iter().take(FINDINGS_SHOWN).chain(warnings.iter().take(FINDINGS_SHOWN)) {
                         li {
-                            (tag("bad", "error"))
+                            (tag(if fault.severity == Severity::Error { "bad" } else { "warn" }, fault.severity.as_str()))
                             b { @if let Some(position) = fault.position { "position " (position) } }
                             span { (visible(&fault.detail)) }
                         }
                     }
                 }
                 (left_out(faults.len().saturating_sub(FINDINGS_SHOWN), "error", "hindlog --json verify"))
+                (left_out(warnings.len().saturating_sub(FINDINGS_SHOWN), "warning", "hindlog --json verify"))
             }
             .card.aside {
                 h2 { "What this does not show" }

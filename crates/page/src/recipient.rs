@@ -1,11 +1,11 @@
-//! The view of whoever was handed a card, a personal History, a level proof or a ledger.
+//! The view of whoever was handed a bundle, a card, a personal History, a level proof or a ledger.
 
 use hindlog_wire::Timestamp;
 use maud::{Markup, html};
 
 use crate::halo::ladder;
 use crate::parts::{document, name, section, time, verification};
-use crate::personal;
+use crate::{personal, records};
 use hindlog_verify::{Facts, VerifyReport};
 
 /// Draws the report of any verification. The page says that the check was made at `now`.
@@ -18,26 +18,33 @@ pub fn of_report(report: &VerifyReport, now: Timestamp) -> String {
             h1 { (title) }
             p.soft { "Checked " (time(now)) ". This page is a reading of the file, and is not itself signed." }
         }
-        main {
-            @if let Some(history) = &report.facts.personal {
-                (personal::history(report, history))
-            } @else {
-                (verification(report, &[]))
-                @if report.ok() { (contents(report)) }
-            }
-        }
+        main { (reading(report)) }
     };
     document(&title, &body)
 }
 
+/// Draws the checks and, unless one failed, what the evidence says.
+pub(crate) fn reading(report: &VerifyReport) -> Markup {
+    html! {
+        @if let Some(history) = &report.facts.personal {
+            (personal::history(report, history))
+        } @else {
+            (verification(report, &[]))
+            @if report.ok() { (contents(report)) }
+        }
+    }
+}
+
 fn contents(report: &VerifyReport) -> Markup {
     let level = report.facts.level.as_ref().map(|proved| proved.level);
+    let rows = labelled(&report.facts);
     let facts = html! {
-        .card.halo[level.is_some()] {
-            dl.facts {
-                @for (label, value) in labelled(&report.facts) { dt { (label) } dd { (name(&value)) } }
+        (records::list(&report.facts.contents))
+        @if !rows.is_empty() {
+            .card.halo[level.is_some()] {
+                dl.facts { @for (label, value) in &rows { dt { (label) } dd { (name(value)) } } }
+                @if level.is_some() { (ladder(level, |_| "not proved")) }
             }
-            @if level.is_some() { (ladder(level, |_| "not proved")) }
         }
     };
     let caveat = if report.complete() {
@@ -75,6 +82,12 @@ fn labelled(facts: &Facts) -> Vec<(&'static str, String)> {
     if let Some(anchor) = facts.envelope.as_ref().map(|envelope| envelope.anchor).or(log.and_then(|log| log.anchor)) {
         add("Anchor", &anchor);
     }
+    if let Some(bundle) = &facts.bundle {
+        if let Some(digest) = &bundle.bundle_digest {
+            add("Bundle digest", digest);
+        }
+        add("The draft's verdict", &format_args!("{} (it ignores keys, and wants a whole interval)", bundle.verdict));
+    }
     if let Some(continuity) = &facts.continuity {
         add("Since the earlier one", &continuity.code());
     }
@@ -84,7 +97,7 @@ fn labelled(facts: &Facts) -> Vec<(&'static str, String)> {
     } else if let Some(envelope) = &facts.envelope {
         add("Answered", &envelope.issued_at);
     } else if let Some(issued_at) = log.and_then(|log| log.issued_at.as_ref()) {
-        add("Answered", issued_at);
+        add(if facts.bundle.is_some() { "Checkpoint signed" } else { "Answered" }, issued_at);
     }
     if let Some(level) = &facts.level {
         add("Events", &level.events.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));

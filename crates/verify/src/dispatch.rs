@@ -7,10 +7,10 @@ use hindlog_evidence_request::personal::{HistoryFile, Mode};
 
 use crate::demands::{Demand, Demands};
 use crate::form::Form;
-use crate::input::{Content, Document, Documents, InputError, InputFault, Source};
+use crate::input::{Content, Document, Documents, InputError, InputFault, Source, carrier};
 use crate::ledger::Ledger;
 use crate::report::{Kind, VerifyReport};
-use crate::{checkpoint, level, opening, personal, record, reply, retention};
+use crate::{bundle, checkpoint, level, opening, personal, record, reply, retention};
 
 /// Checks evidence that is in memory. Messages call the evidence by `name`.
 ///
@@ -24,7 +24,7 @@ pub fn bytes(name: &str, evidence: impl Into<Vec<u8>>, demands: &Demands) -> Res
 /// A check that fails is in the report. An error means that nothing could be checked.
 pub fn source(evidence: Source, checkpoints: Option<Source>, demands: &Demands) -> Result<VerifyReport, InputError> {
     let name = evidence.name.clone();
-    let report = match Content::of(evidence)? {
+    let report = match Content::of(carrier::unwrapped(evidence)?)? {
         Content::Json(documents) => json_evidence(documents, checkpoints, demands)?,
         Content::Cbor(bytes) if Encoding::of(&bytes) == Encoding::Cbor => reply::alone(&bytes, demands),
         Content::Cbor(bytes) => checkpoint::cose(&bytes, demands),
@@ -73,6 +73,7 @@ fn json_evidence(
         }
         Form::RetentionCommitment => retention::alone(&document.parse()?, demands),
         Form::LevelProof => level::file(&document.parse()?, demands),
+        Form::Bundle => bundle::check(&document.parse()?, demands),
         Form::Disclosure => record::disclosure(&document.parse()?, demands),
         Form::Capsule => record::single(&document.parse()?, demands),
         Form::CheckpointLine => checkpoint::lines(std::iter::once(Ok(document)), demands)?,

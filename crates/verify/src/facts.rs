@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hindlog_evidence_bundle::{Claim, ClaimName, Verdict};
 use hindlog_evidence_request::personal::Verification;
 use hindlog_evidence_request::{
     Commitment, DerivationId, Finding, Property, Reason, Retention, State, Statuses, Subject,
@@ -13,6 +14,7 @@ use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::{Serialize, Serializer};
 
 use crate::closure::Closure;
+use crate::contents::ShownRecord;
 
 /// The values that a verification read. A part is present if the evidence has that part and the checks reached it.
 /// In JSON, the members of all parts stand in one object.
@@ -28,6 +30,12 @@ pub struct Facts {
     /// The values that a disclosure reveals.
     #[serde(flatten)]
     pub disclosure: Option<DisclosureFacts>,
+    /// An Evidence Bundle, as its draft judges it.
+    #[serde(flatten)]
+    pub bundle: Option<BundleFacts>,
+    /// The records of a bundle or a disclosure, with what is revealed of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub contents: Vec<ShownRecord>,
     /// A routing choice, as its salt opens it.
     #[serde(flatten)]
     pub choice: Option<ChoiceFacts>,
@@ -92,6 +100,23 @@ pub struct DisclosureFacts {
     pub disclosures_checked: usize,
     /// How many of those values match.
     pub disclosures_matched: usize,
+}
+
+/// An Evidence Bundle, as its draft judges it. These values are the same in the existing implementations.
+#[derive(Clone, Debug, Serialize)]
+pub struct BundleFacts {
+    /// The draft's verdict. It ignores who signed, and is at best incomplete for a bundle of selected records.
+    pub verdict: Verdict,
+    /// The claims that the verdict follows from.
+    pub claims: BTreeMap<ClaimName, Claim>,
+    /// The check of the witnesses' receipts.
+    pub witnesses: Claim,
+    /// The digest of the bundle, if it has a canonical form.
+    pub bundle_digest: Option<Digest>,
+    /// The number of records.
+    pub records: usize,
+    /// Whether each record names the checkpoint's key.
+    pub signer_matches_checkpoint: Option<bool>,
 }
 
 /// A routing choice, as its salt opens it.

@@ -20,6 +20,7 @@ pub(crate) enum Form {
     RetentionCommitment,
     LevelProof,
     Disclosure,
+    Bundle,
 }
 
 impl Form {
@@ -28,6 +29,7 @@ impl Form {
     pub fn all_of(document: &[u8]) -> Vec<Self> {
         let Ok(outline) = json::parse_outline(document) else { return Vec::new() };
         let has = |member| outline.get(member).is_some();
+        let is_bundle = has("bundle_kind") || has("bundle_version");
         let forms = [
             (Self::Capsule, has("capsule_id") || (has("action_id") && has("action_type"))),
             (Self::CheckpointLine, has("mmr_size")),
@@ -37,7 +39,8 @@ impl Form {
             (Self::PersonalHistory, outline["history"] == personal::NAME),
             (Self::RetentionCommitment, has("until") && has("evidence_stream")),
             (Self::LevelProof, ProofFile::is_proof(&outline)),
-            (Self::Disclosure, has("disclosures")),
+            (Self::Disclosure, has("disclosures") && (has("capsule") || !is_bundle)),
+            (Self::Bundle, is_bundle),
         ];
         let fitting: Vec<_> = forms.into_iter().filter(|(_, fits)| *fits).map(|(form, _)| form).collect();
         // An `action_id` alone also stands in the summary beside an opening. Elsewhere it is what is left of a capsule.
@@ -55,6 +58,7 @@ impl Form {
             Self::RetentionCommitment => Kind::RetentionCommitment,
             Self::LevelProof => Kind::LevelProof,
             Self::Disclosure => Kind::Disclosure,
+            Self::Bundle => Kind::Bundle,
         }
     }
 

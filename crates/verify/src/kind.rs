@@ -10,6 +10,8 @@ pub enum Kind {
     Capsule,
     /// A record with payloads that it commits to.
     Disclosure,
+    /// An Evidence Bundle: chosen records, with their proofs under one checkpoint.
+    Bundle,
     /// A block or an undo, with the salt that reveals its peer.
     Opening,
     /// One signed checkpoint.
@@ -44,9 +46,10 @@ pub enum Kind {
 
 impl Kind {
     /// The kinds that a reader can demand.
-    const NAMED: [Self; 14] = [
+    const NAMED: [Self; 15] = [
         Self::Capsule,
         Self::Disclosure,
+        Self::Bundle,
         Self::Opening,
         Self::Checkpoint,
         Self::CheckpointLines,
@@ -76,6 +79,7 @@ impl Kind {
         match self {
             Self::Capsule => "capsule",
             Self::Disclosure => "disclosure",
+            Self::Bundle => "bundle",
             Self::Opening => "opening",
             Self::Checkpoint => "checkpoint",
             Self::CheckpointLines | Self::CheckpointList => "checkpoints",
@@ -97,6 +101,10 @@ impl Kind {
     pub fn does_not_show(self) -> &'static str {
         match self {
             Self::Capsule | Self::Disclosure => "that the record is true, or that it is in any log",
+            Self::Bundle => {
+                "that a record is true, that the sender left no record out, or that the checkpoint is the newest or the \
+                 only one of its size"
+            }
             Self::Opening => {
                 "that the verdicts exist or were right, that the record is in any log, or that the choice still holds"
             }

@@ -1,8 +1,10 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+mod bundle;
 mod checkpoint;
 pub mod closure;
+pub mod contents;
 mod demands;
 mod dispatch;
 pub mod facts;
@@ -21,6 +23,7 @@ pub mod retention;
 pub mod text;
 mod witness;
 
+pub use bundle::Openings;
 pub use demands::{Demand, Demands, PinnedWitness};
 pub use dispatch::{bytes, source};
 pub use facts::Facts;

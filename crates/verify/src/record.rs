@@ -6,6 +6,7 @@ use hindlog_capsule::disclosure::{self, Code};
 use hindlog_wire::json::Value;
 
 use crate::closure::Closure;
+use crate::contents::ShownRecord;
 use crate::demands::Demands;
 use crate::facts::{CapsuleFacts, DisclosureFacts};
 use crate::report::{CheckName, Kind, Status, VerifyFinding, VerifyReport};
@@ -21,13 +22,18 @@ pub(crate) fn single(capsule: &Value, demands: &Demands) -> VerifyReport {
 pub(crate) fn disclosure(envelope: &Value, demands: &Demands) -> VerifyReport {
     let checked = disclosure::verify(envelope);
     let mut report = check_capsule(Kind::Disclosure, &envelope["capsule"], &checked.capsule, demands);
+    let mut shown = ShownRecord::of(&envelope["capsule"]);
     for finding in &checked.findings {
+        if let (Code::Match, Ok(field)) = (finding.code, finding.member.parse()) {
+            shown.reveal(field, &envelope["disclosures"][finding.member.as_str()]);
+        }
         let status = if finding.code == Code::Match { Status::Passed } else { Status::Failed };
         report.check(CheckName::Disclosed, status, finding.to_string());
     }
     if checked.findings.is_empty() {
         report.check(CheckName::Disclosed, Status::NotChecked, "the envelope discloses nothing");
     }
+    report.facts.contents.push(shown);
     report.facts.disclosure =
         Some(DisclosureFacts { disclosures_checked: checked.findings.len(), disclosures_matched: checked.matched() });
     report

@@ -70,6 +70,7 @@ tokens! {
         Capsule = "capsule",
         Checkpoint = "checkpoint",
         Checkpoints = "checkpoints",
+        Citations = "citations",
         Commitment = "commitment",
         Consistency = "consistency",
         Coverage = "coverage",
@@ -89,12 +90,14 @@ tokens! {
         Reply = "reply",
         Request = "request",
         Retention = "retention",
+        Selection = "selection",
         Signature = "signature",
         Signer = "signer",
         Since = "since",
         Storage = "storage",
         Successor = "successor",
         Telemetry = "telemetry",
+        Verdicts = "verdicts",
         Witness = "witness",
     }
 }
@@ -178,6 +181,20 @@ impl VerifyReport {
                 check.cause = Some(Arc::new(cause));
             }
         }
+    }
+
+    /// Adds a failed check that quotes the first of its findings, and adds all of them to the report.
+    pub(crate) fn fail_with(&mut self, name: CheckName, findings: Vec<VerifyFinding>) {
+        let mut detail = match findings.first() {
+            Some(VerifyFinding { position: Some(position), detail, .. }) => format!("position {position}: {detail}"),
+            Some(first) => first.detail.clone(),
+            None => "there is nothing to check".into(),
+        };
+        if findings.len() > 1 {
+            detail += &format!(" (and {} more)", findings.len() - 1);
+        }
+        self.check(name, Status::Failed, detail);
+        self.findings.extend(findings);
     }
 
     /// Adds the check that every signer is among the trusted keys.

@@ -1,6 +1,6 @@
 //! Whether the witnesses that the reader pinned have seen a log's last checkpoint.
 
-use hindlog_local_log::{CheckpointLine, StampVerdict};
+use hindlog_local_log::{CheckpointLine, RecordBody, Stamp, StampVerdict};
 
 use crate::demands::{Demands, PinnedWitness};
 use crate::report::{CheckName, Status, VerifyReport};
@@ -55,17 +55,19 @@ pub(crate) fn check_stamps(report: &mut VerifyReport, lines: &[CheckpointLine], 
 }
 
 fn newest_stamp(lines: &[CheckpointLine], witness: &PinnedWitness) -> Seen {
-    for record in lines.iter().rev().map(CheckpointLine::record) {
-        for stamp in record.stamps.iter().filter(|stamp| !stamp.is_stub && witness.is_named_by(&stamp.ts_url)) {
-            match stamp.verify(record.body(), Some(&witness.key)) {
-                StampVerdict::Witnessed(receipt) if receipt.vouches_for_continuity(record.body()) => {
-                    return Seen::Leaves(record.body().size.leaves());
-                }
-                StampVerdict::Witnessed(_) => return Seen::Registered,
-                StampVerdict::Invalid(error) => return Seen::Invalid(error.to_string()),
-                StampVerdict::Unverified => {}
-            }
+    let mut newest_first = lines.iter().rev().map(CheckpointLine::record);
+    newest_first.find_map(|record| seen_in(&record.stamps, record.body(), witness)).unwrap_or(Seen::Nothing)
+}
+
+/// Returns what one checkpoint's stamps show of a witness, or `None` if none of them is that witness's.
+pub(crate) fn seen_in(stamps: &[Stamp], checkpoint: &RecordBody, witness: &PinnedWitness) -> Option<Seen> {
+    let mut named = stamps.iter().filter(|stamp| !stamp.is_stub && witness.is_named_by(&stamp.ts_url));
+    named.find_map(|stamp| match stamp.verify(checkpoint, Some(&witness.key)) {
+        StampVerdict::Witnessed(receipt) if receipt.vouches_for_continuity(checkpoint) => {
+            Some(Seen::Leaves(checkpoint.size.leaves()))
         }
-    }
-    Seen::Nothing
+        StampVerdict::Witnessed(_) => Some(Seen::Registered),
+        StampVerdict::Invalid(error) => Some(Seen::Invalid(error.to_string())),
+        StampVerdict::Unverified => None,
+    })
 }

@@ -36,6 +36,16 @@ pub enum Invalid {
     WrongType { path: String, expected: String },
     #[error("`{path}`: {cause}")]
     BadMember { path: String, cause: String },
+    #[error("give the ids of the records to share, or a selection")]
+    NothingToShare,
+    #[error("{0:?} cannot be revealed; the choices are input, output and peer")]
+    NotRevealable(String),
+    #[error("payloads are supplied, but neither input nor output is to be revealed")]
+    PayloadsNotRevealed,
+    #[error("supplied payloads must name their record, by `record` or `request`")]
+    PayloadsOfNoRecord,
+    #[error("a bundle holds at most {most} {unit}; share a shorter period in each of several files")]
+    BundleTooLarge { most: usize, unit: &'static str },
     #[error("{what} has at most {most} {unit}")]
     OverLimit { what: &'static str, most: usize, unit: &'static str },
     #[error("a request has at most {0} items")]

@@ -1,7 +1,7 @@
 //! Acts that were understood and not done.
 
 use hindlog_capsule::Rejected;
-use hindlog_capsule::disclosure::DisclosureFinding;
+use hindlog_capsule::disclosure::{DisclosureFinding, Field};
 use hindlog_evidence_request::personal::ShareError;
 use hindlog_evidence_request::{AbsenceError, RespondError};
 use hindlog_halo_analysis::EventId;
@@ -45,6 +45,18 @@ pub enum Refused {
     EmptyLog,
     #[error(transparent)]
     Tree(#[from] ReadError),
+
+    // Bundles.
+    #[error("no record that may be shared matches the selection")]
+    NothingMatches,
+    #[error("the record {0:.12} names a peer or a referee in clear, and peers are not to be revealed")]
+    ShareWouldName(Digest),
+    #[error("none of the payloads to be revealed is kept or supplied")]
+    NoPayloadToReveal,
+    #[error("the supplied {field} is not the one that the record {record:.12} commits to")]
+    PayloadDiffers { record: Digest, field: Field },
+    #[error(transparent)]
+    Bundle(#[from] hindlog_evidence_bundle::BuildError),
 
     // Ledgers and payloads.
     #[error("{0}")]

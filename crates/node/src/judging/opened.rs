@@ -105,7 +105,12 @@ impl Node {
 
 /// Whether the kept verdict verifies, and is what the record says.
 pub(super) fn bears_out(private: &Private, citation: &Citation) -> bool {
-    Verdict::check(private.0[VERDICT].clone()).is_ok_and(|verdict| citation.is_of(&verdict))
+    kept_verdict(private).is_some_and(|verdict| citation.is_of(&verdict))
+}
+
+/// The signed verdict that is kept with this node's record of it, if that verdict verifies.
+pub(crate) fn kept_verdict(private: &Private) -> Option<Verdict> {
+    Verdict::check(private.0[VERDICT].clone()).ok()
 }
 
 /// This node's record of the verdict whose id is `id`, or starts with it.

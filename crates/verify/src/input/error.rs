@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
+use hindlog_evidence_bundle::fragment::FragmentError;
 use hindlog_evidence_request::CommitmentError;
 use hindlog_evidence_request::personal::FileError;
 use hindlog_wire::json::ParseError;
@@ -46,6 +47,16 @@ pub enum InputFault {
     NotEvidence,
     #[error("it fits two kinds of evidence, {} and {}, so a pass as one could be read as a pass of the other", .0.name(), .1.name())]
     Ambiguous(Kind, Kind),
+    #[error("the page holds no evidence; only a page from `share`, `deal share` or `halo prove` does")]
+    PageWithoutEvidence,
+    #[error("the page holds two files of evidence, so a pass of one could be read as a pass of the other")]
+    PageWithTwoFiles,
+    #[error("the page ends before its evidence does")]
+    PageCutShort,
+    #[error(transparent)]
+    Fragment(#[from] FragmentError),
+    #[error("the link only says where its bundle is; fetch that file, and check it")]
+    LinkOnlyPoints,
     #[error("not a ledger, a HALO ledger or trace, or an OpenTelemetry export")]
     NotImportable,
     #[error("a database cannot be checked alone")]

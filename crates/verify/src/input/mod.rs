@@ -1,9 +1,11 @@
 //! Reads files as people really save them, from any reader.
 
+pub(crate) mod carrier;
 mod documents;
 mod error;
 mod source;
 
+pub use carrier::evidence_element;
 pub use documents::{Document, Documents, Place};
 pub use error::{InputError, InputFault};
 pub use source::Source;

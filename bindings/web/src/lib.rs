@@ -1,0 +1,32 @@
+//! The functions that a page's script calls. Every check is `hindlog-verify`'s, and all HTML is `hindlog-page`'s.
+
+mod keys;
+
+use hindlog_verify::VerifyReport;
+use wasm_bindgen::prelude::wasm_bindgen;
+
+/// Checks evidence under the keys that the reader typed, and returns the HTML of the result.
+#[wasm_bindgen]
+pub fn draw(name: &str, evidence: Vec<u8>, keys: &str) -> String {
+    match check(name, evidence, keys) {
+        Ok(report) => hindlog_page::of_check(&report),
+        Err(cause) => hindlog_page::of_failure(&cause),
+    }
+}
+
+/// Like [`draw`], but returns the report as `hindlog --json verify` prints it, and throws if nothing can be checked.
+#[wasm_bindgen]
+pub fn report(name: &str, evidence: Vec<u8>, keys: &str) -> Result<String, String> {
+    serde_json::to_string(&check(name, evidence, keys)?).map_err(|error| error.to_string())
+}
+
+/// Returns why the typed text is not a list of keys, unless it is one.
+#[wasm_bindgen]
+pub fn key_problem(keys: &str) -> Option<String> {
+    keys::read(keys).err().map(|error| error.to_string())
+}
+
+fn check(name: &str, evidence: Vec<u8>, keys: &str) -> Result<VerifyReport, String> {
+    let demands = keys::read(keys).map_err(|error| error.to_string())?;
+    hindlog_verify::bytes(name, evidence, &demands).map_err(|error| error.to_string())
+}
