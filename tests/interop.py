@@ -63,6 +63,13 @@ def check_replies():
             assert "FAIL" not in statuses.values(), statuses
 
 
+def check_bundle():
+    command = ["capsule-emit", "verify", "--bundle", ours / "bundle.json"]
+    said = subprocess.run(command, capture_output=True, text=True, check=False)
+    # Status 2 is the verdict INCOMPLETE, which is the best that a bundle of selected records can get.
+    assert said.returncode == 2 and "INCOMPLETE" in said.stdout, said
+
+
 class Signer:
     key_id = key
 
@@ -78,6 +85,11 @@ def write_ledger():
         for number in range(5):
             capsule_emit.seal({"order": number, "note": "größe"}, action="order", ledger=theirs / "ledger")
         capsule_emit.push(theirs / "ledger")
+
+
+def write_bundle():
+    command = ["capsule-emit", "bundle", theirs / "ledger", "--all", "-o", theirs / "bundle.json"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
 def write_replies():
@@ -101,6 +113,6 @@ def write_replies():
 
 
 theirs.mkdir()
-for step in [check_ledger, check_checkpoints, check_replies, write_ledger, write_replies]:
+for step in [check_ledger, check_checkpoints, check_replies, check_bundle, write_ledger, write_bundle, write_replies]:
     step()
     print(f"python: {step.__name__} ok")

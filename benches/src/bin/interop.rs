@@ -16,8 +16,9 @@ fn main() -> Result<()> {
     let key = SigningKey::from_bytes(&hex::decode_lowercase(&fs::read_to_string(folder.join("seed"))?)?);
     check_export(&folder.join("ours/export")).context("our export")?;
     check_replies(&folder.join("ours"), &key).context("our replies")?;
+    check_bundle(&folder.join("ours/bundle.json")).context("our bundle")?;
     write_own(&folder.join("rust"), &key)?;
-    println!("rust: ledger, checkpoints, envelopes and refusals ok");
+    println!("rust: ledger, checkpoints, bundles, envelopes and refusals ok");
     Ok(())
 }
 
@@ -33,6 +34,19 @@ fn check_export(export: &Path) -> Result<()> {
         let peaks: Vec<_> = mmr::peaks(record.mmr_size)?.into_iter().map(|peak| tree.node(peak)).collect();
         ensure!(hex::encode(mmr::root_from_peaks(&peaks)) == record.root, "another root");
     }
+    Ok(())
+}
+
+fn check_bundle(file: &Path) -> Result<()> {
+    use bundle_peer::bundle::{StrictOptions, verify_bundle_strict};
+    let options = StrictOptions { require_signature: true, ..StrictOptions::default() };
+    let checked = verify_bundle_strict(&serde_json::from_slice(&fs::read(file)?)?, &options);
+    // No bundle of selected records can show the coverage of an interval.
+    for name in ["records", "signatures", "graph_closure", "checkpoint", "per_record_membership", "disclosures"] {
+        let claim = checked.claim(name).context(name)?;
+        ensure!(claim.status.as_str() == "pass", "{name}: {claim:?}");
+    }
+    ensure!(checked.verdict() == "INCOMPLETE", "{}", checked.verdict());
     Ok(())
 }
 

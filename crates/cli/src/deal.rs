@@ -49,7 +49,7 @@ pub enum Deal {
         /// The deals' references, or the first 8 digits or more of each
         #[arg(required = true, value_name = "DEAL")]
         deals: Vec<String>,
-        /// Write the History to this file
+        /// Write the History to this file. A name that ends in .html gives a page that checks itself
         #[arg(long, short, value_name = "FILE", required_unless_present = "definition")]
         output: Option<PathBuf>,
         /// Write only what is selected, for the recipient's `hindlog ask --definition`
@@ -90,7 +90,7 @@ impl Deal {
                 let deals: Vec<_> = deals.iter().map(|deal| deal.parse()).collect::<Result<_, _>>()?;
                 let shared = node.deals().share(&to, &deals)?;
                 if let Some(file) = &output {
-                    file.write(shared.file.to_json().as_bytes())?;
+                    file.write_evidence(shared.file.to_json())?;
                 }
                 if let Some(file) = &definition {
                     file.write(shared.definition.to_object().to_string().as_bytes())?;

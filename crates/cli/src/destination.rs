@@ -8,7 +8,7 @@ use std::path::{self, Path, PathBuf};
 
 use crate::failure::usage;
 use anyhow::Result;
-use hindlog::{Error, HostSetting, Location, input, is_ledger_file};
+use hindlog::{Error, HostSetting, Location, ShareFormat, input, is_ledger_file};
 
 /// How much of a file is read to tell what it is.
 const SNIFFED_BYTES: usize = 4096;
@@ -47,6 +47,16 @@ impl Destination {
             Some((flag, _)) => Err(usage(format!("{self}: that would overwrite the {flag} file; name another"))),
             None => Ok(self),
         }
+    }
+
+    /// The format in which evidence is written here, which the file's name decides.
+    pub fn format(&self) -> ShareFormat {
+        ShareFormat::of_file(&self.given)
+    }
+
+    /// Writes JSON evidence, inside a page that checks it if the file's name asks for one.
+    pub fn write_evidence(&self, json: String) -> Result<()> {
+        self.write(self.format().wrap(json).as_bytes())
     }
 
     /// Empties what an earlier run left here, so that it cannot be taken for the result of a run that fails.

@@ -13,7 +13,7 @@ use hindlog::Error;
 const TASKS: [(&str, &[&str]); 10] = [
     ("Start", &["tour", "init", "key", "config"]),
     ("Record and read", &["record", "import", "export", "list", "show", "page", "disclose", "erase"]),
-    ("Sign and check", &["checkpoint", "status", "verify"]),
+    ("Sign and check", &["checkpoint", "status", "share", "verify", "verifier"]),
     ("Judge", &["peer", "verdict", "judge", "counts"]),
     ("Stop routing", &["rule", "pool", "block", "unblock", "blocks", "why", "route", "host"]),
     ("Run as a service", &["serve", "token"]),

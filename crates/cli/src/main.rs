@@ -31,6 +31,7 @@ mod rule;
 mod selection;
 mod serve;
 mod setup;
+mod share;
 mod show;
 mod subjects;
 mod suggest;
@@ -113,6 +114,9 @@ enum Command {
     Route(routing::Route),
     Why(why::Why),
 
+    Share(Box<share::Share>),
+    Verifier(share::Verifier),
+
     Serve(serve::Serve),
     #[command(subcommand)]
     Token(token::Token),
@@ -173,6 +177,9 @@ impl Command {
             Self::Blocks(command) => command.run(context),
             Self::Route(command) => command.run(context),
             Self::Why(command) => command.run(context),
+
+            Self::Share(command) => command.run(context),
+            Self::Verifier(command) => command.run(context),
 
             Self::Serve(command) => command.run(context),
             Self::Token(command) => command.run(context),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use hindlog_capsule::class1::Severity;
+use hindlog_verify::contents::ShownRecord;
 use hindlog_wire::PublicKey;
 
 use crate::destination::Destination;
@@ -15,8 +16,10 @@ use hindlog::verify::{self, CheckName, Kind, Options, Status, VerifyFinding, Ver
 
 /// How many findings of one severity are printed. `--json` has more.
 const FINDINGS_SHOWN: usize = 20;
+/// How many of a bundle's records are printed.
+const RECORDS_SHOWN: usize = 20;
 
-/// Check the store; or, with no store needed, a ledger, card, proof or any other file of evidence
+/// Check the store; or, with no store needed, a bundle, shared page, ledger, card or any other file of evidence
 ///
 /// Exit 0: every check passed under a trusted key. 1: a check failed. 2: the input cannot be read. 3: nothing failed,
 /// but no key was trusted or some records are not covered by a checkpoint. A store's own newest records need none.
@@ -191,8 +194,36 @@ pub fn print_under(out: &mut Output, report: &VerifyReport, (_, tone, verdict): 
             out.labelled(tone, severity.as_str(), ": there are more; --json lists them");
         }
     }
+    if let Some(bundle) = &report.facts.bundle {
+        if report.ok() {
+            print_records(out, &report.facts.contents);
+        }
+        let verdict = bundle.verdict;
+        out.line(format_args!(
+            "The draft's verdict is {verdict}. It ignores who signed, and only a whole interval can be VALID."
+        ));
+    }
     if report.ok() && report.facts.personal.is_none() {
         out.line(format_args!("This does not show {}.", report.kind.does_not_show()));
+    }
+}
+
+fn print_records(out: &mut Output, records: &[ShownRecord]) {
+    let row = |record: &ShownRecord| {
+        let revealed = [("input", &record.input), ("output", &record.output)];
+        let revealed: Vec<_> = revealed.iter().filter(|(_, value)| value.is_some()).map(|(name, _)| *name).collect();
+        [
+            record.position.map_or("not logged".into(), |position| position.to_string()),
+            format!("{:.12}", record.id),
+            format!("{:.35}", record.time),
+            format!("{:.60}", record.action),
+            format!("{:.60}", record.peer.as_deref().unwrap_or_default()),
+            revealed.join(", "),
+        ]
+    };
+    out.table(["POSITION", "ID", "TIME", "ACTION", "PEER", "REVEALED"], records.iter().take(RECORDS_SHOWN).map(row));
+    if records.len() > RECORDS_SHOWN {
+        out.line(format_args!("and {} more; --json and --html show them all", records.len() - RECORDS_SHOWN));
     }
 }
 

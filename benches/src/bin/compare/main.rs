@@ -2,6 +2,7 @@
 //! and prints the ratios as a Markdown table.
 
 mod appends;
+mod bundles;
 mod capsules;
 mod cards;
 mod commands;
@@ -46,6 +47,7 @@ enum Group {
     Proofs,
     Appends,
     Cards,
+    Bundles,
     Responder,
     Commands,
     Service,
@@ -67,6 +69,7 @@ fn main() -> Result<()> {
             Group::Proofs => proofs::run(&work)?,
             Group::Appends => appends::run(&work)?,
             Group::Cards => cards::run(&work)?,
+            Group::Bundles => bundles::run(&work)?,
             Group::Responder => responder::run(&work)?,
             Group::Commands => commands::run(&work, &program()?)?,
             Group::Service => service::run(&work, &program()?)?,

@@ -18,7 +18,7 @@ use hindlog_verify::text::count;
 pub struct Prove {
     /// The agent [default: the only one]
     agent: Option<String>,
-    /// Where to write it; - is standard output
+    /// Where to write it; - is standard output. A name that ends in .html gives a page that checks itself
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
 }
@@ -33,7 +33,7 @@ impl Prove {
             context.results().document(proof.text.trim_end().as_bytes());
             return Ok(Exit::Done);
         };
-        file.write(proof.text.as_bytes())?;
+        file.write_evidence(proof.text.clone())?;
         context.results().result(&proof, |out, proof| {
             let events = count(proof.events.len(), "event");
             out.line(format_args!("Proved {} for {} with {events}, in {file}", proof.level, proof.agent));

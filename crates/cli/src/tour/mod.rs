@@ -3,10 +3,11 @@
 mod stage;
 mod story;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use stage::Stage;
+use story::{PAGE, SHARED_PAGE};
 
 use crate::failure::usage;
 use crate::{Context, Exit, Outcome};
@@ -32,16 +33,26 @@ impl Tour {
         story::tell(&mut stage)?;
         let ending = match self.dir {
             Some(dir) => format!(
-                "The stores and the page are in {}. Go there, and try `hindlog --store gateway list`.",
+                "The stores and the pages are in {}. Open {SHARED_PAGE} there, and paste the key above into it.",
                 dir.display()
             ),
             None => {
-                let page = tempfile::Builder::new().prefix("hindlog-tour-").suffix(".html").tempfile()?.keep()?.1;
-                std::fs::rename(stage.folder.join(story::PAGE), &page)?;
-                format!("Open {}. The scratch stores are removed; `hindlog tour DIR` keeps them.", page.display())
+                let history = keep(&stage.folder.join(PAGE))?;
+                let shared = keep(&stage.folder.join(SHARED_PAGE))?;
+                format!(
+                    "The operator's page is {history}. The scratch stores are removed; `hindlog tour DIR` keeps them.\n\
+                     Open {shared}, and paste the key above into it."
+                )
             }
         };
         stage.chapter("The end", &ending);
         Ok(Exit::Done)
     }
+}
+
+/// Moves a page out of the scratch folder, and returns its new path.
+fn keep(page: &Path) -> anyhow::Result<String> {
+    let (_, kept) = tempfile::Builder::new().prefix("hindlog-tour-").suffix(".html").tempfile()?.keep()?;
+    std::fs::rename(page, &kept)?;
+    Ok(kept.display().to_string())
 }

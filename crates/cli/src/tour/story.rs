@@ -6,6 +6,7 @@ use super::stage::Stage;
 use crate::Exit;
 
 pub const PAGE: &str = "history.html";
+pub const SHARED_PAGE: &str = "shared.html";
 const PROVIDERS: &str = "provider-a provider-b provider-c";
 /// The provider that the referees contradict.
 const FAULTY: &str = "provider-b";
@@ -21,7 +22,20 @@ pub fn tell(stage: &mut Stage<'_>) -> Result<()> {
     );
     stage.run("--store gateway halo report gateway")?;
     stage.chapter("8. Look at it", "One web page shows all of this. It needs no network and no scripts.");
-    stage.run(&format!("--store gateway page -o {PAGE}")).map(drop)
+    stage.run(&format!("--store gateway page -o {PAGE}"))?;
+    share(stage)
+}
+
+fn share(stage: &mut Stage<'_>) -> Result<()> {
+    stage.chapter(
+        "9. Prove it to someone who has installed nothing",
+        "One file holds the block, its verdicts and the judged call, and no other call. It checks itself in a browser.",
+    );
+    let why: serde_json::Value =
+        serde_json::from_str(&stage.run(&format!("--store gateway --json why {FAULTY} > why.json"))?)?;
+    let block = why["blocks"][0]["record"].as_str().context("there is no block")?;
+    stage.run(&format!("--store gateway share {block:.12} --reveal input,output,peer -o {SHARED_PAGE}"))?;
+    stage.run(&format!("verify {SHARED_PAGE} --key gateway.pem")).map(drop)
 }
 
 /// Gives the start of the id of the record that the referees will contradict.

@@ -39,6 +39,7 @@ mod selection;
 mod servers;
 mod service;
 mod serving;
+mod sharing;
 mod stored;
 mod streams;
 mod support;
