@@ -158,7 +158,7 @@ def compare_modules(browser: Browser, folders: list[Path], key: str, files: list
             f"{folder} names a local path"
         )
         page = pages[folder] = browser.new_page()
-        page.add_script_tag(path=folder / "module.js")
+        page.evaluate(f"() => {{ {(folder / 'module.js').read_text()}; window.wasm_bindgen = wasm_bindgen; }}")
         load = f"async (encoded) => {{ await wasm_bindgen({{ module_or_path: {BYTES} }}); }}"
         page.evaluate(load, base64.b64encode(module).decode())
     run = f"([name, encoded, keys]) => {{ try {{ return wasm_bindgen.report(name, {BYTES}, keys); }} catch {{ return null; }} }}"

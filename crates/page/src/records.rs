@@ -77,9 +77,12 @@ fn value(content: &Value, levels: usize) -> Markup {
             // A tab cannot act on a page, and is common in code.
             .text dir="auto" { @for line in text.lines() { (visible(&line.replace('\t', "    "))) "\n" } }
         },
-        Value::Object(members) if levels > 0 && !members.is_empty() => html! {
-            dl { @for (label, member) in members.iter() { dt { (visible(label)) } dd { (value(member, levels - 1)) } } }
-        },
+        Value::Object(members) if levels > 0 && !members.is_empty() => {
+            // Members are sorted by name, which would put a message's speaker after its text.
+            let mut members = Vec::from_iter(members.iter());
+            members.sort_by_key(|(label, _)| *label != "role");
+            html! { dl { @for (label, member) in members { dt { (visible(label)) } dd { (value(member, levels - 1)) } } } }
+        }
         Value::Array(items) if levels > 0 && !items.iter().all(is_flat) => html! {
             ol { @for item in items { li { (value(item, levels - 1)) } } }
         },

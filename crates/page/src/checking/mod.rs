@@ -42,13 +42,13 @@ pub fn verifier() -> String {
 fn page(title: &str, origin: &Markup, unchecked: &str, evidence: Option<&str>) -> String {
     let body = html! {
         header {
-            p.eyebrow { "hindlog · Checked in your browser, with no network" }
+            p.eyebrow { "hindlog · This page works offline" }
             h1 { (title) }
         }
         .split.controls {
             .card {
                 h2 { label for="keys" { "The sender's key" } }
-                p { "Paste 64 hex digits or PEM. Get the key from a source that you trust, and never from this page." }
+                p { "Paste 64 hex digits or PEM. Get the key from the sender by another way, and never from this page." }
                 textarea #keys rows="2" autocomplete="off" spellcheck="false" {}
                 p #key-error role="alert" {}
             }
@@ -57,7 +57,7 @@ fn page(title: &str, origin: &Markup, unchecked: &str, evidence: Option<&str>) -
         main #result { (banner("warn", "Nothing was checked", &html! { p { (unchecked) } })) }
         @if let Some(evidence) = evidence { (PreEscaped(evidence_element(evidence))) }
         script #module type="text/plain" { (PreEscaped(BASE64_STANDARD.encode(MODULE))) }
-        script { (PreEscaped(SCRIPT)) }
+        script type="module" { (PreEscaped(SCRIPT)) }
     };
     // Only this one script may run, whatever else finds its way into the page.
     let hash = BASE64_STANDARD.encode(Digest::of(SCRIPT).as_bytes());
