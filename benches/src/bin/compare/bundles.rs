@@ -34,7 +34,7 @@ pub fn run(work: &Workload) -> Result<()> {
         options.closure_depth = 0;
         options.include = include.iter().map(Digest::to_string).collect();
         let bundle = peer::build_evidence_bundle(&log, &options)?;
-        Ok(String::from_utf8(bundle_peer::canonical::jcs(&bundle)?)?)
+        Ok(String::from_utf8(bundle_peer::canonical::jcs(&bundle).ok().context("no canonical form")?)?)
     };
     let our_build = || {
         let plan = Plan { closure_depth: 0, include: include.into(), ..Plan::about(*root) };
