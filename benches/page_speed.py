@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-RUNS = 9
+RUNS = 5
 PAINTED = """() => new Promise((resolve) => {
     const poll = () => document.querySelector(".record")
         ? requestAnimationFrame(() => setTimeout(() => resolve(performance.now())))
@@ -17,18 +17,24 @@ PAINTED = """() => new Promise((resolve) => {
 
 
 def main() -> None:
-    times = []
+    waits = []
+    work = []
     with sync_playwright() as playwright:
         for _ in range(RUNS):
             # A new browser has no compiled copy of the module.
             offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
             page = browser.new_page()
+            session = page.context.new_cdp_session(page)
+            session.send("Performance.enable", {"timeDomain": "threadTicks"})
             page.goto(Path(sys.argv[1]).resolve().as_uri())
-            times.append(page.evaluate(PAINTED))
+            waits.append(page.evaluate(PAINTED))
+            metrics = {metric["name"]: metric["value"] for metric in session.send("Performance.getMetrics")["metrics"]}
+            work.append(metrics["ThreadTime"] * 1000)
             records = page.locator(".record").count()
             browser.close()
-    print(f"{records} records: median {statistics.median(times):.0f} ms, longest {max(times):.0f} ms")
+    print(f"{records} records, medians: painted after {statistics.median(waits):.0f} ms")
+    print(f"processor time of the page's main thread: {statistics.median(work):.0f} ms")
 
 
 main()

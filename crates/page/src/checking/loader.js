@@ -12,7 +12,9 @@
   }
 
   async function load() {
-    const packed = Uint8Array.from(atob(element("module").textContent), (character) => character.charCodeAt(0));
+    const decoded = atob(element("module").textContent);
+    const packed = new Uint8Array(decoded.length);
+    for (let index = 0; index < decoded.length; index++) packed[index] = decoded.charCodeAt(index);
     const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
     await wasm_bindgen({ module_or_path: await new Response(unpacked).arrayBuffer() });
   }
