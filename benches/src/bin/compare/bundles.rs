@@ -124,7 +124,7 @@ impl peer::ProofSource for Stored {
         let proof = mmr::inclusion_proof(&self.peer_tree, seq - 1, self.checkpoint.size().nodes());
         let mmr::InclusionProof { v, kind, size, leaf_index, witness, peaks_left, peaks_right } =
             proof.map_err(|error| BuildError::new(error.to_string()))?;
-        Ok(peer::InclusionProof { v, kind: kind.into(), size, leaf_index, witness, peaks_left, peaks_right })
+        Ok(peer::InclusionProof { v, kind, size, leaf_index, witness, peaks_left, peaks_right })
     }
 
     fn range_proof(&self, _: u64) -> Result<peer::RangeProof, BuildError> {
