@@ -242,9 +242,15 @@ impl Event {
     /// Formats the event as HALO's `trace list` command does: `e3 day1 act summary uses e2, e1`. Without links, the
     /// line ends in a space.
     pub fn list_line(&self) -> String {
+        self.list_columns().join(" ")
+    }
+
+    /// The parts of [`Event::list_line`], for a table: the id, the session, the kind, and the summary with the links.
+    pub fn list_columns(&self) -> [String; 4] {
         let uses = wrapped("uses ", joined(&self.uses, ", "), "");
         let mark = if self.retracted { " (retracted)" } else { "" };
-        escape_terminal(&format!("{} {} {}{mark} {} {uses}", self.id, self.label(), self.kind, self.summary))
+        [self.id.to_string(), self.label().into(), format!("{}{mark}", self.kind), format!("{} {uses}", self.summary)]
+            .map(|column| escape_terminal(&column))
     }
 
     fn label(&self) -> &str {

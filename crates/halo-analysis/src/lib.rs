@@ -20,7 +20,7 @@ pub use cell::{Cell, Channel, Level, Step, UnknownCell};
 pub use event::{About, Event, Form, Governance, Kind, MadeBy, Trigger, UnknownWord, format_ts, parse_ts};
 pub use id::{BadId, EventId};
 pub use logging::{Accepted, Refusal, Submission, agent_name};
-pub use report::{CellFinding, Comparison, Evidence, Hint, Note, Report, Sighting};
+pub use report::{CellFinding, Comparison, Evidence, Gap, Hint, NextStep, Note, Report, Sighting};
 pub use scope::Scope;
 pub use serde_json;
 pub use text::{acts_on_display, escape_markdown, escape_terminal, trim};

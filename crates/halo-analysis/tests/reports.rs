@@ -194,3 +194,38 @@ fn slips_that_the_reference_server_lets_through_are_refused_or_named() {
     assert_eq!((accepted.event.trigger, accepted.warnings().len()), (None, 3));
     assert_eq!(accepted.ignored, ["trigger", "use"]);
 }
+
+#[test]
+fn following_each_next_step_leads_to_l5() {
+    let starts = [
+        json!([{"id": "e1", "kind": "observe"}]),
+        json!([{"id": "e1", "kind": "remember"}]),
+        json!([{"id": "e1", "kind": "remember", "session": "a"}, {"id": "e2", "kind": "recall", "session": "b"}]),
+        json!([{"id": "e1", "kind": "act"}, {"id": "e2", "kind": "outcome", "about": "e1"}]),
+    ];
+    let mut codes = std::collections::BTreeSet::new();
+    for start in starts {
+        let mut events = Vec::<Event>::deserialize(start).unwrap();
+        while let Some(step) = report(&events, &Scope::default()).next_step {
+            assert!(events.len() < 12, "{step:?}");
+            codes.insert(json!(step)["code"].to_string());
+            let mut event = step.event();
+            assert_eq!(event.remove("agent").unwrap(), "gateway");
+            event.insert("id".into(), json!(id(events.len() as u64 + 1)));
+            events.push(Event::deserialize(json!(event)).unwrap());
+        }
+        assert_eq!(report(&events, &Scope::default()).level, Some(Level::L5));
+    }
+    assert_eq!(codes.len(), 11, "{codes:?}");
+}
+
+#[test]
+fn the_next_steps_command_holds_no_name_that_a_shell_would_read() {
+    let trace = trace_of(&gateway()[..4]);
+    let command = |agent| trace.analyse(&Scope::default()).report(agent).next_step.unwrap().command();
+    assert_eq!(
+        command("helper"),
+        "hindlog halo log --agent helper --session LATER_SESSION --kind recall --uses e4 --summary TEXT"
+    );
+    assert!(command("$(reboot)").starts_with("hindlog halo log --agent AGENT --session"));
+}

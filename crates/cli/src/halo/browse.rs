@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use clap::Args;
-use hindlog_halo_analysis::{self as analysis, Cell, EventId, Kind};
+use hindlog_halo_analysis::{self as analysis, Cell, Event, EventId, Kind};
 use serde_json::json;
 
 use super::{Narrowing, ScopeFlags, SourceFlag};
@@ -26,9 +26,7 @@ impl Agents {
     pub fn run(self, context: &mut Context) -> Outcome {
         let agents = self.source.open(context)?.agents()?;
         context.results().result(&json!({ "agents": agents }), |out, _| {
-            for agent in &agents {
-                out.line(format_args!("{} {}", agent.name, count(agent.events, "event")));
-            }
+            out.table([""; 2], agents.iter().map(|agent| [agent.name.clone(), count(agent.events, "event")]));
         });
         Ok(Exit::Done)
     }
@@ -71,9 +69,17 @@ impl List {
         let filter = HaloFilter { agent, session, kinds: self.kinds, text, since, until, before: self.before };
         let page = source.search(&filter, if self.all { usize::MAX } else { self.last })?;
         context.results().result(&page, |out, page| {
-            for HaloEvent { event, .. } in &page.events {
-                let agent = if filter.agent.is_none() { format!("{}: ", event.agent) } else { String::new() };
-                out.line(agent + &event.list_line());
+            let events = page.events.iter().map(|HaloEvent { event, .. }| event);
+            if filter.agent.is_some() {
+                out.table([""; 4], events.map(Event::list_columns));
+            } else {
+                out.table(
+                    [""; 5],
+                    events.map(|event| {
+                        let [id, session, kind, text] = event.list_columns();
+                        [format!("{}:", event.agent), id, session, kind, text]
+                    }),
+                );
             }
             out.flush();
             if let Some(before) = page.more_before {

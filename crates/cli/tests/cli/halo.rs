@@ -71,7 +71,10 @@ fn check_ledger_cases(sandbox: &Sandbox, source: &[&str]) {
         }
         assert_eq!(events, expect["events"]);
         let listed = sandbox.run(&command(&["list", "--last", "5"])).expect(0).stdout;
-        assert_eq!(listed.lines().collect::<Value>(), expect["list_last_5"]);
+        // Upstream prints the same words, and does not align them.
+        let words = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ");
+        let upstreams = expect["list_last_5"].as_array().unwrap().iter().map(|line| words(line.as_str().unwrap()));
+        assert_eq!(Vec::from_iter(listed.lines().map(words)), Vec::from_iter(upstreams));
     }
 }
 
@@ -256,4 +259,21 @@ fn a_used_key_is_a_repeat_only_with_the_same_content() {
     let first = sandbox.json(&["halo", "list"], 0)["events"][0]["record"].take();
     sandbox.run(&["erase", first.as_str().unwrap()]).expect(0);
     assert_eq!(log(uses[0]), ("e1".into(), true, false));
+}
+
+#[test]
+fn the_next_steps_command_runs_and_the_lists_are_aligned() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.says("halo log --agent a --kind observe --summary seen", 0);
+    sandbox.says("halo log --agent helper --session mon --kind observe --summary asked", 0);
+    while let Some(command) = sandbox.json(&["halo", "report", "helper"], 0)["next_step"]["command"].as_str() {
+        let id = sandbox.says(command.strip_prefix("hindlog ").unwrap(), 0);
+        assert!(!id.contains("e20"), "{command}");
+    }
+    assert_eq!(sandbox.json(&["halo", "report", "helper"], 0)["level"], 5);
+    assert_eq!(sandbox.says("halo agents", 0), "a       1 event\nhelper  9 events\n");
+    assert_eq!(
+        sandbox.says("halo list --before e4", 0),
+        "a:       e1  -        observe   seen\nhelper:  e2  mon      observe   asked\nhelper:  e3  SESSION  remember  TEXT\n"
+    );
 }

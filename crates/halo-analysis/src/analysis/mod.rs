@@ -1,6 +1,7 @@
 //! The analysis. It is deterministic, and takes time linear in the number of events and links.
 
 mod conditions;
+mod gap;
 mod paths;
 mod view;
 
@@ -9,7 +10,7 @@ pub use paths::Path;
 use view::View;
 
 use crate::trace::{Node, Position, UNLABELLED};
-use crate::{Cell, CellFinding, Evidence, Hint, Kind, Level, Note, Report, Scope, Sighting, Step, Trace};
+use crate::{Cell, CellFinding, Evidence, Hint, Kind, Level, NextStep, Note, Report, Scope, Sighting, Step, Trace};
 
 /// The result of analysing one scope of a trace. It borrows the trace, so that [`Analysis::explain`] can find paths
 /// later.
@@ -68,8 +69,15 @@ impl<'a> Analysis<'a> {
             level: self.level(),
             chain: chain.map(|position| self.view.trace.id(*position)).collect(),
             notes: self.notes(labels),
+            next_step: self.next_step(agent),
             findings: Cell::all().map(|cell| self.finding(cell)).collect(),
         }
+    }
+
+    fn next_step(&self, agent: &str) -> Option<NextStep> {
+        let supported = self.level()?;
+        let level = Level::ALL.into_iter().find(|level| *level > supported)?;
+        Some(NextStep { level, gap: self.gap_before(level)?, agent: agent.into() })
     }
 
     fn finding(&self, cell: Cell) -> CellFinding {

@@ -4,7 +4,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::json::ByCell;
-use super::markdown::{CAVEAT, counted, label, observation, table};
+use super::markdown::{CAVEAT, CHANNEL_LEGEND, counted, label, observation, table};
 use crate::text::joined;
 use crate::{Cell, CellFinding, Report, escape_markdown};
 
@@ -45,7 +45,8 @@ impl Comparison<'_> {
         };
         let notes =
             self.0.iter().flat_map(|report| report.notes.iter().map(|note| format!("- In {}: {note}", title(report))));
-        let parts = ["# HALO comparison".into(), table, differences, joined(notes, "\n"), CAVEAT.into()];
+        let parts =
+            ["# HALO comparison".into(), table, differences, joined(notes, "\n"), CHANNEL_LEGEND.into(), CAVEAT.into()];
         joined(parts.iter().filter(|part| !part.is_empty()), "\n\n") + "\n"
     }
 

@@ -41,6 +41,7 @@ impl Serialize for Report {
         map.serialize_entry("counts", &ByCell::new(Cell::all(), |cell| self.finding(cell).count))?;
         map.serialize_entry("last_seen", &ByCell::new(Cell::all(), |cell| self.finding(cell).last))?;
         map.serialize_entry("notes", &self.notes)?;
+        map.serialize_entry("next_step", &self.next_step)?;
         map.end()
     }
 }

@@ -7,6 +7,11 @@ use crate::{Cell, Channel, Hint, Level, Note, Report, Sighting, Step, escape_mar
 
 pub(super) const CAVEAT: &str =
     "The agent reported these events itself. Only the links between them are checked, not whether they are true.";
+pub(super) const CHANNEL_LEGEND: &str = "S is sensing (`observe`, `outcome`), M is memory (`remember`, `recall`) and A \
+    is action (`act`). M→A means that an act used a memory. S→A is marked (basic) because any agent that answers a request \
+    has it, even one with no loop.";
+const EVIDENCE_LEGEND: &str = "- e1→e2 means that e2 drew on e1. On a channel the link is direct; elsewhere it may pass \
+    through other events.\n- e1⇠e2→e3 means that e2 is the outcome of the act e1, and that e3 drew on e2.";
 
 impl Report {
     /// Renders the report as Markdown that ends in a line feed. User text is escaped, so the result is safe both to
@@ -31,10 +36,16 @@ impl Report {
             "## Levels".into(),
             self.table(["Level", "Condition in this trace"], &Level::ALL.map(Cell::from)),
         ]);
-        if let Some(next) = Level::ALL.into_iter().find(|next| *next > level) {
-            parts.push(format!("{next} needs {}.", self.need(next)));
+        if let Some(step) = &self.next_step {
+            parts.extend([
+                "## Next step".into(),
+                format!("{} needs {}. {}", step.level, self.need(step.level), step.gap),
+                format!("    {}", step.command()),
+                "The tool `halo_log` and Python's `log.event` take the same members. Log only what really happened."
+                    .into(),
+            ]);
         }
-        parts.push(CAVEAT.into());
+        parts.extend(["## Legend".into(), format!("- {CHANNEL_LEGEND}\n{EVIDENCE_LEGEND}"), CAVEAT.into()]);
         parts.join("\n\n") + "\n"
     }
 

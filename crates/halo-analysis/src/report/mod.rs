@@ -4,12 +4,14 @@ mod compare;
 mod json;
 mod markdown;
 mod mermaid;
+mod next_step;
 
 use std::fmt;
 
 use serde::{Serialize, Serializer};
 
 pub use compare::Comparison;
+pub use next_step::{Gap, NextStep};
 
 use crate::scope::as_ts;
 use crate::{Cell, EventId, Level, Scope};
@@ -35,6 +37,8 @@ pub struct Report {
     pub chain: Vec<EventId>,
     /// Caveats that affect how the findings should be read.
     pub notes: Vec<Note>,
+    /// What to log next. `None` at L5, and if there are no events.
+    pub next_step: Option<NextStep>,
     pub(crate) findings: Vec<CellFinding>,
 }
 
