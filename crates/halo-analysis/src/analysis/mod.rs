@@ -77,7 +77,8 @@ impl<'a> Analysis<'a> {
     fn next_step(&self, agent: &str) -> Option<NextStep> {
         let supported = self.level()?;
         let level = Level::ALL.into_iter().find(|level| *level > supported)?;
-        Some(NextStep { level, gap: self.gap_before(level)?, agent: agent.into() })
+        let has_telemetry = self.view.in_scope().any(|(_, node)| node.is_from_telemetry);
+        Some(NextStep { level, gap: self.gap_before(level)?, agent: agent.into(), has_telemetry })
     }
 
     fn finding(&self, cell: Cell) -> CellFinding {

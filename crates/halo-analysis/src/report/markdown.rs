@@ -39,7 +39,7 @@ impl Report {
         if let Some(step) = &self.next_step {
             parts.extend([
                 "## Next step".into(),
-                format!("{} needs {}. {}", step.level, self.need(step.level), step.gap),
+                format!("{} needs {}. {}", step.level, self.need(step.level), step.advice()),
                 format!("    {}", step.command()),
                 "The tool `halo_log` and Python's `log.event` take the same members. Log only what really happened."
                     .into(),

@@ -37,9 +37,21 @@ pub struct NextStep {
     /// What is missing.
     pub gap: Gap,
     pub(crate) agent: String,
+    /// Whether some events came from telemetry, so that the agent's memory needs no call of its own.
+    pub(crate) has_telemetry: bool,
 }
 
 impl NextStep {
+    /// Says what is missing and how to log it, in a few sentences.
+    pub fn advice(&self) -> String {
+        let mut advice = self.gap.to_string();
+        if self.has_telemetry && self.level == Level::L1 {
+            advice += " Telemetry shows memory too, if its spans have a conversation id: name the memory tools in the \
+                       settings `remember_tools` and `recall_tools`, or wrap LangGraph's store in `log.watch_store`.";
+        }
+        advice
+    }
+
     /// The event that would close the gap, as `halo log` reads it. Text in capitals is for the agent to fill in.
     pub fn event(&self) -> Map<String, Value> {
         let mut event = Map::from_iter([("agent".into(), json!(self.agent))]);
@@ -160,7 +172,7 @@ impl Serialize for NextStep {
             command: String,
         }
         let Self { level, gap, .. } = *self;
-        Members { level, gap, advice: gap.to_string(), event: self.event(), command: self.command() }
+        Members { level, gap, advice: self.advice(), event: self.event(), command: self.command() }
             .serialize(serializer)
     }
 }
