@@ -1,0 +1,154 @@
+"""Closes the loop in LiteLLM: seals each attempt, and stops routing to a blocked deployment.
+
+Name `hindlog.litellm.handler` under `callbacks`, and set the environment as for `hindlog.from_environment`.
+"""
+
+import asyncio
+import sys
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from typing import Any
+
+import httpx
+import litellm
+from litellm.integrations.custom_logger import CustomLogger
+
+from . import _attempts, from_environment
+from ._attempts import LATEST, Attempt
+from ._json import Json, encode
+from ._log import Log
+from ._outbox import Outbox, Rejected
+from ._routing import Routing
+from .errors import Unavailable
+
+PROXY = "litellm.proxy.proxy_server"
+
+_proxied: ContextVar[Json] = ContextVar("hindlog_proxied")
+"""The details of the request that the proxy is serving. The proxy removes them before it calls a failure hook."""
+
+
+class Handler(CustomLogger):
+    """Works in the proxy, and with the asynchronous calls of a `litellm.Router`, which is then given as `router`."""
+
+    def __init__(self, log: Log, router: Any = None) -> None:
+        super().__init__()
+        self._log = log
+        self._router = router
+        self._outbox = Outbox("attempts", self._send)
+        self._routing = Routing(log, self._model_groups)
+        self._flush_when_proxy_stops()
+
+    @property
+    def lost(self) -> int:
+        """The number of attempts that this process has given up on sealing."""
+        return self._outbox.lost
+
+    def flush(self, timeout: float = 30) -> bool:
+        """Waits until the attempts that have been reported are durable, and returns False if the time runs out."""
+        return self._outbox.flush(timeout)
+
+    async def async_filter_deployments(self, model: str, healthy_deployments: list[Any], *_: Any, **__: Any) -> Any:
+        return [deployment for deployment in healthy_deployments if not self._routing.is_blocked(_id(deployment))]
+
+    async def async_pre_call_check(self, deployment: Json, parent_otel_span: Any = None) -> None:
+        """LiteLLM skips the filter when a client names a deployment. It does not cool one down after a 403."""
+        if self._routing.is_blocked(_id(deployment)):
+            raise litellm.exceptions.PermissionDeniedError(
+                f"the deployment {_id(deployment)} is blocked",
+                llm_provider="hindlog",
+                model=deployment["model_name"],
+                response=httpx.Response(403, request=httpx.Request("POST", "/")),
+            )
+
+    async def async_pre_call_hook(self, user_api_key_dict: Any, cache: Any, data: Json, call_type: Any) -> None:
+        _proxied.set(_details(data))
+
+    async def async_post_call_failure_hook(
+        self, request_data: Json, original_exception: Exception, *_: Any, **__: Any
+    ) -> None:
+        """This is the only report of a stream that breaks off after an earlier attempt has failed."""
+        self._seal_if_open(_proxied.get({}), original_exception)
+
+    async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: Any) -> None:
+        details = _details(kwargs)
+        attempt = Attempt.of(kwargs, getattr(call_type, "value", "request"))
+        previous = details.get(LATEST)
+        if previous and previous.is_open:
+            # LiteLLM serves one API through another by calling itself, which is still one attempt.
+            if previous.call_type != attempt.call_type:
+                return
+            # A stream broke, and LiteLLM went on to a fallback before it reported that.
+            self._seal(lambda: previous.failure(details, None))
+        details[LATEST] = attempt
+
+    async def async_post_call_failure_deployment_hook(
+        self, request_data: Mapping[str, Any], exception: Exception, call_type: Any, fallback_depth: int | None = None
+    ) -> None:
+        self._seal_if_open(_details(request_data), exception)
+
+    async def async_log_failure_event(self, kwargs: Json, response_obj: Any, start_time: Any, end_time: Any) -> None:
+        if LATEST in kwargs:
+            self._seal_if_open(kwargs, kwargs.get("exception"))
+        else:
+            # The request was refused before any deployment was called, so no peer is to blame.
+            self._seal(lambda: _attempts.reported(kwargs) | {"model_id": None, "api_base": None})
+
+    async def async_log_success_event(self, kwargs: Json, response_obj: Any, start_time: Any, end_time: Any) -> None:
+        if attempt := kwargs.get(LATEST):
+            attempt.is_open = False
+        self._seal(lambda: _attempts.reported(kwargs))
+
+    def _seal_if_open(self, details: Json, error: BaseException | None) -> None:
+        attempt = details.get(LATEST)
+        if attempt and attempt.is_open:
+            self._seal(lambda: attempt.failure(details, error))
+
+    def _seal(self, describe: Callable[[], Json]) -> None:
+        try:
+            self._outbox.put(encode(describe()))
+        except Exception as error:  # noqa: BLE001 - Nothing here may fail a client's request.
+            self._outbox.lose(1, repr(error))
+
+    def _send(self, batch: list[bytes]) -> Rejected:
+        results = self._log._backend.send("records", b"\n".join(batch))["results"]
+        failures = [result for result in results if "error" in result]
+        if any(failure.get("retry") for failure in failures):
+            raise Unavailable("the store failed in the middle of a batch")
+        return Rejected(len(failures), failures[0]["error"]) if failures else Rejected()
+
+    def _model_groups(self) -> dict[str, list[str]]:
+        router = self._router or getattr(sys.modules.get(PROXY), "llm_router", None)
+        groups: dict[str, set[str]] = {}
+        for deployment in list(router.model_list) if router else []:
+            groups.setdefault(deployment["model_name"], set()).add(_id(deployment))
+        return {name: sorted(deployments) for name, deployments in groups.items()}
+
+    def _flush_when_proxy_stops(self) -> None:
+        """After SIGTERM, uvicorn ends the process with that signal, so Python never waits for the outbox."""
+        proxy: Any = sys.modules.get(PROXY)
+        stop = getattr(proxy, "proxy_shutdown_event", None)
+        if stop is None:
+            return
+
+        async def flush_and_stop(*args: Any, **kwargs: Any) -> None:
+            await asyncio.to_thread(self._outbox.finish)
+            await stop(*args, **kwargs)
+
+        proxy.proxy_shutdown_event = flush_and_stop
+
+
+def _id(deployment: Json) -> str:
+    return str((deployment.get("model_info") or {}).get("id", ""))
+
+
+def _details(request: Mapping[str, Any]) -> Json:
+    """Returns the dictionary that all of a request's attempts share, and that the logging events get."""
+    return getattr(request.get("litellm_logging_obj"), "model_call_details", {})
+
+
+def __getattr__(name: str) -> Handler:
+    """Makes `handler` on first use, so that importing `Handler` needs no environment."""
+    if name != "handler":
+        raise AttributeError(name)
+    handler = globals()["handler"] = Handler(from_environment())
+    return handler
