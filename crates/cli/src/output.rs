@@ -81,7 +81,8 @@ impl Output {
         let styled = usize::from(headings.is_some());
         let rows: Vec<_> = headings.into_iter().chain(rows).map(|row| row.map(|c| visible(&c).into_owned())).collect();
         let width = |column: usize| rows.iter().map(|row| console::measure_text_width(&row[column])).max();
-        let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+        // The last column needs no padding, and one of its cells may be very long.
+        let widths: [usize; N] = std::array::from_fn(|column| width(column).filter(|_| column + 1 < N).unwrap_or(0));
         for (index, row) in rows.iter().enumerate() {
             let cells =
                 row.iter().zip(widths).map(|(cell, width)| console::pad_str(cell, width, Alignment::Left, None));

@@ -78,7 +78,8 @@ impl<'a> Analysis<'a> {
         let supported = self.level()?;
         let level = Level::ALL.into_iter().find(|level| *level > supported)?;
         let has_telemetry = self.view.in_scope().any(|(_, node)| node.is_from_telemetry);
-        Some(NextStep { level, gap: self.gap_before(level)?, agent: agent.into(), has_telemetry })
+        let is_partial = self.scope.describe().is_some();
+        Some(NextStep { level, gap: self.gap_before(level)?, agent: agent.into(), has_telemetry, is_partial })
     }
 
     fn finding(&self, cell: Cell) -> CellFinding {

@@ -39,12 +39,17 @@ pub struct NextStep {
     pub(crate) agent: String,
     /// Whether some events came from telemetry, so that the agent's memory needs no call of its own.
     pub(crate) has_telemetry: bool,
+    /// Whether the report is about a part of the trace, so that the rest may not have this gap.
+    pub(crate) is_partial: bool,
 }
 
 impl NextStep {
     /// Says what is missing and how to log it, in a few sentences.
     pub fn advice(&self) -> String {
         let mut advice = self.gap.to_string();
+        if self.is_partial {
+            advice.insert_str(0, "What follows is about this scope alone. ");
+        }
         if self.has_telemetry && self.level == Level::L1 {
             advice += " Telemetry shows memory too, if its spans have a conversation id: name the memory tools in the \
                        settings `remember_tools` and `recall_tools`, or wrap LangGraph's store in `log.watch_store`.";
