@@ -75,12 +75,12 @@ class Outbox:
             self._is_sending = True
         try:
             threading.Thread(target=self._drain, name="hindlog-outbox", daemon=False).start()
-            is_awaited = threading.main_thread().is_alive()
         except RuntimeError:
+            # Python 3.12 starts no thread once the interpreter is shutting down.
             self._drain()
             return
-        # Python no longer waits for new threads once its exit handlers run.
-        if not is_awaited:
+        # This holds in an exit handler, where Python no longer waits for new threads.
+        if threading.current_thread() is threading.main_thread() and not threading.main_thread().is_alive():
             self.flush(EXIT_SECONDS + 1)
 
     def flush(self, timeout: float) -> bool:

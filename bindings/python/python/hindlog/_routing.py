@@ -62,8 +62,7 @@ def _repeat(job: Callable[[], None], purpose: str) -> threading.Event:
 
     def loop() -> None:
         is_failing = False
-        # Python waits for the outbox after the main thread has ended, and this thread has no use by then.
-        while threading.main_thread().is_alive():
+        while True:
             try:
                 job()
             except Exception as error:  # noqa: BLE001 - If this thread died, no new block would ever take effect.
