@@ -35,6 +35,7 @@ impl Destination {
         } else if let Some(cause) = precious_content(&real) {
             cause
         } else {
+            try_creating(&given).map_err(Error::file(&given))?;
             return Ok(Self { given, real });
         };
         Err(usage(format!("{}: {cause}", given.display())))
@@ -110,6 +111,15 @@ fn precious_content(file: &Path) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+/// Fails if the file neither exists nor can be made. It leaves no file behind.
+fn try_creating(file: &Path) -> std::io::Result<()> {
+    if file.exists() {
+        return Ok(());
+    }
+    File::options().append(true).create(true).open(file)?;
+    std::fs::remove_file(file.canonicalize()?)
 }
 
 /// The file need not exist yet, but its folder must.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use hindlog::input::InputFault;
-use hindlog::verify::{Check, Demand, Missing};
+use hindlog::verify::{Check, CheckName, Demand, Missing, Status};
 use hindlog::{Error, Invalid, ProgramError, Refused, StoreError};
 use hindlog_history::RuleError;
 use hindlog_server::ServerError;
@@ -64,6 +64,9 @@ pub fn for_check(check: &Check) -> Cow<'static, str> {
         Some(Missing::Request) => "; pass --request",
         Some(Missing::WitnessKey) => "; pass --witness URL=KEY to check it",
         Some(Missing::ConsistencyProof) => "; `hindlog ask --since FILE` asks for the proof",
+        None if (check.name, check.status) == (CheckName::Input, Status::NotChecked) => {
+            "; --html FILE displays that evidence"
+        }
         None => "",
     })
 }
@@ -130,7 +133,8 @@ fn for_refused(refused: &Refused) -> &'static str {
         Refused::ExportWouldName(_) => "; if the reader may see those names, pass --with-names",
         Refused::EarlierFileFails => "; run `hindlog verify` on it",
         Refused::PayloadNotKept(_) => ": only `record --keep` keeps one",
-        Refused::NoPayloadToReveal => "; --payloads supplies any that were not erased",
+        Refused::NoPayloadToReveal => "; --payloads supplies any that were neither erased nor expired",
+        Refused::PayloadDiffers { .. } => "; even a number must be spelled as it was recorded",
         Refused::ShareWouldName(_) => "; if the recipient may see those names, pass --reveal peer",
         Refused::NotOurVerdict(_) => "; `hindlog peer remove` stops a referee's verdicts counting",
         Refused::GraderFailed { cause: ProgramError::Silent(_), .. } => "; have it flush each line, or raise --timeout",

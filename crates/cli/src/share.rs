@@ -16,8 +16,8 @@ use crate::{Context, Exit, Outcome};
 /// Write one file that proves chosen records to someone else; this is sealed
 ///
 /// The file is an Evidence Bundle of at most 10,000 records and 64 MiB. If its name ends in .html, the bundle is inside
-/// a page that checks it in the reader's browser. Each record shows its action, model, status, time and position.
-/// Anything else stays concealed unless --reveal names it.
+/// a page that checks it in the reader's browser. Each action shows its name, model, status, time, position,
+/// correlation key and the id that it cites. Its payloads and its peer stay concealed unless --reveal names them.
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  hindlog share --peer provider-a --since 2027-03-01 --until 2027-04-01 --reveal input,peer -o march.html\n  hindlog share $block --reveal peer -o block.json"
@@ -66,7 +66,9 @@ impl Share {
             out.flush();
         }
         let shared = pending.release()?;
-        file.write(&shared.bytes)?;
+        file.write(&shared.bytes).inspect_err(|_| {
+            message(format_args!("the disclosure is sealed as {:.12}, but its file is not whole", shared.record.id));
+        })?;
         out.result(&shared, |out, shared| conclude(out, shared, &file));
         Ok(Exit::Done)
     }
@@ -100,7 +102,15 @@ fn announce(out: &mut Output, verb: &str, revealed: &Revealed) {
         parts.push(format!("{} (by {})", count(revealed.verdicts, "verdict"), names(&revealed.referees)));
     }
     let records = count(revealed.records, "record");
-    out.line(format_args!("{verb} {records}: actions, models, statuses, times and positions, and the size of the log"));
+    out.line(format_args!(
+        "{verb} {records}: actions, models, statuses, times, positions, correlation keys, cited ids and the log's size"
+    ));
+    if revealed.other_records > 0 {
+        let others = count(revealed.other_records, "record");
+        out.line(format_args!(
+            "Including {others} other than this node's actions, with all that `export` shows of each"
+        ));
+    }
     if parts.is_empty() {
         out.line("Revealing no input, output or peer");
     } else {
@@ -112,8 +122,11 @@ fn warn_of_gaps(revealed: &Revealed) {
     if revealed.payloads_unavailable > 0 {
         let payloads = count(revealed.payloads_unavailable, "payload");
         message(format_args!(
-            "withholding {payloads} that the store does not hold; --payloads supplies any that were not erased"
+            "withholding {payloads} that the store does not hold; --payloads supplies any that were neither erased nor expired"
         ));
+    }
+    if revealed.period_has_pruned {
+        message("records of this period were pruned, so the selection may lack some; share those from a backup");
     }
     if revealed.choices_unopened > 0 {
         message(
@@ -124,6 +137,7 @@ fn warn_of_gaps(revealed: &Revealed) {
 
 fn conclude(out: &mut Output, shared: &Shared, file: &Destination) {
     out.line(format_args!("Wrote {file} (record {:.12})", shared.record.id));
+    out.line(format_args!("The bundle's digest is {}", shared.bundle_digest));
     for witness in &shared.witnesses {
         out.line(format_args!("It carries the receipt of {witness}"));
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use hindlog_evidence_layer::INLINE_HEADER;
+use hindlog_evidence_layer::ledger::Pruning;
 use hindlog_store::{Order, Origin, Query, Reader, Record, Tag, Writer};
 use hindlog_wire::Timestamp;
 use schemars::JsonSchema;
@@ -171,6 +172,24 @@ impl Selection {
 }
 
 impl Search {
+    /// Whether any position was pruned between the last record before the period and the first one after it.
+    pub fn period_has_pruned(&self, log: &Reader<'_>) -> Result<bool> {
+        let Query { since, before, .. } = self.query;
+        let any = || Query::tagged([record_tag()]);
+        let first = |query, order| log.select(query, order)?.next().transpose();
+        let earlier = if since.is_some() { first(Query { before: since, ..any() }, Order::Descending)? } else { None };
+        let later = if before.is_some() { first(Query { since: before, ..any() }, Order::Ascending)? } else { None };
+        let prunings = Query { since, ..Query::tagged([type_tag(Pruning::RECORD_TYPE)]) };
+        for seq in log.select(prunings, Order::Descending)? {
+            let Some((_, pruning)) = Pruning::in_line(&log.record(seq?)?.value) else { continue };
+            let mut runs = pruning.positions.iter();
+            if runs.any(|run| *run.end() > earlier.unwrap_or(0) && *run.start() < later.unwrap_or(u64::MAX)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The records that are selected, in this order, with their private values but not their payloads.
     pub fn records<'a>(
         self,

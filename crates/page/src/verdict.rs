@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use hindlog_verify::text::visible;
-use hindlog_verify::{Missing, Status, VerifyReport};
+use hindlog_verify::{Kind, Missing, Status, VerifyReport};
 use maud::{Markup, html};
 
 use crate::recipient::reading;
@@ -22,11 +22,14 @@ pub fn of_check(report: &VerifyReport) -> String {
         };
         banner("bad", "Failed", &failures)
     } else if report.complete() {
-        banner(
-            "good",
-            "Verified",
-            &html! { p { "This " (kind) " is intact, and is signed with a key that you entered." } },
-        )
+        let proved = html! {
+            @if report.kind == Kind::Bundle {
+                p { "Each record below is in a log that is signed with a key that you entered. The log may hold others." }
+            } @else {
+                p { "This " (kind) " is intact, and is signed with a key that you entered." }
+            }
+        };
+        banner("good", "Verified", &proved)
     } else {
         let gaps = html! {
             @for check in with(Status::Incomplete) {

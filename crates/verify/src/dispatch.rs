@@ -9,7 +9,7 @@ use crate::demands::{Demand, Demands};
 use crate::form::Form;
 use crate::input::{Content, Document, Documents, InputError, InputFault, Source, carrier};
 use crate::ledger::Ledger;
-use crate::report::{Kind, VerifyReport};
+use crate::report::{CheckName, Kind, Status, VerifyReport};
 use crate::{bundle, checkpoint, level, opening, personal, record, reply, retention};
 
 /// Checks evidence that is in memory. Messages call the evidence by `name`.
@@ -24,12 +24,17 @@ pub fn bytes(name: &str, evidence: impl Into<Vec<u8>>, demands: &Demands) -> Res
 /// A check that fails is in the report. An error means that nothing could be checked.
 pub fn source(evidence: Source, checkpoints: Option<Source>, demands: &Demands) -> Result<VerifyReport, InputError> {
     let name = evidence.name.clone();
-    let report = match Content::of(carrier::unwrapped(evidence)?)? {
+    let (evidence, carrier) = carrier::unwrapped(evidence)?;
+    let mut report = match Content::of(evidence)? {
         Content::Json(documents) => json_evidence(documents, checkpoints, demands)?,
         Content::Cbor(bytes) if Encoding::of(&bytes) == Encoding::Cbor => reply::alone(&bytes, demands),
         Content::Cbor(bytes) => checkpoint::cose(&bytes, demands),
         Content::Sqlite => return Err(InputFault::Database.at(name)),
     };
+    if carrier == Some(carrier::Carrier::Page) {
+        let detail = "what the page itself displays, which may differ from the evidence inside it";
+        report.check(CheckName::Input, Status::NotChecked, detail);
+    }
     demands.all_applied(&report).map_err(|demand| InputFault::Inapplicable(demand).at(name))?;
     Ok(report)
 }

@@ -72,6 +72,8 @@ fn a_refusal_or_a_dry_run_seals_and_writes_nothing() {
     node.says("share -o out", 2);
     node.says("share --action other -o out", 1);
     node.says("share --action chat --reveal labels -o out", 2);
+    node.says("share --action chat -o new/", 2);
+    node.says(&format!("share --action chat -o {}", "n".repeat(300)), 2);
     assert!(disclosures(&node) == 0 && !node.path("out").exists());
 }
 
@@ -94,6 +96,62 @@ fn an_edit_fails_at_its_position() {
         assert_eq!((&report["findings"][0]["code"], &report["findings"][0]["position"]), (&code.into(), &2.into()));
         assert!(!report["contents"].to_string().contains("answer-9") && each(&report, "peer") != json!(["provider-a"]));
     }
+}
+
+#[test]
+fn an_unknown_selection_excuses_neither_a_false_proof_nor_an_unsigned_record() {
+    let (node, ids) = gateway();
+    node.says("share --peer provider-a -o good.json", 0);
+    let mut unknown: Value = serde_json::from_str(&node.read("good.json")).unwrap();
+    unknown["completeness"]["selection"] = "other".into();
+    let check = |bundle: &Value, code| {
+        node.write("edited.json", bundle.to_string());
+        verify(&node, "edited.json", code)["findings"][0]["code"].clone()
+    };
+    check(&unknown, 3);
+
+    let mut false_proof = unknown.clone();
+    false_proof["completeness_certificate"]["memberships"][&ids[0]]["inclusion_proof"]["witness"][0] =
+        "0".repeat(64).into();
+    assert_eq!(check(&false_proof, 1), "membership_proof_invalid");
+
+    unknown["records"][0].as_object_mut().unwrap().retain(|name, _| name != "signature" && name != "key_id");
+    assert_eq!(check(&unknown, 1), "record_unvouched");
+}
+
+#[test]
+fn a_period_with_pruned_records_is_pointed_out() {
+    let (node, _) = gateway();
+    for day in ["02-01", "03-01"] {
+        node.says(&format!("--now 2027-{day}T12:00:00Z record --action chat"), 0);
+    }
+    node.says("--now 2027-04-01T12:00:00Z prune --before 2027-01-20", 0);
+    let is_pointed_out = |since| {
+        let dry_run = ["--now", "2027-04-02T00:00:00Z", "share", "--action", "chat", "--since", since, "--dry-run"];
+        node.run(&dry_run).expect(0).stderr.contains("were pruned")
+    };
+    assert!(is_pointed_out("2027-01-01") && !is_pointed_out("2027-02-15"));
+}
+
+#[test]
+fn a_payload_supplied_by_request_needs_to_match_only_one_of_its_attempts() {
+    let node = Sandbox::with_store("gateway");
+    for output in ["\"timeout\"", "42"] {
+        node.record(&["--output", output, "--label", "request=r1"]);
+    }
+    node.write("given", r#"{"request": "r1", "output": 42}"#);
+    node.says("share --label request=r1 --reveal output --payloads given -o out", 0);
+    assert_eq!(each(&verify(&node, "out", 0), "output"), json!([null, 42]));
+}
+
+#[test]
+fn text_that_a_browser_would_not_draw_is_spelled_out() {
+    let node = Sandbox::with_store("gateway");
+    let id = node.record(&["--keep", "--input", "\"hello\u{e0053}\""]);
+    node.says(&format!("share {id} --reveal input -o sent.html"), 0);
+    let said = node.says(&format!("verify sent.html --key {} --html checked.html", node.key()), 0);
+    assert!(said.contains("what the page itself displays"));
+    assert!(node.read("checked.html").contains(r"hello\u{e0053}"));
 }
 
 #[test]

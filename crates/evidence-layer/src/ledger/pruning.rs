@@ -55,7 +55,7 @@ impl Pruning {
     }
 
     /// Reads the statement in a ledger line, and returns it with the position that the line's header states.
-    pub(super) fn in_line(line: &Value) -> Option<(u64, Self)> {
+    pub fn in_line(line: &Value) -> Option<(u64, Self)> {
         let header = Some(&line[INLINE_HEADER]).filter(|header| header["record_type"] == Self::RECORD_TYPE)?;
         let run = |pair: &Value| match pair.as_array()? {
             [first, last] => Some(first.as_u64()?..=last.as_u64()?),

@@ -64,7 +64,9 @@ impl Node {
                 gathering.add_with_grounds(&lookup::find(log, id)?)?;
             }
             if !request.selection.is_everything() {
-                for found in request.selection.search(log, self.now())?.records(log, Order::Ascending)? {
+                let search = request.selection.search(log, self.now())?;
+                gathering.content.revealed.period_has_pruned = search.period_has_pruned(log)?;
+                for found in search.records(log, Order::Ascending)? {
                     let (record, _) = found?;
                     if record_types::is_servable(&record.value) {
                         gathering.add(&record)?;
@@ -133,6 +135,7 @@ impl Gathering<'_, '_> {
         if concealed::shows_names(&record.value) && !self.reveals_peers() {
             return Err(Refused::ShareWouldName(record.id).into());
         }
+        self.content.revealed.other_records += usize::from(record.own_type() != Some(record_types::ACTION));
         self.content.keys.extend(record.value["key_id"].parsed::<PublicKey>());
         if self.request.reveal.is_empty() {
             return Ok(());
@@ -172,6 +175,7 @@ impl Gathering<'_, '_> {
         if content.records.is_empty() {
             return Err(Refused::NothingMatches.into());
         }
+        self.supply.finish()?;
         if content.disclosures.is_empty() && content.revealed.payloads_unavailable > 0 {
             return Err(Refused::NoPayloadToReveal.into());
         }

@@ -21,6 +21,10 @@ use crate::{Node, Recorded, Result};
 pub struct Revealed {
     /// The number of records in the bundle.
     pub records: usize,
+    /// How many of those are not this node's actions, such as HALO events and erasures. Their statements are in clear.
+    pub other_records: usize,
+    /// Whether records were pruned in the selection's period. Nobody can tell any more whether they would match.
+    pub period_has_pruned: bool,
     /// The number of records whose input is revealed.
     pub inputs: usize,
     /// The number of records whose output is revealed.

@@ -1,6 +1,6 @@
 //! Payloads that the operator supplies, because the store kept only their nonces.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use hindlog_capsule::disclosure::Field;
 use hindlog_store::{Reader, Record};
@@ -71,6 +71,8 @@ impl SuppliedPayloads {
 pub(super) struct Supply<'a> {
     by_id: HashMap<Digest, Vec<&'a SuppliedPayloads>>,
     by_request: HashMap<&'a str, Vec<&'a SuppliedPayloads>>,
+    /// For each request whose payload was tried, a record that it differs from, or `None` once any record has matched.
+    tried: BTreeMap<(String, Field), Option<Digest>>,
 }
 
 impl<'a> Supply<'a> {
@@ -87,8 +89,8 @@ impl<'a> Supply<'a> {
     }
 
     /// Returns the value whose digest the record holds for `field`, if that is kept or supplied. Retries can share a
-    /// request label, so one matching payload among several is enough.
-    pub fn opening(&self, record: &Record, private: &Private, field: Field) -> Result<Option<Value>> {
+    /// request label, so it is enough that one of a request's payloads matches one of its records.
+    pub fn opening(&mut self, record: &Record, private: &Private, field: Field) -> Result<Option<Value>> {
         let name = field.as_str();
         let labels = Labels::of(private);
         let by_request = request_of(&labels).and_then(|request| self.by_request.get(request));
@@ -96,18 +98,31 @@ impl<'a> Supply<'a> {
         let mut candidates = named.filter_map(|supplied| supplied.get(field)).peekable();
         // Without the nonce, an erased payload cannot be proved even by someone who still has it.
         let is_erased = record.own_type().is_some() && !private.0.contains(name);
+        let kept = || private.is_kept(name).then(|| private.0[name].clone());
         if candidates.peek().is_none() || is_erased {
-            return Ok(private.is_kept(name).then(|| private.0[name].clone()));
+            return Ok(kept());
         }
+        let request = request_of(&labels).filter(|_| !self.by_id.contains_key(&record.id)).map(String::from);
         let committed = payloads::commitment(record, field).and_then(Value::as_digest);
         for payload in candidates {
             // Other implementations commit to a payload without a nonce.
             let opening = private.reopen(name, payload)?.unwrap_or_else(|| payload.clone());
             if opening.digest().is_ok_and(|digest| Some(digest) == committed) {
+                self.tried.extend(request.map(|request| ((request, field), None)));
                 return Ok(Some(opening));
             }
         }
-        Err(Refused::PayloadDiffers { record: record.id, field }.into())
+        let request = request.ok_or(Refused::PayloadDiffers { record: record.id, field })?;
+        self.tried.entry((request, field)).or_insert(Some(record.id));
+        Ok(kept())
+    }
+
+    /// Fails if a request's payloads matched none of its records.
+    pub fn finish(self) -> Result<()> {
+        match self.tried.into_iter().find_map(|((_, field), differing)| Some((field, differing?))) {
+            Some((field, record)) => Err(Refused::PayloadDiffers { record, field }.into()),
+            None => Ok(()),
+        }
     }
 }
 

@@ -20,7 +20,7 @@ pub fn with_evidence(evidence: &str) -> String {
         h2 { "This page's code came from the sender" }
         p {
             "A dishonest sender could make it show anything. To be sure, check this file with code that you got elsewhere: run "
-            code { "hindlog verify FILE --key KEY" } ", or drop the file on the page that your own copy of "
+            code { "hindlog verify FILE --key KEY --html checked.html" } " and read that page, or drop the file on the page that your own copy of "
             code { "hindlog verifier -o verifier.html" } " writes."
         }
     };

@@ -8,9 +8,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use hindlog_capsule::class1::Severity;
 use hindlog_capsule::disclosure::Code as Comparison;
-use hindlog_evidence_bundle::{Claim, ClaimName, ClaimStatus, Code, Policy, Report};
+use hindlog_evidence_bundle::{Claim, ClaimName, ClaimStatus, Code, Policy, Report, SELECTED};
 use hindlog_local_log::Head;
 use hindlog_wire::json::Value;
+use hindlog_wire::object;
 
 pub use self::openings::Openings;
 use crate::contents::ShownRecord;
@@ -37,6 +38,7 @@ pub(crate) fn check(bundle: &Value, demands: &Demands) -> VerifyReport {
         }
     }
     if !checked.records.is_empty() {
+        check_unproved(&mut report, &checked);
         check_openings(&mut report, &checked, &mut shown);
         check_log(&mut report, &checked, demands);
         report.check_signers(&checked.signers(), &demands.keys);
@@ -140,6 +142,32 @@ fn describe(checked: &Report<'_>, name: ClaimName, claim: &Claim) -> (Status, St
             let withheld = checked.disclosed.len() - revealed;
             (Status::Passed, format!("{} as committed to, {withheld} withheld", count(revealed, "payload")))
         }
+    }
+}
+
+/// The draft withholds its judgment of proofs whose `selection` it does not know. Nobody signs that member, so changing
+/// it must not excuse a false proof, or let a record that nothing vouches for stand beside signed ones.
+fn check_unproved(report: &mut VerifyReport, checked: &Report<'_>) {
+    let membership = checked.claims.get(&ClaimName::PerRecordMembership);
+    if !membership.is_some_and(|claim| claim.status == ClaimStatus::Withheld) || checked.signers().is_empty() {
+        return;
+    }
+    let mut faults = Vec::new();
+    for record in checked.records.iter().filter(|record| record.authorship.signer().is_none()) {
+        let detail = "it is neither signed nor proved to be in the log, so anyone could have added it";
+        faults.push(findings::of_record(checked.bundle, record.stated_id, "record_unvouched", detail));
+    }
+    let mut as_selected = checked.bundle.clone();
+    if let Some(members) = as_selected.as_object_mut() {
+        members.insert("completeness", object! { "selection" => SELECTED });
+    }
+    let rechecked = hindlog_evidence_bundle::verify(&as_selected, &Policy::default());
+    let all_findings = rechecked.claims.values().flat_map(|claim| &claim.findings);
+    let false_proofs = all_findings.filter(|finding| finding.code == Code::MembershipProofInvalid);
+    faults.extend(false_proofs.map(|finding| findings::of_claim(checked.bundle, finding)));
+    if !faults.is_empty() {
+        report.checks.retain(|check| check.name != CheckName::Inclusion);
+        report.fail_with(CheckName::Inclusion, faults);
     }
 }
 

@@ -34,6 +34,8 @@ pub(super) enum OpeningFault {
     Choice(#[from] OpeningError),
     #[error("the verdict does not verify: {0}")]
     Verdict(#[from] VerdictError),
+    #[error("the verdict has another id")]
+    OtherId,
     #[error("no block in the bundle cites this verdict")]
     Uncited,
 }
@@ -84,6 +86,9 @@ pub(super) fn check<'a>(checked: &Report<'a>, shown: &mut [ShownRecord]) -> Vec<
     let mut signed = HashMap::new();
     for (id, capsule) in verdicts.iter() {
         match Verdict::check(capsule.clone()) {
+            Ok(verdict) if id.parse().ok() != Some(verdict.facts().verdict_id) => {
+                faults.push((id, OpeningFault::OtherId))
+            }
             Ok(verdict) => signed.extend([(verdict.facts().verdict_id, (id, verdict))]),
             Err(error) => faults.push((id, error.into())),
         }

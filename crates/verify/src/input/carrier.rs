@@ -18,20 +18,28 @@ pub fn evidence_element(json: &str) -> String {
     format!("{START}{}{END}", json.trim().replace('<', "\\u003c"))
 }
 
+/// What evidence came in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Carrier {
+    Page,
+    Permalink,
+}
+
 /// Returns the evidence inside a page or a permalink. Any other source is returned as it is.
-pub(crate) fn unwrapped(mut source: Source) -> Result<Source, InputError> {
+pub(crate) fn unwrapped(mut source: Source) -> Result<(Source, Option<Carrier>), InputError> {
     let start = Source::new("", Cursor::new(source.peek(SNIFFED_BYTES)?)).text().read_up_to(SNIFFED_BYTES)?;
     let start = start.trim_ascii_start();
-    let extract = if start.starts_with(b"<") {
-        in_page
+    let carrier = if start.starts_with(b"<") {
+        Carrier::Page
     } else if start.starts_with(b"https://") || start.starts_with(b"http://") {
-        in_permalink
+        Carrier::Permalink
     } else {
-        return Ok(source);
+        return Ok((source, None));
     };
+    let extract = if carrier == Carrier::Page { in_page } else { in_permalink };
     let mut source = source.text();
     let evidence = extract(&source.bytes(MAX_FILE_BYTES)?).map_err(|fault| fault.at(&source.name))?;
-    Ok(Source::new(source.name, Cursor::new(evidence)))
+    Ok((Source::new(source.name, Cursor::new(evidence)), Some(carrier)))
 }
 
 fn in_page(page: &[u8]) -> Result<Vec<u8>, InputFault> {
