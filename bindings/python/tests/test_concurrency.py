@@ -3,6 +3,7 @@
 import asyncio
 import multiprocessing
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -150,3 +151,32 @@ for _ in range(3):
     ended = subprocess.run([sys.executable, "-c", program], env=os.environ | server, capture_output=True, check=True)
     assert len(hindlog.open().records()) == (0 if is_down else 3)
     assert (b"left 3 spans unsealed" in ended.stderr) == is_down
+
+
+@pytest.mark.parametrize("ending", ["a daemon thread goes on", "the server hangs", "a pool kills its workers"])
+def test_a_program_ends_whatever_is_still_going_on(node, ending):
+    program = """
+import multiprocessing, sys, threading, time, hindlog
+from opentelemetry import trace
+hindlog.open().instrument() if sys.argv[1] != "the server hangs" else hindlog.connect(sys.argv[2], "t", timeout=600).instrument()
+def call(_):
+    trace.get_tracer("test").start_span("chat", attributes={"gen_ai.operation.name": "chat"}).end()
+def call_for_ever():
+    while True:
+        call(0)
+        time.sleep(0.001)
+if sys.argv[1] == "a pool kills its workers":
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        pool.map(call, range(20))
+else:
+    list(map(call, range(20)))
+if sys.argv[1] == "a daemon thread goes on":
+    threading.Thread(target=call_for_ever, daemon=True).start()
+"""
+    with socket.create_server(("127.0.0.1", node.port)):
+        command = [sys.executable, "-c", program, ending, node.url]
+        ended = subprocess.run(command, capture_output=True, check=True, timeout=120)
+    if ending == "the server hangs":
+        assert b"left 20 spans unsealed" in ended.stderr
+    else:
+        assert len(hindlog.open().records()) >= 20

@@ -73,10 +73,11 @@ def proxy(tmp_path_factory):
         gateway.stop()
 
 
-def chat(model, stream=False):
+def chat(model, stream=False, padding=0):
     def ask(client, headers):
+        messages = [{"role": "system", "content": "x" * padding}, *QUESTION] if padding else QUESTION
         reply = client.chat.completions.create(
-            model=model, messages=QUESTION, user="acme", stream=stream, extra_headers=headers
+            model=model, messages=messages, user="acme", stream=stream, extra_headers=headers
         )
         return list(reply)
 
@@ -97,6 +98,8 @@ CASES = {
     "streamed-fallback": (chat("flaky-group", stream=True), [("flaky", "failed")] * 2 + [("good", "ok")]),
     "broken-stream": (chat("breaks-group", stream=True), [("breaks", "failed")]),
     "broken-fallback": (chat("worse-group", stream=True), [("worse", "failed")] * 2 + [("breaks", "failed")]),
+    "blocked-and-named-on-another-api": (anthropic("shunned"), [(None, "failed")]),
+    "too-long": (chat("good-group", padding=17 << 20), [("good", "ok")]),
     "another-api": (anthropic("good-group"), [("good", "ok")]),
     "another-api-retried": (anthropic("down-group"), [("down", "failed")] * 2),
 }
@@ -122,6 +125,23 @@ def test_each_attempt_is_sealed_once(proxy, case):
     assert [(record["peer"], record["status"]) for record in sealed(case)] == expected
     if "api" not in case:
         assert {record["labels"].get("customer") for record in sealed(case)} == {"acme"}
+
+
+@pytest.mark.parametrize("models", ["good-group,down-group", "down-group,good-group"])
+def test_attempts_that_run_at_once_are_each_sealed_as_they_ended(proxy, models):
+    gateway, node = proxy
+
+    def sealed(request):
+        return json.loads(node.run("--json", "list", "--label", f"request={request}"))["records"]
+
+    for request, model in [(models, models), (f"after-{models}", "good-group")]:
+        options = {"headers": {"x-litellm-call-id": request}}
+        gateway.client.post(
+            "/chat/completions", body={"model": model, "messages": QUESTION}, cast_to=str, options=options
+        )
+    wait_until("the later request is sealed", lambda: sealed(f"after-{models}"))
+    outcomes = sorted((record["peer"], record["status"]) for record in sealed(models))
+    assert outcomes == [("down", "failed"), ("down", "failed"), ("good", "ok")]
 
 
 def test_a_stream_that_the_client_leaves_is_sealed(proxy):

@@ -66,6 +66,19 @@ def test_pythons_values_are_payloads(log):
     assert returned == {"[1,2]": ["a", "b"], "red": ["red", "-Infinity", "cut \ufffd", "0.5", str(2**70)]}
 
 
+def test_a_value_whose_methods_fail_is_sealed_as_its_class(log):
+    class Detached(Exception):
+        def __repr__(self):
+            raise RuntimeError
+
+        __str__ = __repr__
+
+    with pytest.raises(Detached), log.call("query", input=Detached(), keep=True) as call:
+        raise Detached
+    given, returned = payloads(log, call.record)
+    assert given.endswith("Detached>") and returned == {"error": "Detached", "message": given}
+
+
 def test_bad_input_is_refused_and_seals_nothing(log):
     circle = []
     circle.append(circle)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import Any, final
 
+from ._json import or_its_class
 from ._replies import Record
 from .errors import Error
 
@@ -34,7 +35,7 @@ class Call:
         if error is None:
             self._seal(self, False)
             return
-        self.output = {"error": type(error).__name__, "message": str(error)}
+        self.output = {"error": type(error).__name__, "message": or_its_class(str, error)}
         try:
             self._seal(self, True)
         except Error as failure:

@@ -9,7 +9,7 @@ import json
 import os
 import uuid
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .errors import InvalidInput
@@ -37,8 +37,21 @@ def given(**members: object) -> Json:
     return {name: value for name, value in members.items() if value is not None}
 
 
-def _convert(value: Any) -> object:
-    """Returns something closer to JSON for a value that is none of JSON's types."""
+def or_its_class(describe: Callable[[Any], object], value: object) -> object:
+    """Describes a value, or names its class if its own methods fail, as a closed database row's do."""
+    try:
+        return describe(value)
+    except RecursionError:
+        raise
+    except Exception:  # noqa: BLE001 - A payload's fault must not cost the record, or reach the program.
+        return f"<{type(value).__qualname__}>"
+
+
+def _convert(value: object) -> object:
+    return or_its_class(_closer_to_json, value)
+
+
+def _closer_to_json(value: Any) -> object:
     if isinstance(value, type):
         return repr(value)
     if isinstance(value, (bytes, bytearray, memoryview)):

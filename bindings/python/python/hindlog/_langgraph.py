@@ -16,7 +16,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan
 
-from ._json import Json, encode, given
+from ._json import Json, encode, given, or_its_class
 from ._spans import SpanSealer
 from .errors import InvalidInput
 
@@ -61,7 +61,7 @@ class WatchedStore(BaseStore):
         try:
             payload = encode(value).decode()
         except InvalidInput:
-            payload = json.dumps(repr(value))
+            payload = json.dumps(or_its_class(repr, value))
         run = _current_span()
         trace_id = run.get_span_context().trace_id or secrets.randbits(128)
         context = trace.SpanContext(trace_id, secrets.randbits(64), is_remote=False)

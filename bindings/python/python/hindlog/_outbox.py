@@ -19,8 +19,9 @@ MOST_BATCH_ITEMS = 1000
 GATHER_SECONDS = 0.02
 """Items that arrive within this time share a commit."""
 RETRY_SECONDS = 0.5
-EXIT_SECONDS = 5
-"""How long a program that has ended goes on trying to seal."""
+STALL_SECONDS = 5
+"""How long a program that has ended waits for hindlog to take a batch."""
+EXIT_POLL_SECONDS = 0.1
 REMINDER_SECONDS = 10
 """The least time between two log lines about the same trouble."""
 
@@ -35,8 +36,8 @@ class Rejected(NamedTuple):
 class Outbox:
     """A bounded queue of encoded items. `send` must be safe to repeat, because a batch that failed is sent again.
 
-    The sending thread exists only while items wait. It is no daemon, so Python waits for it when the program ends,
-    also in a `multiprocessing` worker, where `atexit` handlers do not run.
+    The sending thread exists only while items wait. It is a daemon, because a server can hang. A second thread holds
+    the program's exit for it, also in a `multiprocessing` worker, where `atexit` handlers do not run.
     """
 
     def __init__(self, noun: str, send: Callable[[list[bytes]], Rejected]) -> None:
@@ -53,6 +54,8 @@ class Outbox:
         self._waiting_bytes = 0
         self._finished = 0
         self._is_sending = False
+        self._is_stalled = False
+        self._has_program_ended = False
         self._hurry = threading.Event()
         self._last_said: dict[str, float] = {}
         self._lost_said = 0
@@ -74,14 +77,16 @@ class Outbox:
                 return
             self._is_sending = True
         try:
-            threading.Thread(target=self._drain, name="hindlog-outbox", daemon=False).start()
+            threading.Thread(target=self._drain, name="hindlog-outbox", daemon=True).start()
+            if not self._has_program_ended:
+                _ExitHold(target=self._hold_exit, name="hindlog-exit", daemon=False).start()
         except RuntimeError:
             # Python 3.12 starts no thread once the interpreter is shutting down.
-            self._drain()
+            self._drain(retries=False)
             return
         # This holds in an exit handler, where Python no longer waits for new threads.
         if threading.current_thread() is threading.main_thread() and not threading.main_thread().is_alive():
-            self.flush(EXIT_SECONDS + 1)
+            self.finish()
 
     def flush(self, timeout: float) -> bool:
         """Waits for the items that are queued now, and returns whether each was sealed or given up on in time."""
@@ -90,10 +95,30 @@ class Outbox:
             self._hurry.set()
             return self._changed.wait_for(lambda: self._finished >= goal, timeout)
 
+    def wait_unless_stalled(self) -> int:
+        """Waits for the items that are queued now, as long as hindlog takes some. Returns how many are left."""
+        with self._changed:
+            goal = self._finished + len(self._waiting)
+            self._hurry.set()
+            while self._finished < goal and not self._is_stalled:
+                self._is_stalled = not self._changed.wait(STALL_SECONDS)
+            return max(goal - self._finished, 0)
+
     def finish(self) -> None:
-        """Waits briefly, for a process that is about to end, and logs the full count of what stays unsealed."""
-        if not self.flush(EXIT_SECONDS) or self.lost > self._lost_said:
-            self._say_lost(self.lost + self.waiting, "the program is ending")
+        """Waits, for a process that is about to end, and logs the full count of what stays unsealed."""
+        unsealed = self.wait_unless_stalled() + self.lost
+        if unsealed > self._lost_said:
+            self._say_lost(unsealed, "the program is ending")
+
+    def _hold_exit(self) -> None:
+        """Keeps the process alive for the sending thread. Items that are queued after the program's end cannot."""
+        with self._changed:
+            while not _is_program_over():
+                if not self._is_sending:
+                    return
+                self._changed.wait(EXIT_POLL_SECONDS)
+        self._has_program_ended = True
+        self.finish()
 
     def lose(self, number: int, reason: str) -> None:
         """Counts items that will never be sealed."""
@@ -113,7 +138,7 @@ class Outbox:
         self._last_said[trouble] = now
         return True
 
-    def _drain(self) -> None:
+    def _drain(self, retries: bool = True) -> None:
         while True:
             if len(self._waiting) < MOST_BATCH_ITEMS:
                 self._hurry.wait(GATHER_SECONDS)
@@ -123,13 +148,15 @@ class Outbox:
                     self._hurry.clear()
                 if not batch:
                     self._is_sending = False
+                    self._changed.notify_all()
                     if self.lost > self._lost_said:
                         self._say_lost(self.lost, "see the earlier lines")
                     return
-            finished = self._deliver(batch)
+            self._deliver(batch, retries)
             with self._changed:
-                self._waiting_bytes -= sum(len(self._waiting.popleft()) for _ in range(finished))
-                self._finished += finished
+                self._waiting_bytes -= sum(len(self._waiting.popleft()) for _ in batch)
+                self._finished += len(batch)
+                self._is_stalled = False
                 self._changed.notify_all()
 
     def _next_batch(self) -> list[bytes]:
@@ -142,28 +169,33 @@ class Outbox:
             batch.append(item)
         return batch
 
-    def _deliver(self, batch: list[bytes]) -> int:
-        """Sends the batch until it is answered, and returns how many of the waiting items are now finished with."""
-        deadline = None
+    def _deliver(self, batch: list[bytes], retries: bool) -> None:
+        """Sends the batch until it is answered, or only once."""
         while True:
             try:
                 rejected = self._send(batch)
             except InvalidInput as error:
                 rejected = Rejected(len(batch), str(error))
             except Exception as error:  # noqa: BLE001 - If this thread died, nothing would be sealed or counted again.
-                if deadline is None and not threading.main_thread().is_alive():
-                    deadline = time.monotonic() + EXIT_SECONDS
-                if deadline is not None and time.monotonic() > deadline:
-                    abandoned = self.waiting
-                    self.lose(abandoned, f"the program has ended, and {error}")
-                    return abandoned
-                if self._is_due("waiting"):
-                    logger.warning("hindlog cannot seal now, so %d %s wait: %s", self.waiting, self._noun, error)
-                time.sleep(RETRY_SECONDS)
-                continue
+                if retries:
+                    if self._is_due("waiting"):
+                        logger.warning("hindlog cannot seal now (waiting %s: %d): %s", self._noun, self.waiting, error)
+                    time.sleep(RETRY_SECONDS)
+                    continue
+                rejected = Rejected(len(batch), str(error))
             if rejected.number:
                 self.lose(*rejected)
-            return len(batch)
+            return
+
+
+class _ExitHold(threading.Thread):
+    """A thread that Python waits for on an outbox's behalf."""
+
+
+def _is_program_over() -> bool:
+    return all(
+        thread.daemon or isinstance(thread, _ExitHold) or not thread.is_alive() for thread in threading.enumerate()
+    )
 
 
 _outboxes: weakref.WeakSet[Outbox] = weakref.WeakSet()

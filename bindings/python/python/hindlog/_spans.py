@@ -1,5 +1,7 @@
 """The OpenTelemetry span processor. Which spans are calls, and what they show, is decided in Rust."""
 
+import multiprocessing
+
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
@@ -44,6 +46,9 @@ class SpanSealer(SpanProcessor):
             if span.parent is None:
                 self.recalls.forget(context.trace_id)
             self._outbox.put(_otlp.resource_spans(span, context, attributes))
+            # A `multiprocessing.Pool` kills its workers as soon as it has their results, so a run there waits.
+            if span.parent is None and multiprocessing.current_process().daemon:
+                self._outbox.wait_unless_stalled()
         except Exception as error:  # noqa: BLE001 - The SDK would raise it in the agent's own code.
             self._outbox.lose(1, repr(error))
 

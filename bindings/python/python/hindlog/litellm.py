@@ -14,8 +14,8 @@ import litellm
 from litellm.integrations.custom_logger import CustomLogger
 
 from . import _attempts, from_environment
-from ._attempts import LATEST, Attempt
-from ._json import Json, encode
+from ._attempts import LATEST, PARALLEL, Attempt
+from ._json import Json
 from ._log import Log
 from ._outbox import Outbox, Rejected
 from ._routing import Routing
@@ -25,6 +25,8 @@ PROXY = "litellm.proxy.proxy_server"
 
 _proxied: ContextVar[Json] = ContextVar("hindlog_proxied")
 """The details of the request that the proxy is serving. The proxy removes them before it calls a failure hook."""
+_of_task: ContextVar[Attempt] = ContextVar("hindlog_attempt")
+"""The latest attempt of this task, in a request whose attempts run at once."""
 
 
 class Handler(CustomLogger):
@@ -61,18 +63,27 @@ class Handler(CustomLogger):
             )
 
     async def async_pre_call_hook(self, user_api_key_dict: Any, cache: Any, data: Json, call_type: Any) -> None:
-        _proxied.set(_details(data))
+        details = _details(data)
+        details[PARALLEL] = "," in str(data.get("model"))
+        _proxied.set(details)
 
     async def async_post_call_failure_hook(
         self, request_data: Json, original_exception: Exception, *_: Any, **__: Any
     ) -> None:
-        """This is the only report of a stream that breaks off after an earlier attempt has failed."""
-        self._seal_if_open(_proxied.get({}), original_exception)
+        """This is the only report of a stream that breaks off after an earlier attempt has failed.
+
+        Outside the chat API, it is also the only report of a request that named a blocked deployment.
+        """
+        details = _proxied.get({})
+        if details and LATEST not in details:
+            refused = Attempt.of(request_data | {"model_info": None}, details.get("call_type") or "request")
+            details.update({LATEST: refused, PARALLEL: False})
+        self._seal_if_open(details, original_exception)
 
     async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: Any) -> None:
         details = _details(kwargs)
         attempt = Attempt.of(kwargs, getattr(call_type, "value", "request"))
-        previous = details.get(LATEST)
+        previous = _latest(details)
         if previous and previous.is_open:
             # LiteLLM serves one API through another by calling itself, which is still one attempt.
             if previous.call_type != attempt.call_type:
@@ -80,6 +91,10 @@ class Handler(CustomLogger):
             # A stream broke, and LiteLLM went on to a fallback before it reported that.
             self._seal(lambda: previous.failure(details, None))
         details[LATEST] = attempt
+        if details.get(PARALLEL) and (task := asyncio.current_task()):
+            # Such attempts overwrite each other in the one logging object, so only its task tells how each ended.
+            _of_task.set(attempt)
+            task.add_done_callback(lambda ended: self._seal_as_ended(attempt, details, ended))
 
     async def async_post_call_failure_deployment_hook(
         self, request_data: Mapping[str, Any], exception: Exception, call_type: Any, fallback_depth: int | None = None
@@ -88,24 +103,37 @@ class Handler(CustomLogger):
 
     async def async_log_failure_event(self, kwargs: Json, response_obj: Any, start_time: Any, end_time: Any) -> None:
         if LATEST in kwargs:
-            self._seal_if_open(kwargs, kwargs.get("exception"))
+            if not kwargs.get(PARALLEL):
+                self._seal_if_open(kwargs, kwargs.get("exception"))
         else:
             # The request was refused before any deployment was called, so no peer is to blame.
+            kwargs[LATEST] = None
             self._seal(lambda: _attempts.reported(kwargs) | {"model_id": None, "api_base": None})
 
     async def async_log_success_event(self, kwargs: Json, response_obj: Any, start_time: Any, end_time: Any) -> None:
+        if kwargs.get(PARALLEL):
+            return
         if attempt := kwargs.get(LATEST):
             attempt.is_open = False
         self._seal(lambda: _attempts.reported(kwargs))
 
+    def _seal_as_ended(self, attempt: Attempt, details: Json, task: "asyncio.Task[object]") -> None:
+        if not attempt.is_open:
+            return
+        result = asyncio.CancelledError() if task.cancelled() else task.exception() or task.result()
+        if isinstance(result, BaseException):
+            self._seal(lambda: attempt.failure(details, result))
+        else:
+            self._seal(lambda: attempt.success(details, result))
+
     def _seal_if_open(self, details: Json, error: BaseException | None) -> None:
-        attempt = details.get(LATEST)
+        attempt = _latest(details)
         if attempt and attempt.is_open:
             self._seal(lambda: attempt.failure(details, error))
 
     def _seal(self, describe: Callable[[], Json]) -> None:
         try:
-            self._outbox.put(encode(describe()))
+            self._outbox.put(_attempts.line(describe()))
         except Exception as error:  # noqa: BLE001 - Nothing here may fail a client's request.
             self._outbox.lose(1, repr(error))
 
@@ -139,6 +167,10 @@ class Handler(CustomLogger):
 
 def _id(deployment: Json) -> str:
     return str((deployment.get("model_info") or {}).get("id", ""))
+
+
+def _latest(details: Json) -> Attempt | None:
+    return _of_task.get(None) if details.get(PARALLEL) else details.get(LATEST)
 
 
 def _details(request: Mapping[str, Any]) -> Json:

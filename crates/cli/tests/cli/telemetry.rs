@@ -250,3 +250,15 @@ fn spans_of_other_shapes_are_read_and_no_secret_becomes_a_peer() {
     );
     assert!(node.store_holds("a prompt in an event") && node.store_holds("an answer in an event"));
 }
+
+#[test]
+fn a_tool_that_handled_its_own_error_has_failed() {
+    let node = configured(&[]);
+    let spans = [(1, "error"), (2, "success")].map(|(number, status)| {
+        let message = json!({ "type": "tool", "data": { "content": "no", "status": status } }).to_string();
+        span(number, json!({ "openinference.span.kind": "TOOL", "tool.name": "weather", "output.value": message }))
+    });
+    node.write("spans.json", export(&spans).to_string());
+    node.says("import spans.json", 0);
+    assert_eq!(actions(&node, &["/status"]), ["failed", "ok"]);
+}

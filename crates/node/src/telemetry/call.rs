@@ -64,8 +64,9 @@ fn read(span: &mut Span, of_trace: &OfTrace, settings: &Settings) -> Result<Call
     let kind = attributes::kind(span).filter(|_| is_id(&span.trace_id, 16) && is_id(&span.span_id, 8));
     let kind = kind.ok_or(Invalid::SpanWithoutIds)?;
     let trace = hex::encode(&span.trace_id);
+    let payloads = Payloads::take_from(&mut span.attributes, kind);
     let found = |names| first(&span.attributes, names);
-    let failed = span.failed || attributes::text(&span.attributes["error.type"]).is_some();
+    let failed = span.failed || attributes::text(&span.attributes["error.type"]).is_some() || payloads.is_tool_error();
     let called = match kind {
         CallKind::Model(operation) => operation.into(),
         CallKind::Tool => found(attributes::TOOL).unwrap_or_else(|| span.name.clone()),
@@ -89,7 +90,6 @@ fn read(span: &mut Span, of_trace: &OfTrace, settings: &Settings) -> Result<Call
         ..Action::new(Name::captured(&called)?)
     };
     let id = found(attributes::CALL_ID).filter(|_| kind == CallKind::Tool);
-    let payloads = Payloads::take_from(&mut span.attributes, kind);
     let role = match kind {
         CallKind::Model(_) => {
             let recalls = span.attributes[attributes::USES].as_array().unwrap_or_default().iter();

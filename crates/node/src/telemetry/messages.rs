@@ -73,6 +73,11 @@ impl Payloads {
         (Some(object! { "system_instructions" => instructions, "messages" => self.input }.into()), self.output)
     }
 
+    /// Whether the output is LangChain's message for a tool's error. If the tool handled the error, its span is `OK`.
+    pub fn is_tool_error(&self) -> bool {
+        self.output.as_ref().is_some_and(|output| output["type"] == "tool" && output["data"]["status"] == "error")
+    }
+
     /// The ids of the tool calls that a model asked for.
     pub fn requested_calls(&self) -> Vec<String> {
         let mut ids = Vec::new();
