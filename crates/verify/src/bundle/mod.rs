@@ -149,7 +149,7 @@ fn describe(checked: &Report<'_>, name: ClaimName, claim: &Claim) -> (Status, St
 /// it must not excuse a false proof, or let a record that nothing vouches for stand beside signed ones.
 fn check_unproved(report: &mut VerifyReport, checked: &Report<'_>) {
     let membership = checked.claims.get(&ClaimName::PerRecordMembership);
-    if !membership.is_some_and(|claim| claim.status == ClaimStatus::Withheld) || checked.signers().is_empty() {
+    if membership.is_none_or(|claim| claim.status != ClaimStatus::Withheld) || checked.signers().is_empty() {
         return;
     }
     let mut faults = Vec::new();
