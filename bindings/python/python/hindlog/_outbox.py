@@ -84,7 +84,7 @@ class Outbox:
             # Python 3.12 starts no thread once the interpreter is shutting down.
             self._drain(retries=False)
             return
-        # This holds in an exit handler, where Python no longer waits for new threads.
+        # An exit handler must wait here, because Python no longer waits for new threads by then.
         if threading.current_thread() is threading.main_thread() and not threading.main_thread().is_alive():
             self.finish()
 
@@ -111,7 +111,7 @@ class Outbox:
             self._say_lost(unsealed, "the program is ending")
 
     def _hold_exit(self) -> None:
-        """Keeps the process alive for the sending thread. Items that are queued after the program's end cannot."""
+        """Keeps the process alive until the items that were queued before the program ended are sealed."""
         with self._changed:
             while not _is_program_over():
                 if not self._is_sending:

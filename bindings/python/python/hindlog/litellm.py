@@ -92,7 +92,7 @@ class Handler(CustomLogger):
             self._seal(lambda: previous.failure(details, None))
         details[LATEST] = attempt
         if details.get(PARALLEL) and (task := asyncio.current_task()):
-            # Such attempts overwrite each other in the one logging object, so only its task tells how each ended.
+            # Parallel attempts overwrite each other's logging object, so each is sealed from its own task's result.
             _of_task.set(attempt)
             task.add_done_callback(lambda ended: self._seal_as_ended(attempt, details, ended))
 
@@ -106,8 +106,9 @@ class Handler(CustomLogger):
             if not kwargs.get(PARALLEL):
                 self._seal_if_open(kwargs, kwargs.get("exception"))
         else:
-            # The request was refused before any deployment was called, so no peer is to blame.
+            # Setting the member stops `async_post_call_failure_hook` from sealing this request again.
             kwargs[LATEST] = None
+            # The request was refused before any deployment was called, so no peer is to blame.
             self._seal(lambda: _attempts.reported(kwargs) | {"model_id": None, "api_base": None})
 
     async def async_log_success_event(self, kwargs: Json, response_obj: Any, start_time: Any, end_time: Any) -> None:
