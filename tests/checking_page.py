@@ -161,7 +161,7 @@ def compare_modules(browser: Browser, folders: list[Path], key: str, files: list
         page.evaluate(f"() => {{ {(folder / 'module.js').read_text()}; window.wasm_bindgen = wasm_bindgen; }}")
         load = f"async (encoded) => {{ await wasm_bindgen({{ module_or_path: {BYTES} }}); }}"
         page.evaluate(load, base64.b64encode(module).decode())
-    run = f"([name, encoded, keys]) => {{ try {{ return wasm_bindgen.report(name, {BYTES}, keys); }} catch {{ return null; }} }}"
+    run = f"([name, encoded, keys]) => {{ try {{ return wasm_bindgen.report(name, {BYTES}, keys, Date.now() / 1000); }} catch {{ return null; }} }}"
     for file in files:
         untrusted = json.loads(hindlog("--json", "verify", str(file), check=False) or "null")
         keys = (untrusted or {}).get("signers") or [key]

@@ -90,6 +90,9 @@ impl Ask {
         let inputs = self.demands.files().into_iter().chain(own);
         let output = self.output.map(|file| Destination::new(file)?.apart_from(inputs)).transpose()?;
         let demands = self.demands.options(key.into_iter().collect(), context)?.demands()?;
+        if demands.recipient.is_some() && self.definition.is_none() {
+            return Err(usage("--recipient applies only to a personal History, which --definition asks for"));
+        }
         let clock = context.clock();
         let asker = Asker {
             node: node.as_ref(),

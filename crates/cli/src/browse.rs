@@ -8,7 +8,7 @@ use hindlog_wire::Digest;
 use crate::output::{Output, message};
 use crate::selection::SelectionFlags;
 use crate::{Context, Exit, Outcome};
-use hindlog::{Error, Invalid, ListFilter, ListRequest, Listed, Node, Origin, RecordPage};
+use hindlog::{Error, Invalid, ListRequest, Listed, Node, RecordPage};
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
 const FOLLOW_PAGE: usize = 1000;
@@ -110,16 +110,11 @@ fn row(record: &Listed) -> [String; 8] {
     let peer = facets.peer.clone().unwrap_or_default();
     let status = facets.status.map(|status| status.to_string()).unwrap_or_default();
     let labels = Vec::from_iter(facets.labels.iter().map(|(key, value)| format!("{key}={value}"))).join(" ");
-    [seq.to_string(), format!("{id:.12}"), time.to_string(), kind(record), action(record), peer, status, labels]
+    [seq.to_string(), format!("{id:.12}"), time.to_string(), record.kind().into(), action(record), peer, status, labels]
 }
 
 /// A digest at the end of an action's id is cut as ids are, so that the table fits a screen.
 fn action(record: &Listed) -> String {
     let cut = |(name, end): (&str, &str)| Some(format!("{name}/{:.12}", end.parse::<Digest>().ok()?));
     record.action_id.rsplit_once('/').and_then(cut).unwrap_or_else(|| record.action_id.clone())
-}
-
-/// Returns the record's type as `list` and `show` print it.
-pub fn kind(record: &Listed) -> String {
-    record.record_type.clone().filter(|_| record.origin == Origin::Own).unwrap_or_else(|| ListFilter::IMPORTED.into())
 }

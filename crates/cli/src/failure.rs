@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use hindlog::input::InputFault;
-use hindlog::verify::{Check, CheckName, Demand, Missing, Status};
+use hindlog::verify::{Check, Demand, Missing};
 use hindlog::{Error, Invalid, ProgramError, Refused, StoreError};
 use hindlog_history::RuleError;
 use hindlog_server::ServerError;
@@ -64,9 +64,8 @@ pub fn for_check(check: &Check) -> Cow<'static, str> {
         Some(Missing::Request) => "; pass --request",
         Some(Missing::WitnessKey) => "; pass --witness URL=KEY to check it",
         Some(Missing::ConsistencyProof) => "; `hindlog ask --since FILE` asks for the proof",
-        None if (check.name, check.status) == (CheckName::Input, Status::NotChecked) => {
-            "; --html FILE displays that evidence"
-        }
+        Some(Missing::Recipient) => "; pass --recipient with your name",
+        Some(Missing::OwnDisplay) => "; --html FILE displays that evidence",
         None => "",
     })
 }
@@ -120,6 +119,7 @@ fn for_input(fault: &InputFault) -> &'static str {
         InputFault::Inapplicable(Demand::Request) => ", so --request cannot apply",
         InputFault::Inapplicable(Demand::Witnesses) => ", so --witness cannot apply",
         InputFault::Inapplicable(Demand::Commitment) => ", so --commitment cannot apply",
+        InputFault::Inapplicable(Demand::Recipient) => ", so --recipient cannot apply",
         _ => "",
     }
 }

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use hindlog::verify::Options;
-use hindlog_page::view::Owner;
 
 use crate::destination::Destination;
 use crate::output::message;
-use crate::verify::{check_for_page, with_advice};
+use crate::verify::{check_for_page, source_name, with_advice};
 use crate::{Context, Exit, Outcome};
 
 /// Write the store's History as one self-contained web page, for the operator's eyes
@@ -25,15 +24,15 @@ pub struct Page {
 impl Page {
     pub fn run(self, context: &mut Context) -> Outcome {
         let file = Destination::new(self.output)?;
-        let (node, report, overview) = check_for_page(&file, context, |context| {
+        let (node, report, overview) = check_for_page(&file, &source_name(None), context, |context| {
             let node = context.node()?;
             // The overview is read first, so that the check covers all that is shown even while others write.
-            let overview = node.overview();
+            let overview = node.views().overview();
             let report = with_advice(node.verify(&Options::default())?);
             let overview = if report.ok() { Some(overview?) } else { None };
             Ok((node, report, overview))
         })?;
-        let owner = Owner { name: &node.settings().name, log_id: &node.identity().log_id, key: node.identity().key };
+        let owner = node.views().owner();
         file.write(hindlog_page::of_store(owner, &report, overview.as_ref(), context.now()).as_bytes())?;
 
         let result = serde_json::json!({ "file": file.to_string(), "ok": report.ok() });

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::output::{Output, Tone};
 use crate::suggest::Suggest;
-use crate::{Context, Exit, Outcome, pool, routing};
+use crate::{Context, Exit, Outcome, routing};
 
 const OFF: &str = "The rule is off.";
 
@@ -181,16 +181,5 @@ fn describe_trial(out: &mut Output, Trial { rule, replayed }: &Trial) {
 
 /// States a rule in words.
 pub fn sentence(rule: Option<&history::Rule>) -> String {
-    let Some(rule) = rule else { return OFF.into() };
-    let length = rule.block_for.map_or("until undone".into(), |length| format!("for {length}"));
-    let among = rule.of_last.map(|last| format!(" among its last {}", count(last, "verdict"))).unwrap_or_default();
-    let referee = if rule.own_uncapped { "one outside referee" } else { "one referee" };
-    let exempt = pool::joined(&rule.never_block);
-    format!(
-        "Block a peer {length} after {}{among} in {}, counting at most {} from {referee}.{}",
-        count(rule.after, "contradiction"),
-        rule.window,
-        rule.cap(),
-        if exempt.is_empty() { exempt } else { format!(" Never block {exempt}.") }
-    )
+    rule.map_or(OFF.into(), ToString::to_string)
 }

@@ -18,7 +18,7 @@ use crate::{Context, Exit, Outcome};
 /// Blocks, undos and problems go to standard error as lines of JSON. It stops on SIGINT or SIGTERM.
 ///
 /// Anyone who can reach the evidence port gets checkpoints and history cards. That port speaks plain HTTP, and its
-/// replies are signed. The API needs a token; see `hindlog token`.
+/// replies are signed. The API, and the console that a browser finds at its address, need a token; see `hindlog token`.
 #[derive(Args)]
 #[command(after_help = "Examples:
   hindlog serve --api 127.0.0.1:8760
@@ -40,7 +40,7 @@ pub struct Serve {
 #[derive(Args)]
 #[command(next_help_heading = "The operator's API")]
 struct ApiFlags {
-    /// Serve the API at this host and port. Off loopback it needs --tls-cert or --tls-proxy
+    /// Serve the API and the console at this host and port. Off loopback it needs --tls-cert or --tls-proxy
     #[arg(long, value_name = "ADDR")]
     api: Option<String>,
     /// The API's certificate chain, as PEM; a renewal is picked up without a restart

@@ -1,20 +1,13 @@
 //! `show`.
 
 use clap::Args;
-use hindlog::{ExplainedBlock, ExplainedVerdict, Listed, Node, OpenedVerdict, Origin, Shown};
-use hindlog_capsule::disclosure::Field;
-use hindlog_evidence_layer::RetentionState;
-use hindlog_history::{Fact, Pool, Source, Subject, concealed};
-use hindlog_verify::text::count;
+use hindlog::{ExplainedBlock, ExplainedVerdict, Node, OpenedVerdict, Shown};
+use hindlog_page::view::Payloads;
 use hindlog_wire::json::Value;
 
-use crate::browse::kind;
 use crate::failure::usage;
 use crate::output::{Output, Tone};
-use crate::{Context, Exit, Outcome, pool, rule, why};
-
-/// The private values that hold text for a person, besides payloads.
-const TEXTS: [&str; 5] = ["summary", "target", "party", "note", "reason"];
+use crate::{Context, Exit, Outcome, why};
 
 /// Show one record: what it says and what was judged of it, and then the record as it was sealed
 #[derive(Args)]
@@ -112,81 +105,17 @@ impl Related {
 
 /// Prints what happened: the kind of record, its parties, and the texts and payloads that the store keeps for it.
 fn describe_content(out: &mut Output, shown: &Shown) {
-    let summary = &shown.summary;
-    let mut fields = vec![("type", kind(summary)), ("time", summary.time.to_string())];
-    if let Some(verdict) = &shown.verdict {
-        fields.extend(verdict_fields(verdict));
-    } else if let Some(decision) = decision_fields(shown) {
-        fields.extend(decision);
-    } else {
-        fields.extend(action_fields(summary));
-    }
-    if shown.retention_state == Some(RetentionState::Deleted) {
-        fields.push(("erased", "the payloads and texts that were kept".into()));
-    }
-    out.fields(fields);
-
-    let payloads = [("input", Field::AgentInput.as_str()), ("output", Field::AgentOutput.as_str())];
-    for (heading, name) in TEXTS.map(|name| (name, name)).into_iter().chain(payloads) {
-        let Some(value) = shown.private[name].get("value") else { continue };
+    out.fields(shown.fields());
+    let Payloads { input, output } = shown.payloads();
+    let payloads = [("input", &input), ("output", &output)];
+    for (heading, value) in
+        shown.texts().chain(payloads.into_iter().filter_map(|(name, kept)| Some((name, kept.as_ref()?))))
+    {
         out.line("");
         out.labelled(Tone::Quiet, heading, "");
         let text = value.as_str().map(String::from).or_else(|| serde_json::to_string_pretty(value).ok());
         text.unwrap_or_default().lines().for_each(|line| out.line(format_args!("  {line}")));
     }
-}
-
-fn action_fields(Listed { action_id, facets, .. }: &Listed) -> Vec<(&'static str, String)> {
-    let named = [
-        ("action", facets.action.clone().or_else(|| Some(action_id.clone()))),
-        ("status", facets.status.map(|status| status.to_string())),
-        ("peer", facets.peer.clone()),
-        ("model", facets.model.clone()),
-        ("agent", facets.agent.clone()),
-        ("session", facets.session.clone()),
-    ];
-    let labels = facets.labels.iter().map(|(key, value)| ("label", format!("{key}={value}")));
-    named.into_iter().filter_map(|(name, text)| Some((name, text?))).chain(labels).collect()
-}
-
-/// Returns what one of this node's own decisions says, if the record is one and its private values open it.
-fn decision_fields(shown: &Shown) -> Option<Vec<(&'static str, String)>> {
-    let record = concealed::reveal(&shown.record, &shown.private[concealed::MEMBER]);
-    let record = record.filter(|_| shown.summary.origin == Origin::Own)?;
-    if let Ok(pool) = Pool::read(&record) {
-        let members =
-            if pool.peers.is_empty() { "none; the pool is removed".into() } else { pool::joined(&pool.peers) };
-        return Some(vec![("pool", pool.name), ("members", members)]);
-    }
-    Some(match Fact::read(&record).ok()?? {
-        Fact::Ask(sealed) => {
-            let about = |subject: &Subject| ("about", format!("{} of {}", subject.record, subject.peer));
-            let subjects = sealed.ask.subjects().as_slice().iter().map(about);
-            [("referee", sealed.ask.referee().into())].into_iter().chain(subjects).collect()
-        }
-        Fact::Choice(choice) => {
-            let change = choice.change.map_or("none; the rule spent verdicts".into(), |change| change.to_string());
-            let peer = shown.opening.as_ref().map(|opening| ("peer", opening.peer.clone()));
-            [("change", change)].into_iter().chain(peer).collect()
-        }
-        Fact::Rule(rule) => vec![("rule", rule::sentence(rule.as_ref()))],
-        Fact::Host(change) => vec![("host", change.0)],
-        Fact::Trust(change) => {
-            vec![(if change.trusted { "added" } else { "removed" }, format!("{} ({})", change.name, change.key))]
-        }
-        Fact::Retraction(retraction) => vec![("retracts", count(retraction.verdicts.len(), "verdict"))],
-        Fact::Citation(_) => return None,
-    })
-}
-
-fn verdict_fields(verdict: &OpenedVerdict) -> [(&'static str, String); 3] {
-    let counted = match verdict.not_counted {
-        Some(reason) => format!("no: {}", reason.explanation()),
-        None if verdict.source == Source::IssuedForOthers => "apart, as it was issued for someone else".into(),
-        None => format!("yes, as {}", verdict.source),
-    };
-    let referee = format!("{} ({})", verdict.referee, verdict.referee_key_id);
-    [("ruling", verdict.ruling.to_string()), ("referee", referee), ("counted", counted)]
 }
 
 /// Prints the record's place in the log, and the whole ids of the records that it names.

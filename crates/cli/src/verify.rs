@@ -11,11 +11,9 @@ use crate::destination::Destination;
 use crate::failure::usage;
 use crate::output::{Output, Tone};
 use crate::{Context, Exit, Outcome, failure};
-use hindlog::input;
 use hindlog::verify::{self, CheckName, Kind, Options, Status, VerifyFinding, VerifyReport};
+use hindlog::{Name, input};
 
-/// How many findings of one severity are printed. `--json` has more.
-const FINDINGS_SHOWN: usize = 20;
 /// How many of a bundle's records are printed.
 const RECORDS_SHOWN: usize = 20;
 
@@ -60,6 +58,9 @@ pub struct DemandFlags {
     /// Hold a refusal or a silence against this retention commitment, or the one in this saved exchange
     #[arg(long, value_name = "FILE")]
     commitment: Option<PathBuf>,
+    /// Also demand that a personal History was made for this recipient
+    #[arg(long, value_name = "NAME", value_parser = Name::captured)]
+    recipient: Option<Name>,
 }
 
 impl DemandFlags {
@@ -77,6 +78,8 @@ impl DemandFlags {
         }
         options.keys = keys;
         options.since = self.since;
+        options.recipient = self.recipient;
+        options.now = Some(context.now());
         options.commitment = self.commitment.as_deref().map(verify::commitment).transpose()?;
         options.progress = context.progress();
         Ok(options)
@@ -91,8 +94,9 @@ impl Verify {
         let html = self.html.clone().map(|file| Destination::new(file)?.apart_from(inputs)).transpose()?;
         let report = match html {
             Some(file) => {
-                let report = check_for_page(&file, context, |context| self.check(context))?;
-                file.write(hindlog_page::of_report(&report, context.now()).as_bytes())?;
+                let source = source_name(self.path.as_deref());
+                let report = check_for_page(&file, &source, context, |context| self.check(context))?;
+                file.write(hindlog_page::of_report(&report, &source, context.now()).as_bytes())?;
                 report
             }
             None => self.check(context)?,
@@ -115,6 +119,7 @@ impl Verify {
 /// run's page never stays, even if this run is interrupted.
 pub fn check_for_page<T>(
     file: &Destination,
+    source: &str,
     context: &Context,
     check: impl FnOnce(&Context) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
@@ -122,9 +127,18 @@ pub fn check_for_page<T>(
     check(context).or_else(|error| {
         let mut report = VerifyReport::new(Kind::Unreadable);
         report.check(CheckName::Input, Status::Failed, failure::explain(&error).0);
-        file.write(hindlog_page::of_report(&report, context.now()).as_bytes())?;
+        file.write(hindlog_page::of_report(&report, source, context.now()).as_bytes())?;
         Err(error)
     })
+}
+
+/// Returns what a page calls the evidence at `path`. With no path, the evidence is the store.
+pub fn source_name(path: Option<&Path>) -> String {
+    match path {
+        None => "the store".into(),
+        Some(path) if path == Path::new("-") => "standard input".into(),
+        Some(path) => path.display().to_string(),
+    }
 }
 
 pub fn trusted_keys(given: &[String]) -> hindlog::Result<Vec<PublicKey>> {
@@ -182,15 +196,14 @@ pub fn print_under(out: &mut Output, report: &VerifyReport, (_, tone, verdict): 
     for (severity, tone) in
         [(Severity::Error, Tone::Bad), (Severity::Warning, Tone::Caution), (Severity::Info, Tone::Quiet)]
     {
-        let mut findings = report.findings.iter().filter(|finding| finding.severity == severity);
-        for finding in findings.by_ref().take(FINDINGS_SHOWN) {
-            out.labelled(
-                tone,
-                severity.as_str(),
-                format_args!(": {}{} [{}]", place(finding), finding.detail, finding.code),
-            );
+        let (rows, left_out) = report.finding_rows(severity);
+        for row in rows {
+            let VerifyFinding { detail, code, .. } = row.first;
+            let place = row.first.place().map(|place| place + ": ").unwrap_or_default();
+            let remainder = row.remainder().map(|remainder| format!("; {remainder}")).unwrap_or_default();
+            out.labelled(tone, severity.as_str(), format_args!(": {place}{detail} [{code}]{remainder}"));
         }
-        if findings.next().is_some() {
+        if left_out > 0 {
             out.labelled(tone, severity.as_str(), ": there are more; --json lists them");
         }
     }
@@ -224,16 +237,5 @@ fn print_records(out: &mut Output, records: &[ShownRecord]) {
     out.table(["POSITION", "ID", "TIME", "ACTION", "PEER", "REVEALED"], records.iter().take(RECORDS_SHOWN).map(row));
     if records.len() > RECORDS_SHOWN {
         out.line(format_args!("and {} more; --json and --html show them all", records.len() - RECORDS_SHOWN));
-    }
-}
-
-fn place(finding: &VerifyFinding) -> String {
-    match (&finding.file, finding.line, finding.position) {
-        (Some(file), Some(line), Some(position)) if line != position => {
-            format!("{file}, line {line} (position {position}): ")
-        }
-        (Some(file), Some(line), _) => format!("{file}, line {line}: "),
-        (.., Some(position)) => format!("position {position}: "),
-        _ => String::new(),
     }
 }

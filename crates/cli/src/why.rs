@@ -8,7 +8,7 @@ use hindlog_verify::text::count;
 use hindlog_wire::json::Value;
 
 use crate::output::{Output, Tone};
-use crate::{Context, Exit, Outcome, routing, rule, show};
+use crate::{Context, Exit, Outcome, routing, show};
 
 /// The most characters of a payload or a note that are printed.
 const EXCERPT_CHARS: usize = 300;
@@ -72,7 +72,7 @@ fn describe_open(out: &mut Output, why_not: &WhyNot) {
             "the rule fires, but has not run since, or the host refused; `hindlog rule run` applies it".into()
         }
     };
-    let rule = why_not.rule.as_ref().map(|rule| ("  rule", rule::sentence(Some(rule))));
+    let rule = why_not.rule.as_ref().map(|rule| ("  rule", rule.to_string()));
     let assessment = why_not.assessment.as_ref().map(|assessment| ("  count", assessment.to_string()));
     out.fields([("  why not", cause)].into_iter().chain(rule).chain(assessment));
     why_not.verdicts.iter().for_each(|verdict| describe_verdict(out, verdict));
@@ -85,7 +85,7 @@ pub fn describe_block(out: &mut Output, block: &ExplainedBlock) {
     out.labelled(Tone::Caution, "Blocked", text);
     let ending = block.ended.as_ref();
     let fields = [
-        ("  rule", block.rule.as_ref().map(|rule| rule::sentence(Some(rule)))),
+        ("  rule", block.rule.as_ref().map(ToString::to_string)),
         ("  reason", block.reason.clone()),
         ("  ended", ending.map(describe_ending)),
     ];

@@ -25,6 +25,22 @@ tokens! {
     }
 }
 
+impl EpistemicType {
+    /// Says in plain words what the recorder means by this label.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::ObservedEvent => "the recorder says that it saw this happen",
+            Self::SystemOfRecordFact => "the recorder says that an outside system states this",
+            Self::ProducerClaim => "the recorder's own word, which nothing checked",
+            Self::HumanReport => "the recorder says that a person reported this",
+            Self::SemanticJudgment => "an interpretation, and not an observation",
+            Self::DerivedMetric => "computed from other records",
+            Self::Adjudication => "a ruling on another record",
+            Self::ObligationReference => "a reference to an obligation, which does not fulfil it",
+        }
+    }
+}
+
 tokens! {
     /// How a record relates to an earlier one (§5).
     LinkType {

@@ -14,6 +14,7 @@ mod name;
 mod record;
 mod routing;
 mod rule;
+mod tally;
 mod trust;
 mod verdict;
 
@@ -26,6 +27,7 @@ pub use name::{MAX_NAME_BYTES, NameError, clean_name, fold_name, match_name};
 pub use record::{Draft, Fact, Malformed, Occasion, is_private, record_types};
 pub use routing::*;
 pub use rule::{Rule, RuleError};
+pub use tally::{Heading, Tally};
 pub use trust::TrustChange;
 pub use verdict::*;
 pub use {hindlog_capsule as capsule, hindlog_evidence_layer as evidence_layer, hindlog_wire as wire};

@@ -1,6 +1,7 @@
 //! The settings of the stop-routing rule. It is off until an operator sets it.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::num::NonZeroU32;
 
 use hindlog_capsule::ActionType;
@@ -198,6 +199,27 @@ impl Rule {
             block_for: minutes::BLOCK.read(settings)?,
             never_block: required(settings, "never_block", |peers| list(peers, text))?,
         }))
+    }
+}
+
+/// States the whole rule in one or two sentences.
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = |number: NonZeroU32| if number.get() == 1 { "" } else { "s" };
+        match self.block_for {
+            Some(length) => write!(f, "Block a peer for {length}")?,
+            None => write!(f, "Block a peer until undone")?,
+        }
+        write!(f, " after {} contradiction{}", self.after, plural(self.after))?;
+        if let Some(last) = self.of_last {
+            write!(f, " among its last {last} verdict{}", plural(last))?;
+        }
+        let referee = if self.own_uncapped { "one outside referee" } else { "one referee" };
+        write!(f, " in {}, counting at most {} from {referee}.", self.window, self.cap())?;
+        if !self.never_block.is_empty() {
+            write!(f, " Never block {}.", Vec::from_iter(self.never_block.iter().map(String::as_str)).join(", "))?;
+        }
+        Ok(())
     }
 }
 

@@ -56,14 +56,21 @@ impl Node {
     pub fn verify(&self, options: &Options) -> Result<VerifyReport> {
         let demands = options.demands()?;
         let own = [self.identity().key];
-        self.audit(&demands, |_, StoreReport { report, signers, trusted }| {
+        let began = self.now();
+        let report = self.audit(&demands, |_, StoreReport { report, signers, trusted }| {
             if demands.keys.is_empty() {
                 report.check_signers(&own, &own);
             } else {
                 report.check_signers(if signers.is_empty() { &own } else { signers }, trusted);
             }
             Ok(())
-        })
+        })?;
+        // A failure under further demands may be the fault of those, such as a wrong key.
+        let has_demands = !demands.keys.is_empty() || demands.earlier.is_some() || !demands.witnesses.is_empty();
+        if report.ok() || !has_demands {
+            self.note_verified(&report, began);
+        }
+        Ok(report)
     }
 
     /// Runs every check but that of the signers, which `check_trust` adds.

@@ -115,6 +115,13 @@ pub struct Listed {
     pub facets: Facets,
 }
 
+impl Listed {
+    /// The record's type as `list` and `show` print it, which for any imported record is [`ListFilter::IMPORTED`].
+    pub fn kind(&self) -> &str {
+        self.record_type.as_deref().filter(|_| self.origin == Origin::Own).unwrap_or(ListFilter::IMPORTED)
+    }
+}
+
 /// A record, with the private values that only this store holds.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]

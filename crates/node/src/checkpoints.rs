@@ -69,14 +69,14 @@ fn message<S: Serializer>(error: &Option<Error>, serializer: S) -> Result<S::Ok,
 }
 
 /// The part of the log past its last checkpoint.
-struct Tail {
+pub(crate) struct Tail {
     last: Option<Anchor>,
-    records: u64,
+    pub records: u64,
     since: Option<Timestamp>,
 }
 
 impl Tail {
-    fn of(log: &Reader<'_>) -> Result<Self> {
+    pub fn of(log: &Reader<'_>) -> Result<Self> {
         let last = log.last_anchor()?;
         let leaves = log.leaves()?;
         let covered = last.as_ref().map_or(0, |last| last.leaves).min(leaves);

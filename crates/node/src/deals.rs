@@ -5,7 +5,8 @@ use hindlog_evidence_layer::{Description, EpistemicType, Header};
 use hindlog_evidence_request::Grant;
 use hindlog_evidence_request::personal::{DealRecord, Definition, Disclosure, HistoryFile, StepKind};
 use hindlog_local_log::ReadError;
-use hindlog_store::{Order, Reader, Record, Space, StoreError, Writer, random};
+use hindlog_page::view::Newest;
+use hindlog_store::{Order, Query, Reader, Record, Space, StoreError, Writer, random};
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::derivation::Offered;
 use crate::private::Private;
 use crate::record_types::DEAL_OPENED;
+use crate::selection::type_tag;
 use crate::{DealReference, Error, Invalid, Refused, Result};
 use crate::{Name, Node, Peer, Recorded, statements};
 
@@ -135,19 +137,30 @@ impl Deals<'_> {
         self.node.read(|log| {
             let mut opened: Vec<(String, u64)> = log.scan_json(&DEALS.key()).collect::<Result<_, _>>()?;
             opened.sort_by_key(|(_, seq)| *seq);
-            let summary = |(deal, seq): (String, u64)| {
-                let entry = log.entry(seq)?;
-                let private = Private::load(log, seq)?;
-                Ok(DealSummary {
-                    steps: log.scan_json(&STEPS.key().text(&deal)).collect::<Result<_, _>>()?,
-                    deal,
-                    record: entry.id,
-                    opened_at: entry.time,
-                    party: private.kept(PARTY).parsed(),
-                    note: private.kept(NOTE).parsed(),
-                })
-            };
-            opened.into_iter().map(summary).collect()
+            opened.into_iter().map(|(deal, seq)| summary(log, deal, seq)).collect()
+        })
+    }
+
+    /// Returns the number of deals.
+    pub(crate) fn count(self) -> Result<usize> {
+        self.node.read(|log| Ok(log.scan(&DEALS.key()).count()))
+    }
+
+    /// Returns the last `most` deals that were opened before the position `before`.
+    pub(crate) fn newest(self, before: Option<u64>, most: usize) -> Result<Newest<DealSummary>> {
+        let positions = 1..=before.map_or(u64::MAX, |before| before.saturating_sub(1));
+        self.node.read(|log| {
+            let openings =
+                log.select(Query { positions, ..Query::tagged([type_tag(DEAL_OPENED)]) }, Order::Descending)?;
+            let Newest { items, more_before } = Newest::read(openings, most, |seq| log.record(seq))?;
+            let mut deals = Vec::new();
+            for record in items {
+                // An imported record can have this type too, and opens no deal of this node's.
+                if let Some(Opened { deal, .. }) = statements::read(&record, DEAL_OPENED) {
+                    deals.push(summary(log, deal, record.seq)?);
+                }
+            }
+            Ok(Newest { items: deals, more_before })
         })
     }
 
@@ -195,6 +208,19 @@ pub(crate) fn offered(log: Reader<'_>, id: Digest) -> Result<Option<Offered<'_>>
     let definition = definition.map_err(|_| StoreError::Damaged(format!("the definition at position {seq}")))?;
     let recipient = Some(definition.recipient().into());
     Ok(Some(Offered { derivation: Box::new(disclosure(log, definition)), recipient }))
+}
+
+fn summary(log: &Reader<'_>, deal: String, seq: u64) -> Result<DealSummary> {
+    let entry = log.entry(seq)?;
+    let private = Private::load(log, seq)?;
+    Ok(DealSummary {
+        steps: log.scan_json(&STEPS.key().text(&deal)).collect::<Result<_, _>>()?,
+        deal,
+        record: entry.id,
+        opened_at: entry.time,
+        party: private.kept(PARTY).parsed(),
+        note: private.kept(NOTE).parsed(),
+    })
 }
 
 pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Result<()> {

@@ -29,13 +29,13 @@ pub mod input;
 pub mod intake;
 mod judging;
 mod labels;
+mod last_verified;
 mod ledger_files;
 mod lookup;
 mod moment;
 mod name;
 mod node;
 mod open;
-mod overview;
 mod payloads;
 mod peers;
 mod private;
@@ -49,6 +49,7 @@ mod sealing;
 mod selection;
 mod settings;
 mod share;
+mod shown;
 mod spellings;
 mod spool;
 mod statements;
@@ -58,6 +59,7 @@ mod tokens;
 pub mod transport;
 mod upgrade;
 pub mod verify;
+mod views;
 mod witness;
 
 pub use action_status::ActionStatus;
@@ -99,6 +101,7 @@ pub use settings::{Settings, Switch};
 pub use share::{PendingShare, Reveal, Revealed, ShareFormat, ShareRequest, Shared, SuppliedPayloads};
 pub use tokens::{ApiToken, NewToken, Scope, Tokens};
 pub use upgrade::InPlace;
+pub use views::Views;
 pub use witness::{
     Backlog, Delivery, ReadProof, Registered, WITNESS_PATH, Witness, WitnessRefusal, Witnesses, Witnessing,
 };

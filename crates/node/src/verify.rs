@@ -9,10 +9,10 @@ use hindlog_verify::input::{InputFault, MAX_FILE_BYTES};
 pub use hindlog_verify::{
     Check, CheckName, Demand, Demands, Facts, Kind, Missing, PinnedWitness, Status, VerifyFinding, VerifyReport,
 };
-use hindlog_wire::PublicKey;
+use hindlog_wire::{PublicKey, Timestamp};
 
 use crate::transport::Url;
-use crate::{Error, Location, Progress, Refused, Result, audit, input, ledger_files};
+use crate::{Error, Location, Name, Progress, Refused, Result, audit, input, ledger_files, system_time};
 
 /// Whom to trust, and what else to demand.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +30,10 @@ pub struct Options {
     pub commitment: Option<Commitment>,
     /// The kind that the evidence must be. Without it, the kind is told from the content.
     pub kind: Option<Kind>,
+    /// The recipient that a personal History must name.
+    pub recipient: Option<Name>,
+    /// The time to compare claimed times with. The default is this machine's.
+    pub now: Option<Timestamp>,
     /// The folder of remembered heads, which shows the logs that this machine has signed for. It is needed only for a
     /// store's folder, and by default it is found as [`Location::find`] finds it.
     pub state: Option<PathBuf>,
@@ -88,6 +92,8 @@ impl Options {
         }
         demands.commitment = self.commitment.clone();
         demands.kind = self.kind;
+        demands.recipient = self.recipient.clone().map(String::from);
+        demands.now = Some(self.now.unwrap_or_else(system_time));
         demands.progress = self.progress.clone();
         Ok(demands)
     }

@@ -2,25 +2,24 @@
 
 use maud::{Markup, html};
 
-use crate::parts::{id, left_out, name, tag, time};
-use crate::view::Overview;
-use hindlog_verify::text::count;
+use crate::parts::{grouped, id, left_out, name, tag, time};
+use crate::view::LogView;
 
-pub fn timeline(overview: &Overview) -> Markup {
+pub fn timeline(log: &LogView) -> Markup {
     html! {
-        .card {
+        div {
             ol.timeline {
-                @if overview.uncovered > 0 {
+                @if log.uncovered > 0 {
                     li.warn {
-                        p { b { (count(overview.uncovered, "record")) } " " (tag("warn", "Not covered")) }
+                        p { b { (records(log.uncovered)) } " " (tag("warn", "Not covered")) }
                         p.soft { "No checkpoint signs this tail yet. " code { "hindlog checkpoint" } " covers it." }
                     }
                 }
-                @for each in &overview.checkpoints.items {
+                @for each in &log.checkpoints.items {
                     li.lit {
-                        p { b { "Checkpoint " (each.number) } " covers " (count(each.records, "record")) }
+                        p { b { "Checkpoint " (each.number) } " covers " (records(each.records)) }
                         p.soft {
-                            (time(each.issued_at)) " · anchor " (id(each.anchor))
+                            (time(each.issued_at)) " · " (id(each.anchor))
                             @if each.witnesses.is_empty() { " · no witness" }
                         }
                         @for witness in &each.witnesses {
@@ -32,8 +31,12 @@ pub fn timeline(overview: &Overview) -> Markup {
                     }
                 }
             }
-            @if overview.records == 0 { p.soft { "The log is empty." } }
-            (left_out(overview.checkpoints.left_out, "earlier checkpoint", "hindlog export"))
+            @if log.records == 0 { p.soft { "The log is empty." } }
+            (left_out(log.checkpoints.left_out, "earlier checkpoint", "hindlog export"))
         }
     }
+}
+
+pub fn records(number: u64) -> String {
+    hindlog_verify::text::count(grouped(number), "record")
 }

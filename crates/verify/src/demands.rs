@@ -2,7 +2,7 @@
 
 use hindlog_evidence_request::{Commitment, RequestMessage, Trust};
 use hindlog_local_log::Head;
-use hindlog_wire::PublicKey;
+use hindlog_wire::{PublicKey, Timestamp};
 
 use crate::progress::Progress;
 use crate::report::{CheckName, Kind, VerifyReport};
@@ -23,6 +23,10 @@ pub struct Demands {
     pub commitment: Option<Commitment>,
     /// The kind that the evidence must be. Without it, the kind is told from the content.
     pub kind: Option<Kind>,
+    /// The recipient that a personal History must name.
+    pub recipient: Option<String>,
+    /// The reader's time. A personal History that claims a later one gets a warning.
+    pub now: Option<Timestamp>,
     /// Receives the progress of a long check.
     pub progress: Progress,
 }
@@ -51,6 +55,9 @@ pub enum Demand {
     /// [`Demands::commitment`].
     #[error("the evidence is not a refusal")]
     Commitment,
+    /// [`Demands::recipient`].
+    #[error("the evidence is not a personal History")]
+    Recipient,
     /// [`Demands::kind`].
     #[error("the evidence is not of the kind `{}`", .0.name())]
     Kind(Kind),
@@ -83,6 +90,7 @@ impl Demands {
             (self.request.is_some(), CheckName::Request, Demand::Request),
             (!self.witnesses.is_empty(), CheckName::Witness, Demand::Witnesses),
             (self.commitment.is_some(), CheckName::Retention, Demand::Commitment),
+            (self.recipient.is_some(), CheckName::Recipient, Demand::Recipient),
         ];
         for (is_given, name, demand) in demands {
             if is_given && report.ok() && report.checks.iter().all(|check| check.name != name) {

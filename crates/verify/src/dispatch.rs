@@ -9,7 +9,7 @@ use crate::demands::{Demand, Demands};
 use crate::form::Form;
 use crate::input::{Content, Document, Documents, InputError, InputFault, Source, carrier};
 use crate::ledger::Ledger;
-use crate::report::{CheckName, Kind, Status, VerifyReport};
+use crate::report::{CheckName, Kind, Missing, Status, VerifyReport};
 use crate::{bundle, checkpoint, level, opening, personal, record, reply, retention};
 
 /// Checks evidence that is in memory. Messages call the evidence by `name`.
@@ -33,7 +33,7 @@ pub fn source(evidence: Source, checkpoints: Option<Source>, demands: &Demands) 
     };
     if carrier == Some(carrier::Carrier::Page) {
         let detail = "what the page itself displays, which may differ from the evidence inside it";
-        report.check(CheckName::Input, Status::NotChecked, detail);
+        report.check(CheckName::Input, Status::NotChecked, detail).missing = Some(Missing::OwnDisplay);
     }
     demands.all_applied(&report).map_err(|demand| InputFault::Inapplicable(demand).at(name))?;
     Ok(report)

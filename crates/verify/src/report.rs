@@ -4,12 +4,13 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
-use hindlog_capsule::class1::{Class1Finding, Severity};
+use hindlog_capsule::class1::Severity;
 use hindlog_local_log::{Continuity, Head};
 use hindlog_wire::{PublicKey, tokens};
 use serde::{Serialize, Serializer};
 
 use crate::facts::Facts;
+pub(crate) use crate::finding::VerifyFinding;
 pub(crate) use crate::kind::Kind;
 
 /// The result of verifying any kind of evidence.
@@ -85,6 +86,7 @@ tokens! {
         Level = "level",
         Opening = "opening",
         Outcome = "outcome",
+        Recipient = "recipient",
         Records = "records",
         Refusal = "refusal",
         Reply = "reply",
@@ -127,25 +129,10 @@ pub enum Missing {
     WitnessKey,
     /// A consistency proof from the earlier checkpoint.
     ConsistencyProof,
-}
-
-/// A fault in one record or checkpoint, or a remark about one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct VerifyFinding {
-    /// Only an error fails the verification.
-    pub severity: Severity,
-    /// A stable code for scripts.
-    pub code: &'static str,
-    /// The number of the check in the capsule draft, if the finding comes from one of those checks.
-    pub check: Option<u8>,
-    /// The record's position in the log, from 1.
-    pub position: Option<u64>,
-    /// The name of the file that holds the record.
-    pub file: Option<String>,
-    /// The line in that file, from 1.
-    pub line: Option<u64>,
-    /// What is wrong, as a phrase for people.
-    pub detail: String,
+    /// The reader's own name, to compare with the recipient that a personal History names.
+    Recipient,
+    /// A page that displays the evidence inside a shared page, and that the sender did not write.
+    OwnDisplay,
 }
 
 impl VerifyReport {
@@ -278,19 +265,5 @@ impl fmt::Display for Status {
             Self::Incomplete => "incomplete",
             Self::NotChecked => "not checked",
         })
-    }
-}
-
-impl From<&Class1Finding> for VerifyFinding {
-    fn from(finding: &Class1Finding) -> Self {
-        Self {
-            severity: finding.severity,
-            code: finding.code.as_str(),
-            check: finding.check,
-            position: None,
-            file: None,
-            line: None,
-            detail: finding.detail.to_string(),
-        }
     }
 }

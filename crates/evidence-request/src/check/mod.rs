@@ -65,7 +65,7 @@ impl Reply {
         let message_type = self.message_type();
         let (properties, signer) = self.inspect(request, trust);
         let rejected = |finding| {
-            let fault = properties.first_fault().map(|(property, status)| format!("{property} is {status}"));
+            let fault = properties.first_fault().map(|(property, status)| property.fault(status));
             Verdict::Failed(Failure::new(finding, fault.unwrap_or_else(|| "a signed member is malformed".into())))
         };
         let is_authentic = properties.first_fault().is_none();

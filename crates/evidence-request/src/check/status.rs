@@ -55,6 +55,39 @@ hindlog_wire::tokens! {
     }
 }
 
+impl Property {
+    /// Says in plain words what the check establishes if it passes.
+    pub fn meaning(self) -> &'static str {
+        self.in_words().0
+    }
+
+    /// Says in plain words why a message has this status, which is not a pass. The check's name follows in parentheses.
+    pub fn fault(self, status: Status) -> String {
+        match status {
+            Status::Fail => format!("{} ({self})", self.in_words().1),
+            _ => format!("nothing shows that {} ({self})", self.meaning()),
+        }
+    }
+
+    fn in_words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::ProfileVersion => ("the reply has the requested profile", "the reply is under another profile"),
+            Self::EnvelopeSignature => ("the answer's signature verifies", "the answer's signature does not verify"),
+            Self::RefusalSignature => ("the refusal's signature verifies", "the refusal's signature does not verify"),
+            Self::ResponderTrust => ("a trusted key signed", "the key that signed is not a trusted one"),
+            Self::ResponderKeyCurrent => ("the key is not revoked", "the key is revoked"),
+            Self::IssuedAtForm => ("the reply's time is well formed", "the reply's time is malformed"),
+            Self::RequestBinding => ("the reply is to this very request", "the reply is to another request"),
+            Self::ReasonRegistered => ("the refusal gives a known reason", "the refusal gives an unknown reason"),
+            Self::SubjectBinding => ("the answer is about what was asked", "the answer is about something else"),
+            Self::ArtifactDigest => ("the content is what was signed", "the content is not what was signed"),
+            Self::VerificationBinding => ("the proofs are what was signed", "the proofs are not what was signed"),
+            Self::AnchorMatch => ("the checkpoint is one that was asked for", "the checkpoint was not asked for"),
+            Self::AnchorInclusion => ("the record is in the log", "the proof that the record is in the log fails"),
+        }
+    }
+}
+
 /// Checks and their statuses, in the order in which they ran. The list serializes as a map.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Statuses<P>(pub(crate) Vec<(P, Status)>);

@@ -1,5 +1,6 @@
 //! The text report of a verification, in the order that §6.3 requires. Text from the file is quoted and escaped.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
 
 use hindlog_wire::Timestamp;
@@ -17,7 +18,8 @@ pub const CAVEATS: [&str; 2] = [
 pub const LIMITS: [&str; 8] = [
     "Not established: that anything happened at either time. No witness confirms them.",
     "Not established: who holds the key, or that this key sealed the records.",
-    "Nothing proves that these records are in the log or are all of their deal's, or that the anchor is real or recent.",
+    "Nothing proves that these records are in the log or are all of their deal's, or that the checkpoint that the file \
+     names, its anchor, is real or recent.",
     "An earlier anchor hides a later failure.",
     "Each label is the holder's own, and nobody else confirms it.",
     "References and record ids are the same for every recipient, so two recipients can match deals.",
@@ -49,6 +51,10 @@ impl fmt::Display for Verification {
             for deal in deals {
                 write_deal(f, deal)?;
             }
+            writeln!(f, "\nWords")?;
+            for (word, meaning) in self.glossary() {
+                writeln!(f, "  {word}: {meaning}")?;
+            }
             writeln!(f)?;
         }
         self.write_checks(f)?;
@@ -75,6 +81,36 @@ impl Verification {
         fmt::from_fn(|f| self.write_checks(f))
     }
 
+    /// Explains the words with which the steps of an accepted History are shown.
+    pub fn glossary(&self) -> Vec<(&'static str, &'static str)> {
+        let Acceptance::Accepted(deals) = &self.acceptance else { return Vec::new() };
+        let steps = deals.iter().flat_map(|deal| &deal.steps);
+        let labels: BTreeSet<_> = steps.filter_map(|step| step.epistemic_type).collect();
+        let times = [
+            ("committed", "when the step was recorded, by the holder's clock"),
+            ("claimed", "when the holder's agent says that the step happened"),
+        ];
+        times.into_iter().chain(labels.into_iter().map(|label| (label.as_str(), label.meaning()))).collect()
+    }
+
+    /// Says in plain words why the History is not accepted, beginning with the exchanges.
+    pub fn faults(&self) -> impl Iterator<Item = String> {
+        let failed = self.history_properties.iter().filter(|(_, status)| *status != Status::Pass);
+        let of_whole = failed.map(|(property, _)| format!("it is not true that {} ({property})", property.meaning()));
+        self.exchange_faults().chain(of_whole)
+    }
+
+    fn exchange_faults(&self) -> impl Iterator<Item = String> {
+        (1..).zip(&self.exchanges).filter(|(_, exchange)| !exchange.accepted).map(|(number, exchange)| {
+            let fault = match (exchange.message_type, exchange.properties.first_fault()) {
+                (MessageType::Envelope, Some((property, status))) => property.fault(status),
+                (MessageType::Envelope, None) => "the answer is not one of this level".into(),
+                (other, _) => format!("the reply is no answer ({other})"),
+            };
+            format!("in exchange {number}, {fault}")
+        })
+    }
+
     fn write_checks(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mode = match self.mode {
             Mode::Asked => "asked: each answer is bound to the recipient's own request",
@@ -85,33 +121,25 @@ impl Verification {
             self.write_property(f, property)?;
         }
         for (property, status) in self.history_properties.iter() {
-            writeln!(f, "  {status:11}  {property}")?;
+            writeln!(f, "  {status:11}  {property}: {}", property.meaning())?;
         }
         for (stream, status) in &self.tick_paths {
             writeln!(f, "  {status:11}  tick path of {stream:?}")?;
         }
         writeln!(f, "  {:11}  that the anchor is witnessed, and commits to each deal's log", Status::NotChecked)?;
-        for (number, exchange) in (1..).zip(&self.exchanges).filter(|(_, exchange)| !exchange.accepted) {
-            match (exchange.message_type, exchange.properties.first_fault()) {
-                (MessageType::Envelope, Some((property, status))) => {
-                    writeln!(f, "  Exchange {number} is not accepted: {property} is {status}")
-                }
-                (MessageType::Envelope, None) => writeln!(f, "  Exchange {number} is not an answer of this level"),
-                (other, _) => writeln!(f, "  Exchange {number} is not accepted: its reply is of the type {other}"),
-            }?;
-        }
-        Ok(())
+        self.exchange_faults().try_for_each(|fault| writeln!(f, "  Not accepted: {fault}"))
     }
 
     /// Writes one line for each status that `property` has. If the exchanges differ, each line says how many have that
     /// status.
     fn write_property(&self, f: &mut Formatter<'_>, property: Property) -> fmt::Result {
+        let check = format!("{property}: {}", property.meaning());
         for &status in Status::ALL {
             let all = self.exchanges.iter().flat_map(|exchange| exchange.properties.iter());
             match all.filter(|entry| *entry == (property, status)).count() {
                 0 => {}
-                count if count == self.exchanges.len() => writeln!(f, "  {status:11}  {property}")?,
-                count => writeln!(f, "  {status:11}  {property} ({count} of {} exchanges)", self.exchanges.len())?,
+                count if count == self.exchanges.len() => writeln!(f, "  {status:11}  {check}")?,
+                count => writeln!(f, "  {status:11}  {check} ({count} of {} exchanges)", self.exchanges.len())?,
             }
         }
         Ok(())

@@ -33,6 +33,21 @@ hindlog_wire::tokens! {
     }
 }
 
+impl HistoryProperty {
+    /// Says in plain words what the check establishes if it passes.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::DefinitionForm => "the list of deals and its terms are well formed",
+            Self::DefinitionBinding => "each answer was signed for this list of deals",
+            Self::SelectionCoverage => "each selected deal is answered once, and no other is",
+            Self::SingleSigner => "one key signed all answers",
+            Self::SingleAnchor => "all answers name the same checkpoint",
+            Self::ArtifactForm => "each answer holds only what the terms declare",
+            Self::RecordKinds => "each record is a completed or a failed step",
+        }
+    }
+}
+
 /// The result of checking one exchange.
 #[derive(Clone, Debug, Serialize)]
 pub struct ExchangeCheck {

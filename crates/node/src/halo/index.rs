@@ -66,7 +66,7 @@ pub(super) struct Indexed {
     trigger: Option<Trigger>,
     made_by: Option<MadeBy>,
     governance: Option<Governance>,
-    uses: Vec<EventId>,
+    pub uses: Vec<EventId>,
 }
 
 /// What must be known about an event in order to link to it.

@@ -20,6 +20,7 @@ mod search;
 mod source;
 mod steps;
 mod stored;
+mod views;
 
 pub use draft::{EventInput, HaloDraft, LocalIds};
 pub use logging::Logged;
@@ -31,6 +32,7 @@ pub use source::{AgentTrace, HaloPage, HaloSource};
 pub(crate) use steps::{Role, Steps};
 pub(crate) use stored::agents_in_order;
 pub use stored::{HaloAgent, HaloEvent, Sealing};
+pub(crate) use views::{event_at, record_of};
 
 use crate::Node;
 

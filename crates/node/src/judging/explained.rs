@@ -112,13 +112,13 @@ pub(super) fn index_withdrawals(log: &Writer<'_>, seq: u64, retraction: &Retract
     Ok(())
 }
 
-fn withdrawal(log: &Reader<'_>, verdict: u64) -> Result<Option<Withdrawal>> {
+pub(super) fn withdrawal(log: &Reader<'_>, verdict: u64) -> Result<Option<Withdrawal>> {
     let Some(seq) = log.get_json(&WITHDRAWN.key().number(verdict))? else { return Ok(None) };
     let entry = log.entry(seq)?;
     Ok(Some(Withdrawal { record: entry.id, time: entry.time, reason: kept_reason(&Private::load(log, seq)?) }))
 }
 
-fn work(log: &Reader<'_>, judged: &Judged) -> Result<JudgedWork> {
+pub(super) fn work(log: &Reader<'_>, judged: &Judged) -> Result<JudgedWork> {
     let private = judged.seq.map(|seq| Private::load(log, seq)).transpose()?.unwrap_or_default();
     let kept = |field: Field| private.0[field.as_str()].get("value").cloned();
     Ok(JudgedWork { record: judged.record, input: kept(Field::AgentInput), output: kept(Field::AgentOutput) })

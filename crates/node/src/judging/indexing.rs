@@ -1,5 +1,7 @@
 //! Writes the index rows of asks, verdicts, routing choices, the rule and the host.
 
+use std::collections::BTreeSet;
+
 use hindlog_history::{Citation, Entry, Exclusion, Fact, Index, SealedChoice, Verdict, admit};
 use hindlog_store::{Record, Writer};
 
@@ -8,9 +10,9 @@ use super::facts::own_fact;
 use super::retracting::{index_grader, index_retraction};
 use super::rows::{
     ASKS, BLOCKS, CHOICES, CITED, ENTRIES, HOST, JUDGED, RULE, RULES, Rows, SPENT, TAKEN, UNOPENED, UNSPENT, VERDICT,
-    opening, unspent_key, warn_of_lost_opening,
+    entry_at, opening, unspent_key, warn_of_lost_opening,
 };
-use super::{decided, timeline};
+use super::{decided, tallies, timeline};
 use crate::Result;
 use crate::private::Private;
 
@@ -24,11 +26,16 @@ pub(crate) fn index_new_in_format_2(log: &Writer<'_>, record: &Record, private: 
     own_fact(record, private).map_or(Ok(()), |fact| index_for_rule(log, record, &fact, private))
 }
 
-/// Writes the rows behind the rule's window and `why`. The migration runs this for each old record in log order, when
+/// Writes the rows behind the rule's window, `why` and the tallies. The migration runs this for each old record in log order, when
 /// the rows of format 1 already cover the whole log. So it must not depend on a row that later records change.
 fn index_for_rule(log: &Writer<'_>, record: &Record, fact: &Fact, private: &Private) -> Result<()> {
     match fact {
-        Fact::Citation(citation) => decided::index(log, record, citation),
+        Fact::Citation(citation) => {
+            for peer in BTreeSet::from_iter(citation.facts.subjects.peers()) {
+                tallies::add(log, peer, &entry_at(log, peer, record.seq)?)?;
+            }
+            decided::index(log, record, citation)
+        }
         Fact::Choice(choice) => timeline::index(log, record, choice, private),
         Fact::Rule(_) => Ok(log.put(&RULES.key().number(record.seq), &[])?),
         _ => Ok(()),
@@ -74,8 +81,10 @@ fn index_verdict(log: &Writer<'_>, seq: u64, citation: &Citation, private: &Priv
 pub(super) fn withdraw_entry(log: &Writer<'_>, peer: &str, entry: Entry) -> Result<()> {
     log.delete(&unspent_key(peer, &entry))?;
     decided::remove(log, peer, entry.position)?;
-    let row = ENTRIES.key().text(peer).number(entry.position);
-    Ok(log.put_json(&row, &Entry { outcome: Err(Exclusion::Retracted), ..entry })?)
+    tallies::remove(log, peer, &entry)?;
+    let retracted = Entry { outcome: Err(Exclusion::Retracted), ..entry };
+    tallies::add(log, peer, &retracted)?;
+    Ok(log.put_json(&ENTRIES.key().text(peer).number(retracted.position), &retracted)?)
 }
 
 fn index_choice(log: &Writer<'_>, record: &Record, choice: &SealedChoice, private: &Private) -> Result<()> {

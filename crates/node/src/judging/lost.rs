@@ -5,6 +5,7 @@ use hindlog_store::{Record, Writer};
 
 use super::facts::fact_at;
 use super::rows::{ENTRIES, JUDGED, RULE};
+use super::tallies;
 use crate::private::Private;
 use crate::{Result, concealed, peers};
 
@@ -41,6 +42,7 @@ fn index_verdict(log: &Writer<'_>, record: &Record, source: Source) -> Result<()
     for peer in sealed.ask.subjects().peers() {
         log.put_json(&JUDGED.key().text(peer), &peer)?;
         log.put_json(&ENTRIES.key().text(peer).number(record.seq), &entry)?;
+        tallies::add(log, peer, &entry)?;
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! From a count or a block down to what is behind it.
 
-use hindlog_history::{Citation, Exclusion, Fact, Index, Ruling, Source, Verdict};
+use hindlog_history::{Bucket, Citation, Exclusion, Fact, Index, Ruling, Source, Verdict};
 use hindlog_store::{Reader, Record};
 use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use schemars::JsonSchema;
@@ -52,17 +52,12 @@ pub struct Judged {
     pub record: Digest,
     /// The record's position, if this log holds the record.
     pub seq: Option<u64>,
+    /// What the verdict's ruling means for the peer.
+    #[serde(skip)]
+    pub bucket: Option<Bucket>,
 }
 
 impl Node {
-    /// The verdict with this id, which a count or a block names.
-    pub(crate) fn verdict(&self, id: Digest) -> Result<OpenedVerdict> {
-        self.read(|log| {
-            let record = citing(log, &id.into())?.ok_or_else(|| damaged("a verdict"))?;
-            self.open_verdict(log, &record, &Private::load(log, record.seq)?)?.ok_or_else(|| damaged("a verdict"))
-        })
-    }
-
     /// If `record` is this node's record of a verdict, returns that verdict, checked again under today's keys.
     pub(crate) fn open_verdict(
         &self,
@@ -84,7 +79,13 @@ impl Node {
         let removed =
             if self.rows(log).trusts(&entry.referee_key)? { None } else { Some(Exclusion::RefereeNotTrusted) };
         let judged = facts.subjects.as_slice().iter().map(|subject| {
-            Ok(Judged { peer: subject.peer.clone(), record: subject.record, seq: log.position(subject.record)? })
+            let bucket = facts.ruling.bucket(&subject.peer, &facts.subjects);
+            Ok(Judged {
+                peer: subject.peer.clone(),
+                record: subject.record,
+                seq: log.position(subject.record)?,
+                bucket,
+            })
         });
         Ok(OpenedVerdict {
             verdict_capsule_id: facts.verdict_id,

@@ -1,9 +1,10 @@
 //! Blocks and undos in the order they were sealed.
 
-use hindlog_history::{Change, ChoiceKind, Opening, SealedChoice, Standing};
-use hindlog_store::{Order, Reader, Record, Space, Writer};
+use hindlog_history::{Block, Change, ChoiceKind, Opening, SealedChoice, Standing};
+use hindlog_store::{Order, Reader, Record, Row, Space, StoreError, Writer};
 use hindlog_wire::{Digest, Timestamp, tokens};
 
+use super::EndedBy;
 use super::facts::own_choice;
 use super::indexing::drop_unspent;
 use super::reasons::kept_reason;
@@ -44,8 +45,8 @@ impl Node {
         self.read(|log| {
             let mut newest = Vec::new();
             let mut all = 0;
-            for row in log.scan_from(&CHOICES.key(), &CHOICES.key(), Order::Descending) {
-                let seq = row?.last_number();
+            for seq in positions(log, None, None) {
+                let seq = seq?;
                 all += 1;
                 if all <= limit {
                     newest.push(load(log, seq)?);
@@ -100,6 +101,53 @@ pub(super) fn changes_of(log: &Reader<'_>, peer: &str) -> Result<Vec<PastChoice>
         }
     }
     Ok(changes)
+}
+
+/// A block or an undo, as its index row has it.
+pub(super) struct Changed {
+    pub time: Timestamp,
+    /// The block, or `None` for an undo.
+    pub block: Option<Block>,
+}
+
+/// Returns the blocks and undos of exactly this spelling in this order, beginning at the position `from`.
+pub(super) fn changed<'a>(
+    log: &Reader<'a>,
+    peer: &str,
+    from: u64,
+    order: Order,
+) -> impl Iterator<Item = Result<Changed>> + use<'a> {
+    let of_peer = BY_PEER.key().text(peer);
+    let read = |row: Result<Row, StoreError>| {
+        let (time, is_change, standing) = decode(&row?.value)?;
+        Ok(is_change.then_some(Changed { time, block: standing.block.map(|(block, _)| block) }))
+    };
+    log.scan_from(&of_peer, &of_peer.clone().number(from), order).map(read).filter_map(Result::transpose)
+}
+
+/// Returns how and when a block ended as of `now`, given the time of the peer's next change and whether that is an undo.
+pub(super) fn end_of(
+    until: Option<Timestamp>,
+    next: Option<(Timestamp, bool)>,
+    now: Timestamp,
+) -> Option<(EndedBy, Timestamp)> {
+    match (until.filter(|until| *until <= next.map_or(now, |(time, _)| time)), next) {
+        (Some(lapse), _) => Some((EndedBy::Lapse, lapse)),
+        (None, Some((time, true))) => Some((EndedBy::Undo, time)),
+        (None, Some((time, false))) => Some((EndedBy::Block, time)),
+        (None, None) => None,
+    }
+}
+
+/// Returns the positions of the routing choices before `before`, newest first: all, or those of exactly one spelling.
+pub(super) fn positions<'a>(
+    log: &Reader<'a>,
+    peer: Option<&str>,
+    before: Option<u64>,
+) -> impl Iterator<Item = Result<u64>> + use<'a> {
+    let all = peer.map_or_else(|| CHOICES.key(), |peer| BY_PEER.key().text(peer));
+    let newest = all.clone().number(before.map_or(u64::MAX, |before| before.saturating_sub(1)));
+    log.scan_from(&all, &newest, Order::Descending).map(|row| Ok(row?.last_number()))
 }
 
 /// Returns the peer's routing state after the last of its choices that has been indexed.

@@ -270,21 +270,17 @@ fn block_spans(log: &Reader<'_>, peer: &str, now: Timestamp) -> Result<Vec<Block
     let mut spans = Vec::new();
     for (place, block) in changes.iter().enumerate().filter(|(_, past)| past.choice.change == Some(Change::Block)) {
         let next = changes.get(place + 1);
-        let lapse = block.choice.until.filter(|until| *until <= next.map_or(now, |next| next.time));
-        let ended = match (lapse, next) {
-            (Some(time), _) => Some(Ending { how: EndedBy::Lapse, time, record: None, by: None, reason: None }),
-            (None, Some(next)) => {
-                let is_undo = next.choice.change == Some(Change::Unblock);
-                Some(Ending {
-                    how: if is_undo { EndedBy::Undo } else { EndedBy::Block },
-                    time: next.time,
-                    record: Some(next.record),
-                    by: Some(next.by),
-                    reason: next.reason.clone().filter(|_| is_undo),
-                })
+        let next_change = next.map(|next| (next.time, next.choice.change == Some(Change::Unblock)));
+        let ended = timeline::end_of(block.choice.until, next_change, now).map(|(how, time)| {
+            let cause = next.filter(|_| how != EndedBy::Lapse);
+            Ending {
+                how,
+                time,
+                record: cause.map(|cause| cause.record),
+                by: cause.map(|cause| cause.by),
+                reason: cause.filter(|_| how == EndedBy::Undo).and_then(|undo| undo.reason.clone()),
             }
-            (None, None) => None,
-        };
+        });
         spans.push(BlockSpan { block: block.clone(), ended });
     }
     Ok(spans)

@@ -4,11 +4,15 @@
   const unchecked = element("result").innerHTML;
   let evidence = element("evidence") && { name: "this page", bytes: new TextEncoder().encode(element("evidence").textContent) };
 
+  const title = document.title;
+  const showResultInTitle = () => (document.title = `${element("verdict").querySelector("h2").textContent} · ${title}`);
+
   // Whatever goes wrong, an earlier result must not stay on the page.
   function giveUp(cause) {
     element("result").innerHTML = unchecked;
     element("verdict").className = "banner bad";
     element("verdict").querySelector("p").textContent = `The check could not run: ${cause}`;
+    showResultInTitle();
   }
 
   async function load() {
@@ -30,9 +34,10 @@
       element("key-error").textContent = problem ?? "";
       const keys = problem ? "" : typed;
       if (evidence && (isNewEvidence || keys !== checkedUnder)) {
-        element("result").innerHTML = wasm_bindgen.draw(evidence.name, evidence.bytes, keys);
+        element("result").innerHTML = wasm_bindgen.draw(evidence.name, evidence.bytes, keys, Date.now() / 1000);
         checkedUnder = keys;
       }
+      showResultInTitle();
     } catch (cause) {
       giveUp(cause);
     }

@@ -5,11 +5,10 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hindlog_verify::input::evidence_element;
-use hindlog_wire::Digest;
 use maud::{Markup, PreEscaped, html};
 
-use crate::parts::document_allowing;
-use crate::verdict::banner;
+use crate::parts::{document_allowing, hash_source};
+use crate::verification::banner;
 
 const MODULE: &[u8] = include_bytes!("module.wasm.gz");
 const SCRIPT: &str = concat!(include_str!("module.js"), include_str!("loader.js"));
@@ -60,6 +59,5 @@ fn page(title: &str, origin: &Markup, unchecked: &str, evidence: Option<&str>) -
         script type="module" { (PreEscaped(SCRIPT)) }
     };
     // Only this one script may run, whatever else finds its way into the page.
-    let hash = BASE64_STANDARD.encode(Digest::of(SCRIPT).as_bytes());
-    document_allowing(title, &body, &format!("; script-src 'sha256-{hash}' 'wasm-unsafe-eval'"))
+    document_allowing(title, &body, &format!("; script-src {} 'wasm-unsafe-eval'", hash_source(SCRIPT)))
 }

@@ -13,7 +13,6 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::failure::{Failure, Reply};
-use super::routes::Route;
 use super::{Api, body, otlp};
 
 /// How long a request may take in all, its wait for a turn included.
@@ -33,8 +32,7 @@ pub(super) struct Gate {
 }
 
 impl Gate {
-    pub fn new(api: &Arc<Api>, route: &Route) -> Arc<Self> {
-        let Route { method, path, scope, .. } = *route;
+    pub fn new(api: &Arc<Api>, method: &'static str, path: &'static str, scope: Option<Scope>) -> Arc<Self> {
         Arc::new(Self {
             api: api.clone(),
             method,
@@ -48,14 +46,8 @@ impl Gate {
     /// Returns the request's token, if the route needs one.
     async fn authorize(&self, headers: &HeaderMap) -> Reply<Option<ApiToken>> {
         let Some(scope) = self.scope else { return Ok(None) };
-        let unknown = |why| Failure::new(StatusCode::UNAUTHORIZED, why);
-        let given = bearer(headers).ok_or_else(|| unknown("send a token, as `Authorization: Bearer TOKEN`"))?;
-        let token = self.api.quick.reply(move |node| Ok(node.tokens().check(&given)?)).await?;
-        let token = token.ok_or_else(|| unknown("the token is wrong, or was revoked"))?;
-        if token.scopes.contains(&scope) {
-            return Ok(Some(token));
-        }
-        Err(Failure::new(StatusCode::FORBIDDEN, format!("the token lacks the scope `{scope}`")))
+        let missing = || Failure::new(StatusCode::UNAUTHORIZED, "send a token, as `Authorization: Bearer TOKEN`");
+        self.api.check_token(bearer(headers).ok_or_else(missing)?, scope).await.map(Some)
     }
 
     async fn pass(&self, request: Request, next: Next) -> Response {
@@ -90,11 +82,29 @@ impl Gate {
     }
 }
 
+impl Api {
+    /// Returns what is known of the token `given`, if that token has `scope`.
+    pub(super) async fn check_token(&self, given: String, scope: Scope) -> Reply<ApiToken> {
+        let token = self.quick.reply(move |node| Ok(node.tokens().check(&given)?)).await?;
+        let token =
+            token.ok_or_else(|| Failure::new(StatusCode::UNAUTHORIZED, "the token is wrong, or was revoked"))?;
+        demand_scope(&token, scope)?;
+        Ok(token)
+    }
+}
+
+pub(super) fn demand_scope(token: &ApiToken, scope: Scope) -> Reply<()> {
+    if token.scopes.contains(&scope) {
+        return Ok(());
+    }
+    Err(Failure::new(StatusCode::FORBIDDEN, format!("the token lacks the scope `{scope}`")))
+}
+
 pub(super) async fn admit(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> Response {
     let encoding = (gate.path == otlp::PATH).then(|| otlp::Encoding::of(request.headers()));
     let mut response =
         timeout(REQUEST_TIME, gate.pass(request, next)).await.unwrap_or_else(|_| Failure::busy().into_response());
-    match response.extensions_mut().remove::<Failure>() {
+    match response.extensions().get::<Failure>().cloned() {
         Some(failure) => {
             gate.api.metrics.count_failure(gate.method, gate.path, failure.status);
             if failure.private_cause.is_some() {
@@ -112,7 +122,7 @@ pub(super) async fn admit(State(gate): State<Arc<Gate>>, request: Request, next:
     response
 }
 
-fn bearer(headers: &HeaderMap) -> Option<String> {
+pub(super) fn bearer(headers: &HeaderMap) -> Option<String> {
     let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().into())
 }

@@ -7,8 +7,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use hindlog::history::{Bucket, Period};
-use hindlog::{BriefBuckets, BriefCounts, Node, ProblemKind, Status};
+use hindlog::history::{Bucket, Tally};
+use hindlog::{Node, ProblemKind, Status};
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -17,7 +17,6 @@ use prometheus_client::registry::Registry;
 
 use super::failure::{Failure, Reply};
 use super::{Api, Shared, ingest, otlp};
-use crate::cached::Cached;
 
 /// How many peers, and how many pools, have series of their own. The rest are summed under [`OTHERS`].
 const MOST_NAMED: usize = 200;
@@ -32,7 +31,6 @@ pub(super) struct Metrics {
     ingest_errors: Family<Labels, Counter>,
     failures: Family<Labels, Counter>,
     ignored_spans: Counter,
-    verdicts: Cached<hindlog::Result<BriefBuckets>>,
 }
 
 fn of_route(path: &str) -> Labels {
@@ -42,8 +40,7 @@ fn of_route(path: &str) -> Labels {
 impl Metrics {
     pub fn new() -> Self {
         let [items, ingest_errors, failures] = [(); 3].map(|()| Family::<Labels, Counter>::default());
-        let metrics =
-            Self { items, ingest_errors, failures, ignored_spans: Counter::default(), verdicts: Cached::new() };
+        let metrics = Self { items, ingest_errors, failures, ignored_spans: Counter::default() };
         // Prometheus sees a counter's first step only if it has seen the counter at zero.
         INGEST_PATHS.iter().for_each(|path| metrics.count_items(path, 0, 0));
         metrics
@@ -74,7 +71,7 @@ pub(super) async fn scrape(State(api): Shared) -> Reply {
 
 /// A scrape succeeds even if the store cannot be read, because that is when the operator needs it most.
 fn render(api: &Api, node: &Node) -> Reply<String> {
-    let Metrics { items, ingest_errors, failures, ignored_spans, verdicts } = &api.metrics;
+    let Metrics { items, ingest_errors, failures, ignored_spans } = &api.metrics;
     let mut page = Page(Registry::with_prefix("hindlog"));
     page.0.register("ingested", "Items and calls that were acknowledged, repeats included", items.clone());
     page.0.register("ingest_errors", "Items, spans and whole requests that were not sealed", ingest_errors.clone());
@@ -93,9 +90,8 @@ fn render(api: &Api, node: &Node) -> Reply<String> {
     if let Some(status) = &reading.status {
         page.status(status, node);
     }
-    let verdicts = verdicts.get(|| Ok(BriefCounts::from(&node.counts(None, Period::default())?).peers));
-    if let Ok(peers) = &*verdicts {
-        page.verdicts(peers);
+    if let Ok(peers) = node.tallies() {
+        page.verdicts(&peers);
     }
     if let Ok(blocks) = node.blocks() {
         page.gauge("blocks", "Blocks in force", blocks.len() as u64);
@@ -132,10 +128,10 @@ impl Page {
         self.family(name, help, bounded(values).map(|(name, value)| (vec![(label, name)], value)));
     }
 
-    fn verdicts(&mut self, peers: &BriefBuckets) {
-        let series = |(peer, buckets): (String, &BTreeMap<Bucket, hindlog::BriefCount>)| {
+    fn verdicts(&mut self, peers: &BTreeMap<String, Tally>) {
+        let series = |(peer, tally): (String, &Tally)| {
             let labels = move |bucket: &Bucket| vec![("peer", peer.clone()), ("ruling", bucket.to_string())];
-            Vec::from_iter(buckets.iter().map(|(bucket, verdicts)| (labels(bucket), verdicts.count as u64)))
+            Vec::from_iter(Bucket::ALL.iter().map(|bucket| (labels(bucket), tally[(*bucket).into()])))
         };
         self.family("verdicts", "Counted verdicts. A retraction lowers this", bounded(peers.iter()).flat_map(series));
     }

@@ -1,7 +1,8 @@
-//! The operator's API: sealing, routing, reading and operating over HTTP, behind tokens.
+//! The operator's API: sealing, routing, reading and operating over HTTP, and the console, all behind tokens.
 
 mod admission;
 mod body;
+mod console;
 mod failure;
 mod ingest;
 mod metrics;
@@ -21,6 +22,7 @@ use hindlog::Node;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::body::Budget;
+use self::console::Console;
 use self::failure::Failure;
 use self::metrics::Metrics;
 use crate::listener::Limits;
@@ -55,6 +57,9 @@ struct Api {
     reading: Workers,
     /// Readings of the status, which anyone can ask for.
     probing: Workers,
+    /// The console's views, so that they open while scripts keep the other readers busy.
+    viewing: Workers,
+    console: Console,
     budget: Budget,
     metrics: Metrics,
     upkeep: Upkeep,
@@ -71,16 +76,19 @@ pub fn server(listener: Listener, node: &Node, secrecy: Secrecy, upkeep: &Upkeep
         acting: Workers::with_turns(node, 8),
         reading: Workers::with_turns(node, 4),
         probing: Workers::with_turns(node, 2),
+        viewing: Workers::with_turns(node, 4),
+        console: Console::new(node, &secrecy),
         budget: Budget::new(),
         metrics: Metrics::new(),
         upkeep: upkeep.clone(),
     });
     let mut app = Router::new();
     for route in routes::all() {
-        let gate = admission::Gate::new(&api, &route);
+        let gate = admission::Gate::new(&api, route.method, route.path, route.scope);
         app = app.route(&route.pattern(), route.handler.route_layer(from_fn_with_state(gate, admission::admit)));
     }
     let app = app
+        .merge(console::router(&api))
         .fallback(async || Failure::new(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them"))
         .method_not_allowed_fallback(async || {
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "the route has no such method")

@@ -10,7 +10,7 @@ use super::body::Posted;
 use super::failure::{Failure, Reply};
 
 /// A query's names and values, in order.
-pub(super) struct Parameters(Vec<(String, String)>);
+pub(super) struct Parameters(pub Vec<(String, String)>);
 
 impl<S: Send + Sync> FromRequestParts<S> for Parameters {
     type Rejection = Failure;
@@ -21,6 +21,20 @@ impl<S: Send + Sync> FromRequestParts<S> for Parameters {
 }
 
 impl Parameters {
+    /// Leaves out the blank values that a browser sends for the fields that nobody filled in.
+    pub fn without_blanks(mut self) -> Self {
+        self.0.retain(|(_, value)| !value.trim().is_empty());
+        self
+    }
+
+    pub fn first(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(given, _)| given == name).map(|(_, value)| &**value)
+    }
+
+    pub fn required(&self, name: &str) -> Reply<&str> {
+        self.first(name).ok_or_else(|| Failure::bad_request(format!("the parameter {name:?} is missing")))
+    }
+
     /// Removes a parameter that may be repeated, and returns its values.
     pub fn take_all(&mut self, name: &str) -> Vec<String> {
         self.0.extract_if(.., |(given, _)| given == name).map(|(_, value)| value).collect()

@@ -1,6 +1,13 @@
-//! What the operator's page shows of a store. The node fills these in, within bounds that do not grow with its log.
+//! What the operator's page and the console show of a store. The node fills these in.
 
-use hindlog_history::{Change, Exclusion, Rule};
+mod history;
+mod records;
+
+pub use history::{
+    Bar, BlockState, BlockedPeriod, Chart, ChartRange, ChoiceView, PeerRow, PeerView, PoolView, Routing,
+};
+pub use records::{DealView, EventView, JudgedView, Payloads, RecordRow, RecordView, VerdictView};
+
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 
 /// The first items of a longer list.
@@ -10,6 +17,15 @@ pub struct Excerpt<T> {
     pub items: Vec<T>,
     /// The number of further items.
     pub left_out: usize,
+}
+
+/// The newest items of a list whose length is not counted.
+#[derive(Clone, Debug)]
+pub struct Newest<T> {
+    /// The items, newest first.
+    pub items: Vec<T>,
+    /// If there may be older items, the position before which they lie.
+    pub more_before: Option<u64>,
 }
 
 /// The node whose store a page shows.
@@ -23,70 +39,34 @@ pub struct Owner<'a> {
     pub key: PublicKey,
 }
 
-/// A store at a glance.
+/// A whole store, for one file.
 #[derive(Clone, Debug)]
 pub struct Overview {
+    /// The log's size and checkpoints.
+    pub log: LogView,
+    /// The rule, the host and the pools.
+    pub routing: Routing,
+    /// Every block in force, in order of the peer's name.
+    pub blocks: Vec<ChoiceView>,
+    /// The peers in order of name, because any other order would rank them.
+    pub peers: Excerpt<PeerView>,
+    /// Blocks and undos, newest first.
+    pub choices: Excerpt<ChoiceView>,
+    /// Each agent's HALO report.
+    pub agents: Excerpt<hindlog_halo_analysis::Report>,
+    /// Deals, newest first.
+    pub deals: Excerpt<DealView>,
+}
+
+/// A log's size and checkpoints.
+#[derive(Clone, Debug)]
+pub struct LogView {
     /// The number of records in the log.
     pub records: u64,
     /// The number of records that no checkpoint covers yet.
     pub uncovered: u64,
-    /// The peers in order of name, because any other order would rank them.
-    pub peers: Excerpt<PeerView>,
-    /// The stop-routing rule, unless it is off.
-    pub rule: Option<Rule>,
-    /// Blocks and undos, newest first.
-    pub choices: Excerpt<ChoiceView>,
     /// Checkpoints, newest first.
     pub checkpoints: Excerpt<CheckpointView>,
-    /// Each agent's HALO report.
-    pub agents: Excerpt<hindlog_halo_analysis::Report>,
-}
-
-/// A peer that was judged, blocked or asked for evidence.
-#[derive(Clone, Debug)]
-pub struct PeerView {
-    /// The peer's name.
-    pub name: String,
-    /// Whether a block of the peer is in force.
-    pub is_blocked: bool,
-    /// The verdicts about the peer under their headings, newest first.
-    pub verdicts: Vec<(String, Excerpt<VerdictView>)>,
-    /// The number of this node's requests to the peer, by their state.
-    pub requests: Vec<(&'static str, usize)>,
-}
-
-/// One verdict.
-#[derive(Clone, Debug)]
-pub struct VerdictView {
-    /// The verdict's id.
-    pub id: Digest,
-    /// The referee's name.
-    pub referee: String,
-    /// When the node issued or received the verdict.
-    pub time: Option<Timestamp>,
-    /// The id of each judged record, with its position if this log holds the record.
-    pub judged: Vec<(Digest, Option<u64>)>,
-    /// Why the verdict is left out of the counts, if it is.
-    pub not_counted: Option<Exclusion>,
-}
-
-/// One routing choice.
-#[derive(Clone, Debug)]
-pub struct ChoiceView {
-    /// The id of the choice's record.
-    pub record: Digest,
-    /// When the choice was sealed.
-    pub time: Timestamp,
-    /// Who made the choice: `rule`, `operator` or `host`.
-    pub by: &'static str,
-    /// The peer's name, unless the record's salt is lost.
-    pub peer: Option<String>,
-    /// Whether the peer was blocked or unblocked. `None` if the rule fired for a peer that was blocked already.
-    pub change: Option<Change>,
-    /// When the block lapses.
-    pub until: Option<Timestamp>,
-    /// The verdicts that the choice cites.
-    pub verdicts: Excerpt<VerdictView>,
 }
 
 /// One checkpoint.
@@ -113,6 +93,17 @@ pub struct WitnessView {
     pub continuity: bool,
 }
 
+/// The last verification of a whole store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LastVerified {
+    /// When the verification began.
+    pub time: Timestamp,
+    /// The number of records that the log then had.
+    pub records: u64,
+    /// Whether no check failed.
+    pub ok: bool,
+}
+
 impl<T> Excerpt<T> {
     /// Takes the first `most` items, and counts the rest.
     pub fn of(all: impl IntoIterator<Item = T>, most: usize) -> Self {
@@ -128,5 +119,20 @@ impl<T> Excerpt<T> {
     /// The length of the whole list.
     pub fn total(&self) -> usize {
         self.items.len() + self.left_out
+    }
+}
+
+impl<T> Newest<T> {
+    /// Takes the first `most` of these descending positions, and reads the item at each.
+    pub fn read<E>(
+        positions: impl Iterator<Item = Result<u64, E>>,
+        most: usize,
+        item_at: impl FnMut(u64) -> Result<T, E>,
+    ) -> Result<Self, E> {
+        let mut positions: Vec<u64> = positions.take(most + 1).collect::<Result<_, _>>()?;
+        let has_more = positions.len() > most;
+        positions.truncate(most);
+        let more_before = positions.last().copied().filter(|_| has_more);
+        Ok(Self { items: positions.into_iter().map(item_at).collect::<Result<_, _>>()?, more_before })
     }
 }

@@ -1,0 +1,153 @@
+//! Running numbers of each peer's verdicts, in all and over time, so that reading them costs the same in any log.
+//!
+//! Trust in a referee can be withdrawn at any time, so the rows keep each referee's numbers apart.
+
+use std::collections::BTreeMap;
+
+use hindlog_history::{Entry, Heading, Index, Tally};
+use hindlog_page::view::{Bar, ChartRange};
+use hindlog_store::{Key, Order, Reader, Space, Writer};
+use hindlog_wire::{PublicKey, Timestamp};
+
+use super::rows::{Rows, damaged};
+use crate::{Node, Result};
+
+/// Maps a peer to its [`Totals`].
+const TOTALS: Space = Space::index("total");
+/// Maps a peer, one of the [`STEPS`] and a period of that length to a [`Period`].
+const PERIODS: Space = Space::index("tally");
+/// Has a row for each verdict, keyed by a peer, the referee's number, the heading and the verdict's position.
+const LISTED: Space = Space::index("under");
+/// A minute, an hour and a day, in seconds.
+const STEPS: [i64; 3] = [60, 3600, 86_400];
+
+/// Each referee's verdicts on one peer, in the order of their first ones. A referee's number is its place here.
+type Totals = Vec<(PublicKey, Tally)>;
+/// The position of a period's last verdict, and the verdicts of each referee by its number.
+type Period = (u64, BTreeMap<usize, Tally>);
+
+/// Counts an entry under its heading.
+pub(super) fn add(log: &Writer<'_>, peer: &str, entry: &Entry) -> Result<()> {
+    let referee = adjust(log, peer, entry, 1)?;
+    Ok(log.put(&listed(peer, referee, Heading::of(entry)).number(entry.position), &[])?)
+}
+
+/// Takes back [`add`].
+pub(super) fn remove(log: &Writer<'_>, peer: &str, entry: &Entry) -> Result<()> {
+    let referee = adjust(log, peer, entry, -1)?;
+    Ok(log.remove(&listed(peer, referee, Heading::of(entry)).number(entry.position))?)
+}
+
+/// Changes every number that holds the entry, and returns the referee's number.
+fn adjust(log: &Writer<'_>, peer: &str, entry: &Entry, by: i64) -> Result<usize> {
+    let heading = Heading::of(entry);
+    let change = |tally: &mut Tally| tally[heading] = tally[heading].saturating_add_signed(by);
+    let mut totals = totals(log, peer)?;
+    let referee = totals.iter().position(|(key, _)| *key == entry.referee_key).unwrap_or(totals.len());
+    if referee == totals.len() {
+        totals.push((entry.referee_key, Tally::default()));
+    }
+    change(&mut totals[referee].1);
+    log.put_json(&TOTALS.key().text(peer), &totals)?;
+    let Some(time) = entry.time else { return Ok(referee) };
+    for step in STEPS {
+        let row = periods(peer, step).number(period_of(time, step));
+        let (last, mut tallies): Period = log.get_json(&row)?.unwrap_or_default();
+        change(tallies.entry(referee).or_default());
+        log.put_json(&row, &(last.max(entry.position), tallies))?;
+    }
+    Ok(referee)
+}
+
+fn totals(log: &Reader<'_>, peer: &str) -> Result<Totals> {
+    Ok(log.get_json(&TOTALS.key().text(peer))?.unwrap_or_default())
+}
+
+fn periods(peer: &str, step: i64) -> Key {
+    PERIODS.key().text(peer).number(step.cast_unsigned())
+}
+
+/// Every time before 1970 is in the first period.
+fn period_of(time: Timestamp, step: i64) -> u64 {
+    (time.unix() / step).try_into().unwrap_or(0)
+}
+
+fn listed(peer: &str, referee: usize, heading: Heading) -> Key {
+    LISTED.key().text(peer).number(referee as u64).bytes(&[heading as u8])
+}
+
+/// One peer's numbers, under the referees that are trusted today.
+pub(super) struct Tallies<'a> {
+    log: Reader<'a>,
+    peer: &'a str,
+    /// Each referee's verdicts by its number, and whether the referee is trusted.
+    referees: Vec<(Tally, bool)>,
+}
+
+impl<'a> Tallies<'a> {
+    pub fn of(log: &Reader<'a>, peer: &'a str) -> Result<Self> {
+        let rows = Rows::for_indexing(log);
+        let referees = totals(log, peer)?.into_iter().map(|(key, tally)| Ok((tally, rows.trusts(&key)?)));
+        Ok(Self { log: *log, peer, referees: referees.collect::<Result<_>>()? })
+    }
+
+    pub fn total(&self) -> Tally {
+        let mut total = Tally::default();
+        for (tally, is_trusted) in &self.referees {
+            total.add(tally, *is_trusted);
+        }
+        total
+    }
+
+    /// The bars of a chart that begins at `start`.
+    pub fn bars(&self, range: ChartRange, start: Timestamp) -> Result<Vec<Bar>> {
+        let mut bars = vec![Bar::default(); range.bars()];
+        let all = periods(self.peer, range.step());
+        let first = period_of(start, range.step());
+        for row in self.log.scan_from(&all, &all.clone().number(first), Order::Ascending) {
+            let row = row?;
+            let Some(bar) = bars.get_mut((row.last_number() - first) as usize) else { break };
+            let (last, tallies): Period = serde_json::from_slice(&row.value).map_err(|_| damaged("a count"))?;
+            bar.last = last;
+            for (referee, tally) in tallies {
+                bar.tally.add(&tally, self.referees.get(referee).ok_or_else(|| damaged("a count"))?.1);
+            }
+        }
+        Ok(bars)
+    }
+
+    /// The positions of the last `most` verdicts under `wanted` that lie before `before`, newest first.
+    pub fn positions(&self, wanted: Heading, before: Option<u64>, most: usize) -> Result<Vec<u64>> {
+        let newest = before.map_or(u64::MAX, |before| before.saturating_sub(1));
+        let mut positions = Vec::new();
+        for (referee, (tally, is_trusted)) in self.referees.iter().enumerate() {
+            for &heading in Heading::ALL {
+                if tally[heading] == 0 || heading.under_trust(*is_trusted) != wanted {
+                    continue;
+                }
+                let all = listed(self.peer, referee, heading);
+                for row in self.log.scan_from(&all, &all.clone().number(newest), Order::Descending).take(most) {
+                    positions.push(row?.last_number());
+                }
+            }
+        }
+        positions.sort_unstable_by(|a, b| b.cmp(a));
+        positions.truncate(most);
+        Ok(positions)
+    }
+}
+
+impl Node {
+    /// The numbers that [`Node::counts`] gives for every peer and all time. The cost depends on the number of peers, and
+    /// not on that of verdicts.
+    pub fn tallies(&self) -> Result<BTreeMap<String, Tally>> {
+        self.read(|log| {
+            let mut tallies = BTreeMap::new();
+            for peer in self.rows(log).judged_peers()? {
+                let total = Tallies::of(log, &peer)?.total();
+                tallies.insert(peer, total);
+            }
+            Ok(tallies)
+        })
+    }
+}
