@@ -120,7 +120,7 @@ pub fn marks(chart: &Chart, top: usize) -> Markup {
                 }
             }
             @if let BlockState::Undone(at) = state {
-                circle.undo cx=(percent(along(chart, *at))) cy=(top + 8) r="3.5" { title { "Undone at " (minute(*at)) " UTC" } }
+                circle.undo cx=(percent(along(chart, *at))) cy=(top + 7) r="4.5" { title { "Undone at " (minute(*at)) " UTC" } }
             }
         }
     }

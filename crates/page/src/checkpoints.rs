@@ -2,38 +2,35 @@
 
 use maud::{Markup, html};
 
-use crate::parts::{grouped, id, left_out, name, tag, time};
+use crate::parts::{grouped, id, name, tag, time};
 use crate::view::LogView;
 
 pub fn timeline(log: &LogView) -> Markup {
     html! {
-        div {
-            ol.timeline {
-                @if log.uncovered > 0 {
-                    li.warn {
-                        p { b { (records(log.uncovered)) } " " (tag("warn", "Not covered")) }
-                        p.soft { "No checkpoint signs this tail yet. " code { "hindlog checkpoint" } " covers it." }
-                    }
+        ol.timeline {
+            @if log.uncovered > 0 {
+                li.warn {
+                    p { b { (records(log.uncovered)) } " " (tag("warn", "Not covered")) }
+                    p.soft { "No checkpoint signs this tail yet. " code { "hindlog checkpoint" } " covers it." }
                 }
-                @for each in &log.checkpoints.items {
-                    li.lit {
-                        p { b { "Checkpoint " (each.number) } " covers " (records(each.records)) }
+            }
+            @for each in &log.checkpoints.items {
+                li.lit {
+                    p { b { "Checkpoint " (each.number) } " covers " (records(each.records)) }
+                    p.soft {
+                        (time(each.issued_at)) " · " (id(each.anchor))
+                        @if each.witnesses.is_empty() { " · no witness" }
+                    }
+                    @for witness in &each.witnesses {
                         p.soft {
-                            (time(each.issued_at)) " · " (id(each.anchor))
-                            @if each.witnesses.is_empty() { " · no witness" }
-                        }
-                        @for witness in &each.witnesses {
-                            p.soft {
-                                @if witness.continuity { (tag("good", "Witnessed")) } @else { "Registered only, by" }
-                                " " (name(&witness.url))
-                            }
+                            @if witness.continuity { (tag("good", "Witnessed")) } @else { "Registered only, by" }
+                            " " (name(&witness.url))
                         }
                     }
                 }
             }
-            @if log.records == 0 { p.soft { "The log is empty." } }
-            (left_out(log.checkpoints.left_out, "earlier checkpoint", "hindlog export"))
         }
+        @if log.records == 0 { p.soft { "The log is empty." } }
     }
 }
 

@@ -45,13 +45,9 @@ pub fn of_store(owner: Owner<'_>, report: &VerifyReport, overview: Option<&Overv
 
 fn sections(overview: &Overview) -> Markup {
     let now = html! {
-        .split {
-            div {
-                @for block in &overview.blocks { (blocks::in_force(File, block, &html! {})) }
-                @if overview.blocks.is_empty() { p.card { "No peer is blocked." } }
-            }
-            div { (blocks::routing(File, &overview.routing)) }
-        }
+        .grid.wide { @for block in &overview.blocks { (blocks::in_force(File, block, &html! {})) } }
+        @if overview.blocks.is_empty() { p.card { "No peer is blocked." } }
+        (blocks::routing(File, &overview.routing))
     };
     let peers = html! {
         @match overview.peers.items.first() {
@@ -83,7 +79,7 @@ fn sections(overview: &Overview) -> Markup {
         (section("peers", "Peers", "What the referees that this node asked said of each peer. Open a count to see its verdicts.", peers))
         .pair {
             (section("blocks", "Blocks and undos", "Newest first, each with the rule as it then was.", choices))
-            (section("checkpoints", "Checkpoints", &size, html! { .card { (checkpoints::timeline(&overview.log)) } }))
+            (section("checkpoints", "Checkpoints", &size, signed))
         }
         (section("loop", "The loop", "The HALO channels that were observed, how often, and the level that follows.", agents))
         (section("deals", "Deals", "The deals whose steps this node records, newest first.", deals))

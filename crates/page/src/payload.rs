@@ -58,6 +58,13 @@ fn value(content: &Value, levels: usize) -> Markup {
     let is_flat = |item: &Value| item.as_object().is_none() && item.as_array().is_none();
     match content {
         Value::String(string) if !string.is_empty() => text(string),
+        Value::Object(members)
+            if levels > 0 && members.names().eq(["content", "role"]) && is_flat(&members["role"]) =>
+        {
+            html! {
+                .speaker { (value(&members["role"], 0)) } (value(&members["content"], levels - 1))
+            }
+        }
         Value::Object(members) if levels > 0 && !members.is_empty() => {
             // Members are sorted by name, which would put a message's speaker after its text.
             let mut members = Vec::from_iter(members.iter());

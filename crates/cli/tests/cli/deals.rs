@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use hindlog_evidence_request::personal::StepKind;
 use serde_json::Value;
 
 use crate::support::{Sandbox, steady};
@@ -157,4 +158,34 @@ fn sharing_says_when_its_files_would_be_of_no_use() {
     let share = |flags: &[&str]| node.run(&[&["deal", "share", "--to", "market", &deals[0]], flags].concat());
     assert!(share(&["-o", "file", "--definition", "./file"]).error_line(2).contains("would overwrite"));
     assert!(share(&["--definition", "file"]).expect(0).stdout.contains("no peer on file"));
+}
+
+#[test]
+fn the_recipient_can_be_demanded_and_a_time_in_the_future_is_remarked_on() {
+    let (node, deals) = holder();
+    node.run(&["deal", "share", "--to", "Marketplace", &deals[0], "-o", "history"]).expect(0);
+    let verify = |now: &str, more: &str, code| {
+        node.says(&format!("--now {now} verify history --key {}{more}", node.key()), code)
+    };
+    assert!(!verify("2027-01-05", " --recipient marketplace", 0).contains("time_in_future"));
+    assert!(verify("2027-01-05", " --recipient bank", 1).contains(r#"made for "Marketplace", and you are "bank""#));
+    assert!(verify("2027-01-03", "", 0).contains("which is in the future [time_in_future]"));
+    let inapplicable = node.run(&["verify", "--recipient", "bank"]).error_line(2);
+    assert!(inapplicable.contains("not a personal History"), "{inapplicable}");
+}
+
+#[test]
+fn a_page_never_leaves_out_the_failed_step_of_a_long_deal() {
+    let holder = Sandbox::with_store("holder");
+    let node = holder.node();
+    let (deal, _) = node.deals().open(None, None).unwrap();
+    for kind in [StepKind::Completed; 30].into_iter().chain([StepKind::Failed]) {
+        node.deals().step(&deal, kind, None, None).unwrap();
+    }
+    holder.says(&format!("deal share --to bank {deal} -o history"), 0);
+    holder.says(&format!("verify history --key {} --html page.html", holder.key()), 0);
+    let page = holder.read("page.html");
+    for text in ["tag bad\">Step failed", "Left out: 6 steps", "own word, which nothing checked"] {
+        assert!(page.contains(text), "{text}");
+    }
 }

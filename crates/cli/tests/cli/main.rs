@@ -6,6 +6,7 @@ mod api;
 mod asking;
 mod capture;
 mod conformance;
+mod console;
 mod deals;
 mod destinations;
 mod evaluators;

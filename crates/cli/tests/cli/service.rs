@@ -74,7 +74,11 @@ impl Drop for Service {
 }
 
 pub fn send(method: &str, url: &str, headers: &[(&str, &str)], body: impl Into<Vec<u8>>) -> Response {
-    let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).allow_non_standard_methods(true);
+    let config = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .proxy(None)
+        .max_redirects(0)
+        .allow_non_standard_methods(true);
     let agent = ureq::Agent::from(config.build());
     let request = headers
         .iter()

@@ -61,11 +61,11 @@ impl Property {
         self.in_words().0
     }
 
-    /// Says in plain words why a message has this status, which is not a pass. The check's name follows in parentheses.
+    /// Says in plain words why a message has this status, which is not a pass.
     pub fn fault(self, status: Status) -> String {
         match status {
-            Status::Fail => format!("{} ({self})", self.in_words().1),
-            _ => format!("nothing shows that {} ({self})", self.meaning()),
+            Status::Fail => self.in_words().1.into(),
+            _ => format!("nothing shows that {}", self.meaning()),
         }
     }
 

@@ -96,7 +96,7 @@ impl Verification {
     /// Says in plain words why the History is not accepted, beginning with the exchanges.
     pub fn faults(&self) -> impl Iterator<Item = String> {
         let failed = self.history_properties.iter().filter(|(_, status)| *status != Status::Pass);
-        let of_whole = failed.map(|(property, _)| format!("it is not true that {} ({property})", property.meaning()));
+        let of_whole = failed.map(|(property, _)| format!("it is not true that {}", property.meaning()));
         self.exchange_faults().chain(of_whole)
     }
 

@@ -8,8 +8,8 @@ use hindlog::history::Step;
 use hindlog::{BlockRequest, Name, Node, Run, Scope, UnblockRequest};
 use hindlog_page::console::{self, FORM_TOKEN, address};
 
-use super::HTML;
 use super::session::{Reader, SameOrigin};
+use super::{HTML, views};
 use crate::api::Shared;
 use crate::api::admission::demand_scope;
 use crate::api::failure::{Failure, Reply};
@@ -36,9 +36,7 @@ pub(super) async fn go_home() -> Redirect {
 
 pub(super) async fn sign_in(State(api): Shared, _: SameOrigin, Form(fields): Form) -> Reply {
     // Only an address of the console itself is followed.
-    let is_own = |next: &&str| {
-        next.starts_with("./") && !next.contains("..") && next.bytes().all(|byte| byte.is_ascii_graphic())
-    };
+    let is_own = |next: &&str| is_a_view(next) && next.bytes().all(|byte| byte.is_ascii_graphic());
     let next = fields.first("next").filter(is_own).unwrap_or("./");
     let token = fields.first("token").unwrap_or_default().trim();
     match api.check_token(token.into(), Scope::Read).await {
@@ -48,6 +46,11 @@ pub(super) async fn sign_in(State(api): Shared, _: SameOrigin, Form(fields): For
         }
         Err(failure) => Err(failure),
     }
+}
+
+fn is_a_view(next: &str) -> bool {
+    let path = next.split('?').next().and_then(|path| path.strip_prefix('.'));
+    views::ALL.iter().any(|(view, _)| Some(*view) == path)
 }
 
 pub(super) async fn sign_out(State(api): Shared, _: SameOrigin, reader: Reader, Form(fields): Form) -> Reply {

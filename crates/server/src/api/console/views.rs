@@ -97,12 +97,14 @@ impl Visit<'_> {
 
 fn home(Visit { api, node, views, parameters, frame }: &Visit<'_>) -> Reply {
     let (blocked, blocks) = views.blocks(parameters.first("after"))?;
+    // The rule may fire again and again for a peer that is blocked already, and that is no news.
+    let recent = views.choices(None, None, CHOICES_PER_PAGE)?.items.into_iter();
     let home = Home {
         // The upkeep reads the status every few seconds. Reading it here could wait for a slow host.
         problems: api.upkeep.health.latest_problems().into_iter().map(|problem| problem.detail).collect(),
         blocked,
         blocks,
-        recent: views.choices(None, None, RECENT_CHOICES)?.items,
+        recent: recent.filter(|choice| choice.change.is_some()).take(RECENT_CHOICES).collect(),
         routing: views.routing()?,
         log: views.log(RECENT_CHECKPOINTS)?,
         // A state folder that cannot be read is among the problems, and must not hide them.
