@@ -11,6 +11,7 @@ pub mod disclosure;
 pub mod envelope;
 mod id;
 pub mod ledger;
+mod opening;
 mod signature;
 pub mod store;
 mod vocabulary;
@@ -20,6 +21,7 @@ pub use build::*;
 pub use capsule::{Capsule, Rejected, compute_attestation};
 pub use hindlog_wire as wire;
 pub use id::{IdError, OUTSIDE_ID, capsule_id, preimage};
+pub use opening::{Opening, OpeningError};
 pub use signature::{Authorship, InvalidSignature, short_key_id, sign_inline};
 pub use vocabulary::*;
 

@@ -55,10 +55,15 @@ pub fn check_record(item: &Value) -> (Class1Report, Summary) {
     let chain = &item["chain"];
     let tie = match &chain["relation"] {
         relation if *relation == Relation::SUPERSEDES => Tie::Supersedes,
-        relation if *relation == Relation::DUPLICATES => Tie::Duplicates,
+        _ if is_duplicate(item) => Tie::Duplicates,
         _ => Tie::Other,
     };
     (report, Summary { carried, parent: Id::of(&chain["parent_capsule_id"]).map(|id| (id, tie)) })
+}
+
+/// Returns whether `capsule` repeats its chain parent. §5.4.3 has such a pair counted once, as the parent.
+pub fn is_duplicate(capsule: &Value) -> bool {
+    capsule["chain"]["relation"] == Relation::DUPLICATES
 }
 
 /// Runs every check on a store that fits in memory, and returns one report per item.

@@ -216,3 +216,20 @@ fn the_plain_calls_refuse_a_stripped_signature_and_a_swapped_key() {
     let report = disclosed(genuine);
     assert!(report.ok() && report.is_signed_by(&key.public()) && !report.is_signed_by(&other.public()));
 }
+
+#[test]
+fn typed_values_are_taken_and_one_without_a_canonical_form_is_named() {
+    use std::collections::BTreeMap;
+    let start = || {
+        let producer = hindlog_capsule::Producer { operator: "o".into(), developer: "d".into() };
+        Builder::new(&producer, "a/1", ActionType::Fyi, "2026-10-01T09:30:00Z".parse().unwrap())
+    };
+    let typed = start().attest_typed("usage", &BTreeMap::from([("tokens", 12)])).member_typed("x", "text").seal();
+    let untyped = start().attest("usage", serde_json::json!({ "tokens": 12 })).member("x", "text").seal();
+    assert_eq!(typed.unwrap(), untyped.unwrap());
+
+    let error = |builder: Builder| builder.seal().unwrap_err().to_string();
+    assert!(error(start().member_typed("x", &[0.5])).contains("`$.x[0]` is a float"));
+    assert!(error(start().member_typed("chain", &1)).contains("reserved"));
+    assert!(error(start().attest_typed("x", &BTreeMap::from([((1, 2), 3)]))).starts_with("`x` cannot be written"));
+}

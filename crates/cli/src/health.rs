@@ -71,6 +71,14 @@ impl Status {
                 ("checkpoints", status.checkpoints.to_string()),
                 ("newest", status.last_checkpoint.as_ref().map_or("none".into(), describe)),
             ]);
+            if let Some(promised) = status.next_checkpoint_by {
+                let (tone, what) = if status.cadence_missed {
+                    (Tone::Bad, format!("missed the checkpoint promised by {promised}; run `hindlog checkpoint`"))
+                } else {
+                    (Tone::Quiet, format!("the next checkpoint is promised by {promised}"))
+                };
+                out.labelled(tone, "Cadence: ", what);
+            }
             for to in &status.witnesses {
                 let state = format!("{}: {}", to.witness.url, crate::witness::describe(to));
                 out.labelled(if to.stuck { Tone::Bad } else { Tone::Quiet }, "Witness ", state);

@@ -117,6 +117,11 @@ impl Config {
                 if setting.starts_with("keep") {
                     explain_retention(&node);
                 }
+                if setting.ends_with("cadence") && node.settings().checkpoint_cadence.seconds().is_some() {
+                    message(
+                        "to keep this promise, run `hindlog serve`, or `hindlog checkpoint` at least twice as often",
+                    );
+                }
                 node
             }
         };

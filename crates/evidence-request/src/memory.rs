@@ -153,5 +153,6 @@ impl Holdings for MemoryLog {
 }
 
 fn at<T>(items: &[T], position: u64) -> Result<&T, ReadError> {
-    usize::try_from(position).ok().and_then(|position| items.get(position)).ok_or(ReadError::OutOfRange)
+    let item = usize::try_from(position).ok().and_then(|position| items.get(position));
+    item.ok_or(ReadError::OutOfRange { index: position, entries: items.len() as u64 })
 }

@@ -332,3 +332,25 @@ fn our_manifest_has_the_profiles_form() {
         (6, vec!["history_card/1".into(), "history_card/2".into()])
     );
 }
+
+#[test]
+fn a_range_grant_opens_each_record_inside_it_and_no_other() {
+    let (log, _) = log_of(3);
+    let grants = [Subject::Range(2, 3), Subject::Range(7, 7)].map(Grant::Subject);
+    let access = Access { principal: None, grants: &grants };
+    // The log ends at index 8, so the last two records do not exist.
+    for index in 0..11 {
+        let request = latest(Subject::Record(Digest::of(format!("main {index}"))));
+        let response = respond(&log, &request, access);
+        if [2, 3, 7].contains(&index) {
+            assert_eq!(verified(check(&request, &response.bytes)).records()[0].leaf_index, index);
+        } else {
+            assert_eq!(response.answer, Answer::Refusal(Reason::NotAuthorized), "{index}");
+        }
+    }
+    let inside = Digest::of("main 2");
+    let derived = latest(Subject::Record(inside)).derived(DerivationId::Definition(Digest::of("a definition")));
+    for request in [derived, latest(Subject::Exchange(inside))] {
+        assert_eq!(respond(&log, &request, access).answer, Answer::Refusal(Reason::NotAuthorized));
+    }
+}

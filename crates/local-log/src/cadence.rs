@@ -1,6 +1,6 @@
 //! When a producer cuts checkpoints, and how a verifier notices that one came late (§2, §4.4).
 
-use crate::Checkpoint;
+use crate::{Checkpoint, CheckpointLine};
 
 /// A producer's policy for when to cut, that is to sign, the next checkpoint. An entry is *pending* until a checkpoint
 /// covers it.
@@ -50,6 +50,21 @@ pub enum TimingWarning {
         /// The maximum interval that the earlier checkpoint promised, in seconds.
         cadence: u64,
     },
+}
+
+impl TimingWarning {
+    /// The machine-readable code under which a verifier reports [`TimingWarning::Late`].
+    pub const LATE_CODE: &str = "cadence_missed";
+}
+
+impl CheckpointLine {
+    /// Returns [`TimingWarning::Late`] if this checkpoint directly follows `earlier`, and came later than `earlier`
+    /// promised. Only a COSE checkpoint carries a promise.
+    pub fn lateness_after(&self, earlier: &Self) -> Option<TimingWarning> {
+        let (later, earlier) = self.cose().zip(earlier.cose())?;
+        later.follows(earlier).ok()?;
+        later.timing_after(earlier).filter(|warning| matches!(warning, TimingWarning::Late { .. }))
+    }
 }
 
 impl Checkpoint {

@@ -74,14 +74,27 @@ pub enum ChainError {
     #[error("the checkpoint belongs to another log")]
     IdentityChanged,
     /// The checkpoint is smaller than the one before it.
-    #[error("the log went back to a smaller size")]
-    Rollback,
+    #[error("the log went back from {earlier} entries to {entries}")]
+    Rollback {
+        /// The number of entries under the earlier checkpoint.
+        earlier: u64,
+        /// The number of entries under this checkpoint.
+        entries: u64,
+    },
     /// The two checkpoints sign different hashes for the same size.
-    #[error("the log has two different histories")]
-    Fork,
+    #[error("the log has two different histories of its first {entries} entries")]
+    Fork {
+        /// The number of entries for which the checkpoints sign different hashes.
+        entries: u64,
+    },
     /// The checkpoint names a different predecessor.
-    #[error("the checkpoint does not follow the one before it")]
-    NotContinuous,
+    #[error("the checkpoint follows one of {named} entries, and the one before it has {earlier}")]
+    NotContinuous {
+        /// The number of entries in the predecessor that this checkpoint names.
+        named: u64,
+        /// The number of entries under the earlier checkpoint.
+        earlier: u64,
+    },
 }
 
 impl ChainError {
@@ -90,9 +103,9 @@ impl ChainError {
         match self {
             Self::Checkpoint(error) => error.code(),
             Self::IdentityChanged => "identity-changed",
-            Self::Rollback => "rollback",
-            Self::Fork => "fork",
-            Self::NotContinuous => "not-continuous",
+            Self::Rollback { .. } => "rollback",
+            Self::Fork { .. } => "fork",
+            Self::NotContinuous { .. } => "not-continuous",
         }
     }
 }
@@ -291,11 +304,11 @@ fn check_link<T: Copy + PartialEq>(
     state: (Size, T),
 ) -> Result<(), ChainError> {
     if state.0 < earlier.0 {
-        Err(ChainError::Rollback)
+        Err(ChainError::Rollback { earlier: earlier.0.leaves(), entries: state.0.leaves() })
     } else if conflict([state, previous], || [earlier]) {
-        Err(ChainError::Fork)
+        Err(ChainError::Fork { entries: earlier.0.leaves() })
     } else if previous.0 != earlier.0 {
-        Err(ChainError::NotContinuous)
+        Err(ChainError::NotContinuous { named: previous.0.leaves(), earlier: earlier.0.leaves() })
     } else {
         Ok(())
     }

@@ -17,6 +17,8 @@ pub use checkpoint::{
 };
 pub use continuity::{ChainError, Continuity, Head, Relation, Standing};
 pub use hindlog_wire as wire;
-pub use proof::{ConsistencyPaths, ConsistencyProof, InclusionPath, InclusionProof, ProofError, RangeProof};
+pub use proof::{
+    ConsistencyPaths, ConsistencyProof, InclusionPath, InclusionProof, ProofError, RangeProof, SizeMismatch,
+};
 pub use tree::{MemoryTree, NodeReader, Peaks, ReadError, Size, SizeError, leaf_hash};
 pub use witness::{Receipt, ReceiptClaims, ReceiptError, Registration, StampError, StampVerdict, Tip, WitnessTree};

@@ -54,9 +54,15 @@ fn a_shortened_or_rewritten_log_is_not_signed() {
     let signed = log("a", 5);
     let shorter = log("a", 4);
     let other = log("b", 9);
-    assert!(matches!(Cut::new(&shorter, signed.peaks(), shorter.peaks()), Err(CutError::Truncated)));
-    assert!(matches!(Cut::new(&other, signed.peaks(), other.peaks()), Err(CutError::Rewritten)));
-    assert!(matches!(Cut::new(&other, &Peaks::default(), signed.peaks()), Err(CutError::Rewritten)));
+    assert!(matches!(
+        Cut::new(&shorter, signed.peaks(), shorter.peaks()),
+        Err(CutError::Truncated { entries: 4, signed: 5 })
+    ));
+    assert!(matches!(
+        Cut::new(&other, signed.peaks(), other.peaks()),
+        Err(CutError::Rewritten { entries: 9, signed: 5 })
+    ));
+    assert!(matches!(Cut::new(&other, &Peaks::default(), signed.peaks()), Err(CutError::Rewritten { .. })));
 }
 
 #[test]
@@ -98,7 +104,15 @@ fn records_chain_by_their_roots() {
     let body = |signed: Signed| signed.record.unwrap().body().clone();
     let rival = body(sign_with(&Signer::new(&key(1), "log"), "b", 3, 5, 0).unwrap());
     let verdicts = [body(sign(3, 5)), rival, body(sign(4, 5)), body(sign(0, 2))].map(|b| b.follows(&body(sign(0, 3))));
-    assert_eq!(verdicts, [Ok(()), Err(ChainError::Fork), Err(ChainError::NotContinuous), Err(ChainError::Rollback)]);
+    assert_eq!(
+        verdicts,
+        [
+            Ok(()),
+            Err(ChainError::Fork { entries: 3 }),
+            Err(ChainError::NotContinuous { named: 4, earlier: 3 }),
+            Err(ChainError::Rollback { earlier: 3, entries: 2 })
+        ]
+    );
 }
 
 #[test]

@@ -108,7 +108,10 @@ fn sizes_are_exactly_the_node_counts_that_appending_reaches() {
         }
     }
     assert_eq!(Size::from_nodes((1 << 50) - 1), Size::from_leaves(1 << 49));
-    assert_eq!([Size::from_nodes(1 << 50), Size::from_leaves((1 << 49) + 1)], [Err(SizeError::TooLarge); 2]);
+    assert_eq!(
+        [Size::from_nodes(1 << 50), Size::from_leaves((1 << 49) + 1)],
+        [1 << 50, (1 << 49) + 1].map(|given| Err(SizeError::TooLarge(given)))
+    );
 }
 
 #[test]
@@ -151,9 +154,15 @@ fn a_log_with_any_entry_replaced_cannot_prove_consistency() {
 #[test]
 fn proving_refuses_what_the_log_does_not_hold() {
     let log: MemoryTree = (0..5).map(entry).collect();
-    assert!(matches!(InclusionPath::prove(&log, size(5), u64::MAX), Err(ReadError::OutOfRange)));
-    assert!(matches!(ConsistencyProof::prove(&log, size(5), size(4)), Err(ReadError::OutOfRange)));
-    assert!(matches!(RangeProof::prove(&log, size(5), 0..=u64::MAX), Err(ReadError::OutOfRange)));
+    assert!(matches!(
+        InclusionPath::prove(&log, size(5), u64::MAX),
+        Err(ReadError::OutOfRange { index: u64::MAX, entries: 5 })
+    ));
+    assert!(matches!(ConsistencyProof::prove(&log, size(5), size(4)), Err(ReadError::Reversed { from: 5, to: 4 })));
+    assert!(matches!(
+        RangeProof::prove(&log, size(5), 0..=u64::MAX),
+        Err(ReadError::OutOfRange { index: u64::MAX, entries: 5 })
+    ));
     assert!(matches!(InclusionProof::prove(&log, size(6), 4), Err(ReadError::Missing(8))));
 }
 
@@ -203,4 +212,36 @@ proptest! {
         prop_assert_eq!(size(leaves).nodes(), 2 * leaves - u64::from(leaves.count_ones()));
         prop_assert_eq!(Size::from_nodes(size(leaves).nodes()), Ok(size(leaves)));
     }
+}
+
+#[test]
+fn a_failed_write_leaves_the_state_as_it_was_and_can_be_tried_again() {
+    let log: MemoryTree = (0..70).map(entry).collect();
+    let mut state = Peaks::default();
+    let mut stored = Vec::new();
+    for index in 0..70 {
+        let before = state.clone();
+        assert_eq!(state.try_append(&entry(index), |_, _| Err("disk full")), Err("disk full"));
+        assert_eq!(state, before);
+        let written = state.try_append(&entry(index), |first, nodes| {
+            assert_eq!(first, stored.len() as u64);
+            stored.extend(nodes);
+            Ok::<_, ()>(())
+        });
+        assert_eq!(written, Ok(()));
+    }
+    assert_eq!((&stored[..], &state), (log.nodes(), log.peaks()));
+}
+
+#[test]
+fn a_proof_for_another_size_or_entry_says_which() {
+    let log: MemoryTree = (0..5).map(entry).collect();
+    let proof = InclusionProof::prove(&log, size(5), 4).unwrap();
+    let message =
+        |leaves, index| proof.verify(&log.peaks().root(), size(leaves), index, &entry(4)).unwrap_err().to_string();
+    assert_eq!(message(3, 4), "the proof is for a log of 8 nodes, not 4");
+    assert_eq!(message(5, 1), "the proof is for the index 4, not 1");
+    let earlier = Peaks::read(&log, size(3)).unwrap();
+    let outside = InclusionPath::prove(&log, size(5), 4).unwrap().verify(&earlier, &entry(4)).unwrap_err();
+    assert_eq!(outside.to_string(), "the proof is for the index 4, and the log has 3 entries");
 }

@@ -1,12 +1,12 @@
 //! When checkpoints are cut, and the store's health.
 
 use hindlog_local_log::{Cadence, Form};
-use hindlog_store::{Anchor, Reader, StoreError};
+use hindlog_store::{Anchor, CutTerms, Reader, StoreError};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::{Serialize, Serializer};
 
 use crate::{Backlog, Name, Node, PoolState};
-use crate::{Error, Result};
+use crate::{Error, Result, duplicates};
 
 const CLOCK_SLACK_SECONDS: i64 = 3600;
 
@@ -33,7 +33,8 @@ pub struct Status {
     pub log_id: String,
     /// The log's public key.
     pub key_id: PublicKey,
-    /// The number of capsules in the log, pruned ones included. Padding is not counted.
+    /// The number of capsules in the log, pruned ones included. Padding is not counted, and a `duplicates` pair
+    /// counts once, here and in the other counts.
     pub records: u64,
     /// The number of records that no checkpoint covers yet.
     pub uncovered: u64,
@@ -45,6 +46,10 @@ pub struct Status {
     pub last_checkpoint: Option<CheckpointSummary>,
     /// Whether the next write will cut a checkpoint.
     pub checkpoint_due: bool,
+    /// The time by which the newest checkpoint promised the next one, if it declares a cadence.
+    pub next_checkpoint_by: Option<Timestamp>,
+    /// Whether that time has passed.
+    pub cadence_missed: bool,
     /// Why the store cannot sign, if it cannot.
     #[serde(serialize_with = "message")]
     pub stuck: Option<Error>,
@@ -71,6 +76,9 @@ fn message<S: Serializer>(error: &Option<Error>, serializer: S) -> Result<S::Ok,
 /// The part of the log past its last checkpoint.
 struct Tail {
     last: Option<Anchor>,
+    /// The number of leaves under the last checkpoint.
+    covered: u64,
+    /// The number of capsules after those, duplicates included.
     records: u64,
     since: Option<Timestamp>,
 }
@@ -81,13 +89,18 @@ impl Tail {
         let leaves = log.leaves()?;
         let covered = last.as_ref().map_or(0, |last| last.leaves).min(leaves);
         let since = if covered < leaves { Some(log.leaf(covered + 1)?.time) } else { None };
-        Ok(Self { last, records: log.records_within(leaves)?.saturating_sub(log.records_within(covered)?), since })
+        Ok(Self {
+            last,
+            covered,
+            records: log.records_within(leaves)?.saturating_sub(log.records_within(covered)?),
+            since,
+        })
     }
 }
 
 impl Node {
     /// Covers every record with a checkpoint, padding the log first. If nothing was appended since the last
-    /// checkpoint, returns that one. Returns `None` if the log is empty.
+    /// checkpoint, returns that one, unless the cadence calls for another. Returns `None` if the log is empty.
     pub fn checkpoint(&self) -> Result<Option<CheckpointSummary>> {
         let anchor = self.cut()?;
         anchor.map(|anchor| self.read(|log| summary(log, &anchor))).transpose()
@@ -119,16 +132,24 @@ impl Node {
             let tail = Tail::of(log)?;
             let leaves = log.leaves()?;
             let last = tail.last.as_ref().filter(|last| last.leaves <= leaves);
+            let records = duplicates::records_within(log, leaves)?;
+            // A damaged checkpoint is reported as `stuck`, and must not hide the rest of the status.
+            let next_checkpoint_by = last.and_then(|last| {
+                let cadence = log.checkpoint(last, Form::Legacy).ok()?.cadence()?;
+                Some(last.time.saturating_add_seconds(cadence.try_into().ok()?))
+            });
             Ok(Status {
                 name: self.settings.name.clone(),
                 log_id: self.identity().log_id.clone(),
                 key_id: self.identity().key,
-                records: log.records_within(leaves)?,
-                uncovered: tail.records,
+                records,
+                uncovered: records.saturating_sub(duplicates::records_within(log, tail.covered)?),
                 oldest_uncovered: tail.since,
                 checkpoints: tail.last.as_ref().map_or(0, |last| last.number + 1),
                 last_checkpoint: last.map(|last| summary(log, last)).transpose()?,
                 checkpoint_due: self.checkpoint_is_due(log, self.now())?,
+                next_checkpoint_by,
+                cadence_missed: next_checkpoint_by.is_some_and(|promised| promised < self.now().floor_minute()),
                 stuck,
                 host_error,
                 dated_ahead: latest.filter(|time| self.is_ahead(*time)),
@@ -140,9 +161,11 @@ impl Node {
         })
     }
 
-    /// Cuts a checkpoint if the settings call for one. Writes do this themselves; call it for a log that is idle.
+    /// Cuts a checkpoint if the settings call for one. Writes cut for their own records; call this from a timer to
+    /// cover the last records of a log that is idle, and to keep a cadence.
     pub fn checkpoint_if_due(&self) -> Result<()> {
-        if self.read(|log| self.checkpoint_is_due(log, self.now()))? {
+        let terms = self.cut_terms();
+        if self.read(|log| Ok(self.checkpoint_is_due(log, terms.time)? || log.cadence_is_due(terms)?))? {
             self.checkpoint()?;
         }
         Ok(())
@@ -182,11 +205,18 @@ impl Node {
     }
 
     fn cut(&self) -> Result<Option<Anchor>> {
-        Ok(self.store.checkpoint_as_of(self.now(), self.clock.real_time())?)
+        Ok(self.store.checkpoint_on(self.cut_terms())?)
+    }
+
+    fn cut_terms(&self) -> CutTerms {
+        // A running server must keep a promise that another process makes after the setting has changed.
+        let current = self.current_settings();
+        let cadence = current.as_deref().unwrap_or(&self.settings).checkpoint_cadence.seconds();
+        CutTerms { time: self.now(), now: self.clock.real_time(), cadence }
     }
 }
 
 fn summary(log: &Reader<'_>, anchor: &Anchor) -> Result<CheckpointSummary> {
-    let records = log.records_within(anchor.leaves)?;
+    let records = duplicates::records_within(log, anchor.leaves)?;
     Ok(CheckpointSummary { anchor: anchor.digest(), leaves: anchor.leaves, records, issued_at: anchor.time })
 }

@@ -4,7 +4,7 @@ use hindlog_store::{Origin, Reader, Record, Scratch, Writer};
 
 use crate::Result;
 use crate::private::Private;
-use crate::{Node, deals, exchange, judging, payloads, peers, retention, retries, selection, witness};
+use crate::{Node, deals, duplicates, exchange, judging, payloads, peers, retention, retries, selection, witness};
 use hindlog_history::Fact;
 
 impl Node {
@@ -32,6 +32,7 @@ impl Node {
         self.index_halo(log, record, private)?;
         witness::index(log, record)?;
         payloads::index(log, record)?;
+        duplicates::index(log, record)?;
         deals::index(log, record, private)?;
         retries::index(log, record, private)
     }

@@ -109,7 +109,7 @@ impl Node {
                 items.push(CheckpointView {
                     number: number + 1,
                     anchor: anchor.digest(),
-                    records: log.records_within(anchor.leaves)?,
+                    records: crate::duplicates::records_within(log, anchor.leaves)?,
                     issued_at: anchor.time,
                     witnesses,
                 });

@@ -1,17 +1,15 @@
 //! The private values behind a record's commitments: nonces, salts, and the originals that are kept.
 
+use hindlog_capsule::{Opening, OpeningError};
 use hindlog_store::{Reader, StoreError, Writer, random};
+use hindlog_wire::Digest;
 use hindlog_wire::json::{self, Object, Value};
-use hindlog_wire::{Digest, hex, object};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 use crate::Node;
 use crate::payloads::PAYLOADS;
 use crate::{Error, Invalid, Result};
-
-/// Leaves room, under JSON's 128 levels, for what a kept value is wrapped in when it is stored or disclosed.
-const MAX_DEPTH: usize = 120;
 
 /// One record's private values, by name. They are stored in the record's transaction, and leave the store only in a
 /// backup.
@@ -21,11 +19,9 @@ pub(crate) struct Private(pub Object);
 impl Private {
     /// Commits to `value` under a fresh nonce, as the digest of `{"nonce", "value"}`. That object is kept under
     /// `name`; without `value` unless `keep` is set.
-    pub fn commit(&mut self, name: &str, mut value: Value, keep: bool) -> Result<Digest> {
-        Self::check_depth(&value)?;
-        make_exact(&mut value);
-        let opening = object! { "nonce" => hex::encode(random::<32>()?), "value" => value };
-        let digest = opening.digest().map_err(Error::invalid)?;
+    pub fn commit(&mut self, name: &str, value: Value, keep: bool) -> Result<Digest> {
+        let opening = Opening::new(random()?, value).map_err(uncommittable)?;
+        let digest = opening.commitment();
         self.0.insert(name, opening);
         if !keep {
             self.forget(name);
@@ -42,21 +38,18 @@ impl Private {
 
     /// Returns the commitment that `value` would have had under the nonce of `name`. `None` if the nonce is erased.
     pub fn recommit(&self, name: &str, value: &Value) -> Result<Option<Digest>> {
-        self.reopen(name, value)?.map(|opening| opening.digest().map_err(Error::invalid)).transpose()
+        Ok(self.reopen(name, value)?.as_ref().map(Opening::commitment))
     }
 
     /// Returns the opening that `value` would have had under the nonce of `name`. `None` if the nonce is erased.
-    pub fn reopen(&self, name: &str, value: &Value) -> Result<Option<Value>> {
-        let Some(nonce) = self.0[name].get("nonce") else { return Ok(None) };
-        Self::check_depth(value)?;
-        let mut value = value.clone();
-        make_exact(&mut value);
-        Ok(Some(object! { "nonce" => nonce.clone(), "value" => value }.into()))
+    pub fn reopen(&self, name: &str, value: &Value) -> Result<Option<Opening>> {
+        let Some(nonce) = self.0[name]["nonce"].as_digest() else { return Ok(None) };
+        Opening::new(*nonce.as_bytes(), value.clone()).map(Some).map_err(uncommittable)
     }
 
     /// Fails if `value` is nested too deeply to be committed to.
     pub fn check_depth(value: &Value) -> Result<()> {
-        if fits_levels(value, MAX_DEPTH) { Ok(()) } else { Err(Invalid::TooDeep(MAX_DEPTH).into()) }
+        Opening::check_depth(value).map_err(uncommittable)
     }
 
     /// The kept original behind the commitment `name`; null if there is none.
@@ -119,20 +112,9 @@ impl Node {
     }
 }
 
-fn fits_levels(value: &Value, levels: usize) -> bool {
-    match value {
-        Value::Array(items) => levels > 0 && items.iter().all(|item| fits_levels(item, levels - 1)),
-        Value::Object(members) => levels > 0 && members.iter().all(|(_, member)| fits_levels(member, levels - 1)),
-        _ => true,
-    }
-}
-
-/// Turns each float and unsafe integer into a string of its exact text.
-fn make_exact(value: &mut Value) {
-    match value {
-        Value::Float(text) | Value::UnsafeInt(text) => *value = Value::String(std::mem::take(text)),
-        Value::Array(items) => items.iter_mut().for_each(make_exact),
-        Value::Object(members) => members.values_mut().for_each(make_exact),
-        _ => {}
+fn uncommittable(error: OpeningError) -> Error {
+    match error {
+        OpeningError::TooDeep => Invalid::TooDeep(Opening::MAX_DEPTH).into(),
+        OpeningError::NotJson(cause) => Error::invalid(cause),
     }
 }

@@ -14,6 +14,8 @@ tokens! {
         WitnessStuck = "witness_stuck",
         /// The newest checkpoint is dated in the future.
         ClockAhead = "clock_ahead",
+        /// The time by which the newest checkpoint promised the next one has passed.
+        CadenceMissed = "cadence_missed",
         /// The host gives no list of its blocks, or lacks a block in force.
         HostFailing = "host_failing",
         /// The rule fires for the last open member of a pool, and holds back.
@@ -55,6 +57,9 @@ impl Status {
         }
         if self.checkpoint_dated_ahead {
             add(ProblemKind::ClockAhead, None, "the newest checkpoint is dated in the future".into());
+        }
+        if let Some(promised) = self.next_checkpoint_by.filter(|_| self.cadence_missed) {
+            add(ProblemKind::CadenceMissed, None, format!("a checkpoint was promised by {promised}, and none was cut"));
         }
         if let Some(error) = &self.host_error {
             add(ProblemKind::HostFailing, None, error.to_string());

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::{ControlFlow, Deref};
 
-use hindlog_capsule::{ActionType, Builder, Producer};
+use hindlog_capsule::{ActionType, Backfill, Builder, Producer};
 use hindlog_evidence_layer::Description;
 use hindlog_evidence_layer::ledger::Line;
 use hindlog_history::{Draft, Occasion};
@@ -59,6 +59,8 @@ pub(crate) struct Sealer<'a, 'log> {
     pub now: Timestamp,
     /// Whether any retry key was ever reused, once that has been looked up.
     pub has_reused_keys: Cell<Option<bool>>,
+    /// The provenance of each capsule that is started inside [`Sealer::backfilling`].
+    backfill: Option<Backfill>,
 }
 
 impl Node {
@@ -97,7 +99,7 @@ impl Node {
 
     /// Wraps a transaction that has the write lock.
     pub(crate) fn sealer<'a, 'log>(&'a self, log: &'a mut Writer<'log>) -> Sealer<'a, 'log> {
-        Sealer { node: self, log, now: self.now(), has_reused_keys: Cell::default() }
+        Sealer { node: self, log, now: self.now(), has_reused_keys: Cell::default(), backfill: None }
     }
 
     /// The producer that this node's capsules name.
@@ -110,7 +112,19 @@ impl Sealer<'_, '_> {
     /// Starts the capsule that is sealed next. Its `action_id` is `action`, a slash, and its position.
     pub fn capsule(&mut self, action: &str, action_type: ActionType) -> Result<Builder> {
         let action_id = format!("{action}/{}", self.log.next_seq()?);
-        Ok(Builder::new(&self.node.producer(), &action_id, action_type, self.now.floor_minute()))
+        let capsule = Builder::new(&self.node.producer(), &action_id, action_type, self.now.floor_minute());
+        Ok(match &self.backfill {
+            Some(backfill) => capsule.backfilled(backfill.clone()),
+            None => capsule,
+        })
+    }
+
+    /// Runs `work`, and gives `backfill` to every capsule that `work` starts with [`Sealer::capsule`].
+    pub fn backfilling<T>(&mut self, backfill: Option<Backfill>, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.backfill = backfill;
+        let result = work(self);
+        self.backfill = None;
+        result
     }
 
     /// Seals a record, and stores its private values and its index rows with it.

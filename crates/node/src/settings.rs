@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::folder::{self, SETTINGS_FILE};
 use crate::input::{self, InputFault};
 use crate::telemetry::{MemoryTools, PeerAttribute, TelemetryEvents};
-use crate::{DatabaseUrl, Error, Invalid, KeepFor, Name, Node, Refused, Result};
+use crate::{CheckpointCadence, DatabaseUrl, Error, Invalid, KeepFor, Name, Node, Refused, Result};
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -35,6 +35,9 @@ pub struct Settings {
     pub checkpoint_after_records: NonZeroU64,
     /// A write cuts a checkpoint once the oldest uncovered record is this old.
     pub checkpoint_after_seconds: NonZeroU64,
+    /// The longest wait for the next checkpoint that each one promises. An idle log then signs checkpoints too.
+    #[serde(default)]
+    pub checkpoint_cadence: CheckpointCadence,
     /// How long the kept payloads of an action stay.
     #[serde(default)]
     pub keep_payloads: KeepFor,
@@ -120,6 +123,7 @@ impl Settings {
             database: None,
             checkpoint_after_records: positive(10_000),
             checkpoint_after_seconds: positive(3_600),
+            checkpoint_cadence: CheckpointCadence::default(),
             keep_payloads: KeepFor::default(),
             keep_records: KeepFor::default(),
             answer_checkpoints: positive(1_024),

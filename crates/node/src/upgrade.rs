@@ -5,7 +5,7 @@ use hindlog_store::{BackendError, Order, Reader, Record, Space, Store, StoreErro
 use crate::actions::PEER;
 use crate::private::Private;
 use crate::spellings::Namespace;
-use crate::{Error, Name, Peer, Progress, Result, halo, judging, retention, selection};
+use crate::{Error, Name, Peer, Progress, Result, duplicates, halo, judging, retention, selection};
 
 /// In format 1, has a row for each action with a peer, keyed by a digest of the peer and the position.
 const BY_PEER: Space = Space::index("served");
@@ -71,6 +71,7 @@ impl Upgrade for Format2 {
             return Ok(());
         }
         selection::index(log, record, &private)?;
+        duplicates::index(log, record)?;
         despite_damage(judging::index_new_in_format_2(log, record, &private))?;
         despite_damage(retention::index(log, record, &private))
     }

@@ -16,6 +16,9 @@ use crate::guard::{self, Posted};
 use crate::workers::{Workers, health};
 use crate::{Listener, Server, ServerError};
 
+/// The draft names no media type, so the one for any COSE message (RFC 9052) is taken too. The bytes decide the form.
+const MEDIA_TYPES: [&str; 2] = [LEGACY_CONTENT_TYPE, "application/cose"];
+
 /// Returns a witness that signs receipts with the node's key. Fails for a store that only reads.
 ///
 /// `rate` limits the requests a second from one address. By default the limit is 100, and loopback has none.
@@ -38,8 +41,8 @@ pub fn server(
 }
 
 async fn register(State(workers): State<Workers>, posted: Posted, whose: Witnessing) -> Response {
-    if posted.media_type != LEGACY_CONTENT_TYPE {
-        return (StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("send {LEGACY_CONTENT_TYPE}\n")).into_response();
+    if !MEDIA_TYPES.contains(&&*posted.media_type) {
+        return (StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("send {}\n", MEDIA_TYPES.join(" or "))).into_response();
     }
     let decide = move |node: &Node| {
         Ok(node.witness(&posted.bytes, whose)?.map_or_else(refuse, |done| Json(done).into_response()))

@@ -19,18 +19,49 @@ const MOST_STEP_BACK_SECONDS: i64 = 3600;
 /// Checkpoints cover a multiple of this many leaves, so two of them tell the count between only roughly (§12.1).
 const PADDING_BUCKET: u64 = 32;
 
+/// How a checkpoint is dated, and what it promises.
+#[derive(Clone, Copy, Debug)]
+pub struct CutTerms {
+    /// The time to state. It is used only if it is earlier than `now`.
+    pub time: Timestamp,
+    /// The time that it really is.
+    pub now: Timestamp,
+    /// The most seconds until the next checkpoint, if the log declares that (§4.4).
+    pub cadence: Option<u64>,
+}
+
+impl Reader<'_> {
+    /// Whether the cadence calls for a checkpoint, even if nothing was appended. It does once half of it has passed,
+    /// which leaves the other half for a timer's period, a restart and delivery. A shorter cadence that the last
+    /// checkpoint promised is still kept.
+    pub fn cadence_is_due(&self, terms: CutTerms) -> Result<bool, StoreError> {
+        let Some(last) = self.last_anchor()? else { return Ok(false) };
+        let promised = self.checkpoint(&last, Form::Legacy)?.cadence();
+        let Some(cadence) = promised.into_iter().chain(terms.cadence).min() else { return Ok(false) };
+        let age = u64::try_from(terms.time.min(terms.now).unix() - last.time.unix()).unwrap_or(0);
+        Ok(age >= cadence / 2 || is_misdated(last.time, terms.now))
+    }
+}
+
+fn is_misdated(checkpoint_time: Timestamp, now: Timestamp) -> bool {
+    checkpoint_time > now.saturating_add_seconds(MOST_STEP_BACK_SECONDS)
+}
+
 impl Store {
     /// Covers every leaf with a checkpoint and returns it; `None` for an empty log. If nothing was appended since
-    /// the last one, that one is returned.
+    /// the last one, that one is returned, unless it promised a cadence that [is due](Reader::cadence_is_due).
     ///
     /// This machine's memory has the checkpoint before it is committed. So a call that fails for want of that memory
     /// has signed nothing, and a crash at any point leaves no checkpoint that an old copy could contradict.
     pub fn checkpoint(&self, now: Timestamp) -> Result<Option<Anchor>, StoreError> {
-        self.checkpoint_as_of(now, now)
+        self.checkpoint_on(CutTerms { time: now, now, cadence: None })
     }
 
-    /// Like [`Store::checkpoint`], but dated at `time` if that is earlier than `now`.
-    pub fn checkpoint_as_of(&self, time: Timestamp, now: Timestamp) -> Result<Option<Anchor>, StoreError> {
+    /// Like [`Store::checkpoint`], on the given terms.
+    ///
+    /// An idle log meets its cadence by growing by padding alone. The draft's checkpoint of equal sizes would not do,
+    /// because it has no legacy form, and the reference witness refuses it.
+    pub fn checkpoint_on(&self, terms: CutTerms) -> Result<Option<Anchor>, StoreError> {
         self.check_key()?;
         let memory = self.heads.recall(&self.identity)?;
         let assessment = self.assess(&memory)?;
@@ -42,10 +73,10 @@ impl Store {
         if !only_hands_out {
             self.settle(assessment.check_signs()?)?;
         }
-        if is_covered {
+        if only_hands_out || (is_covered && !self.read(|log| log.cadence_is_due(terms))?) {
             return self.read(|log| Ok(last_signed(log, memory.head.as_ref())?.0));
         }
-        self.cut_and_remember(time.min(now), now).inspect_err(|error| {
+        self.cut_and_remember(terms).inspect_err(|error| {
             self.set_admitted(None);
             // After a failed sync, nobody knows what the disk holds. After a wait that ran out, nothing was proposed.
             if !matches!(error, StoreError::Backend(BackendError::SyncFailed(_) | BackendError::Busy(_))) {
@@ -91,7 +122,7 @@ impl Store {
         })
     }
 
-    fn cut_and_remember(&self, time: Timestamp, now: Timestamp) -> Result<Option<Anchor>, StoreError> {
+    fn cut_and_remember(&self, terms: CutTerms) -> Result<Option<Anchor>, StoreError> {
         // The turn is held until the head has moved, so that two stores on this machine cannot both pass the check.
         let turn = self.heads.take_turn(&self.identity)?;
         let memory = self.heads.recall(&self.identity)?;
@@ -102,10 +133,10 @@ impl Store {
             let assessment = self.assess_in(log, &memory)?.check_signs()?;
             let claim = assessment.claim.filter(|_| assessment.role == Role::Signer).ok_or(StoreError::Unconfirmed)?;
             let (last, previous) = last_signed(log, memory.head.as_ref())?;
-            if log.leaves()? == previous.size().leaves() {
+            if log.leaves()? == previous.size().leaves() && !log.cadence_is_due(terms)? {
                 return Ok::<_, StoreError>((last, None));
             }
-            let anchor = self.cut(log, last, &previous, early, time, now)?;
+            let anchor = self.cut(log, last, &previous, early, terms)?;
             let renewed = self.mark_anew(log, claim.clone())?;
             turn.propose(&anchor)?;
             Ok((Some(anchor), Some((claim, renewed))))
@@ -129,10 +160,10 @@ impl Store {
         last: Option<Anchor>,
         previous: &Peaks,
         early: Rehashed,
-        time: Timestamp,
-        now: Timestamp,
+        terms: CutTerms,
     ) -> Result<Anchor, StoreError> {
-        log.pad(PADDING_BUCKET, time)?;
+        let time = terms.time.min(terms.now);
+        log.pad(PADDING_BUCKET, previous.size().leaves(), time)?;
         // Another machine may have cut a checkpoint since the snapshot, or its database may have failed over.
         let still_holds =
             early.signed == *previous && log.peaks(early.tip.leaves()).is_ok_and(|now| now == early.tip.peaks);
@@ -140,13 +171,14 @@ impl Store {
             if still_holds { early.extend(log)? } else { Rehashed::after(log, previous)? };
         let state = tip.peaks;
         let last_time = last.as_ref().map(|last| last.time);
-        let floor = last_time.filter(|last| *last <= now.saturating_add_seconds(MOST_STEP_BACK_SECONDS));
+        let floor = last_time.filter(|last| !is_misdated(*last, terms.now));
         let time = floor.map_or(time, |floor| floor.max(time)).floor_minute();
         log.put_json(&LATEST_ROW.key(), &latest.max(last_time).max(Some(time)))?;
 
         let unsound = |cause: &dyn std::fmt::Display| StoreError::BadCheckpoint(cause.to_string());
         let cut = Cut::new(&**log, previous, &state).map_err(|_| damaged_tree(previous.size().leaves()))?;
-        let signed = cut.sign(&Signer::new(log.key, &self.identity.log_id), time).map_err(|e| unsound(&e))?;
+        let signer = Signer { cadence: terms.cadence, ..Signer::new(log.key, &self.identity.log_id) };
+        let signed = cut.sign(&signer, time).map_err(|e| unsound(&e))?;
         let line = signed.line().ok_or_else(|| unsound(&"its forms differ"))?;
         let statement = line.cose().ok_or_else(|| unsound(&"it has no COSE statement"))?.bytes().into();
         let number = last.map_or(0, |last| last.number + 1);

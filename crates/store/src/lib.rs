@@ -43,6 +43,7 @@ pub use checkpoints::Anchor;
 pub use claim::Successor;
 use claim::Term;
 pub use copy::CopyProgress;
+pub use cut::CutTerms;
 pub use entry::{Entry, Record};
 pub use error::StoreError;
 use generations::Generations;

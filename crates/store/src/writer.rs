@@ -117,9 +117,10 @@ impl<'a> Writer<'a> {
         self.put_json(&TALLY_ROW.key(), &tally)
     }
 
-    /// Pads the log to a multiple of `bucket` leaves.
-    pub(super) fn pad(&mut self, bucket: u64, now: Timestamp) -> Result<(), StoreError> {
-        while (self.next_seq()? - 1) % bucket != 0 {
+    /// Pads the log to a multiple of `bucket` leaves that is more than `covered`.
+    pub(super) fn pad(&mut self, bucket: u64, covered: u64, now: Timestamp) -> Result<(), StoreError> {
+        let leaves = (self.next_seq()? - 1).max(covered + 1).next_multiple_of(bucket);
+        while self.next_seq()? <= leaves {
             let leaf = Leaf::of_padding(self.next_seq()?, Padding::new(random()?), now.floor_second());
             self.append(&leaf, &[])?;
         }

@@ -1,7 +1,9 @@
 //! Checkpoints without their log: one COSE statement, or the lines of a `checkpoints.jsonl`.
 
-use hindlog_local_log::{Checkpoint, CheckpointLine, Head};
+use hindlog_capsule::class1::Severity;
+use hindlog_local_log::{Checkpoint, CheckpointLine, Head, TimingWarning};
 
+use crate::bundle::general;
 use crate::demands::Demands;
 use crate::facts::LogFacts;
 use crate::input::{Document, InputError};
@@ -33,7 +35,13 @@ pub(crate) fn lines(
     for document in documents {
         let document = document?;
         match next_in_chain(&document.bytes, chain.last()) {
-            Ok(line) => chain.push(line),
+            Ok(line) => {
+                if let Some(late) = chain.last().and_then(|last| line.lateness_after(last)) {
+                    let detail = format_args!("{}: {late}", document.place);
+                    report.findings.push(general(Severity::Warning, TimingWarning::LATE_CODE, detail));
+                }
+                chain.push(line);
+            }
             Err(cause) => {
                 report.check(CheckName::Checkpoints, Status::Failed, format!("{}: {cause}", document.place));
                 return Ok(report);

@@ -1,5 +1,6 @@
 //! Records as a person reads them: who did what and when, with the values that the evidence reveals.
 
+use hindlog_capsule::Opening;
 use hindlog_capsule::disclosure::Field;
 use hindlog_evidence_layer::INLINE_HEADER;
 use hindlog_history::{Change, Verdict};
@@ -104,13 +105,11 @@ impl ShownRecord {
 
     /// Adds a payload that matches its commitment, without the nonce that a node wraps it in.
     pub(crate) fn reveal(&mut self, field: Field, disclosed: &Value) {
-        let is_salted = disclosed.as_object().is_some_and(|members| members.names().eq(["nonce", "value"]))
-            && disclosed["nonce"].as_digest().is_some();
         let (name, place) = match field {
             Field::AgentInput => ("input", &mut self.input),
             Field::AgentOutput => ("output", &mut self.output),
         };
-        *place = Some(if is_salted { &disclosed["value"] } else { disclosed }.clone());
+        *place = Some(Opening::value_in(disclosed).unwrap_or(disclosed).clone());
         self.withheld.retain(|withheld| *withheld != name);
     }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use hindlog_capsule::class1::DeclaredRetention;
+use hindlog_capsule::{ProvenanceMode, TimeRung};
 use hindlog_evidence_bundle::{Claim, ClaimName, Verdict};
 use hindlog_evidence_request::personal::Verification;
 use hindlog_evidence_request::{
@@ -27,6 +29,9 @@ pub struct Facts {
     /// A single capsule.
     #[serde(flatten)]
     pub capsule: Option<CapsuleFacts>,
+    /// What a single capsule's references declare about retention. None of it is verified.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub declared_retention: Vec<DeclaredRetention>,
     /// The values that a disclosure reveals.
     #[serde(flatten)]
     pub disclosure: Option<DisclosureFacts>,
@@ -91,6 +96,12 @@ pub struct Facts {
 pub struct CapsuleFacts {
     /// The id that the capsule's content gives, if the content can be hashed.
     pub id: Option<Digest>,
+    /// Whether the capsule was made when the action happened or was imported later, if it says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance_mode: Option<ProvenanceMode>,
+    /// Who vouches for the time of an action that was imported later.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance_time_rung: Option<TimeRung>,
 }
 
 /// The values that a disclosure reveals.
@@ -137,8 +148,12 @@ pub struct ChoiceFacts {
 pub struct LedgerFacts {
     /// The log's id, if a checkpoint states one.
     pub log_id: Option<String>,
-    /// The number of capsules, pruned ones included.
+    /// The number of capsules, pruned ones included. A `duplicates` pair counts once, here and in the coverage.
     pub records: u64,
+    /// The number of further capsules, each of which repeats one of those records.
+    pub duplicates: u64,
+    /// The number of capsules that say that they were imported after the fact.
+    pub backfilled: u64,
     /// The number of capsules that were pruned, so that only their leaves could be checked.
     pub pruned: u64,
     /// The number of capsules that a checkpoint covers.

@@ -1,10 +1,11 @@
 //! One capsule, alone or with values that it commits to.
 
 use hindlog_capsule::Authorship;
-use hindlog_capsule::class1::{self, Class1Report};
+use hindlog_capsule::class1::{self, Class1Report, DeclaredRetention, Severity};
 use hindlog_capsule::disclosure::{self, Code};
 use hindlog_wire::json::Value;
 
+use crate::bundle::general;
 use crate::closure::Closure;
 use crate::contents::ShownRecord;
 use crate::demands::Demands;
@@ -53,6 +54,22 @@ pub(crate) fn check_capsule(kind: Kind, capsule: &Value, class1: &Class1Report, 
     }
     report.check_signers(authorship.signer().as_slice(), &demands.keys);
     report.findings.extend(class1.findings.iter().chain(&authorship.finding()).map(VerifyFinding::from));
-    report.facts.capsule = Some(CapsuleFacts { id: class1.recomputed_id });
+    report.findings.extend(declarations(class1));
+    report.facts.declared_retention.clone_from(&class1.declared_retention);
+    report.facts.capsule = Some(CapsuleFacts {
+        id: class1.recomputed_id,
+        provenance_mode: class1.derived.and_then(|derived| derived.provenance_mode),
+        provenance_time_rung: class1.derived.and_then(|derived| derived.provenance_time_rung),
+    });
     report
+}
+
+/// Returns a note for each thing that the capsule draft has a verifier report without verifying it: that a record is
+/// backfilled, with the rung of its time (§5.4.3), and what its references declare about retention (§5.5.6).
+pub(crate) fn declarations(class1: &Class1Report) -> impl Iterator<Item = VerifyFinding> {
+    let backfilled = class1.derived.and_then(|derived| derived.provenance_time_rung).map(|rung| {
+        general(Severity::Info, "backfilled", format_args!("imported after the fact; the action's time is {rung}"))
+    });
+    let retention = class1.declared_retention.iter();
+    backfilled.into_iter().chain(retention.map(|declared| general(Severity::Info, DeclaredRetention::CODE, declared)))
 }

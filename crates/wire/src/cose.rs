@@ -86,10 +86,15 @@ impl Sign1 {
         cbor::lookup(&self.protected, label)
     }
 
+    /// Returns the bytes that the signature covers if the message's payload is `payload`.
+    pub fn signing_input(&self, payload: &[u8]) -> Vec<u8> {
+        signing_input(&self.protected_bytes, payload)
+    }
+
     /// Verifies the signature over `payload`, which is the attached payload or a detached one that the caller supplies.
     pub fn verify(&self, key: &PublicKey, payload: &[u8]) -> Result<(), BadSignature> {
         let signature = Signature::from_slice(&self.signature).ok_or(BadSignature)?;
-        key.verify(&signing_input(&self.protected_bytes, payload), &signature)
+        key.verify(&self.signing_input(payload), &signature)
     }
 }
 

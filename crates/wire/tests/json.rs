@@ -77,3 +77,21 @@ fn a_built_object_keeps_the_later_of_two_names() {
     assert_eq!(object! { "b" => 1, "a" => None::<bool>, "b" => "x" }.to_string(), r#"{"a":null,"b":"x"}"#);
     assert!(object! {}.is_empty());
 }
+
+#[test]
+fn a_serde_json_value_converts_as_its_text_would_be_read() {
+    let given = serde_json::json!({
+        "numbers": [0, -1, 9007199254740991_i64, 9007199254740992_i64, i64::MIN, u64::MAX, 0.1, -0.0, 1e300, 2.0],
+        "\u{fb33}": { "\u{1f600}": null, "": [true, "\n"] },
+        "\u{1f600}": {},
+    });
+    let mut converted = json::Value::from(&given);
+    assert_eq!(converted, json::parse(given.to_string().as_bytes()).unwrap());
+    assert!(converted.canonical().is_err());
+    converted.make_exact();
+    assert_eq!(converted.canonical(), json::Value::capture(&given).unwrap().canonical());
+    assert_eq!(
+        converted["numbers"].as_array().unwrap()[2..4],
+        [9007199254740991_i64.into(), "9007199254740992".into()] as [json::Value; 2]
+    );
+}

@@ -6,12 +6,14 @@ mod sections;
 
 use hindlog_wire::json::{NotCanonical, Object, Text, Value};
 use hindlog_wire::{Digest, SigningKey, Timestamp, object};
+use serde::Serialize;
 
 pub use self::seal::Sealed;
 pub use self::sections::*;
 use crate::class1::Class1Finding;
+use crate::disclosure::Field;
 use crate::id::{CANONICALIZATION_ID, FORMAT_VERSION};
-use crate::{ActionType, Derived, ProvenanceMode, Relation, SPEC_VERSION};
+use crate::{ActionType, Derived, Opening, ProvenanceMode, Relation, SPEC_VERSION};
 
 /// Names that [`Builder::member`] refuses: those that the builder writes, and those of selective disclosure.
 #[rustfmt::skip]
@@ -42,6 +44,14 @@ pub enum BuildError {
     /// [`Builder::member`] was given a reserved name.
     #[error("`{0}` is reserved, and cannot be the name of an extension")]
     Reserved(Text),
+    /// A typed value has no JSON form.
+    #[error("`{name}` cannot be written as JSON: {cause}")]
+    NotJson {
+        /// The name of the member.
+        name: Text,
+        /// The serializer's message.
+        cause: String,
+    },
     /// The capsule violates one of the draft's requirements on producers.
     #[error("{0}")]
     ProducerRule(&'static str),
@@ -177,6 +187,16 @@ impl Builder {
         self
     }
 
+    /// Like [`Builder::attest`], for any serializable value.
+    pub fn attest_typed(self, name: &str, value: &(impl Serialize + ?Sized)) -> Self {
+        self.set_typed(name, value, Self::attest)
+    }
+
+    /// Commits to the action's input or output. [`disclose`](crate::disclosure::disclose) can reveal the opening later.
+    pub fn commit(self, field: Field, opening: &Opening) -> Self {
+        self.attest(field.digest_member(), opening.commitment())
+    }
+
     /// Returns a member that [`Builder::attest`] has set, so that it can be changed before the capsule is sealed.
     pub fn attested_mut(&mut self, name: &str) -> Option<&mut Value> {
         self.compute_attestation.get_mut(name)
@@ -188,6 +208,11 @@ impl Builder {
             return self.misused(BuildError::Reserved(name.into()));
         }
         self.set(name, value)
+    }
+
+    /// Like [`Builder::member`], for any serializable value.
+    pub fn member_typed(self, name: &str, value: &(impl Serialize + ?Sized)) -> Self {
+        self.set_typed(name, value, Self::member)
     }
 
     /// Returns the current value of a top-level member, or `Null`. `assurance` and `model_attestation` are added only
@@ -228,6 +253,13 @@ impl Builder {
     fn set(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.members.insert(name, value);
         self
+    }
+
+    fn set_typed(self, name: &str, value: &(impl Serialize + ?Sized), set: fn(Self, &str, Value) -> Self) -> Self {
+        match Value::from_typed(value) {
+            Ok(value) => set(self, name, value),
+            Err(cause) => self.misused(BuildError::NotJson { name: name.into(), cause: cause.to_string() }),
+        }
     }
 
     fn push(mut self, name: &str, item: Value) -> Self {

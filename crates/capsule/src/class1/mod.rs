@@ -7,6 +7,7 @@ mod finding;
 mod meaning;
 mod numbers;
 mod references;
+mod retention;
 mod structure;
 
 use hindlog_wire::Digest;
@@ -15,6 +16,7 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 pub use self::finding::{Class1Finding, Code, Severity};
 pub(crate) use self::meaning::parent_missing;
+pub use self::retention::DeclaredRetention;
 use crate::{Derived, capsule_id};
 
 /// The result of the checks on one capsule.
@@ -27,6 +29,8 @@ pub struct Class1Report {
     /// The id computed from the content. `None` if the content cannot be hashed, or if `capsule_id` is missing or
     /// malformed.
     pub recomputed_id: Option<Digest>,
+    /// What the capsule's references declare about retention. None of it is verified (§5.5.6).
+    pub declared_retention: Vec<DeclaredRetention>,
 }
 
 impl Class1Report {
@@ -41,14 +45,16 @@ impl Class1Report {
     }
 
     fn only(finding: Class1Finding) -> Self {
-        Self { findings: vec![finding], derived: None, recomputed_id: None }
+        Self { findings: vec![finding], derived: None, recomputed_id: None, declared_retention: Vec::new() }
     }
 }
 
 /// Serializes as `{ok, capsule_id_recomputed, derived, findings}`, the form that the draft's test vectors use.
+/// `declared_retention` follows if there is any.
 impl Serialize for Class1Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut report = serializer.serialize_struct("Class1Report", 4)?;
+        let mut report =
+            serializer.serialize_struct("Class1Report", 4 + usize::from(!self.declared_retention.is_empty()))?;
         report.serialize_field("ok", &self.ok())?;
         report.serialize_field("capsule_id_recomputed", &self.recomputed_id)?;
         match &self.derived {
@@ -56,6 +62,9 @@ impl Serialize for Class1Report {
             None => report.serialize_field("derived", &Object::new())?,
         }
         report.serialize_field("findings", &self.findings)?;
+        if !self.declared_retention.is_empty() {
+            report.serialize_field("declared_retention", &self.declared_retention)?;
+        }
         report.end()
     }
 }
@@ -108,7 +117,12 @@ fn run(value: &Value, store: Store<'_>, known_id: Option<Digest>) -> Class1Repor
     checks.assurance_claims();
     checks.registry_values();
     checks.provenance_mode();
-    Class1Report { findings: checks.findings, derived: Some(checks.derived), recomputed_id }
+    Class1Report {
+        findings: checks.findings,
+        derived: Some(checks.derived),
+        recomputed_id,
+        declared_retention: DeclaredRetention::all_in(value),
+    }
 }
 
 /// The state of one run: the sections that several checks read, and the findings so far.

@@ -68,6 +68,10 @@ fn a_grant_opens_exactly_what_it_names_under_either_coverage() {
     assert!(grant(&["--range", "30..34"]).error_line(1).contains("position 33"));
     grant(&["--range", "1..32"]).expect(0);
     assert_eq!(proven(&ask(&["--range", "2..3"], 0)), [&ids[1], &ids[2]]);
+    assert_eq!(proven(&ask(&["--record", &ids[0]], 0)), [&ids[0]]);
+    for outside in [node.record(&[]), Digest::of("unknown").to_string()] {
+        assert_eq!(ask(&["--record", &outside], 1)["reason"], "not_authorized");
+    }
     let (in_json, in_cbor) =
         (ask(&["--full-history", "--pin", &first], 0), ask(&["--full-history", "--pin", &first, "--cbor"], 0));
     assert_eq!((proven(&in_json).len(), &in_json["artifact_digest"]), (32, &in_cbor["artifact_digest"]));
@@ -75,6 +79,7 @@ fn a_grant_opens_exactly_what_it_names_under_either_coverage() {
 
     node.run(&["peer", "revoke", "auditor", "--range", "1..32"]).expect(0);
     assert_eq!(ask(&["--range", "2..3"], 1)["reason"], "not_authorized");
+    assert_eq!(ask(&["--record", &ids[0]], 1)["reason"], "not_authorized");
     node.run(&["peer", "remove", "auditor"]).expect(0);
     node.add_peer("auditor", &auditor, None);
     assert_eq!(ask(&["--record", &ids[3]], 1)["reason"], "not_authorized");

@@ -1,6 +1,8 @@
 //! Witnesses: delivery, receipts, and `witness serve`.
 
-use hindlog_local_log::LEGACY_CONTENT_TYPE;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hindlog_local_log::{Checkpoint, Cut, LEGACY_CONTENT_TYPE, MemoryTree, Peaks, Receipt, Signer, Size};
+use hindlog_wire::{Digest, SigningKey, Timestamp};
 use rustix::process::Signal;
 use serde_json::Value;
 
@@ -181,4 +183,52 @@ fn a_successor_starts_its_own_delivery_and_honours_earlier_grants_and_promises()
     let (server, key, pinned) = (node.listen(&["serve"]), node.key(), format!("{}={}", witness.url, notary.key()));
     let answer = auditor.json(&["ask", &server.url, "--key", &key, "--witness", &pinned, "--record", &id], 0);
     assert_eq!(answer["commitment"]["key_id"], key);
+}
+
+#[test]
+fn a_witness_takes_both_forms_of_a_checkpoint_in_either_order() {
+    let (node, notary) = (Sandbox::with_store("gateway"), Sandbox::with_store("notary"));
+    let witness = notary.listen(&["witness", "serve"]);
+    for draft_first in [true, false, true] {
+        node.sh("$0 record --action a && $0 checkpoint -o legacy && $0 checkpoint -o draft --draft");
+        let mut forms = [("legacy", "legacy"), ("draft", "sig_structure")];
+        forms.rotate_left(draft_first.into());
+        for (file, scheme) in forms {
+            let statement = std::fs::read(node.path(file)).unwrap();
+            let answer = witness.post("/checkpoints", LEGACY_CONTENT_TYPE, &statement);
+            assert_eq!(answer.0, 200, "{file}");
+            assert_eq!(witness.post("/checkpoints", "application/cose", &statement), answer);
+            let answer: Value = serde_json::from_slice(&answer.1).unwrap();
+            assert_eq!(answer["entry_hash_scheme"], scheme);
+            let receipt = BASE64_STANDARD.decode(answer["receipt_b64"].as_str().unwrap()).unwrap();
+            let entry = Checkpoint::verify(&statement, None).unwrap().witness_entry().unwrap();
+            Receipt::verify(&receipt, &entry, &notary.key().parse().unwrap()).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_witness_keeps_one_history_of_a_log_across_forms_and_takes_an_idle_draft_checkpoint() {
+    let notary = Sandbox::with_store("notary");
+    let witness = notary.listen(&["witness", "serve"]);
+    let key = SigningKey::from_seed([7; 32]);
+    let sign = |issuer, branch: &str, from, to| {
+        let log: MemoryTree = (0..to).map(|index| Digest::of(format!("{branch} {index}"))).collect();
+        let previous = Peaks::read(&log, Size::from_leaves(from).unwrap()).unwrap();
+        let signer = Signer { issuer, ..Signer::new(&key, "log") };
+        Cut::new(&log, &previous, log.peaks()).unwrap().sign(&signer, Timestamp::EPOCH).unwrap()
+    };
+    let post = |checkpoint: Checkpoint| witness.post("/checkpoints", LEGACY_CONTENT_TYPE, checkpoint.bytes()).0;
+    assert_eq!(post(sign("log", "main", 0, 3).legacy.unwrap()), 200);
+    assert_eq!(post(sign("log", "fork", 0, 3).draft02), 409);
+    assert_eq!(post(sign("log", "fork", 3, 3).draft02), 409);
+    assert_eq!(post(sign("log", "main", 3, 3).draft02), 200);
+    assert_eq!(post(sign("log", "main", 3, 5).draft02), 200);
+    assert_eq!(post(sign("log", "main", 3, 6).legacy.unwrap()), 409);
+
+    // Another issuer's log of the same name is another log. It earns the first one no receipt for a fork.
+    assert_eq!(post(sign("other", "fork", 0, 3).draft02), 200);
+    assert_eq!(post(sign("other", "main", 3, 5).draft02), 409);
+    assert_eq!(post(sign("other", "fork", 0, 3).legacy.unwrap()), 409);
+    assert_eq!(post(sign("log", "main", 5, 6).legacy.unwrap()), 200);
 }

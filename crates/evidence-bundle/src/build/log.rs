@@ -74,6 +74,8 @@ impl Log for MemoryLog {
 
     fn entry(&self, seq: u64) -> Result<Entry, ReadError> {
         let index = seq.checked_sub(1).and_then(|index| usize::try_from(index).ok());
-        index.and_then(|index| self.entries.get(index)).cloned().ok_or(ReadError::OutOfRange)
+        let out_of_range =
+            || ReadError::storage(format!("the log has {} entries, and none at position {seq}", self.entries.len()));
+        index.and_then(|index| self.entries.get(index)).cloned().ok_or_else(out_of_range)
     }
 }

@@ -40,6 +40,9 @@ pub struct LedgerCheck {
     chains: StoreCheck,
     entries: Entries,
     unsigned: u64,
+    backfilled: u64,
+    /// The positions of the capsules that repeat their parents, ascending.
+    duplicates: Vec<u64>,
     pruning: PruningCheck,
     claims: Vec<Claim>,
     checkpoints_given: usize,
@@ -61,6 +64,13 @@ pub struct LedgerReport {
     /// The number of records that [`LedgerReport::head`] covers. Any other record could have been added or removed
     /// undetected.
     pub covered: u64,
+    /// The number of [`LedgerReport::records`] that are chained with `duplicates`. Subtract them to count each action
+    /// once (capsule draft, §5.4.3).
+    pub duplicates: u64,
+    /// The number of those duplicates that are among [`LedgerReport::covered`].
+    pub covered_duplicates: u64,
+    /// The number of records that say that they were imported after the fact.
+    pub backfilled: u64,
     /// The number of records that claim no signature.
     pub unsigned: u64,
     /// The number of checkpoints that match the lines.
@@ -123,6 +133,8 @@ impl LedgerCheck {
         // A line without an id has already failed. A placeholder entry keeps the later lines at their positions.
         self.entries.push(line.id.unwrap_or(Digest::from_bytes([0; 32])), is_record);
         self.unsigned += u64::from(is_record && line.authorship == Some(Authorship::Unclaimed));
+        self.backfilled += u64::from(line.is_backfilled);
+        self.duplicates.extend(line.is_duplicate.then_some(position));
         self.may_hold_imports |= line.has_header || line.is_pruned || line.kind == Some(LineKind::Padding);
         if let Some(signer) = line.signer() {
             self.signers.meet(signer, spot, &mut self.findings);
@@ -158,7 +170,19 @@ impl LedgerCheck {
 
     /// Checks that each record's parent is present and that each checkpoint matches the lines, and returns the report.
     pub fn finish(self) -> LedgerReport {
-        let Self { mut signers, earlier, chains, mut entries, unsigned, pruning, claims, mut findings, .. } = self;
+        let Self {
+            mut signers,
+            earlier,
+            chains,
+            mut entries,
+            unsigned,
+            backfilled,
+            duplicates,
+            pruning,
+            claims,
+            mut findings,
+            ..
+        } = self;
         for (position, finding) in chains.finish() {
             findings.add(Spot::Line(position), finding.into());
         }
@@ -176,6 +200,10 @@ impl LedgerCheck {
             records: entries.records(),
             covered: signed.and_then(|(leaves, _)| entries.prefix(leaves)).map_or(0, |covered| covered.records),
             pruned,
+            duplicates: duplicates.len() as u64,
+            covered_duplicates: signed
+                .map_or(0, |(leaves, _)| duplicates.partition_point(|position| *position <= leaves) as u64),
+            backfilled,
             unsigned,
             checkpoints,
             head,

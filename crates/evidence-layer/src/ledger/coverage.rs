@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use hindlog_capsule::class1::Severity;
-use hindlog_local_log::{CheckpointLine, Peaks, RecordBody, Standing};
+use hindlog_local_log::{CheckpointLine, Peaks, RecordBody, Standing, TimingWarning};
 
 use super::entries::Entries;
 use super::finding::Findings;
@@ -66,6 +66,10 @@ pub(super) fn matching(
             findings.add(claim.spot, LedgerFinding::error(Topic::Checkpoint, cause.code(), cause));
         }
         if fits {
+            if let Some(late) = matching.last().and_then(|last| claim.checkpoint.lateness_after(&last.checkpoint)) {
+                let finding = LedgerFinding::error(Topic::Checkpoint, TimingWarning::LATE_CODE, late);
+                findings.add(claim.spot, LedgerFinding { severity: Severity::Warning, ..finding });
+            }
             matching.push(claim);
         } else {
             let sound = matching.last().map_or(0, |last| last.body().size.leaves());

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
 
-use hindlog_capsule::class1::{self, Severity};
+use hindlog_capsule::class1::{self, DeclaredRetention, Severity};
 
 pub(super) const UNREADABLE: &str = "line_unreadable";
 /// How many findings of one severity are kept. The rest are only counted.
@@ -70,6 +70,12 @@ impl From<class1::Class1Finding> for LedgerFinding {
     fn from(finding: class1::Class1Finding) -> Self {
         let class1::Class1Finding { check, severity, code, detail } = finding;
         Self { severity, check, ..Self::error(Topic::Line, code.as_str(), detail) }
+    }
+}
+
+impl From<&DeclaredRetention> for LedgerFinding {
+    fn from(declared: &DeclaredRetention) -> Self {
+        Self { severity: Severity::Info, ..Self::error(Topic::Line, DeclaredRetention::CODE, declared) }
     }
 }
 

@@ -1,8 +1,8 @@
 //! The checks of one ledger line that need no other line.
 
-use hindlog_capsule::Authorship;
 use hindlog_capsule::ledger::{self, LineError, LineKind};
-use hindlog_capsule::store::Summary;
+use hindlog_capsule::store::{self, Summary};
+use hindlog_capsule::{Authorship, ProvenanceMode};
 use hindlog_local_log::{Checkpoint, CheckpointLine, Record, RecordError, late_stamp_entry};
 use hindlog_wire::json::{self, Value};
 use hindlog_wire::{Digest, PublicKey};
@@ -83,6 +83,9 @@ pub struct CheckedLine {
     pub(super) summary: Option<Summary>,
     pub(super) stamp: Option<Box<CheckpointLine>>,
     pub(super) has_header: bool,
+    /// Whether the line is a capsule that repeats its parent.
+    pub(super) is_duplicate: bool,
+    pub(super) is_backfilled: bool,
     /// Whether the line stands in for a pruned record.
     pub(super) is_pruned: bool,
     /// The line's statement of pruning, and the position that the line claims.
@@ -139,6 +142,12 @@ impl CheckedLine {
         match ledger::Line::check(line).map_err(malformed)? {
             ledger::Line::Capsule(capsule) => {
                 self.findings.extend(capsule.findings().map(LedgerFinding::from));
+                self.findings.extend(capsule.report.declared_retention.iter().map(LedgerFinding::from));
+                self.is_duplicate = store::is_duplicate(line);
+                self.is_backfilled = capsule
+                    .report
+                    .derived
+                    .is_some_and(|derived| derived.provenance_mode == Some(ProvenanceMode::Backfilled));
                 (self.authorship, self.summary) = (Some(capsule.authorship), Some(capsule.summary));
                 self.has_header = line.get(INLINE_HEADER).is_some();
                 self.pruning = Pruning::in_line(line).map(Box::new);

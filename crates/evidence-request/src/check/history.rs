@@ -82,7 +82,7 @@ fn check_chain(checkpoints: &[Checkpoint], shape: Shape) -> Result<(), Failure> 
         let broken = |cause: String| Failure::new(Finding::ChainBroken, format!("checkpoint {number}: {cause}"));
         match pair[1].follows(&pair[0]) {
             // A sampled card skips checkpoints. The gaps are covered by the proofs, which `check_proofs` verifies.
-            Ok(()) | Err(ChainError::NotContinuous) if shape == Shape::SampledCard => {}
+            Ok(()) | Err(ChainError::NotContinuous { .. }) if shape == Shape::SampledCard => {}
             Ok(()) if pair[1].size() == pair[0].size() => return Err(broken("the log did not grow".into())),
             Ok(()) => {}
             Err(error) => return Err(broken(error.to_string())),

@@ -55,7 +55,14 @@ impl Responder {
         if let Some(reason) = unsupported(request) {
             return Err(Stop::Refuse(reason));
         }
-        let resolution = self.allow(request, access, derivation).map_err(Stop::Refuse).and_then(|allowed| {
+        let allowed = match self.allow(request, access, derivation) {
+            // A record outside the granted ranges keeps the refusal that an unknown record gets.
+            Err(_) if request.derivation.is_none() && access.opens_by_position(&request.subject, holdings)? => {
+                Ok(Allowed::Records)
+            }
+            allowed => allowed,
+        };
+        let resolution = allowed.map_err(Stop::Refuse).and_then(|allowed| {
             self.locate(request, holdings, allowed).or_else(|stop| explain_loss(stop, request, holdings, now))
         });
         resolution.map_err(|stop| self.mask_reason(stop))

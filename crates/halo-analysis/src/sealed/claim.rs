@@ -47,7 +47,7 @@ pub enum WriteError {
 impl Claim<'_> {
     /// Returns the members `agent` and `level`, as a proof file or the artifact of a reply holds them.
     pub fn to_object(&self) -> Object {
-        object! { "agent" => self.agent.to_object(), "level" => self.level.number() }
+        object! { "agent" => self.agent.to_opening(), "level" => self.level.number() }
     }
 
     /// Returns the text of the proof file, which ends in a line feed. Equal arguments give equal bytes.

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use hindlog_capsule::Opening;
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, object};
 
@@ -31,11 +32,11 @@ pub struct AgentOpening<'a> {
 impl AgentOpening<'_> {
     /// Returns the commitment, which each of the agent's events holds as [`Statement::agent`].
     pub fn commitment(&self) -> Digest {
-        commitment(&self.to_object())
+        self.to_opening().commitment()
     }
 
-    pub(super) fn to_object(self) -> Object {
-        object! { "nonce" => self.nonce, "value" => self.name }
+    pub(super) fn to_opening(self) -> Opening {
+        Opening::of_text(*self.nonce.as_bytes(), self.name)
     }
 }
 

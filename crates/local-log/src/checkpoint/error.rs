@@ -10,8 +10,8 @@ use crate::{ProofError, SizeError};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CheckpointError {
     /// The checkpoint is longer than [`MAX_CHECKPOINT_BYTES`].
-    #[error("a checkpoint has at most {MAX_CHECKPOINT_BYTES} bytes")]
-    TooLarge,
+    #[error("a checkpoint has at most {MAX_CHECKPOINT_BYTES} bytes, and this has {0}")]
+    TooLarge(usize),
     /// The bytes are not a COSE_Sign1 message.
     #[error("not a checkpoint: {0}")]
     Cose(#[from] CoseError),
@@ -46,17 +46,39 @@ pub enum CheckpointError {
     #[error("the checkpoint states an impossible size: {0}")]
     Size(#[from] SizeError),
     /// `prev_size` is greater than `log_size`.
-    #[error("the checkpoint is smaller than the one that it follows")]
-    SizeDecreased,
+    #[error("the checkpoint has {entries} entries, and says that it follows one of {previous}")]
+    SizeDecreased {
+        /// The number of entries that `log_size` gives.
+        entries: u64,
+        /// The number of entries that `prev_size` gives.
+        previous: u64,
+    },
     /// `commitment` does not hold one hash for each peak of `log_size`.
-    #[error("the checkpoint's commitment does not fit its size")]
-    Commitment,
+    #[error("the checkpoint's commitment of {bytes} bytes does not hold the {peaks} peaks of its size")]
+    Commitment {
+        /// The length of the commitment.
+        bytes: usize,
+        /// The number of peaks that the size has.
+        peaks: usize,
+    },
     /// `prev_commitment` does not hold one hash for each peak of `prev_size`.
-    #[error("the checkpoint's previous commitment does not fit its previous size")]
-    PreviousCommitment,
+    #[error(
+        "the checkpoint's previous commitment of {bytes} bytes does not hold the {peaks} peaks of its previous size"
+    )]
+    PreviousCommitment {
+        /// The length of the commitment.
+        bytes: usize,
+        /// The number of peaks that the size has.
+        peaks: usize,
+    },
     /// `leaf_count` disagrees with `log_size`.
-    #[error("the checkpoint's entry count does not fit its size")]
-    LeafCount,
+    #[error("the checkpoint counts {claimed} entries, and its size gives {entries}")]
+    LeafCount {
+        /// The value of `leaf_count`.
+        claimed: u64,
+        /// The number of entries that `log_size` gives.
+        entries: u64,
+    },
     /// The checkpoint has a consistency proof where §4.2 forbids one.
     #[error("the checkpoint carries a consistency proof where none belongs")]
     ProofUnexpected,
@@ -76,7 +98,7 @@ impl CheckpointError {
     /// one.
     pub fn code(&self) -> &'static str {
         match self {
-            Self::TooLarge | Self::Cose(_) | Self::Header(_) => "cose-malformed",
+            Self::TooLarge(_) | Self::Cose(_) | Self::Header(_) => "cose-malformed",
             Self::KeyMismatch => "key-mismatch",
             Self::Signature => "signature-invalid",
             Self::ContentType => "content-type",
@@ -86,15 +108,15 @@ impl CheckpointError {
             Self::Kind => "kind",
             Self::SubjectMismatch => "subject-mismatch",
             Self::Size(_) => "size-incomplete",
-            Self::SizeDecreased => "size-decreased",
-            Self::Commitment => "commitment-length",
-            Self::PreviousCommitment => "prev-commitment-length",
-            Self::LeafCount => "leaf-count-mismatch",
+            Self::SizeDecreased { .. } => "size-decreased",
+            Self::Commitment { .. } => "commitment-length",
+            Self::PreviousCommitment { .. } => "prev-commitment-length",
+            Self::LeafCount { .. } => "leaf-count-mismatch",
             Self::ProofUnexpected => "proof-unexpected",
             Self::ChangedWithoutGrowth => "commitment-changed-without-growth",
             Self::ProofMissing => "proof-missing",
             Self::Proof(ProofError::Encoding) => "proof-not-profile-encoding",
-            Self::Proof(ProofError::Sizes) => "proof-sizes",
+            Self::Proof(ProofError::Sizes(_)) => "proof-sizes",
             Self::Proof(ProofError::Invalid) => "proof-invalid",
         }
     }

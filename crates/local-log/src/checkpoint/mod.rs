@@ -6,7 +6,8 @@ mod record;
 mod sign;
 mod verify;
 
-use hindlog_wire::cbor::Value;
+use hindlog_wire::cbor::{Rules, Value};
+use hindlog_wire::cose::Sign1;
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 
 pub use error::CheckpointError;
@@ -149,7 +150,18 @@ impl Checkpoint {
         self.cadence
     }
 
-    /// Returns the body of the JSON record for the same state. A witness's receipt is bound to this body.
+    /// Returns the entry that a witness logs for this checkpoint, and so the one that its receipt is for. As at the
+    /// reference witness, that is [`RecordBody::entry_hash`] for the legacy form, and the SHA-256 of the COSE
+    /// `Sig_structure` for the draft's form.
+    pub fn witness_entry(&self) -> Result<Digest, CheckpointError> {
+        if self.form == Form::Legacy {
+            return Ok(self.record_body().entry_hash());
+        }
+        let message = Sign1::parse(&self.bytes, Rules::ANY_ORDER)?;
+        Ok(Digest::of(message.signing_input(message.payload.as_deref().unwrap_or_default())))
+    }
+
+    /// Returns the body of the JSON record for the same state. A legacy checkpoint's receipt is bound to it.
     pub fn record_body(&self) -> RecordBody {
         RecordBody {
             log_id: self.identity.log_id.clone(),

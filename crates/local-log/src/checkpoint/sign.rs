@@ -20,13 +20,23 @@ pub struct Cut {
 #[derive(Debug, thiserror::Error)]
 pub enum CutError {
     /// The log has fewer entries than its last checkpoint.
-    #[error("the log is shorter than its last checkpoint")]
-    Truncated,
+    #[error("the log has {entries} entries, and its last checkpoint signed {signed}")]
+    Truncated {
+        /// The number of entries in the log.
+        entries: u64,
+        /// The number of entries under the last checkpoint.
+        signed: u64,
+    },
     /// The log's entries differ from those that its last checkpoint signed.
-    #[error("the log does not extend its last checkpoint")]
-    Rewritten,
+    #[error("the log of {entries} entries does not extend its last checkpoint, of {signed}")]
+    Rewritten {
+        /// The number of entries in the log.
+        entries: u64,
+        /// The number of entries under the last checkpoint.
+        signed: u64,
+    },
     /// The log id is empty, or the names make the checkpoint too large for a verifier to accept.
-    #[error("the log id is empty, or it and the issuer are too long for a checkpoint")]
+    #[error("the log id is empty, or it and the issuer are too long for a checkpoint of {MAX_CHECKPOINT_BYTES} bytes")]
     Name,
     /// The stored tree could not be read.
     #[error(transparent)]
@@ -81,11 +91,13 @@ impl Cut {
     /// This detects a changed tree. To detect entries that changed under an unchanged tree, rebuild `state` from the
     /// entries.
     pub fn new(nodes: &(impl NodeReader + ?Sized), previous: &Peaks, state: &Peaks) -> Result<Self, CutError> {
-        if state.size() < previous.size() {
-            return Err(CutError::Truncated);
+        let entries = state.size().leaves();
+        let signed = previous.size().leaves();
+        if entries < signed {
+            return Err(CutError::Truncated { entries, signed });
         }
         let proof = ConsistencyProof::prove(nodes, previous.size(), state.size())?;
-        proof.verify_states(previous, state).map_err(|_| CutError::Rewritten)?;
+        proof.verify_states(previous, state).map_err(|_| CutError::Rewritten { entries, signed })?;
         Ok(Self { previous: previous.clone(), state: state.clone(), proof })
     }
 

@@ -24,7 +24,7 @@ impl Checkpoint {
 
 fn verify(bytes: &[u8], form: Option<Form>, pinned: Option<&PublicKey>) -> Result<Checkpoint, Error> {
     if bytes.len() > MAX_CHECKPOINT_BYTES {
-        return Err(Error::TooLarge);
+        return Err(Error::TooLarge(bytes.len()));
     }
     let message = Sign1::parse(bytes, Rules::ANY_ORDER)?;
     let payload = message.payload.as_deref().ok_or(Error::Header("the payload is detached"))?;
@@ -147,15 +147,17 @@ impl<'a> Claims<'a> {
         let size = Size::from_nodes(self.log_size)?;
         let prev_size = Size::from_nodes(self.prev_size)?;
         if prev_size > size {
-            return Err(Error::SizeDecreased);
+            return Err(Error::SizeDecreased { entries: size.leaves(), previous: prev_size.leaves() });
         }
         let read = if form == Form::Legacy { Peaks::from_legacy_commitment } else { Peaks::from_commitment };
-        let state = read(size, self.commitment).ok_or(Error::Commitment)?;
+        let state = read(size, self.commitment)
+            .ok_or(Error::Commitment { bytes: self.commitment.len(), peaks: size.peak_count() })?;
         // In both forms, a first checkpoint's previous commitment has no bytes.
         let read = if prev_size == Size::ZERO { Peaks::from_commitment } else { read };
-        let previous = read(prev_size, self.prev_commitment).ok_or(Error::PreviousCommitment)?;
-        if self.leaf_count.is_some_and(|count| count != size.leaves()) {
-            return Err(Error::LeafCount);
+        let previous = read(prev_size, self.prev_commitment)
+            .ok_or(Error::PreviousCommitment { bytes: self.prev_commitment.len(), peaks: prev_size.peak_count() })?;
+        if let Some(claimed) = self.leaf_count.filter(|count| *count != size.leaves()) {
+            return Err(Error::LeafCount { claimed, entries: size.leaves() });
         }
         Ok((previous, state))
     }

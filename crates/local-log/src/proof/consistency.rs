@@ -8,7 +8,10 @@ use hindlog_wire::Digest;
 use hindlog_wire::cbor::{self, Value};
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, ProofError, Version, decode_array, decode_nodes, decode_number, encode_nodes, require};
+use super::{
+    Kind, ProofError, SizeMismatch, Version, decode_array, decode_nodes, decode_number, encode_nodes, require,
+    require_nodes,
+};
 use crate::tree::{Node, bag, read};
 use crate::{NodeReader, Peaks, ReadError, Size};
 
@@ -28,7 +31,7 @@ impl ConsistencyProof {
     /// Proves that the log at size `new` extends the log at size `old`, in one read. `old` may be zero, or equal to
     /// `new`.
     pub fn prove(nodes: &(impl NodeReader + ?Sized), old: Size, new: Size) -> Result<Self, ReadError> {
-        let growth = Growth::between(old, new).ok_or(ReadError::OutOfRange)?;
+        let growth = Growth::between(old, new).ok_or(ReadError::Reversed { from: old.leaves(), to: new.leaves() })?;
         let siblings = growth.lowest.path(growth.top);
         let climb = growth.lowest.ascent(growth.top).map(Node::position);
         let values = read(nodes, old.peak_positions().chain(new.peak_positions()).chain(siblings).chain(climb))?;
@@ -126,9 +129,10 @@ impl ConsistencyPaths {
     /// lead to `new`.
     #[cfg(feature = "conformance")]
     pub fn from_paths(old: &Peaks, new: &Peaks, paths: Vec<Vec<Digest>>) -> Result<Self, ProofError> {
-        let reached = Growth::between(old.size(), new.size()).ok_or(ProofError::Sizes)?.reached();
+        let sizes = [old.size().nodes(), new.size().nodes()];
+        let reached = Growth::claimed(sizes, old.size(), new.size())?.reached();
         let right_peaks = new.hashes().iter().skip(reached).copied().collect();
-        let proof = Self { sizes: [old.size().nodes(), new.size().nodes()], paths, right_peaks };
+        let proof = Self { sizes, paths, right_peaks };
         proof.verify(old, new)?;
         Ok(proof)
     }
@@ -187,7 +191,9 @@ impl Growth {
     }
 
     fn claimed(sizes: [u64; 2], old: Size, new: Size) -> Result<Self, ProofError> {
-        Self::between(old, new).filter(|_| sizes == [old.nodes(), new.nodes()]).ok_or(ProofError::Sizes)
+        require_nodes(sizes[0], old)?;
+        require_nodes(sizes[1], new)?;
+        Ok(Self::between(old, new).ok_or(SizeMismatch::Reversed { from: old.leaves(), to: new.leaves() })?)
     }
 
     fn steps(&self) -> usize {

@@ -4,7 +4,10 @@ use hindlog_wire::cbor::{self, Value};
 use hindlog_wire::{Digest, json, object};
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, ProofError, Version, decode_array, decode_nodes, decode_number, encode_nodes, require};
+use super::{
+    Kind, ProofError, SizeMismatch, Version, decode_array, decode_nodes, decode_number, encode_nodes, peak_above,
+    require, require_index, require_nodes,
+};
 use crate::tree::{Node, bag, read};
 use crate::{NodeReader, Peaks, ReadError, Size, leaf_hash};
 
@@ -32,7 +35,7 @@ impl InclusionPath {
     /// Wraps a path that was computed elsewhere, for the entry at `leaf_index`, counted from 0.
     #[cfg(feature = "conformance")]
     pub fn new(leaf_index: u64, path: Vec<Digest>) -> Result<Self, ProofError> {
-        Ok(Self { before: Size::from_leaves(leaf_index).map_err(|_| ProofError::Sizes)?, path })
+        Ok(Self { before: Size::from_leaves(leaf_index).map_err(|_| SizeMismatch::NotALeaf(leaf_index))?, path })
     }
 
     /// Proves that the entry at `leaf_index`, counted from 0, is in the log as it was at `size`. Makes one read.
@@ -59,7 +62,7 @@ impl InclusionPath {
 
     /// Checks that `entry` is in the log with this signed state, and returns its index from 0.
     pub fn verify(&self, state: &Peaks, entry: &Digest) -> Result<u64, ProofError> {
-        let (height, peak) = state.size().peak_above(self.leaf_index()).ok_or(ProofError::Sizes)?;
+        let (height, peak) = peak_above(state.size(), self.leaf_index())?;
         let reached = self.path.len() == height as usize && self.fold(entry).as_ref() == state.hashes().get(peak);
         require(reached, ProofError::Invalid)?;
         Ok(self.leaf_index())
@@ -87,7 +90,7 @@ impl InclusionPath {
         let [position, path] = decode_array(bytes)?;
         let position = decode_number(&position)?;
         let path = decode_nodes(&path)?;
-        Ok(Self { before: Size::from_nodes(position).map_err(|_| ProofError::Sizes)?, path })
+        Ok(Self { before: Size::from_nodes(position).map_err(|_| SizeMismatch::NotALeaf(position))?, path })
     }
 
     /// Encodes the proof as deterministic CBOR.
@@ -153,8 +156,9 @@ impl InclusionProof {
     /// Checks that `entry` is at `leaf_index` under `root`. Take `size` from the same signed checkpoint as `root`.
     pub fn verify(&self, root: &Digest, size: Size, leaf_index: u64, entry: &Digest) -> Result<(), ProofError> {
         require(self.kind == Kind::Inclusion, ProofError::Encoding)?;
-        require((self.size, self.leaf_index) == (size, leaf_index), ProofError::Sizes)?;
-        let (height, peak) = size.peak_above(leaf_index).ok_or(ProofError::Sizes)?;
+        require_nodes(self.size.nodes(), size)?;
+        require_index(self.leaf_index, leaf_index)?;
+        let (height, peak) = peak_above(size, leaf_index)?;
         let lengths = [self.witness.len(), self.peaks_left.len(), self.peaks_right.len()];
         require(lengths == [height as usize, peak, size.peak_count() - peak - 1], ProofError::Invalid)?;
         let reached = fold(leaf_index, leaf_hash(entry), &self.witness);
@@ -166,7 +170,9 @@ impl InclusionProof {
 /// peaks.
 fn locate(size: Size, leaf_index: u64) -> Result<(Size, u32, usize), ReadError> {
     let found = Size::from_leaves(leaf_index).ok().zip(size.peak_above(leaf_index));
-    found.map(|(before, (height, peak))| (before, height, peak)).ok_or(ReadError::OutOfRange)
+    found
+        .map(|(before, (height, peak))| (before, height, peak))
+        .ok_or(ReadError::OutOfRange { index: leaf_index, entries: size.leaves() })
 }
 
 fn fold(leaf_index: u64, leaf: Digest, path: &[Digest]) -> Digest {

@@ -13,6 +13,8 @@ pub use consistency::{ConsistencyPaths, ConsistencyProof};
 pub use inclusion::{InclusionPath, InclusionProof};
 pub use range::RangeProof;
 
+use crate::Size;
+
 /// Why a proof failed verification.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ProofError {
@@ -20,11 +22,64 @@ pub enum ProofError {
     #[error("the proof is not in the expected encoding")]
     Encoding,
     /// The proof is for a different size or position than the one being checked.
-    #[error("the proof is for another size or position")]
-    Sizes,
+    #[error(transparent)]
+    Sizes(#[from] SizeMismatch),
     /// The proof has too few or too many nodes, or does not lead to the signed state.
     #[error("the proof does not lead to the signed state")]
     Invalid,
+}
+
+/// How a proof's sizes or positions differ from those being checked. Indexes count entries from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SizeMismatch {
+    /// The proof is for a log of another size.
+    #[error("the proof is for a log of {claimed} nodes, not {expected}")]
+    Nodes {
+        /// The number of nodes that the proof states.
+        claimed: u64,
+        /// The number of nodes in the signed state.
+        expected: u64,
+    },
+    /// The proof is for another entry, or its range starts or ends at another entry.
+    #[error("the proof is for the index {claimed}, not {expected}")]
+    Index {
+        /// The index that the proof states.
+        claimed: u64,
+        /// The index that the caller gave.
+        expected: u64,
+    },
+    /// The proof is for an entry that the log does not have.
+    #[error("the proof is for the index {index}, and the log has {entries} entries")]
+    OutsideLog {
+        /// The index that the proof states.
+        index: u64,
+        /// The number of entries in the signed state.
+        entries: u64,
+    },
+    /// The proof's range ends before it starts, or its later size is the smaller one.
+    #[error("the proof leads from entry {from} back to entry {to}")]
+    Reversed {
+        /// The first bound, in entries.
+        from: u64,
+        /// The second bound, in entries.
+        to: u64,
+    },
+    /// The proof starts at this node, which is not a leaf.
+    #[error("the proof starts at node {0}, which is not a leaf")]
+    NotALeaf(u64),
+}
+
+fn require_nodes(claimed: u64, expected: Size) -> Result<(), ProofError> {
+    require(claimed == expected.nodes(), SizeMismatch::Nodes { claimed, expected: expected.nodes() }.into())
+}
+
+fn require_index(claimed: u64, expected: u64) -> Result<(), ProofError> {
+    require(claimed == expected, SizeMismatch::Index { claimed, expected }.into())
+}
+
+/// Returns the height of the peak above the entry at `index`, and the number of peaks to its left.
+fn peak_above(size: Size, index: u64) -> Result<(u32, usize), SizeMismatch> {
+    size.peak_above(index).ok_or(SizeMismatch::OutsideLog { index, entries: size.leaves() })
 }
 
 fn require(holds: bool, otherwise: ProofError) -> Result<(), ProofError> {

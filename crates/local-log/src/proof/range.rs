@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use hindlog_wire::Digest;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, ProofError, Version, require};
+use super::{Kind, ProofError, SizeMismatch, Version, peak_above, require, require_index, require_nodes};
 use crate::tree::{Node, bag, parent_hash, read};
 use crate::{NodeReader, ReadError, Size, leaf_hash};
 
@@ -29,8 +29,11 @@ impl RangeProof {
         size: Size,
         range: RangeInclusive<u64>,
     ) -> Result<Self, ReadError> {
-        if range.is_empty() || *range.end() >= size.leaves() {
-            return Err(ReadError::OutOfRange);
+        if range.is_empty() {
+            return Err(ReadError::Reversed { from: *range.start(), to: *range.end() });
+        }
+        if *range.end() >= size.leaves() {
+            return Err(ReadError::OutOfRange { index: *range.end(), entries: size.leaves() });
         }
         let mut positions = Vec::new();
         for peak in size.peaks() {
@@ -59,8 +62,11 @@ impl RangeProof {
         entries: &[Digest],
     ) -> Result<(), ProofError> {
         require(self.kind == Kind::Range, ProofError::Encoding)?;
-        require(self.size == size && range == (self.from_index..=self.to_index), ProofError::Sizes)?;
-        require(!range.is_empty() && self.to_index < size.leaves(), ProofError::Sizes)?;
+        require_nodes(self.size.nodes(), size)?;
+        require_index(self.from_index, *range.start())?;
+        require_index(self.to_index, *range.end())?;
+        require(!range.is_empty(), SizeMismatch::Reversed { from: self.from_index, to: self.to_index }.into())?;
+        peak_above(size, self.to_index)?;
         require(entries.len() as u64 == self.to_index - self.from_index + 1, ProofError::Invalid)?;
         let mut walk = Walk { range, entries: entries.iter(), witness: self.witness.iter() };
         let peaks = size.peaks().map(|peak| walk.value(peak)).collect::<Option<Vec<_>>>().ok_or(ProofError::Invalid)?;

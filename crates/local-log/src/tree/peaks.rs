@@ -44,9 +44,38 @@ impl Peaks {
     }
 
     /// Adds an entry, and hands `store` each new node with its position: the leaf, then the parents that it completes.
-    /// Positions count up from 0 without gaps, and a node never changes.
+    /// Positions count up from 0 without gaps, and a node never changes. For storage that can fail, use
+    /// [`Peaks::try_append`].
     pub fn append(&mut self, entry: &Digest, store: impl FnMut(u64, Digest)) {
         self.append_leaf(leaf_hash(entry), parent_hash, store);
+    }
+
+    /// Adds an entry, if `store` succeeds. `store` is called once, with the position of the first new node and with all
+    /// the new nodes in order.
+    ///
+    /// If `store` fails, this state is unchanged, and the next append starts at the same position. So the storage must
+    /// let that append overwrite whatever the failed one left.
+    pub fn try_append<E>(
+        &mut self,
+        entry: &Digest,
+        store: impl FnOnce(u64, &[Digest]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.try_append_leaf(leaf_hash(entry), parent_hash, store)
+    }
+
+    /// Like [`Peaks::try_append`], but with the caller's hash function.
+    pub(crate) fn try_append_leaf<E>(
+        &mut self,
+        leaf: Digest,
+        join: impl Fn(Node, &Digest, &Digest) -> Digest,
+        store: impl FnOnce(u64, &[Digest]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut grown = self.clone();
+        let mut nodes = Vec::new();
+        grown.append_leaf(leaf, join, |_, node| nodes.push(node));
+        store(self.size.nodes(), &nodes)?;
+        *self = grown;
+        Ok(())
     }
 
     /// Like [`Peaks::append`], but with the caller's hash function, because a witness's tree has the same layout.

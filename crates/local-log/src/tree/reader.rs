@@ -15,9 +15,22 @@ pub trait NodeReader {
 /// A proof or a state could not be read from the stored tree.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    /// The caller asked about entries past the size that it gave, or gave bounds in the wrong order.
-    #[error("the entries asked for are not within the log")]
-    OutOfRange,
+    /// The caller asked about an entry past the size that it gave.
+    #[error("the log has {entries} entries, so none has the index {index}")]
+    OutOfRange {
+        /// The index that was asked for, from 0.
+        index: u64,
+        /// The number of entries in the log.
+        entries: u64,
+    },
+    /// The caller gave the bounds of a range, or the two sizes of a consistency proof, in the wrong order.
+    #[error("no proof leads from entry {from} back to entry {to}")]
+    Reversed {
+        /// The first bound, in entries.
+        from: u64,
+        /// The second bound, in entries.
+        to: u64,
+    },
     /// The storage does not hold this position.
     #[error("node {0} of the tree is missing")]
     Missing(u64),

@@ -28,8 +28,8 @@ pub enum SizeError {
     #[error("no log has {0} nodes")]
     Incomplete(u64),
     /// The size reaches 2^50 nodes, the limit that all implementations share.
-    #[error("a log has fewer than 2^50 nodes")]
-    TooLarge,
+    #[error("a log has fewer than 2^50 nodes and at most 2^49 entries, so {0} is too large")]
+    TooLarge(u64),
 }
 
 const NODE_LIMIT: u64 = 1 << 50;
@@ -40,13 +40,13 @@ impl Size {
 
     /// Returns the size of a log with `leaves` entries.
     pub fn from_leaves(leaves: u64) -> Result<Self, SizeError> {
-        if leaves <= NODE_LIMIT / 2 { Ok(Self { leaves }) } else { Err(SizeError::TooLarge) }
+        if leaves <= NODE_LIMIT / 2 { Ok(Self { leaves }) } else { Err(SizeError::TooLarge(leaves)) }
     }
 
     /// Returns the size of a log with `nodes` nodes, which is what the draft's `log_size` counts.
     pub fn from_nodes(nodes: u64) -> Result<Self, SizeError> {
         if nodes >= NODE_LIMIT {
-            return Err(SizeError::TooLarge);
+            return Err(SizeError::TooLarge(nodes));
         }
         let mut rest = nodes;
         let mut leaves = 0;

@@ -88,7 +88,7 @@ pub enum ReceiptError {
 
 impl Receipt {
     /// Checks that `key`'s holder logged `entry`. For a checkpoint, the entry is
-    /// [`RecordBody::entry_hash`](crate::RecordBody::entry_hash).
+    /// [`Checkpoint::witness_entry`](crate::Checkpoint::witness_entry).
     pub fn verify(bytes: &[u8], entry: &Digest, key: &PublicKey) -> Result<Self, ReceiptError> {
         Unverified::parse(bytes, entry)?.verify(key)
     }

@@ -43,6 +43,17 @@ impl WitnessTree {
         index
     }
 
+    /// Adds an entry if `store` succeeds, and returns its index. `store` is called as for [`Peaks::try_append`].
+    pub fn try_append<E>(
+        &mut self,
+        entry: &Digest,
+        store: impl FnOnce(u64, &[Digest]) -> Result<(), E>,
+    ) -> Result<u64, E> {
+        let index = self.size().leaves();
+        self.0.try_append_leaf(leaf_hash(entry), |_, left, right| parent_hash(left, right), store)?;
+        Ok(index)
+    }
+
     /// Signs a receipt for the entry at `leaf_index`. `nodes` must already hold everything that was appended.
     pub fn receipt(
         &self,
@@ -56,7 +67,7 @@ impl WitnessTree {
         let proof = InclusionProof::prove(nodes, self.size(), leaf_index)?;
         let mut path = proof.witness;
         path.extend(join(&proof.peaks_right).into_iter().chain(proof.peaks_left.into_iter().rev()));
-        let root = join(self.0.hashes()).ok_or(ReadError::OutOfRange)?;
+        let root = join(self.0.hashes()).ok_or(ReadError::OutOfRange { index: leaf_index, entries: 0 })?;
         Ok(receipt::sign(key, claims, [self.size().leaves(), leaf_index], &path, &root))
     }
 }

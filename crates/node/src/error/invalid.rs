@@ -78,6 +78,8 @@ pub enum Invalid {
     NotADuration(String),
     #[error("{0:?} is neither `off` nor a duration above zero, such as 12h, 30d or 365d")]
     NotARetention(String),
+    #[error("{0:?} is neither `off` nor a duration of at least ten minutes, such as 10m, 1h or 1d")]
+    NotACadence(String),
     #[error("{0:?} is not a status; there are ok, failed and denied")]
     NotAStatus(String),
     #[error("a label is written KEY=VALUE")]

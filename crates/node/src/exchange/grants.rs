@@ -147,6 +147,7 @@ pub(super) fn bearing_on(log: &Reader<'_>, key: PublicKey, request: &Request) ->
     match (&request.derivation, &request.subject, request.coverage) {
         (Some(DerivationId::Definition(id)), ..) => exactly(Grant::Derivation(*id)),
         (_, Subject::Range(..), _) => ranges(),
+        (_, record @ Subject::Record(_), _) => Ok([exactly(Grant::Subject(record.clone()))?, ranges()?].concat()),
         // The full history under a pinned checkpoint is the range of all its leaves.
         (_, Subject::FullHistory, Coverage::Pin(pin)) => {
             let Some(anchor) = log.anchor_by_digest(pin)? else { return Ok(Vec::new()) };

@@ -15,6 +15,7 @@ use super::index::{self, Indexed, Located};
 use super::record::{Checked, ERASED, Timing};
 use super::reserved::Reserved;
 use super::stored;
+use crate::backfill::ImportRun;
 use crate::input::Remarks;
 use crate::private::Private;
 use crate::sealing::Sealer;
@@ -131,6 +132,7 @@ impl Node {
     fn append_events(&self, spooled: Spooled, earlier_reserved: u64) -> Result<Imported> {
         let Spooled { events, count, highest_id, agents } = spooled;
         let mut events = events.into_lines()?;
+        let run = ImportRun::new()?;
         let mut done = Imported::default();
         self.write_in_pieces(|log, piece| {
             for line in events.by_ref() {
@@ -138,7 +140,9 @@ impl Node {
                 let held = held(log, &event)?;
                 let record = match held {
                     Some(held) => held.record,
-                    None => self.import_event(log, *agents.get(&event.agent).ok_or_else(spool::damaged)?, &event)?,
+                    None => {
+                        self.import_event(log, &run, *agents.get(&event.agent).ok_or_else(spool::damaged)?, &event)?
+                    }
                 };
                 if event.retracted && held.is_none_or(|held| !held.retracted) {
                     log.seal_retraction(event.id, record, None)?;
@@ -157,7 +161,7 @@ impl Node {
         Ok(done)
     }
 
-    fn import_event(&self, log: &mut Sealer<'_, '_>, agent: Digest, event: &Event) -> Result<Digest> {
+    fn import_event(&self, log: &mut Sealer<'_, '_>, run: &ImportRun, agent: Digest, event: &Event) -> Result<Digest> {
         Namespace::Agent.keep_apart(log, &event.agent)?;
         let mut records = BTreeMap::new();
         for &id in event.uses.iter().chain(event.about.iter().flat_map(|about| &about.0)) {
@@ -170,7 +174,7 @@ impl Node {
         let record_of = &|id| records.get(&id).copied();
         let checked = Checked {
             event,
-            timing: Timing::Imported,
+            timing: Timing::Imported(run),
             is_telemetry: false,
             record_of,
             cites: &[],

@@ -5,9 +5,11 @@ use hindlog_evidence_layer::{Description, EpistemicType, Link};
 use hindlog_halo_analysis::sealed::{AgentOpening, EVENT, SUMMARY, Statement, TARGET};
 use hindlog_halo_analysis::{Event, EventId, format_ts};
 use hindlog_store::Record;
+use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, Timestamp};
 
 use crate::actions::{AGENT, SESSION};
+use crate::backfill::ImportRun;
 use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::{Error, Node, Result};
@@ -17,24 +19,26 @@ const CLIENT: &str = "client";
 pub(super) const TS: &str = "ts";
 /// The private value that holds the keyed hash of a retry key.
 pub(super) const ONCE: &str = "halo_once";
+/// The `type` of an imported event's `source_ref`.
+const SOURCE_TYPE: &str = "x-hindlog-halo-event";
 /// Stands for text that was erased.
 pub(super) const ERASED: &str = "(erased)";
 
 /// Who says when an event happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Timing {
+pub(super) enum Timing<'a> {
     /// The store's clock.
     Store,
     /// The caller, in `ts`.
     Claimed,
     /// The ledger or trace that the event was imported from.
-    Imported,
+    Imported(&'a ImportRun),
 }
 
 /// An event that has passed its checks, with what its record holds besides.
 pub(super) struct Checked<'a> {
     pub event: &'a Event,
-    pub timing: Timing,
+    pub timing: Timing<'a>,
     pub is_telemetry: bool,
     /// The record of each event that the event links to.
     pub record_of: &'a dyn Fn(EventId) -> Option<Digest>,
@@ -92,7 +96,7 @@ impl Node {
         let Checked { event, timing, is_telemetry, record_of, cites, digests, mut private } = checked;
         let session = self.session_commitment(agent, &event.session);
         let statement = Statement {
-            imported: timing == Timing::Imported,
+            imported: matches!(timing, Timing::Imported(_)),
             telemetry: is_telemetry,
             ..Statement::new(event, agent, session, record_of)
         };
@@ -106,12 +110,18 @@ impl Node {
         let mut about = Description::new(EVENT, EpistemicType::ProducerClaim)
             .with_statement(body)
             .with_links(cites.iter().copied().map(Link::cites));
+        let mut capsule = log.capsule(EVENT, ActionType::Fyi)?;
         if timing != Timing::Store {
             private.0.insert(TS, &event.ts);
             let claim = event.outline().map_err(Error::invalid)?.time.map(Timestamp::from_unix).transpose();
             about.event_time_claim = claim.map_err(Error::invalid)?.map(Timestamp::floor_minute);
         }
-        let mut capsule = log.capsule(EVENT, ActionType::Fyi)?;
+        // The source holds the event's text, so it is salted with the summary's nonce, which an erasure removes.
+        if let Timing::Imported(run) = timing
+            && let Some(source) = private.recommit(SUMMARY, &Value::from_typed(event).map_err(Error::invalid)?)?
+        {
+            capsule = capsule.backfilled(run.backfill(SOURCE_TYPE, source, about.event_time_claim, log.now));
+        }
         for (member, digest) in digests {
             capsule = capsule.attest(member, *digest);
         }

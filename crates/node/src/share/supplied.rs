@@ -106,7 +106,7 @@ impl<'a> Supply<'a> {
         let committed = payloads::commitment(record, field).and_then(Value::as_digest);
         for payload in candidates {
             // Other implementations commit to a payload without a nonce.
-            let opening = private.reopen(name, payload)?.unwrap_or_else(|| payload.clone());
+            let opening = private.reopen(name, payload)?.map_or_else(|| payload.clone(), Value::from);
             if opening.digest().is_ok_and(|digest| Some(digest) == committed) {
                 self.tried.extend(request.map(|request| ((request, field), None)));
                 return Ok(Some(opening));

@@ -21,6 +21,8 @@ const OFFERED_TOOLS: [&str; 3] =
 /// A call that is ready to be sealed.
 pub(super) struct Call {
     pub action: Action,
+    /// When the call began, if the telemetry says.
+    pub began: Option<Timestamp>,
     pub steps: Option<Steps>,
 }
 
@@ -110,21 +112,22 @@ fn read(span: &mut Span, of_trace: &OfTrace, settings: &Settings) -> Result<Call
         TelemetryEvents::Auto => is_an_agents(span, &action, &role),
         choice => choice == TelemetryEvents::On,
     };
+    let seconds = i64::try_from(span.start / 1_000_000_000).ok().filter(|seconds| *seconds > 0);
+    let began = seconds.and_then(|seconds| Timestamp::from_unix(seconds).ok());
     if !gives_events {
-        return Ok(Call { action, steps: None });
+        return Ok(Call { action, began, steps: None });
     }
     let agent = action.agent.take().map_or_else(|| Name::captured(service(span)), Ok)?;
     action.agent = Some(agent.clone());
-    let seconds = i64::try_from(span.start / 1_000_000_000).ok().filter(|seconds| *seconds > 0);
     let steps = Steps {
         agent,
         session: action.session.clone(),
         callee: action.model.as_ref().unwrap_or(&action.name).to_string(),
         trace,
-        time: seconds.filter(|seconds| Timestamp::from_unix(*seconds).is_ok()),
+        time: began.map(Timestamp::unix),
         role,
     };
-    Ok(Call { action, steps: Some(steps) })
+    Ok(Call { action, began, steps: Some(steps) })
 }
 
 /// A memory tool that failed has stored or found nothing, so it counts as any other tool.

@@ -4,6 +4,7 @@ use hindlog_wire::json;
 
 use super::json::RESOURCE_SPANS;
 use super::{Export, SpanCounts, litellm};
+use crate::backfill::ImportRun;
 use crate::input::{Documents, MAX_FILE_BYTES, Source};
 use crate::spool::{self, Spool};
 use crate::{Imported, Node, Result};
@@ -35,7 +36,7 @@ fn is_other_signal(document: &json::Value) -> bool {
 impl Node {
     pub(crate) fn import_protobuf(&self, mut source: Source) -> Result<Imported> {
         let export = Export::from_protobuf(source.bytes(MAX_FILE_BYTES)?).map_err(|error| error.at(&source.name))?;
-        self.import_part(export, Imported::default())
+        self.import_part(export, &ImportRun::new()?, Imported::default())
     }
 
     pub(crate) fn import_telemetry(&self, documents: &mut Documents) -> Result<Imported> {
@@ -50,6 +51,7 @@ impl Node {
             Export::default().add_json(value).map_err(|error| error.at(&document.place))?;
             self.progress.step("checking", read, None);
         }
+        let run = ImportRun::new()?;
         let mut done = Imported::default();
         let mut part = Export::default();
         let mut part_bytes = 0;
@@ -59,16 +61,16 @@ impl Node {
             part_bytes += line.len();
             if part_bytes >= BYTES_PER_PART {
                 part_bytes = 0;
-                done = self.import_part(std::mem::take(&mut part), done)?;
+                done = self.import_part(std::mem::take(&mut part), &run, done)?;
                 self.let_writers_pass();
             }
         }
-        self.import_part(part, done)
+        self.import_part(part, &run, done)
     }
 
     /// Seals `part`, and adds its numbers to `earlier`.
-    fn import_part(&self, part: Export, earlier: Imported) -> Result<Imported> {
-        let ingested = self.record_telemetry(part)?;
+    fn import_part(&self, part: Export, run: &ImportRun, earlier: Imported) -> Result<Imported> {
+        let ingested = self.seal_calls(part, Some(run))?;
         let (before, added) = (earlier.telemetry.unwrap_or_default(), ingested.counts);
         if let Some(error) = ingested.first_error.filter(|_| before.rejected == 0) {
             error.warn("a span was left out");

@@ -1,7 +1,7 @@
 //! Turns LiteLLM's standard logging object, which its `generic_api` callback posts, into an action.
 
-use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
+use hindlog_wire::{Digest, Timestamp};
 
 use super::attributes::{model_operation, server_of_url, text};
 use super::call::{self, CUSTOMER, TRACE};
@@ -12,6 +12,12 @@ use crate::{Action, ActionStatus, Label, Name, Result, Settings};
 /// Whether `value` is a standard logging object.
 pub(crate) fn is_request(value: &Value) -> bool {
     value.get("action").is_none() && ["call_type", "startTime", "status"].iter().all(|name| value.get(name).is_some())
+}
+
+/// Returns when the request began. LiteLLM writes `startTime` as Unix seconds with a fraction.
+pub(super) fn began(request: &Value) -> Option<Timestamp> {
+    let seconds: f64 = request["startTime"].to_typed().ok()?;
+    Timestamp::from_unix(seconds as i64).ok()
 }
 
 pub(crate) fn action(mut request: Value, settings: &Settings) -> Result<Action> {

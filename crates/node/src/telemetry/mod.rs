@@ -30,15 +30,20 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 pub(crate) use files::{is_json, is_protobuf};
+use hindlog_capsule::Opening;
+use hindlog_wire::Digest;
 use hindlog_wire::json::{Object, Value};
 use serde::Serialize;
 pub use settings::{MemoryTools, PeerAttribute, TelemetryEvents};
 
 use self::call::{Call, OfTrace};
-use crate::{Error, Node, Result, Settings, retries};
+use crate::backfill::ImportRun;
+use crate::{Action, Error, Node, Result, Settings, retries};
 
 /// About as many calls as one commit takes.
 const PREFETCHED_CALLS: usize = 1024;
+/// The `type` of an imported call's `source_ref`.
+const SOURCE_TYPE: &str = "x-hindlog-telemetry-call";
 
 /// One span, whichever way it was encoded.
 #[derive(Clone, Debug, Default)]
@@ -150,7 +155,9 @@ impl Export {
             let trace = self.traces.get(&span.trace_id);
             call::of_span(span, trace.unwrap_or(&OfTrace::default()), settings)
         };
-        let of_request = |request| Ok(Call { action: litellm::action(request, settings)?, steps: None });
+        let of_request = |request| {
+            Ok(Call { began: litellm::began(&request), action: litellm::action(request, settings)?, steps: None })
+        };
         (self.spans.into_iter().map(of_span).chain(self.requests.into_iter().map(of_request)).collect(), self.so_far)
     }
 }
@@ -160,10 +167,19 @@ impl Node {
     /// durable. A call that the log holds already is not sealed again, so an export is safe to repeat. A span that is
     /// at fault is rejected alone, and the call fails only if the store does.
     pub fn record_telemetry(&self, export: Export) -> Result<Ingested> {
+        self.seal_calls(export, None)
+    }
+
+    /// Like [`Node::record_telemetry`]. With `run`, the calls come from a file, and their records say so.
+    fn seal_calls(&self, export: Export, run: Option<&ImportRun>) -> Result<Ingested> {
         let (calls, mut done) = export.into_calls(&*self.current_settings()?);
         let mut ready = Vec::with_capacity(calls.len());
         for call in calls {
-            match call.and_then(|call| Ok((self.commit_to(call.action)?, call.steps))) {
+            let committed = call.and_then(|Call { action, began, steps }| {
+                let source = run.and_then(|_| self.source_of(&action));
+                Ok((self.commit_to(action)?, steps, source, began))
+            });
+            match committed {
                 Ok(call) => ready.push(call),
                 Err(error) if error.is_bad_input() => done.reject(error),
                 Err(error) => return Err(error),
@@ -175,15 +191,19 @@ impl Node {
         let mut ready = ready.into_iter();
         self.write_in_pieces(|log, piece| {
             let next = ready.as_slice().iter().take(PREFETCHED_CALLS);
-            log.prefetch(&Vec::from_iter(next.flat_map(|(action, _)| action.lookups())))?;
-            for (action, steps) in ready.by_ref() {
+            log.prefetch(&Vec::from_iter(next.flat_map(|(action, ..)| action.lookups())))?;
+            for (action, steps, source, began) in ready.by_ref() {
                 // The ids alone decide, because a change of the settings gives the same span other content.
                 if action.once.map(|key| retries::is_used(log, key)).transpose()? == Some(true) {
                     done.counts.repeated += 1;
                 } else {
-                    let record = log.seal_action(self, action)?;
+                    let backfill =
+                        run.zip(source).map(|(run, source)| run.backfill(SOURCE_TYPE, source, began, log.now));
+                    done.counts.events += log.backfilling(backfill, |log| {
+                        let record = log.seal_action(self, action)?;
+                        steps.map_or(Ok(0), |steps| self.log_steps(log, &steps, record.id))
+                    })?;
                     done.counts.sealed += 1;
-                    done.counts.events += steps.map_or(Ok(0), |steps| self.log_steps(log, &steps, record.id))?;
                 }
                 if piece.is_over() {
                     return Ok(ControlFlow::Continue(()));
@@ -192,5 +212,11 @@ impl Node {
             Ok(ControlFlow::Break(()))
         })?;
         Ok(done)
+    }
+
+    /// Returns a commitment to the ids of the span or request behind `action`. Every call has those as its retry key.
+    fn source_of(&self, action: &Action) -> Option<Digest> {
+        let ids = action.once.as_ref()?.as_str();
+        Some(Opening::of_text(*self.keyed("import source", ids).as_bytes(), ids).commitment())
     }
 }

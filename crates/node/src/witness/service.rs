@@ -1,10 +1,10 @@
 //! Being a witness. Its tree and each log's tip are state rows, so nobody who registers can grow this node's own log.
 
 use hindlog_local_log::{
-    Checkpoint, CheckpointError, Form, NodeReader, Peaks, ReadError, ReceiptClaims, Registration, Size, Stamp, Tip,
-    WitnessTree,
+    Checkpoint, CheckpointError, Form, LogIdentity, NodeReader, Peaks, ReadError, ReceiptClaims, Registration, Size,
+    Stamp, Tip, WitnessTree,
 };
-use hindlog_store::{Reader, Space, StoreError, Writer};
+use hindlog_store::{Key, Reader, Space, StoreError, Writer};
 use hindlog_wire::{Digest, PublicKey, hex};
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +17,12 @@ const LEAVES: Space = Space::state("witness-size");
 const NODES: Space = Space::state("witness-node");
 /// Maps the digest of a log's id to its [`StoredTip`].
 const TIPS: Space = Space::state("witness-tip");
+/// Like [`TIPS`], for a log whose issuer is not its id. The key holds the digests of both (§4.5).
+const ISSUED_TIPS: Space = Space::state("witness-issued-tip");
 /// Maps an entry hash to its [`Place`].
 const ENTRIES: Space = Space::state("witness-entry");
+/// Maps the entry hash of a legacy checkpoint to the [`Place`] of the same checkpoint in the draft's form.
+const DRAFT_TWINS: Space = Space::state("witness-twin");
 
 /// Whose logs a witness takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,8 +41,8 @@ pub struct Registered {
     pub receipt_b64: String,
     /// The entry that the receipt is for.
     pub entry_hash: Digest,
-    /// The checkpoint form that the entry hash was computed from.
-    pub entry_hash_scheme: Form,
+    /// How the entry hash was computed: `legacy`, or `sig_structure` for a checkpoint in the draft's form.
+    pub entry_hash_scheme: &'static str,
     /// The entry's place in the witness's tree.
     pub leaf_index: u64,
     /// That tree's size when the entry was added.
@@ -53,7 +57,7 @@ pub enum WitnessRefusal {
     /// The checkpoint fails its own checks.
     #[error(transparent)]
     Invalid(CheckpointError),
-    /// The checkpoint covers nothing new.
+    /// A legacy checkpoint covers nothing new. Only the draft's form allows that.
     #[error("the checkpoint's log is empty or has not grown")]
     NoGrowth,
     /// See [`Witnessing::Peers`].
@@ -86,18 +90,21 @@ struct Place {
 }
 
 impl Node {
-    /// Registers another log's checkpoint, if it follows the last that was registered, and signs a receipt once that is
-    /// durable.
+    /// Registers another log's checkpoint, in either form, if it follows the last that was registered, and signs a
+    /// receipt once that is durable.
     pub fn witness(&self, statement: &[u8], whose: Witnessing) -> Result<Result<Registered, WitnessRefusal>> {
-        let checkpoint = match Checkpoint::verify_as(Form::Legacy, statement, None) {
-            Ok(checkpoint) if checkpoint.size() > checkpoint.previous().size() => checkpoint,
-            Ok(_) => return Ok(Err(WitnessRefusal::NoGrowth)),
+        let verified =
+            Checkpoint::verify(statement, None).and_then(|checkpoint| Ok((checkpoint.witness_entry()?, checkpoint)));
+        let (entry, checkpoint) = match verified {
+            Ok(verified) => verified,
             Err(error) => return Ok(Err(WitnessRefusal::Invalid(error))),
         };
+        if checkpoint.form() == Form::Legacy && checkpoint.size() == checkpoint.previous().size() {
+            return Ok(Err(WitnessRefusal::NoGrowth));
+        }
         if whose == Witnessing::Peers && self.read(|log| Peer::with_key(log, checkpoint.key()))?.is_none() {
             return Ok(Err(WitnessRefusal::Unknown));
         }
-        let entry = checkpoint.record_body().entry_hash();
         match self.store.write(|log| register(log, &checkpoint, entry, self.now().unix()))? {
             Ok(place) => {
                 self.store.remember_tally()?;
@@ -140,7 +147,7 @@ impl Node {
         Ok(Registered {
             receipt_b64,
             entry_hash: entry,
-            entry_hash_scheme: Form::Legacy,
+            entry_hash_scheme: if checkpoint.form() == Form::Legacy { "legacy" } else { "sig_structure" },
             leaf_index,
             tree_size,
             continuity_grade,
@@ -154,35 +161,66 @@ fn register(
     entry: Digest,
     now: i64,
 ) -> Result<Result<Place, WitnessRefusal>> {
-    let tip_row = TIPS.key().digest(Digest::of(checkpoint.log_id()));
     let entry_row = ENTRIES.key().digest(entry);
-    let tip = log.get_json(&tip_row)?.map(read_tip).transpose()?;
-    let known: Option<Place> = log.get_json(&entry_row)?;
-    let decision = Registration::decide(checkpoint, tip.as_ref(), known.is_some());
-    let (Tip { key, state }, first_seen) = match (decision, known, tip) {
-        (Registration::FirstSeen(next), ..) => (next, true),
-        (Registration::Continuous(next), ..) => (next, false),
-        (Registration::Duplicate, Some(place), _) => return Ok(Ok(place)),
-        (Registration::KeyMismatch, ..) => return Ok(Err(WitnessRefusal::KeyMismatch)),
-        (_, _, Some(tip)) => return Ok(Err(WitnessRefusal::NotContinuous(tip.state))),
-        // The witness has registered nothing of this log, so the last state is the empty tree.
-        (_, _, None) => return Ok(Err(WitnessRefusal::NotContinuous(Peaks::default()))),
-    };
-    let mut nodes = Vec::new();
-    let leaf_index =
-        tree(log, log.get_json(&LEAVES.key())?.unwrap_or(0))?.append(&entry, |at, node| nodes.push((at, node)));
-    for (position, node) in nodes {
-        log.put(&NODES.key().number(position), node.as_bytes())?;
+    if let Some(place) = log.get_json(&entry_row)? {
+        return Ok(Ok(place));
     }
+    // A producer may send each checkpoint in both forms. The second gets a receipt of its own, and moves no tip.
+    let legacy_entry = legacy_entry(checkpoint);
+    let twins = if checkpoint.form() == Form::Legacy { DRAFT_TWINS } else { ENTRIES };
+    let twin = legacy_entry.map(|entry| log.get_json::<Place>(&twins.key().digest(entry))).transpose()?.flatten();
+    let first_seen = match twin {
+        Some(twin) => twin.first_seen,
+        None => match advance_tip(log, checkpoint)? {
+            Ok(first_seen) => first_seen,
+            Err(refusal) => return Ok(Err(refusal)),
+        },
+    };
+    let mut tree = tree(log, log.get_json(&LEAVES.key())?.unwrap_or(0))?;
+    let leaf_index = tree.try_append(&entry, |first, nodes| {
+        (first..).zip(nodes).try_for_each(|(position, node)| log.put(&NODES.key().number(position), node.as_bytes()))
+    })?;
     let place = Place { leaf_index, registered_at: now, first_seen };
     log.put_json(&LEAVES.key(), &(leaf_index + 1))?;
-    log.put_json(
-        &tip_row,
-        &StoredTip { key, leaves: state.size().leaves(), commitment: hex::encode(state.commitment()) },
-    )?;
     log.put_json(&entry_row, &place)?;
+    if let Some(legacy_entry) = legacy_entry.filter(|_| checkpoint.form() == Form::Draft02) {
+        log.put_json(&DRAFT_TWINS.key().digest(legacy_entry), &place)?;
+    }
     log.tally_promise()?;
     Ok(Ok(place))
+}
+
+/// Moves the log's tip to a checkpoint that is not registered yet, and returns whether the log is new here.
+fn advance_tip(log: &Writer<'_>, checkpoint: &Checkpoint) -> Result<Result<bool, WitnessRefusal>> {
+    let tip_row = tip_row(checkpoint);
+    let tip = log.get_json(&tip_row)?.map(read_tip).transpose()?;
+    let (Tip { key, state }, first_seen) = match Registration::decide(checkpoint, tip.as_ref(), false) {
+        Registration::FirstSeen(next) => (next, true),
+        Registration::Continuous(next) => (next, false),
+        Registration::KeyMismatch => return Ok(Err(WitnessRefusal::KeyMismatch)),
+        Registration::NotContinuous | Registration::Duplicate => {
+            return Ok(Err(WitnessRefusal::NotContinuous(tip.map(|tip| tip.state).unwrap_or_default())));
+        }
+    };
+    let commitment = hex::encode(state.commitment());
+    log.put_json(&tip_row, &StoredTip { key, leaves: state.size().leaves(), commitment })?;
+    Ok(Ok(first_seen))
+}
+
+/// Both forms of one log share a tip, so that a fork cannot be registered in the other form.
+fn tip_row(checkpoint: &Checkpoint) -> Key {
+    let LogIdentity { issuer, log_id } = checkpoint.identity();
+    if issuer == log_id {
+        TIPS.key().digest(Digest::of(log_id))
+    } else {
+        ISSUED_TIPS.key().digest(Digest::of(issuer)).digest(Digest::of(log_id))
+    }
+}
+
+/// Returns the entry hash of the checkpoint's legacy form. That form has one name for both the issuer and the log, so a
+/// log with two names has no such form.
+fn legacy_entry(checkpoint: &Checkpoint) -> Option<Digest> {
+    (checkpoint.identity().issuer == checkpoint.log_id()).then(|| checkpoint.record_body().entry_hash())
 }
 
 fn read_tip(StoredTip { key, leaves, commitment }: StoredTip) -> Result<Tip, StoreError> {

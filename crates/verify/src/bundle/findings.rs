@@ -8,8 +8,8 @@ use hindlog_wire::json::Value;
 
 use crate::report::VerifyFinding;
 
-/// Returns a finding about the bundle as a whole.
-pub(super) fn general(severity: Severity, code: &'static str, detail: impl Display) -> VerifyFinding {
+/// Returns a finding about the evidence as a whole.
+pub(crate) fn general(severity: Severity, code: &'static str, detail: impl Display) -> VerifyFinding {
     VerifyFinding { severity, code, check: None, position: None, file: None, line: None, detail: detail.to_string() }
 }
 

@@ -6,20 +6,21 @@ mod openings;
 
 use std::collections::{BTreeMap, HashMap};
 
-use hindlog_capsule::class1::Severity;
+use hindlog_capsule::class1::{self, Severity};
 use hindlog_capsule::disclosure::Code as Comparison;
 use hindlog_evidence_bundle::{Claim, ClaimName, ClaimStatus, Code, Policy, Report, SELECTED};
 use hindlog_local_log::Head;
 use hindlog_wire::json::Value;
 use hindlog_wire::object;
 
+pub(crate) use self::findings::general;
 pub use self::openings::Openings;
 use crate::contents::ShownRecord;
 use crate::demands::Demands;
 use crate::facts::BundleFacts;
-use crate::report::{CheckName, Kind, Missing, Status, VerifyReport};
+use crate::report::{CheckName, Kind, Missing, Status, VerifyFinding, VerifyReport};
 use crate::text::count;
-use crate::{checkpoint, witness};
+use crate::{checkpoint, record, witness};
 
 /// How many peers a check's detail names.
 const PEERS_NAMED: usize = 5;
@@ -229,6 +230,14 @@ fn check_log(report: &mut VerifyReport, checked: &Report<'_>, demands: &Demands)
 fn add_remarks(report: &mut VerifyReport, checked: &Report<'_>) {
     let remarks = checked.remarks();
     report.findings.extend(remarks.iter().map(|remark| findings::general(Severity::Warning, remark.code(), remark)));
+    let may_declare =
+        |capsule: &Value| ["provenance_mode", "references"].iter().any(|name| capsule.get(name).is_some());
+    for carried in checked.records.iter().filter(|carried| may_declare(carried.value)) {
+        for note in record::declarations(&class1::verify(carried.value)) {
+            let detail = format!("record {:.12}: {}", carried.stated_id, note.detail);
+            report.findings.push(VerifyFinding { position: carried.seq, detail, ..note });
+        }
+    }
     for kind in checked.other_extensions().filter(|kind| *kind != Openings::KIND) {
         let detail = format!("the extension {kind:.80} is not read, so anyone could have added it");
         report.findings.push(findings::general(Severity::Warning, "extension_unverified", detail));

@@ -19,12 +19,17 @@ pub(super) fn describe(kind: Kind, checked: &LedgerReport, places: &Places, dema
         };
     };
     let unsigned = if checked.unsigned == 0 { String::new() } else { format!(" ({} not signed)", checked.unsigned) };
-    let records = count(checked.records - checked.pruned, "record");
+    let records =
+        count(checked.records - checked.duplicates - checked.pruned, "record") + &and_duplicates(checked.duplicates);
+    let backfilled = match checked.backfilled {
+        0 => String::new(),
+        backfilled => format!("; {backfilled} imported after the fact"),
+    };
     let pruned = match checked.pruned {
         0 => String::new(),
         pruned => format!("; {pruned} more pruned, as the log's own signed records state"),
     };
-    let sound = format!("{records}: ids, signatures, chains and Class 1 checks hold{unsigned}{pruned}");
+    let sound = format!("{records}: ids, signatures, chains and Class 1 checks hold{unsigned}{backfilled}{pruned}");
     check_topic(CheckName::Records, Topic::Line, sound);
     if checked.checkpoints > 0 || checked.errors(Topic::Checkpoint) > 0 {
         let sound =
@@ -47,12 +52,15 @@ pub(super) fn describe(kind: Kind, checked: &LedgerReport, places: &Places, dema
             detail: finding.detail.clone(),
         });
     }
+    let (records, covered) = counted_once(checked);
     report.facts.ledger = Some(LedgerFacts {
         log_id: checked.head.as_ref().map(|head| head.record().body().log_id.clone()),
-        records: checked.records,
+        records,
+        duplicates: checked.duplicates,
+        backfilled: checked.backfilled,
         pruned: checked.pruned,
-        covered: checked.covered,
-        uncovered: checked.records - checked.covered,
+        covered,
+        uncovered: records - covered,
         unsigned: checked.unsigned,
         leaves: checked.lines,
         checkpoints: checked.checkpoints,
@@ -64,13 +72,26 @@ pub(super) fn describe(kind: Kind, checked: &LedgerReport, places: &Places, dema
 
 /// Adds the check that says how many records a checkpoint covers.
 pub(super) fn check_coverage(report: &mut VerifyReport, checked: &LedgerReport, status: Status) {
-    let covered = format!("a checkpoint covers {} of {}", checked.covered, count(checked.records, "record"));
-    let detail = match checked.records - checked.covered {
-        0 if checked.head.is_none() => "there is no checkpoint".into(),
-        0 => covered,
-        uncovered => {
-            format!("{covered}; {uncovered} uncovered, so lines there could have been removed or added unseen")
-        }
+    let (records, covered) = counted_once(checked);
+    let covers = format!("a checkpoint covers {covered} of {}", count(records, "record"));
+    let detail = if checked.records > checked.covered {
+        let uncovered = records - covered;
+        let duplicates = and_duplicates(checked.duplicates - checked.covered_duplicates);
+        format!("{covers}; {uncovered} uncovered{duplicates}, so lines there could have been removed or added unseen")
+    } else if checked.head.is_none() {
+        "there is no checkpoint".into()
+    } else {
+        covers
     };
     report.check(CheckName::Coverage, status, detail);
+}
+
+/// Returns the number of records and the number that are covered, with each `duplicates` pair counted once (capsule
+/// draft, §5.4.3).
+fn counted_once(checked: &LedgerReport) -> (u64, u64) {
+    (checked.records - checked.duplicates, checked.covered - checked.covered_duplicates)
+}
+
+fn and_duplicates(duplicates: u64) -> String {
+    if duplicates == 0 { String::new() } else { format!(" (and {})", count(duplicates, "duplicate")) }
 }

@@ -3,6 +3,7 @@
 //! `serde_json` is not suitable as the reader. It keeps the last of two members with one name, rounds large integers,
 //! and changes behaviour with features that any crate in a build can turn on.
 
+mod convert;
 mod members;
 mod object;
 mod read;

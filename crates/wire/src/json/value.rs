@@ -2,10 +2,9 @@
 
 use std::ops::Index;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Object, parse};
+use super::Object;
 use crate::Digest;
 
 /// A string that keeps short contents inline, so that most names and tokens cost no allocation.
@@ -115,16 +114,6 @@ impl Value {
     pub fn into_object(self) -> Option<Object> {
         if let Self::Object(object) = self { Some(object) } else { None }
     }
-
-    /// Converts any serializable value. The conversion goes through JSON text, so keep it off hot paths.
-    pub fn from_typed(typed: &impl Serialize) -> Result<Self, serde_json::Error> {
-        parse(&serde_json::to_vec(typed)?).map_err(serde::ser::Error::custom)
-    }
-
-    /// Deserializes this value as a `T`. The conversion goes through JSON text, so keep it off hot paths.
-    pub fn to_typed<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
-        serde_json::from_str(&self.to_string())
-    }
 }
 
 impl Index<&str> for Value {
@@ -202,7 +191,8 @@ impl Serialize for Value {
     }
 }
 
-/// Reads a value embedded in other serde input. Read bytes that will be hashed with [`parse`], which is stricter.
+/// Reads a value embedded in other serde input. Read bytes that will be hashed with [`parse`](super::parse),
+/// which is stricter.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::from_typed(&serde_json::Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
