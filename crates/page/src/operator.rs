@@ -72,6 +72,12 @@ fn sections(overview: &Overview) -> Markup {
         (deals::list(File, &overview.deals.items))
         (left_out(overview.deals.left_out, "earlier deal", "hindlog deal list"))
     };
+    let signed = html! {
+        .card {
+            (checkpoints::timeline(&overview.log))
+            (left_out(overview.log.checkpoints.left_out, "earlier checkpoint", "hindlog export"))
+        }
+    };
     let size =
         format!("The log holds {}. A checkpoint signs all before it.", checkpoints::records(overview.log.records));
     html! {

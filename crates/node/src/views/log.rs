@@ -5,7 +5,7 @@ use hindlog_page::view::{CheckpointView, Excerpt, LogView, WitnessView};
 
 use super::Views;
 use crate::Result;
-use crate::checkpoints::Tail;
+use crate::duplicates::records_within;
 use crate::witness::Witness;
 
 impl Views<'_> {
@@ -30,14 +30,15 @@ impl Views<'_> {
                 items.push(CheckpointView {
                     number: number + 1,
                     anchor: anchor.digest(),
-                    records: log.records_within(anchor.leaves)?,
+                    records: records_within(log, anchor.leaves)?,
                     issued_at: anchor.time,
                     witnesses,
                 });
             }
-            let records = log.records_within(log.leaves()?)?;
+            let records = records_within(log, log.leaves()?)?;
+            let uncovered = records.saturating_sub(records_within(log, log.covered()?.min(log.leaves()?))?);
             let checkpoints = Excerpt { left_out: total as usize - items.len(), items };
-            Ok(LogView { records, uncovered: Tail::of(log)?.records, checkpoints })
+            Ok(LogView { records, uncovered, checkpoints })
         })
     }
 }
