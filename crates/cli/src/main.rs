@@ -35,7 +35,6 @@ mod share;
 mod show;
 mod subjects;
 mod suggest;
-mod suites;
 mod token;
 mod tour;
 mod transfer;

@@ -2,15 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::compare::{compares_anything, difference_in};
+use crate::{Difference, Part, difference};
 
 hindlog_wire::tokens! {
     /// The authority behind a case's expected result, and therefore what passing the case shows.
     Scope {
-        /// The specification requires this result.
+        /// The specification demands this result, in the section that the case names.
         Draft = "draft",
-        /// The specification is silent, and the existing implementations give this result.
+        /// The specification does not demand this result, but existing implementations give it.
         Peers = "peers",
         /// The result follows from this project's own policy.
         Policy = "policy",
@@ -18,7 +21,7 @@ hindlog_wire::tokens! {
 }
 
 /// A test case: an input, and the output that an implementation must give for that input.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Case {
     /// The operation under test, such as `inclusion-verify`.
     pub kind: String,
@@ -26,18 +29,34 @@ pub struct Case {
     pub name: String,
     /// The authority behind the expected result.
     pub scope: Scope,
+    /// The number of the section that demands the result, if one does.
+    pub section: Option<String>,
+    /// What that section demands, or why the specification does not demand the result.
+    pub why: Option<String>,
     /// The input. Apart from the suite and the kind, this is all that the implementation sees.
     pub input: Value,
     /// Members that the output must have; see [`difference`](crate::difference).
     pub expect: Value,
+    /// The only parts of `expect` that are compared. If there are none, all of it is compared.
+    pub compare: Vec<Part>,
     /// The reason to skip the case, or `None` if the case can be run.
     pub skip: Option<String>,
 }
 
 impl Case {
-    /// Creates a runnable case in [`Scope::Draft`].
+    /// Creates a runnable case in [`Scope::Peers`].
     pub fn new(kind: &str, name: impl Into<String>, input: Value, expect: Value) -> Self {
-        Self { kind: kind.into(), name: name.into(), scope: Scope::Draft, input, expect, skip: None }
+        Self {
+            kind: kind.into(),
+            name: name.into(),
+            scope: Scope::Peers,
+            section: None,
+            why: None,
+            input,
+            expect,
+            compare: Vec::new(),
+            skip: None,
+        }
     }
 
     /// Creates a case that is never run and is reported as skipped for `reason`.
@@ -49,6 +68,20 @@ impl Case {
     #[must_use]
     pub fn with_scope(self, scope: Scope) -> Self {
         Self { scope, ..self }
+    }
+
+    /// Returns the first place where `output` is not what this case expects.
+    pub fn difference(&self, output: &Value) -> Option<Difference> {
+        if self.compare.is_empty() {
+            return difference(&self.expect, output);
+        }
+        self.compare.iter().find_map(|part| difference_in(part, &self.expect, output))
+    }
+
+    /// Whether the case has nothing to compare, so that it could not fail.
+    pub(crate) fn expects_nothing(&self) -> bool {
+        let selects_nothing = |part: &Part| part.of(&self.expect).is_null();
+        !compares_anything(&self.expect) || (!self.compare.is_empty() && self.compare.iter().all(selects_nothing))
     }
 }
 
@@ -84,6 +117,7 @@ pub(crate) struct StoredCase {
     pub expect: Value,
     pub basis: Option<String>,
     pub label: Option<String>,
+    pub section: Option<String>,
 }
 
 impl CaseFile {
@@ -105,12 +139,12 @@ pub(crate) fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
 
 impl StoredCase {
     /// Returns the scope that the file states for this case, if any. That scope overrides the default of the case's
-    /// kind.
+    /// kind. A reading of the draft that names no section cannot be looked up, so it is only someone's policy.
     pub fn stated_scope(&self, path: &Path) -> Option<Scope> {
         let disputed = path.to_string_lossy().ends_with(".disputed.json");
         match self.basis.as_deref() {
-            Some("draft") => Some(Scope::Draft),
-            Some("policy") => Some(Scope::Policy),
+            _ if self.section.is_some() => Some(Scope::Draft),
+            Some("draft" | "policy") => Some(Scope::Policy),
             _ if disputed || self.label.is_some() => Some(Scope::Policy),
             _ => None,
         }

@@ -5,11 +5,15 @@ use std::fmt;
 
 use serde_json::Value;
 
+use crate::Part;
+
 /// Top-level members that only help debugging, and are not compared.
 const AIDS: [&str; 7] =
     ["artifact_text", "payload", "peer", "protected", "sig_structure", "signing_body", "signing_input"];
 /// A member, at any depth, that lists other values which upstream implementations may give. It is not compared.
 const ALTERNATIVES: &str = "upstream_any_of";
+/// A nested object that may have more members than expected.
+const OPEN_ENDED: &str = "properties";
 /// The number of characters shown on each side of the first difference between two texts.
 const CONTEXT: usize = 60;
 
@@ -34,13 +38,27 @@ pub fn difference(expect: &Value, output: &Value) -> Option<Difference> {
     first_difference(&expect, output, "output", true)
 }
 
+/// Returns the first difference within one part of `output` and `expect`.
+pub(crate) fn difference_in(part: &Part, expect: &Value, output: &Value) -> Option<Difference> {
+    first_difference(&part.of(expect), &part.of(output), &format!("output.{part}"), false)
+}
+
+/// Whether `expect` has a member that [`difference`] compares.
+pub(crate) fn compares_anything(expect: &Value) -> bool {
+    let is_compared = |(name, value): (&String, &Value)| match name.as_str() {
+        OPEN_ENDED if value.is_object() => compares_anything(value),
+        name => !AIDS.contains(&name) && name != ALTERNATIVES,
+    };
+    expect.as_object().is_some_and(|members| members.iter().any(is_compared))
+}
+
 fn first_difference(expect: &Value, got: &Value, path: &str, open_ended: bool) -> Option<Difference> {
     match (expect, got) {
         (Value::Object(expected), Value::Object(actual)) => {
             let further = actual.keys().filter(|_| !open_ended);
             let names: BTreeSet<_> = expected.keys().chain(further).filter(|name| *name != ALTERNATIVES).collect();
             names.into_iter().find_map(|name| {
-                first_difference(&expect[name], &got[name], &format!("{path}.{name}"), name == "properties")
+                first_difference(&expect[name], &got[name], &format!("{path}.{name}"), name == OPEN_ENDED)
             })
         }
         (Value::Array(expected), Value::Array(actual)) if expected.len() == actual.len() => {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 /// Why an implementation gave no output for a case.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CaseError {
     /// The implementation does not run this case, for the reason given. A skip never counts as a pass.
     Skip(String),

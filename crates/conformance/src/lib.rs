@@ -7,6 +7,8 @@ mod compare;
 #[cfg(feature = "runner")]
 mod external;
 mod input;
+mod labels;
+mod part;
 #[cfg(feature = "runner")]
 mod protocol;
 #[cfg(feature = "runner")]
@@ -19,9 +21,11 @@ pub use compare::{Difference, difference};
 #[cfg(feature = "runner")]
 pub use external::External;
 pub use input::{CaseError, Input};
+pub use labels::{Labels, Names};
+pub use part::{BadPart, Part};
 #[cfg(feature = "runner")]
 pub use protocol::serve;
 #[cfg(feature = "runner")]
-pub use report::{CaseResult, KindResult, Run, Tally, junit};
+pub use report::{CaseResult, Exchange, KindResult, Run, Tally, junit};
 pub use serde_json;
-pub use suite::{Outcome, Suite};
+pub use suite::{LabelledCases, Outcome, Suite};

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
+use serde_json::Value;
 
-use crate::{Case, Outcome, Scope};
+use crate::{Case, CaseError, Outcome, Part, Scope};
 
 /// The number of cases with each outcome. A skip never counts as a pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -43,15 +44,74 @@ pub struct CaseResult {
     pub name: String,
     /// The authority behind the case's expected result.
     pub scope: Scope,
+    /// The number of the section that demands the result, if one does.
+    pub section: Option<String>,
     /// The outcome. It serializes as `outcome`, plus `detail` for a failure or a skip.
     #[serde(flatten)]
     pub outcome: Outcome,
+    /// What was asked and answered. It is kept only for a failure.
+    #[serde(flatten)]
+    pub exchange: Option<Exchange>,
+}
+
+/// All that is needed to understand a failure without opening the case's file.
+#[derive(Clone, Debug, Serialize)]
+pub struct Exchange {
+    /// What the case's section demands, or why the specification does not demand the result.
+    pub why: Option<String>,
+    /// The case's input.
+    pub input: Value,
+    /// The whole expected output.
+    pub expect: Value,
+    /// The only parts that were compared. If there are none, all of `expect` was compared.
+    pub compare: Vec<Part>,
+    /// The whole actual output, or `None` if the implementation gave none.
+    pub output: Option<Value>,
 }
 
 impl CaseResult {
     /// Pairs `case` with its outcome.
     pub fn new(suite: &'static str, case: &Case, outcome: Outcome) -> Self {
-        Self { suite, kind: case.kind.clone(), name: case.name.clone(), scope: case.scope, outcome }
+        let Case { kind, name, scope, section, .. } = case;
+        Self {
+            suite,
+            kind: kind.clone(),
+            name: name.clone(),
+            scope: *scope,
+            section: section.clone(),
+            outcome,
+            exchange: None,
+        }
+    }
+
+    /// Runs `case` as [`Outcome::of`] does, and keeps the exchange if the case fails.
+    pub fn of(suite: &'static str, case: &Case, answer: impl FnOnce(&str, &Value) -> Result<Value, CaseError>) -> Self {
+        let mut output = None;
+        let outcome =
+            Outcome::of(case, |kind, input| answer(kind, input).inspect(|given| output = Some(given.clone())));
+        let exchange = matches!(outcome, Outcome::Failed(_)).then(|| {
+            let Case { why, input, expect, compare, .. } = case.clone();
+            Exchange { why, input, expect, compare, output }
+        });
+        Self { exchange, ..Self::new(suite, case, outcome) }
+    }
+
+    /// Returns the named lines that explain a failure to a reader. There are none for another outcome.
+    pub fn explanation(&self) -> Vec<(&'static str, String)> {
+        let Some(Exchange { why, input, expect, compare, output }) = &self.exchange else { return Vec::new() };
+        let parts: Vec<_> = compare.iter().map(Part::to_string).collect();
+        let lines = [
+            (
+                "section",
+                Some(self.section.as_ref().map_or(format!("none; the scope is {}", self.scope), |n| format!("§{n}"))),
+            ),
+            ("why", why.clone()),
+            ("input", Some(input.to_string())),
+            ("expected", Some(expect.to_string())),
+            ("actual", Some(output.as_ref().map_or("no output".into(), Value::to_string))),
+            ("compared", (!parts.is_empty()).then(|| parts.join(", "))),
+        ];
+        lines.into_iter().filter_map(|(name, text)| Some((name, text?))).collect()
     }
 }
 
@@ -127,6 +187,10 @@ fn junit_case(case: &CaseResult, class: &str) -> TestCase {
         Outcome::Skipped(why) => (TestCaseStatus::skipped(), why.as_str()),
     };
     status.set_message(message);
+    if case.exchange.is_some() {
+        let lines = case.explanation().into_iter().map(|(name, text)| format!("{name}: {text}\n"));
+        status.set_description(lines.collect::<String>());
+    }
     let mut junit = TestCase::new(case.name.as_str(), status);
     junit.set_classname(class);
     junit

@@ -1,12 +1,15 @@
 //! A specification's suite: how to load its cases, and how this project answers them.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::case::CaseFile;
-use crate::{Case, CaseError, Checkout, LoadError, Scope, difference};
+use crate::labels::LABELS_FILE;
+use crate::{Case, CaseError, Checkout, Labels, LoadError, Scope};
+
+const EXPECTS_NOTHING: &str = "it expects nothing, so any output would pass";
 
 /// A conformance suite, as the crate that implements a draft describes it to a runner.
 ///
@@ -18,7 +21,7 @@ use crate::{Case, CaseError, Checkout, LoadError, Scope, difference};
 ///     name: "arithmetic",
 ///     specification: "example-00",
 ///     run: |_kind, input| Ok(json!({"twice": 2 * input.field::<i64>("n")?})),
-///     scope: |_kind| Scope::Draft,
+///     scope: |_kind| Scope::Policy,
 ///     outside_protocol: &[],
 ///     upstream: |_checkout| Ok(Vec::new()),
 /// };
@@ -33,13 +36,23 @@ pub struct Suite {
     pub specification: &'static str,
     /// Computes the output for a kind and an input. The function never sees a case's name or `expect`.
     pub run: fn(kind: &str, input: &Value) -> Result<Value, CaseError>,
-    /// Returns the scope of a kind's cases. A case may override it.
+    /// Returns the scope of a kind's cases, by where their expected results come from. A case may override it, and
+    /// [`Labels`] move the cases that the specification demands into [`Scope::Draft`].
     pub scope: fn(kind: &str) -> Scope,
     /// Kinds that need a running server or a file, which the line protocol cannot carry.
     pub outside_protocol: &'static [&'static str],
     /// Converts the vectors in an upstream checkout into cases. Returns no cases if the checkout has none for this
     /// suite.
     pub upstream: fn(&Checkout) -> Result<Vec<Case>, LoadError>,
+}
+
+/// A suite's cases, with the labels that have been applied to them.
+#[derive(Clone, Debug, Default)]
+pub struct LabelledCases {
+    /// The cases, in the order of their files.
+    pub cases: Vec<Case>,
+    /// The labels, which are empty if the cases came without any.
+    pub labels: Labels,
 }
 
 /// How one case ended.
@@ -60,8 +73,11 @@ impl Outcome {
         if let Some(reason) = &case.skip {
             return Self::Skipped(reason.clone());
         }
+        if case.expects_nothing() {
+            return Self::Failed(EXPECTS_NOTHING.into());
+        }
         match answer(&case.kind, &case.input) {
-            Ok(output) => difference(&case.expect, &output).map_or(Self::Passed, |d| Self::Failed(d.to_string())),
+            Ok(output) => case.difference(&output).map_or(Self::Passed, |d| Self::Failed(d.to_string())),
             Err(CaseError::Skip(reason)) => Self::Skipped(reason),
             Err(CaseError::Failed(cause)) => Self::Failed(cause),
         }
@@ -75,52 +91,74 @@ impl Suite {
         if suite != self.name || self.outside_protocol.contains(&kind.as_str()) {
             return Ok(Vec::new());
         }
-        let cases = cases.into_iter().map(|case| {
-            let scope = case.stated_scope(path).unwrap_or((self.scope)(&kind));
-            Case::new(&kind, case.name, case.input, case.expect).with_scope(scope)
-        });
-        Ok(cases.collect())
+        let mut loaded = Vec::new();
+        for stored in cases {
+            let scope = stored.stated_scope(path).unwrap_or((self.scope)(&kind));
+            let case =
+                Case { scope, section: stored.section, ..Case::new(&kind, stored.name, stored.input, stored.expect) };
+            if case.expects_nothing() {
+                return Err(LoadError::new(path, format!("the case {:?}: {EXPECTS_NOTHING}", case.name)));
+            }
+            loaded.push(case);
+        }
+        Ok(loaded)
     }
 
-    /// Loads this suite's cases from the JSON files directly in `folder`.
-    pub fn cases_in(&self, folder: &Path) -> Result<Vec<Case>, LoadError> {
-        let listing = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut paths: Vec<std::path::PathBuf> = listing.map_err(|e| LoadError::new(folder, e))?;
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
-        paths.sort();
+    /// Parses this suite's cases from the files of one folder, given as paths with their contents. If `labels.toml` is
+    /// among them, it is applied.
+    pub fn load_files<'a>(
+        &self,
+        files: impl IntoIterator<Item = (&'a Path, &'a [u8])>,
+    ) -> Result<LabelledCases, LoadError> {
         let mut cases = Vec::new();
-        for path in paths {
-            let bytes = fs::read(&path).map_err(|e| LoadError::new(&path, e))?;
-            cases.extend(self.cases_of_file(&path, &bytes)?);
+        let mut labels = Labels::default();
+        for (path, bytes) in files.into_iter().filter(|(path, _)| is_suite_file(path)) {
+            if path.ends_with(LABELS_FILE) {
+                labels = Labels::parse(path, bytes)?;
+            } else {
+                cases.extend(self.cases_of_file(path, bytes)?);
+            }
         }
-        Ok(cases)
+        Ok(LabelledCases { cases: cases.into_iter().flat_map(|case| labels.apply(case)).collect(), labels })
     }
 
     /// Loads this suite's cases from `path`, which may be one case file, a folder of them, a folder with one such
     /// folder per suite, or an upstream checkout.
-    pub fn cases_at(&self, path: &Path) -> Result<Vec<Case>, LoadError> {
+    pub fn load(&self, path: &Path) -> Result<LabelledCases, LoadError> {
+        let unlabelled = |cases| Ok(LabelledCases { cases, labels: Labels::default() });
         if !path.is_dir() {
-            return self.cases_of_file(path, &fs::read(path).map_err(|e| LoadError::new(path, e))?);
+            return unlabelled(self.cases_of_file(path, &read(path)?)?);
         }
-        let mut cases = (self.upstream)(&Checkout::new(path))?;
+        let upstream = (self.upstream)(&Checkout::new(path))?;
+        if !upstream.is_empty() {
+            return unlabelled(upstream);
+        }
         let own_folder = path.join(self.name);
-        if cases.is_empty() {
-            cases = self.cases_in(if own_folder.is_dir() { &own_folder } else { path })?;
-        }
-        Ok(cases)
+        self.load_folder(if own_folder.is_dir() { &own_folder } else { path })
+    }
+
+    fn load_folder(&self, folder: &Path) -> Result<LabelledCases, LoadError> {
+        let listing = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut paths: Vec<PathBuf> = listing.map_err(|e| LoadError::new(folder, e))?;
+        paths.retain(|path| is_suite_file(path));
+        paths.sort();
+        let contents: Vec<_> = paths.iter().map(|path| read(path)).collect::<Result<_, _>>()?;
+        self.load_files(paths.iter().zip(&contents).map(|(path, bytes)| (path.as_path(), bytes.as_slice())))
     }
 
     /// Runs the cases in `folder`, for use in a crate's own tests.
     ///
     /// # Panics
     ///
-    /// Panics unless `folder` has at least one case and every case passes.
+    /// Panics unless `folder` has at least one case, every case passes, and every label has an effect.
     #[track_caller]
     pub fn assert_passes(&self, folder: impl AsRef<Path>) {
-        let faults: Vec<String> = match self.cases_in(folder.as_ref()) {
+        let faults: Vec<String> = match self.load_folder(folder.as_ref()) {
             Err(error) => vec![error.to_string()],
-            Ok(cases) if cases.is_empty() => vec!["no cases".into()],
-            Ok(cases) => cases.iter().filter_map(|case| self.fault(case)).collect(),
+            Ok(loaded) if loaded.cases.is_empty() => vec!["no cases".into()],
+            Ok(LabelledCases { cases, labels }) => {
+                cases.iter().filter_map(|case| self.fault(case)).chain(labels.unused(&cases)).collect()
+            }
         };
         assert!(faults.is_empty(), "{}: {} did not pass:\n{}", self.name, faults.len(), faults.join("\n"));
     }
@@ -131,4 +169,12 @@ impl Suite {
             Outcome::Failed(why) | Outcome::Skipped(why) => Some(format!("{}/{}: {why}", case.kind, case.name)),
         }
     }
+}
+
+fn is_suite_file(path: &Path) -> bool {
+    path.ends_with(LABELS_FILE) || path.extension().is_some_and(|extension| extension == "json")
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, LoadError> {
+    fs::read(path).map_err(|e| LoadError::new(path, e))
 }

@@ -13,18 +13,10 @@ pub const SUITE: Suite = Suite {
     name: "evidence-bundle",
     specification: "draft-mih-zhang-agent-disclosure-bundle-04",
     run,
-    scope,
+    scope: |_| Scope::Peers,
     outside_protocol: &[],
     upstream: |_| Ok(Vec::new()),
 };
-
-fn scope(kind: &str) -> Scope {
-    match kind {
-        "fragment-encode" | "fragment-decode" => Scope::Draft,
-        // The draft defines neither the verdict, nor a builder's choices, nor the pointer in a long permalink.
-        _ => Scope::Peers,
-    }
-}
 
 fn run(kind: &str, input: &Value) -> Result<Value, CaseError> {
     let outcome = |name: &str, text: Option<String>| json!({ "ok": text.is_some(), name: text });

@@ -7,7 +7,7 @@ use hindlog_evidence_bundle::{Policy, Verdict, verify};
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/evidence-bundle");
 
 fn bundle_of(case: &str) -> Value {
-    let cases = SUITE.cases_in(FIXTURES.as_ref()).unwrap();
+    let cases = SUITE.load(FIXTURES.as_ref()).unwrap().cases;
     let case = cases.iter().find(|each| each.kind == "verify" && each.name == case).unwrap();
     json::parse(case.input["json"].as_str().unwrap().as_bytes()).unwrap()
 }

@@ -18,9 +18,8 @@ pub const SUITE: Suite = Suite {
     name: "evidence-layer",
     specification: "draft-mih-agent-evidence-layer-00",
     run,
-    // The draft fixes vocabulary and rules. The only encoding that it fixes is that of padding.
     scope: |kind| match kind {
-        "padding" | "close-status" | "retention-fold" | "retention-transition" | "header-validate" => Scope::Draft,
+        "index-root" => Scope::Policy,
         _ => Scope::Peers,
     },
     outside_protocol: &[],

@@ -15,18 +15,10 @@ pub const SUITE: Suite = Suite {
     name: "capsule",
     specification: SPEC_VERSION,
     run,
-    scope,
+    scope: |_| Scope::Peers,
     outside_protocol: &[],
     upstream: upstream::cases,
 };
-
-fn scope(kind: &str) -> Scope {
-    match kind {
-        // The draft fixes no key files, no container for an envelope, and no order for its labels.
-        "keys" | "record-signature" | "envelope-sign" => Scope::Peers,
-        _ => Scope::Draft,
-    }
-}
 
 fn run(kind: &str, input: &Value) -> Result<Value, CaseError> {
     let with_json =

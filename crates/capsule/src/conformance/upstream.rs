@@ -1,6 +1,6 @@
 //! Cases from a checkout of `action-state-group/agent-action-capsule`.
 
-use hindlog_conformance::{Case, Checkout, LoadError, Scope};
+use hindlog_conformance::{Case, Checkout, LoadError};
 use hindlog_wire::{hex, json as strict};
 use serde_json::{Value, json};
 
@@ -31,9 +31,7 @@ pub(super) fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
         let name = format!("vectors/json-nesting/{id}");
         let accepted = entry["accept"] == true;
         let expect = if accepted { json!({ "sha256": entry["jcs_sha256"] }) } else { json!({ "error": "malformed" }) };
-        // Revision -05 sets no nesting limit. These cases take theirs from later text, so they are not draft
-        // requirements.
-        cases.push(Case::new("canonical-json", name, pick(&entry, &["json"]), expect).with_scope(Scope::Peers));
+        cases.push(Case::new("canonical-json", name, pick(&entry, &["json"]), expect));
     }
     Ok(cases)
 }

@@ -6,6 +6,7 @@ mod api;
 mod asking;
 mod capture;
 mod conformance;
+mod conformance_pages;
 mod deals;
 mod destinations;
 mod evaluators;

@@ -31,10 +31,8 @@ pub const PERSONAL_HISTORY_SUITE: Suite = Suite {
 
 fn scope(kind: &str) -> Scope {
     match kind {
-        "request-parse" | "resolve" | "outcome" | "retention" | "commitment-form" | "invariance" => Scope::Draft,
         // The draft requires these to verify, but the order and the names of the findings are this project's.
         "history-card-verify" | "artifact-verify" => Scope::Policy,
-        // The draft fixes no encoding for the other kinds, so they follow the interop profile and the peers.
         _ => Scope::Peers,
     }
 }

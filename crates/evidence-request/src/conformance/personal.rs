@@ -16,8 +16,8 @@ use crate::{Access, Answer, Carried, MemoryLog, RefusalPolicy};
 
 pub fn scope(kind: &str) -> Scope {
     match kind {
-        "definition" | "verify" => Scope::Draft,
-        "answer-guard" => Scope::Policy,
+        // No released implementation accepts or rejects a whole History.
+        "verify" | "file-form" | "answer-guard" => Scope::Policy,
         _ => Scope::Peers,
     }
 }

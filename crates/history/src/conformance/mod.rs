@@ -1,5 +1,6 @@
 //! The `history` conformance suite.
 
+mod script;
 mod steps;
 mod upstream;
 
@@ -7,6 +8,8 @@ use hindlog_capsule::Producer;
 use hindlog_conformance::{CaseError, Input, Scope, Suite};
 use hindlog_wire::{SigningKey, hex, json as strict, object};
 use serde_json::{Value, json};
+
+pub use script::{Player, ScriptedHost, play};
 
 use crate::{Choice, ChoiceError, Draft, Fact, Firing, Minutes, NameError, Occasion, Rule, Salt, Verdict};
 

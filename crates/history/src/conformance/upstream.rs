@@ -1,6 +1,6 @@
 //! Cases from the referee parity corpus of `action-state-group/capsule-emit-mesh`.
 
-use hindlog_conformance::{Case, Checkout, LoadError, Scope};
+use hindlog_conformance::{Case, Checkout, LoadError};
 use serde_json::{Value, json};
 
 /// The corpus and its answers: in a checkout, and in a flat copy.
@@ -43,7 +43,7 @@ pub(super) fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
             ));
         }
     }
-    Ok(cases.into_iter().map(|case| case.with_scope(Scope::Peers)).collect())
+    Ok(cases)
 }
 
 fn stated_facts(capsule: &Value) -> Value {

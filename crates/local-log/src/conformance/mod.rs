@@ -60,8 +60,8 @@ fn run(kind: &str, input: &Value) -> Output {
 
 fn scope(kind: &str) -> Scope {
     match kind {
-        "mmr-size" | "inclusion-verify-cbor" | "consistency-verify-cbor" => Scope::Draft,
-        "checkpoint-sign-draft-02" | "checkpoint-verify-draft-02" => Scope::Draft,
+        // No released implementation has the draft's form of a checkpoint.
+        "checkpoint-sign-draft-02" | "checkpoint-verify-draft-02" => Scope::Policy,
         "checkpoint-verify-any" | "checkpoint-compare" | "chain-verify" | "registration" => Scope::Policy,
         _ => Scope::Peers,
     }

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use hindlog_conformance::{Case, CaseError, Checkout, Input, LoadError, Scope};
+use hindlog_conformance::{Case, CaseError, Checkout, Input, LoadError};
 use hindlog_wire::{Digest, hex};
 use serde_json::{Value, json};
 
@@ -11,17 +11,17 @@ use crate::Size;
 type Cases = Result<Vec<Case>, CaseError>;
 type Reader = fn(&Value) -> Cases;
 
-const FILES: [(&str, Scope, Reader); 10] = [
-    ("cll-02-vectors/vectors.json", Scope::Draft, draft),
-    ("mmr-conformance-vectors/vectors.json", Scope::Peers, tree),
-    ("commitment-conformance-vectors/vectors.json", Scope::Peers, commitments),
-    ("checkpoint-conformance-vectors/vectors.json", Scope::Peers, records),
-    ("checkpoint-conformance-vectors/cose-vectors.json", Scope::Peers, legacy_checkpoints),
-    ("checkpoint-conformance-vectors/ed25519-vectors.json", Scope::Peers, signatures),
-    ("checkpoint-conformance-vectors/receipt-vectors.json", Scope::Peers, receipts),
-    ("mmr-profile-vectors/manifest.json", Scope::Peers, profile),
-    ("backend-conformance-vectors/vectors.json", Scope::Peers, interfaces),
-    ("runner-conformance-vectors/vectors.json", Scope::Peers, interfaces),
+const FILES: [(&str, Reader); 10] = [
+    ("cll-02-vectors/vectors.json", draft),
+    ("mmr-conformance-vectors/vectors.json", tree),
+    ("commitment-conformance-vectors/vectors.json", commitments),
+    ("checkpoint-conformance-vectors/vectors.json", records),
+    ("checkpoint-conformance-vectors/cose-vectors.json", legacy_checkpoints),
+    ("checkpoint-conformance-vectors/ed25519-vectors.json", signatures),
+    ("checkpoint-conformance-vectors/receipt-vectors.json", receipts),
+    ("mmr-profile-vectors/manifest.json", profile),
+    ("backend-conformance-vectors/vectors.json", interfaces),
+    ("runner-conformance-vectors/vectors.json", interfaces),
 ];
 
 /// The seed of the key that signed all these files. Only their documentation states it.
@@ -29,11 +29,11 @@ const SEED: [u8; 32] = [7; 32];
 
 pub(super) fn cases(checkout: &Checkout) -> Result<Vec<Case>, LoadError> {
     let mut all = Vec::new();
-    for (path, scope, read) in FILES {
+    for (path, read) in FILES {
         let Some(file) = checkout.json(path)? else { continue };
         let cases = read(&file).map_err(|(CaseError::Failed(why) | CaseError::Skip(why))| checkout.error(path, why))?;
         let prefix = path.trim_end_matches(".json").trim_end_matches("/vectors");
-        all.extend(cases.into_iter().map(|case| Case { name: format!("{prefix}/{}", case.name), scope, ..case }));
+        all.extend(cases.into_iter().map(|case| Case { name: format!("{prefix}/{}", case.name), ..case }));
     }
     Ok(all)
 }

@@ -1,6 +1,6 @@
 //! The corpora in `vectors/evidence-request/`.
 
-use hindlog_conformance::{Case, Scope};
+use hindlog_conformance::Case;
 use hindlog_wire::Digest;
 use serde_json::{Value, json};
 
@@ -142,14 +142,13 @@ fn retention(_: &Value, case: &Value) -> Vec<Case> {
 
 /// Converts the cases for the two refusal reasons that revision -02 adds. `evidence-interop/1` has the same two.
 fn later_reasons(file: &Value, case: &Value) -> Vec<Case> {
-    let cases = match (case.get("refusal"), case["facts"].get("commitment")) {
+    match (case.get("refusal"), case["facts"].get("commitment")) {
         (Some(_), _) => refusal(file, case, Profile::V1),
         (None, Some(_)) => retention(file, case),
         (None, None) => {
             vec![Case::skipped("refusal-02", text(&case["id"]), format!("it tests {}", text(&file["draft"])))]
         }
-    };
-    cases.into_iter().map(|case| case.with_scope(Scope::Peers)).collect()
+    }
 }
 
 fn carries(_: &Value, case: &Value) -> Vec<Case> {

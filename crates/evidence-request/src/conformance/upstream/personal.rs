@@ -84,7 +84,7 @@ fn responder_run(run: &Value, seed: Digest) -> Vec<Case> {
             "request": exchange["request"],
         });
         if items(&run["selection"]).contains(&request["subject"]["correlation"]) {
-            Case::new("answer", name, input, only(exchange, &["reply"])).with_scope(Scope::Peers)
+            Case::new("answer", name, input, only(exchange, &["reply"]))
         } else {
             // Upstream's responder serves a deal that is not selected. The profile's §4.4 forbids releasing it.
             Case::new("answer-guard", name, input, json!({ "envelope": false })).with_scope(Scope::Policy)

@@ -1,27 +1,17 @@
-//! `conformance run` and `conformance serve`.
+//! `conformance run`.
 
-use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Subcommand};
+use clap::Args;
 use hindlog_conformance::{CaseResult, External, Outcome as CaseOutcome, Run, Scope, Tally};
 use serde_json::json;
 
+use super::suites::{Filter, Selection};
 use crate::destination::Destination;
 use crate::failure::usage;
 use crate::output::{Output, Tone};
-use crate::suites::{SUITES, Selection};
 use crate::{Context, Exit, Outcome};
-
-/// Test this implementation, or any other, against each specification's vectors
-#[derive(Subcommand)]
-pub enum Conformance {
-    Run(RunSuites),
-    /// Answer cases from standard input, one JSON object a line, for another runner
-    #[command(after_help = "Example:\n  hindlog conformance run --against 'hindlog conformance serve'")]
-    Serve,
-}
 
 /// Run the built-in suites, or the vectors in a folder
 ///
@@ -29,22 +19,18 @@ pub enum Conformance {
 #[derive(Args)]
 #[command(after_help = "Examples:
   hindlog conformance run
-  hindlog conformance run capsule --against 'python3 adapter.py' --junit report.xml
+  hindlog conformance run capsule --scope draft --against 'python3 adapter.py' --junit report.xml
   hindlog conformance run --vectors ./checkpointed-local-log")]
 pub struct RunSuites {
-    /// One suite [default: all]
-    #[arg(value_parser = SUITES.map(|suite| suite.name))]
-    suite: Option<String>,
-    /// Read the cases from here: case files, or an upstream checkout in its own layout
-    #[arg(long, value_name = "DIR")]
-    vectors: Option<PathBuf>,
-    /// Only the cases whose name, KIND/NAME or SUITE/KIND/NAME matches
-    #[arg(long, value_name = "GLOB")]
-    case: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
     /// Test this command instead; repeat for a matrix. It is split into words, and not given to a shell
     #[arg(long, value_name = "COMMAND")]
     against: Vec<String>,
-    /// How long such a command has for one case
+    /// Run only the counts and rule cases, each through a real store in a temporary folder
+    #[arg(long, conflicts_with = "against")]
+    on_store: bool,
+    /// How long a command under test has for one case
     #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
     /// Also write the results as JUnit XML
@@ -55,32 +41,22 @@ pub struct RunSuites {
     report: Option<PathBuf>,
 }
 
-impl Conformance {
-    pub fn run(self, context: &mut Context) -> Outcome {
-        match self {
-            Self::Run(command) => command.run(context),
-            Self::Serve => match hindlog_conformance::serve(&SUITES, io::stdin().lock(), io::stdout().lock()) {
-                Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-                _ => Ok(Exit::Done),
-            },
-        }
-    }
-}
-
 impl RunSuites {
-    fn run(self, context: &mut Context) -> Outcome {
+    pub fn run(self, context: &mut Context) -> Outcome {
         let report_file = self.report.map(Destination::new).transpose()?;
         let junit_file = self.junit.map(Destination::new).transpose()?;
         for file in report_file.iter().chain(&junit_file) {
             file.clear()?;
         }
-        let cases = Selection::load(self.suite.as_deref(), self.vectors.as_deref(), self.case.as_deref())?;
+        let cases = Selection::load(&self.filter)?;
         let start = |command: &String| {
             let started = External::start(command, Duration::from_secs(self.timeout.into()));
             started.map_err(|cause| usage(format!("cannot start {command:?}: {cause}")))
         };
         let others: Vec<_> = self.against.iter().map(start).collect::<Result<_, _>>()?;
-        let runs: Vec<Run> = if others.is_empty() {
+        let runs: Vec<Run> = if self.on_store {
+            vec![cases.run_on_store()?]
+        } else if others.is_empty() {
             vec![cases.run_built_in()]
         } else {
             self.against.iter().zip(others).map(|(name, other)| cases.run_against(name, other)).collect()
@@ -118,7 +94,7 @@ fn print(out: &mut Output, runs: &[Run]) {
         }
         out.line(match scope {
             Scope::Draft => "Conformance to the specifications",
-            Scope::Peers => "Agreement with existing implementations, where no specification decides",
+            Scope::Peers => "Agreement with existing implementations, where no specification demands the result",
             Scope::Policy => "This project's own rules",
         });
         let cells = |cell: &dyn Fn(usize, &Run) -> String| {
@@ -151,7 +127,12 @@ fn print_faults(out: &mut Output, run: &Run, label: &str) {
         let name = format!("{label}{}/{}/{}", case.suite, case.kind, case.name);
         match (&case.outcome, others.len()) {
             (CaseOutcome::Passed, _) => {}
-            (CaseOutcome::Failed(why), _) => out.labelled(Tone::Bad, "failed  ", format_args!("{name}: {why}")),
+            (CaseOutcome::Failed(why), _) => {
+                out.labelled(Tone::Bad, "failed  ", format_args!("{name}: {why}"));
+                for (heading, text) in case.explanation() {
+                    out.labelled(Tone::Quiet, &format!("  {heading:<9} "), text);
+                }
+            }
             (CaseOutcome::Skipped(why), 0) => out.labelled(Tone::Caution, "skipped ", format_args!("{name}: {why}")),
             (CaseOutcome::Skipped(why), more) => {
                 out.labelled(Tone::Caution, "skipped ", format_args!("{name} and {more} more: {why}"));
