@@ -14,6 +14,7 @@ use serde_json::Value;
 /// | `outcomes[1]` | One item of a list |
 /// | `results[].ok` | The rest of the path, in each item |
 /// | `findings[check=5]` | Whether any item has that member with that value |
+/// | `codes[=stale]` | Whether any item is that value |
 /// | `error?` | Whether the member is present |
 ///
 /// ```
@@ -38,6 +39,7 @@ enum Step {
     Item(usize),
     EachItem,
     AnyItemHas(String, Value),
+    AnyItemIs(Value),
     IsPresent,
 }
 
@@ -60,7 +62,8 @@ fn select(steps: &[Step], value: &Value) -> Value {
         (Step::Item(index), _) => select(rest, &value[index]),
         (Step::EachItem, Some(items)) => items.iter().map(|item| select(rest, item)).collect(),
         (Step::AnyItemHas(name, wanted), Some(items)) => items.iter().any(|item| item[name] == *wanted).into(),
-        (Step::EachItem | Step::AnyItemHas(..), None) => Value::Null,
+        (Step::AnyItemIs(wanted), Some(items)) => items.contains(wanted).into(),
+        (Step::EachItem | Step::AnyItemHas(..) | Step::AnyItemIs(_), None) => Value::Null,
         (Step::IsPresent, _) => Value::Bool(!value.is_null()),
     }
 }
@@ -72,7 +75,7 @@ impl FromStr for Part {
         let mut steps = Vec::new();
         for segment in text.split('.') {
             let (name, suffix) = segment.split_at(segment.find(['[', '?']).unwrap_or(segment.len()));
-            let has_ended = matches!(steps.last(), Some(Step::AnyItemHas(..) | Step::IsPresent));
+            let has_ended = matches!(steps.last(), Some(Step::AnyItemHas(..) | Step::AnyItemIs(_) | Step::IsPresent));
             if name.is_empty() || has_ended {
                 return Err(BadPart(text.into()));
             }
@@ -94,7 +97,8 @@ fn parse_suffix(suffix: &str) -> Option<Step> {
     let inside = suffix.strip_prefix('[')?.strip_suffix(']')?;
     let Some((name, value)) = inside.split_once('=') else { return inside.parse().ok().map(Step::Item) };
     // A value that is not JSON is a word without its quotes.
-    Some(Step::AnyItemHas(name.into(), value.parse().unwrap_or_else(|_| value.into())))
+    let value = value.parse().unwrap_or_else(|_| value.into());
+    Some(if name.is_empty() { Step::AnyItemIs(value) } else { Step::AnyItemHas(name.into(), value) })
 }
 
 impl TryFrom<String> for Part {

@@ -82,7 +82,7 @@ fn a_misspelt_name_fails_the_suites_own_test() {
 
 #[test]
 fn each_form_of_path_selects_its_part() {
-    let output = json!({"a": {"b": 1}, "list": [{"code": "x"}, {"code": "y"}]});
+    let output = json!({"a": {"b": 1}, "words": ["x"], "list": [{"code": "x"}, {"code": "y"}]});
     for (path, selected) in [
         ("a.b", json!(1)),
         ("a.c", json!(null)),
@@ -92,6 +92,8 @@ fn each_form_of_path_selects_its_part() {
         ("list[].code", json!(["x", "y"])),
         ("list[code=y]", json!(true)),
         ("list[code=z]", json!(false)),
+        ("words[=x]", json!(true)),
+        ("words[=y]", json!(false)),
         ("a[code=y]", json!(null)),
     ] {
         assert_eq!(path.parse::<Part>().unwrap().of(&output), selected, "{path}");
