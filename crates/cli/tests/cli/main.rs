@@ -7,6 +7,7 @@ mod asking;
 mod cadence;
 mod capture;
 mod conformance;
+mod conformance_pages;
 mod console;
 mod deals;
 mod destinations;
