@@ -86,6 +86,11 @@ pub fn verify(envelope: &[u8], id: &Digest) -> Result<PublicKey, EnvelopeError> 
     message.verify(&key, payload).map(|()| key).map_err(|_| EnvelopeError::Signature)
 }
 
+/// Returns the key that `envelope` names as its signer. Nothing is verified.
+pub fn stated_key(envelope: &[u8]) -> Option<PublicKey> {
+    PublicKey::from_slice(Sign1::parse(envelope, RULES).ok()?.header(cose::KID)?.as_bytes()?)
+}
+
 /// Encodes the protected header with its labels in the order 3, 4, 1. The draft allows any order, and its test vectors
 /// use this one.
 fn protected(key: &PublicKey) -> [u8; PROTECTED_BYTES] {

@@ -63,6 +63,7 @@ pub fn for_check(check: &Check) -> Cow<'static, str> {
         Some(Missing::Key) => ": pass --key with the key you expect",
         Some(Missing::Request) => "; pass --request",
         Some(Missing::WitnessKey) => "; pass --witness URL=KEY to check it",
+        Some(Missing::RefereeKey) => "; pass --referee NODE=KEY with the key you expect",
         Some(Missing::ConsistencyProof) => "; `hindlog ask --since FILE` asks for the proof",
         None if (check.name, check.status) == (CheckName::Input, Status::NotChecked) => {
             "; --html FILE displays that evidence"

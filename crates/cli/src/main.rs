@@ -18,6 +18,7 @@ mod hook;
 mod judge;
 mod lines;
 mod mcp;
+mod mesh;
 mod output;
 mod page;
 mod payloads;

@@ -7,6 +7,7 @@ use hindlog::verify::Options;
 use hindlog_page::view::Owner;
 
 use crate::destination::Destination;
+use crate::mesh::{self, MeshFlags};
 use crate::output::message;
 use crate::verify::{check_for_page, with_advice};
 use crate::{Context, Exit, Outcome};
@@ -20,11 +21,20 @@ pub struct Page {
     /// The file to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// A Mesh-LLM node's data folder, as for --mesh; the page then shows the checks of that folder
+    #[arg(value_name = "DIR", conflicts_with = "mesh")]
+    folder: Option<PathBuf>,
+    #[command(flatten)]
+    node: MeshFlags,
 }
 
 impl Page {
-    pub fn run(self, context: &mut Context) -> Outcome {
+    pub fn run(mut self, context: &mut Context) -> Outcome {
         let file = Destination::new(self.output)?;
+        self.node.mesh = self.node.mesh.or(self.folder);
+        if let Some((folder, options)) = self.node.folder(context)? {
+            return mesh::write_page(&file, &folder, &options, context);
+        }
         let (node, report, overview) = check_for_page(&file, context, |context| {
             let node = context.node()?;
             // The overview is read first, so that the check covers all that is shown even while others write.

@@ -8,8 +8,10 @@ use hindlog_history::{self as history, ReplayedBlock};
 use hindlog_verify::text::count;
 use serde_json::json;
 
+use crate::mesh::{self, MeshFlags};
 use crate::output::{Output, Tone};
 use crate::suggest::Suggest;
+use crate::verify::with_advice;
 use crate::{Context, Exit, Outcome, pool, routing};
 
 const OFF: &str = "The rule is off.";
@@ -21,8 +23,15 @@ pub enum Rule {
     #[command(after_help = "Example:\n  hindlog rule suggest --usual 1% --bad 15%")]
     Suggest(Suggest),
     /// Replay a rule over this log, and show whom it would have blocked and when; this changes nothing
-    #[command(after_help = "Example:\n  hindlog rule try --after 9 --of-last 93 --block-for 1h")]
-    Try(Settings),
+    #[command(
+        after_help = "Examples:\n  hindlog rule try --after 9 --of-last 93 --block-for 1h\n  hindlog rule try --after 3 --mesh ~/.local/share/capsules"
+    )]
+    Try {
+        #[command(flatten)]
+        settings: Settings,
+        #[command(flatten)]
+        node: MeshFlags,
+    },
     /// Set the whole rule, in place of any earlier one; this is sealed
     ///
     /// It blocks nobody by itself, and names the peers that the next verdict or `rule run` would block.
@@ -94,8 +103,18 @@ impl Rule {
     pub fn run(self, context: &mut Context) -> Outcome {
         match self {
             Self::Suggest(suggest) => return suggest.run(&mut context.out),
-            Self::Try(settings) => {
-                let trial = context.node()?.try_rule(&settings.into_rule()?)?;
+            Self::Try { settings, node } => {
+                let rule = settings.into_rule()?;
+                if let Some((folder, options)) = node.folder(context)? {
+                    let mut tried = hindlog::mesh::try_rule(&folder, &options, &rule)?;
+                    tried.verification = with_advice(tried.verification);
+                    context.results().result(&tried, |out, tried| {
+                        describe_trial(out, &tried.trial);
+                        mesh::print_checks(out, &tried.verification);
+                    });
+                    return Ok(mesh::exit_of(&tried.verification));
+                }
+                let trial = context.node()?.try_rule(&rule)?;
                 context.out.result(&trial, describe_trial);
             }
             Self::Set(settings) => {

@@ -15,6 +15,9 @@ use hindlog_verify::text::count;
 /// A ledger is checked first as `verify` checks it, and nothing in it is ever counted or acted on. HALO events keep
 /// their ids and are marked as imported. Telemetry is sealed as `serve --api` seals it.
 ///
+/// Of a Mesh-LLM node's folder, the log is imported; `counts --mesh` counts its verdicts. A file of providers' halves
+/// is put on file without the ledgers that they chain to.
+///
 /// Exit 3: some spans could not be sealed, and the others are.
 #[derive(Args)]
 #[command(
@@ -34,6 +37,11 @@ impl Import {
         context.results().result(&done, |out, done| {
             let imported = count(done.imported, if done.telemetry.is_some() { "call" } else { "record" });
             out.line(format_args!("Imported {imported}; skipped {} held already", done.skipped));
+            if done.halves {
+                out.line(
+                    "They are Mesh-LLM halves, on file without their ledgers; `hindlog verdict ask` takes their ids",
+                );
+            }
             if let Some(spans) = done.telemetry {
                 let (events, others) = (count(spans.events, "HALO event"), count(spans.ignored, "other span"));
                 out.line(format_args!("Sealed {events}; ignored {others}; rejected {}", spans.rejected));

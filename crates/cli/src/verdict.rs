@@ -46,7 +46,7 @@ pub enum Verdict {
     /// Check, keep and seal deliveries, then run the rule
     #[command(after_help = "Example:\n  hindlog verdict receive verdict.json")]
     Receive {
-        /// What `verdict issue` printed, or several such lines; - is standard input
+        /// Lines that `verdict issue` printed, or a Mesh-LLM referee's replies or stored verdicts; - is standard input
         file: PathBuf,
     },
     /// Be your own judge: seal an ask and its verdict together, then run the rule

@@ -46,6 +46,8 @@ pub struct Verify {
     html: Option<PathBuf>,
     #[command(flatten)]
     demands: DemandFlags,
+    #[command(flatten)]
+    referees: crate::mesh::RefereeFlags,
 }
 
 /// What `verify` and `ask` can demand of a log, besides its key.
@@ -104,6 +106,7 @@ impl Verify {
         let mut options = self.demands.options(trusted_keys(&self.keys)?, context)?;
         options.request = self.request;
         options.kind = self.kind;
+        options.referees = self.referees.keys()?;
         Ok(with_advice(match self.path {
             None => context.node()?.verify(&options)?,
             Some(path) => verify::path(&path, &options)?,
@@ -233,6 +236,7 @@ fn place(finding: &VerifyFinding) -> String {
             format!("{file}, line {line} (position {position}): ")
         }
         (Some(file), Some(line), _) => format!("{file}, line {line}: "),
+        (Some(file), None, None) => format!("{file}: "),
         (.., Some(position)) => format!("position {position}: "),
         _ => String::new(),
     }

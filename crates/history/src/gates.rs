@@ -39,7 +39,6 @@ pub fn admit<I: Index>(
 
 /// Runs the gates as Mesh-LLM does. It takes the record as proof that the verdict was verified on arrival, and it
 /// counts a verdict that the node issued even without an ask.
-#[cfg(feature = "conformance")]
 pub(crate) fn admit_as_upstream<I: Index>(
     index: &I,
     position: u64,

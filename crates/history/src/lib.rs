@@ -9,6 +9,7 @@ mod engine;
 mod gates;
 mod index;
 pub mod memory;
+pub mod mesh;
 mod minutes;
 mod name;
 mod record;

@@ -24,7 +24,8 @@ pub struct Memory {
     cited: HashMap<Digest, u64>,
     #[cfg(feature = "conformance")]
     spent_upstream: std::collections::HashSet<Digest>,
-    /// Whether the index holds Mesh-LLM's records, whose rule takes no notice of the end of a block.
+    /// Whether the index holds Mesh-LLM's records. Its counts take every referee on trust, and its rule takes no
+    /// notice of the end of a block.
     is_upstream: bool,
     work: HashMap<Digest, Work>,
     /// Maps a record, a referee and whether the referee contradicted the record to the position of the first such verdict.
@@ -104,20 +105,24 @@ impl Memory {
         self.pools.insert(pool.name.clone(), pool);
     }
 
-    /// Indexes an ask as Mesh-LLM keeps it: unsealed, and without the peers' names.
-    #[cfg(feature = "conformance")]
+    /// Indexes an ask as Mesh-LLM keeps it: outside the log, and without the peers' names.
     pub(crate) fn note_upstream_ask(&mut self, once_key: Digest) {
-        let position = self.advance();
-        self.asks.insert(once_key, Asked { position, id: None, subjects: None, model: None });
+        self.asks.insert(once_key, Asked { position: 0, id: None, subjects: None, model: None });
     }
 
-    /// Indexes a citation under Mesh-LLM's gates.
-    #[cfg(feature = "conformance")]
-    pub(crate) fn note_upstream_citation(&mut self, citation: &Citation) {
+    /// Indexes a citation under Mesh-LLM's gates, and returns whether its verdict is counted.
+    pub(crate) fn note_upstream_citation(&mut self, citation: &Citation) -> bool {
         let position = self.advance();
         let Ok(admission) = crate::gates::admit_as_upstream(self, position, citation);
+        let is_counted = admission.entries.iter().all(|(_, entry)| entry.outcome.is_ok());
         self.is_upstream = true;
         self.insert_rows(position, citation, admission);
+        is_counted
+    }
+
+    /// Passes over records that add no rows, so that the next record has this position.
+    pub(crate) fn skip_to(&mut self, position: u64) {
+        self.last_position = self.last_position.max(position.saturating_sub(1));
     }
 
     /// Hides a verdict from the rule, as Mesh-LLM does with the verdicts on its list of cited ones.
@@ -205,7 +210,7 @@ impl Index for Memory {
     }
 
     fn trusts(&self, key: &PublicKey) -> Result<bool, Infallible> {
-        Ok(self.keys.values().any(|on_file| on_file == key))
+        Ok(self.is_upstream || self.keys.values().any(|on_file| on_file == key))
     }
 
     fn asked(&self, once_key: &Digest) -> Result<Option<Asked>, Infallible> {

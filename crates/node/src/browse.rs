@@ -177,10 +177,13 @@ impl Node {
         })
     }
 
-    /// Returns the one record whose id starts with `id`. A verdict's id finds this node's record of that verdict.
+    /// Returns the one record whose id starts with `id`. The id of a verdict, or of a half on file, finds this
+    /// node's record of it.
     pub fn show(&self, id: &IdPrefix) -> Result<Shown> {
         self.read(|log| {
-            let record = lookup::find(log, id).or_else(|error| judging::citing(log, id)?.ok_or(error))?;
+            let record = lookup::find(log, id)
+                .or_else(|error| judging::citing(log, id)?.ok_or(error))
+                .or_else(|error| judging::filing(log, id)?.ok_or(error))?;
             let private = Private::load(log, record.seq)?;
             let covered_by = log.anchors_covering(record.seq).next().transpose()?.map(|anchor| anchor.digest());
             let opening = judging::opening(&record, &private);

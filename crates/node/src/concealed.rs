@@ -9,15 +9,16 @@ use hindlog_store::{Record, random};
 use hindlog_wire::json::{Object, Value};
 
 use crate::private::Private;
-use crate::record_types::{ABSENCE, ANSWERED, GRANT, REQUEST, RESPONSE};
+use crate::record_types::{ABSENCE, ANSWERED, FILED_HALF, GRANT, REQUEST, RESPONSE};
 use crate::sealing::Sealer;
 use crate::{Error, Result};
 
 /// The private value that opens a record's concealed members. It cannot be erased, because index rows rest on it.
 const OPENING: &str = concealed::MEMBER;
 
-/// The statements that hold another party's key, address, log or requests, each with the members that stay in clear.
-const STATEMENTS: [(&str, &[&str]); 5] = [
+/// The statements that hold another party's key, address, log, records or requests, each with the members that stay in clear.
+const STATEMENTS: [(&str, &[&str]); 6] = [
+    (FILED_HALF, &[]),
     (GRANT, &["granted"]),
     (REQUEST, &[]),
     (RESPONSE, &["outcome"]),

@@ -3,8 +3,10 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use hindlog_capsule::class1::Code;
 use hindlog_evidence_layer::INLINE_HEADER;
-use hindlog_evidence_layer::ledger::Pruning;
+use hindlog_evidence_layer::ledger::{LedgerReport, Pruning, Topic};
+use hindlog_history::mesh::served_by;
 use hindlog_verify::ledger::{CheckedLedger, Ledger};
 use hindlog_wire::PublicKey;
 use serde::Serialize;
@@ -14,7 +16,7 @@ use crate::halo::file::HaloFile;
 use crate::input::{self, Content, InputFault};
 use crate::spool::{self, Spool};
 use crate::telemetry::{self, SpanCounts};
-use crate::{Error, Invalid, Refused, Result, ledger_files};
+use crate::{Error, Invalid, Refused, Result, ledger_files, mesh};
 
 /// What an import did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -25,6 +27,9 @@ pub struct Imported {
     pub skipped: u64,
     /// The number of appended lines that are not records, such as stamps and padding.
     pub other_lines: u64,
+    /// Whether the records were Mesh-LLM halves without their ledgers, which were put on file instead of appended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub halves: bool,
     /// For telemetry, what became of its spans. `imported` and `skipped` then count the calls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub telemetry: Option<SpanCounts>,
@@ -38,11 +43,16 @@ impl Node {
     /// ever counted or acted on. With `signers`, a line or checkpoint that another key signed is refused,
     /// and so is a ledger that nobody signed.
     ///
+    /// Of a Mesh-LLM node's folder, the log is imported. A file of signed Mesh-LLM halves, which are providers' records of
+    /// their answers, needs none of the records that those chain to: each half is put on file, so that it can be judged.
+    ///
     /// The events of a HALO ledger or trace are sealed anew, under their own ids and marked as imported. An
     /// export of telemetry is sealed as by [`Node::record_telemetry`].
     pub fn import(&self, path: &Path, signers: &[PublicKey]) -> Result<Imported> {
         self.check_writes()?;
-        let imported = if path.is_dir() {
+        let imported = if mesh::Folder::is_at(path) {
+            self.import_ledger(path, mesh::Folder::at(path)?.log()?, signers)?
+        } else if path.is_dir() {
             self.import_ledger(path, ledger_files::in_folder(path)?, signers)?
         } else {
             self.import_file(path, signers)?
@@ -82,11 +92,13 @@ impl Node {
         let refuse = |why| Error::refused(why).at(path.display());
         let mut spool = Spool::in_folder(self.folder())?;
         let mut vouchers = Vec::new();
+        let mut only_halves = !path.is_dir();
         let checked = ledger.check_keeping(signers, &self.progress, |line| {
             // At the right position, such a record would pass for this log's word on its own records.
             if line.value()[INLINE_HEADER]["record_type"] == Pruning::RECORD_TYPE {
                 return Err(refuse(Refused::PrunedLedger));
             }
+            only_halves &= served_by(line.value()).is_some();
             let (bytes, voucher) = line.into_voucher();
             vouchers.push(voucher);
             spool.push(&bytes)
@@ -94,22 +106,28 @@ impl Node {
         if checked.report.pruned > 0 {
             return Err(refuse(Refused::PrunedLedger));
         }
-        demand_sound(&checked)?;
+        let halves = only_halves && only_lacks_parents(&checked.report);
+        if !halves {
+            demand_sound(&checked)?;
+        }
         if !signers.is_empty() && checked.report.signers.is_empty() {
             return Err(refuse(Refused::UnsignedLedger));
         }
 
         let total = Some(vouchers.len() as u64);
         let mut lines = (1..).zip(vouchers.into_iter().zip(spool.into_lines()?));
-        let mut done = Imported::default();
+        let mut done = Imported { halves, ..Imported::default() };
         self.write_in_pieces(|log, piece| {
             for (number, (voucher, bytes)) in lines.by_ref() {
                 let line = voucher.redeem(bytes?).ok_or_else(spool::damaged)?;
-                match (line.is_record(), log.import(line)?) {
-                    (true, Some(_)) => done.imported += 1,
-                    (true, None) => done.skipped += 1,
-                    (false, Some(_)) => done.other_lines += 1,
-                    (false, None) => {}
+                let is_record = line.is_record();
+                let is_new =
+                    if halves { log.file_half(line.id(), line.into_parts().1)? } else { log.import(line)?.is_some() };
+                match (is_record, is_new) {
+                    (true, true) => done.imported += 1,
+                    (true, false) => done.skipped += 1,
+                    (false, true) => done.other_lines += 1,
+                    (false, false) => {}
                 }
                 self.progress.step("appending", number, total);
                 if piece.is_over() {
@@ -120,6 +138,15 @@ impl Node {
         })?;
         Ok(done)
     }
+}
+
+/// Whether every record is signed, and the ledger fails only because parents are missing. The findings of single lines
+/// come before those of parents, so none of them is among the findings that were left out.
+fn only_lacks_parents(report: &LedgerReport) -> bool {
+    let mut errors = report.findings.iter().filter(|finding| finding.is_error());
+    report.errors(Topic::Line) > 0
+        && report.errors(Topic::Checkpoint) + report.errors(Topic::Signer) + report.unsigned == 0
+        && errors.all(|finding| finding.code == Code::ChainParentMissing.as_str())
 }
 
 /// Fails with the ledger's first error, at its file and line.

@@ -27,6 +27,7 @@ impl Node {
             Some(fact) => judging::index(log, record, &fact, private)?,
             None => judging::index_lost(log, record, private)?,
         }
+        judging::index_half(log, record, private)?;
         judging::index_pool(log, record, private)?;
         exchange::index(log, record, private)?;
         self.index_halo(log, record, private)?;

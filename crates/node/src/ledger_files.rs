@@ -6,7 +6,7 @@ use hindlog_capsule::ledger::Manifest;
 use hindlog_verify::input::{MAX_FILE_BYTES, Source};
 use hindlog_verify::ledger::Ledger;
 
-use crate::{Error, Invalid, Result, input};
+use crate::{Error, Invalid, Result, input, mesh};
 
 pub(crate) const LINES_FILE: &str = "capsules.jsonl";
 pub(crate) const CHECKPOINTS_FILE: &str = "checkpoints.jsonl";
@@ -38,7 +38,8 @@ pub fn is_ledger_file(path: &Path) -> bool {
         manifest.is_file() && segments.is_dir() && (path == manifest || path.starts_with(segments))
     };
     let has_ledger_name = [LINES_FILE, CHECKPOINTS_FILE, FLAT_FILE].iter().any(|name| path.ends_with(name));
-    path.is_file() && (has_ledger_name || path.ancestors().take(3).any(belongs_to_segmented))
+    path.is_file()
+        && (has_ledger_name || mesh::Folder::owns(path) || path.ancestors().take(3).any(belongs_to_segmented))
 }
 
 fn segments(folder: &Path, manifest: &Path) -> Result<Vec<PathBuf>> {

@@ -31,6 +31,7 @@ mod judging;
 mod labels;
 mod ledger_files;
 mod lookup;
+pub mod mesh;
 mod moment;
 mod name;
 mod node;

@@ -16,6 +16,7 @@ pub(crate) const GRANT: &str = "evidence_grant";
 pub(crate) const PROMISE: &str = "retention_commitment";
 pub(crate) const WITNESS_TRUST: &str = "witness_trust";
 pub(crate) const DEAL_OPENED: &str = "deal_opened";
+pub(crate) const FILED_HALF: &str = "filed_half";
 pub(crate) const SUCCESSION: &str = "succession";
 pub(crate) const RESUMPTION: &str = "resumption";
 
@@ -48,6 +49,7 @@ pub(crate) fn sealed_by_nodes() -> Vec<String> {
         DEAL_OPENED,
         SUCCESSION,
         RESUMPTION,
+        FILED_HALF,
         Pruning::RECORD_TYPE,
     ];
     let of_layers =
@@ -73,7 +75,8 @@ fn stated_types(line: &Value) -> impl Iterator<Item = &str> {
 /// This is part of the store's format, because an audit compares the rows with a rebuild. The format indexes the
 /// types that only other implementations define, so a lookup must still apply [`is_servable`].
 pub(crate) fn is_indexed_by_subject(line: &Value) -> bool {
-    const NOT_INDEXED: [&str; 11] = [
+    const NOT_INDEXED: [&str; 12] = [
+        FILED_HALF,
         REQUEST,
         RESPONSE,
         ABSENCE,

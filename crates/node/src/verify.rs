@@ -11,8 +11,9 @@ pub use hindlog_verify::{
 };
 use hindlog_wire::PublicKey;
 
+use crate::mesh::{self, RefereeKeys};
 use crate::transport::Url;
-use crate::{Error, Location, Progress, Refused, Result, audit, input, ledger_files};
+use crate::{Error, Invalid, Location, Progress, Refused, Result, audit, input, ledger_files};
 
 /// Whom to trust, and what else to demand.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +27,8 @@ pub struct Options {
     pub request: Option<PathBuf>,
     /// The witnesses, with their keys, that must have signed a receipt for the last checkpoint.
     pub witnesses: Vec<(Url, PublicKey)>,
+    /// The keys of a Mesh-LLM node's referees, by node id.
+    pub referees: RefereeKeys,
     /// The retention commitment that a refusal is compared with.
     pub commitment: Option<Commitment>,
     /// The kind that the evidence must be. Without it, the kind is told from the content.
@@ -46,6 +49,9 @@ pub struct Options {
 pub fn path(path: &Path, options: &Options) -> Result<VerifyReport> {
     if Location::is_store(path) && options.kind != Some(Kind::Ledger) {
         return store(path, options);
+    }
+    if mesh::Folder::is_at(path) {
+        return Ok(mesh::read(path, options)?.report);
     }
     let demands = options.demands()?;
     if !path.is_dir() {
@@ -75,6 +81,14 @@ pub fn commitment(path: &Path) -> Result<Commitment> {
 impl Options {
     /// Reads the files that the options name, and returns the demands in the form that the verifier takes.
     pub fn demands(&self) -> Result<Demands> {
+        if !self.referees.is_empty() {
+            return Err(Invalid::RefereesWithoutMesh.into());
+        }
+        self.demands_of_log()
+    }
+
+    /// Like [`Options::demands`], for a caller that applies [`Options::referees`] itself.
+    pub(crate) fn demands_of_log(&self) -> Result<Demands> {
         let mut demands = Demands::trusting(self.keys.iter().copied());
         if let Some(since) = &self.since {
             demands.earlier = Some(self.last_checkpoint_in(since)?);

@@ -13,6 +13,7 @@ pub mod input;
 mod kind;
 pub mod ledger;
 mod level;
+pub mod mesh;
 mod opening;
 pub mod personal;
 mod progress;

@@ -67,6 +67,7 @@ tokens! {
     /// The name of a check. Scripts read these names, and a requester seals the name of the check that failed.
     CheckName {
         Artifact = "artifact",
+        Asks = "asks",
         Capsule = "capsule",
         Checkpoint = "checkpoint",
         Checkpoints = "checkpoints",
@@ -76,6 +77,7 @@ tokens! {
         Coverage = "coverage",
         Disclosed = "disclosed",
         Events = "events",
+        Halves = "halves",
         Head = "head",
         History = "history",
         Imported = "imported",
@@ -86,6 +88,7 @@ tokens! {
         Opening = "opening",
         Outcome = "outcome",
         Records = "records",
+        Referees = "referees",
         Refusal = "refusal",
         Reply = "reply",
         Request = "request",
@@ -127,6 +130,8 @@ pub enum Missing {
     WitnessKey,
     /// A consistency proof from the earlier checkpoint.
     ConsistencyProof,
+    /// The key of a Mesh-LLM node's referee.
+    RefereeKey,
 }
 
 /// A fault in one record or checkpoint, or a remark about one.

@@ -22,6 +22,7 @@ mod level_proof;
 mod manual;
 mod mcp;
 mod memory_keys;
+mod mesh;
 mod names;
 mod page;
 mod payloads;

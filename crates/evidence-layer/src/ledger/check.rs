@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use hindlog_capsule::Authorship;
 use hindlog_capsule::ledger::LineKind;
 use hindlog_capsule::store::StoreCheck;
-use hindlog_local_log::{CheckpointLine, RecordBody, RecordError};
+use hindlog_local_log::{Checkpoint, CheckpointError, CheckpointLine, Head, RecordBody, RecordError, Stamp};
 use hindlog_wire::{Digest, PublicKey};
 
 use super::coverage::{self, Claim};
@@ -66,7 +66,9 @@ pub struct LedgerReport {
     /// The number of checkpoints that match the lines.
     pub checkpoints: u64,
     /// The largest matching checkpoint. If trusted keys were given, only their checkpoints qualify.
-    pub head: Option<CheckpointLine>,
+    pub head: Option<Head>,
+    /// The witnesses' receipts that came with [`LedgerReport::head`]. They are not verified.
+    pub receipts: Vec<Stamp>,
     /// The first hundred distinct keys that signed a line or a checkpoint.
     pub signers: Vec<PublicKey>,
     /// The first thousand findings of each severity, sorted by location.
@@ -107,10 +109,21 @@ impl LedgerCheck {
     /// Adds the next checkpoint from the list that is stored beside the ledger, or the error from parsing that
     /// checkpoint.
     pub fn push_checkpoint(&mut self, checkpoint: Result<CheckpointLine, RecordError>) {
+        self.push_listed(|spot| Ok(Claim::of_line(spot, checkpoint?, false)));
+    }
+
+    /// Like [`LedgerCheck::push_checkpoint`], for a list that holds COSE checkpoints without their JSON records.
+    pub fn push_cose_checkpoint(&mut self, checkpoint: Result<Checkpoint, CheckpointError>) {
+        self.push_listed(|spot| {
+            Ok(Claim { spot, checkpoint: checkpoint?.into(), receipts: Vec::new(), may_be_imported: false })
+        });
+    }
+
+    fn push_listed(&mut self, claim_at: impl FnOnce(Spot) -> Result<Claim, RecordError>) {
         let spot = Spot::Checkpoint(self.checkpoints_given);
         self.checkpoints_given += 1;
-        match checkpoint {
-            Ok(checkpoint) => self.claim(Claim { spot, checkpoint, may_be_imported: false }),
+        match claim_at(spot) {
+            Ok(claim) => self.claim(claim),
             Err(cause) => self.findings.add(spot, invalid_checkpoint(cause)),
         }
     }
@@ -143,7 +156,7 @@ impl LedgerCheck {
             self.chains.push(position, summary);
         }
         if let Some(stamp) = line.stamp {
-            self.claim(Claim { spot, checkpoint: *stamp, may_be_imported: self.may_hold_imports });
+            self.claim(Claim::of_line(spot, *stamp, self.may_hold_imports));
         }
         for finding in line.findings {
             self.findings.add(spot, finding);
@@ -166,8 +179,9 @@ impl LedgerCheck {
         let mut matching = coverage::matching(&entries, claims, earlier.as_ref(), &mut findings);
         let checkpoints = matching.len() as u64;
         matching.retain(|claim| signers.meet(claim.body().key, claim.spot, &mut findings));
-        let head = matching.into_iter().max_by_key(|claim| claim.body().size).map(|claim| claim.checkpoint);
-        let signed = head.as_ref().map(|head| head.record().body()).map(|body| (body.size.leaves(), body.key));
+        let largest = matching.into_iter().max_by_key(|claim| claim.body().size);
+        let (head, receipts) = largest.map(|claim| (claim.checkpoint, claim.receipts)).unzip();
+        let signed = head.as_ref().map(|head| (head.state.size.leaves(), head.state.key));
         let pruned = pruning.finish(signed, &mut findings);
 
         findings.kept.sort_by_key(|finding| finding.spot);
@@ -179,6 +193,7 @@ impl LedgerCheck {
             unsigned,
             checkpoints,
             head,
+            receipts: receipts.unwrap_or_default(),
             signers: signers.seen,
             findings: findings.kept,
             findings_left_out: findings.left_out,

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use hindlog_capsule::class1::Severity;
-use hindlog_local_log::{CheckpointLine, Peaks, RecordBody, Standing};
+use hindlog_local_log::{CheckpointLine, Head, Peaks, RecordBody, Stamp, Standing};
 
 use super::entries::Entries;
 use super::finding::Findings;
@@ -14,14 +14,20 @@ use super::{LedgerFinding, Spot, Topic};
 #[derive(Debug)]
 pub(super) struct Claim {
     pub spot: Spot,
-    pub checkpoint: CheckpointLine,
+    pub checkpoint: Head,
+    /// The witnesses' receipts that came with the checkpoint.
+    pub receipts: Vec<Stamp>,
     /// Whether this is a stamp that may have been imported from another log, and so may describe that log's positions.
     pub may_be_imported: bool,
 }
 
 impl Claim {
+    pub fn of_line(spot: Spot, line: CheckpointLine, may_be_imported: bool) -> Self {
+        Self { spot, receipts: line.record().stamps.clone(), checkpoint: line.into(), may_be_imported }
+    }
+
     pub fn body(&self) -> &RecordBody {
-        self.checkpoint.record().body()
+        &self.checkpoint.state
     }
 
     fn is_stamp(&self) -> bool {
@@ -91,7 +97,7 @@ fn mismatch(claim: &Claim, state: Option<&Peaks>, lines: u64, sound: u64) -> Led
         );
         return LedgerFinding::error(Topic::Checkpoint, "log_truncated", detail);
     };
-    let suspect = claim.checkpoint.cose().and_then(|cose| first_differing_peak(cose.state(), state));
+    let suspect = claim.checkpoint.cose.as_ref().and_then(|cose| first_differing_peak(cose.state(), state));
     let (first, last) = suspect.unwrap_or(1..=signed).into_inner();
     let detail = format!(
         "this checkpoint does not match the lines under it: one was removed, added, moved or replaced in positions {} to {last}",

@@ -6,6 +6,7 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey, SigningKey, object};
 
 use super::{ASK, signed};
+use crate::mesh::{self, Misattribution};
 use crate::record::{optional, required, text};
 use crate::{
     Asked, Citation, Draft, Index, Malformed, NameError, Occasion, Ruling, RulingError, Side, Subject, Subjects,
@@ -62,6 +63,9 @@ pub enum AskError {
     /// The document includes a record that the ask is not about.
     #[error("the ask carries the record {0}, which it is not about")]
     Unrelated(Digest),
+    /// The document includes a Mesh-LLM half that another peer served than the one that the ask names.
+    #[error("in the ask, {0}")]
+    Misattributed(#[from] Misattribution),
     /// The document discloses a payload that does not match its record's digest.
     #[error("in the ask, {0}")]
     Payload(#[from] disclosure::DisclosureFinding),
@@ -247,11 +251,11 @@ impl AskDocument {
         let envelopes = value["records"].as_array().filter(|_| is_known_version).ok_or(AskError::Shape)?;
         let record = Capsule::check_allowing_unsigned(value["ask_capsule"].clone())?;
         let ask = SealedAsk::read(&*concealed::reveal(record.value(), &value["opening"]).ok_or(AskError::Opening)?)?;
-        let mut unseen: Vec<_> = ask.ask.subjects.records().collect();
+        let mut unseen: Vec<_> = ask.ask.subjects.as_slice().iter().collect();
         for envelope in envelopes {
             let id = Capsule::check_allowing_unsigned(envelope["capsule"].clone())?.id();
-            let place = unseen.iter().position(|record| *record == id).ok_or(AskError::Unrelated(id))?;
-            unseen.swap_remove(place);
+            let place = unseen.iter().position(|subject| subject.record == id).ok_or(AskError::Unrelated(id))?;
+            unseen.swap_remove(place).check_served_by(mesh::served_by(&envelope["capsule"]))?;
             let mut findings = disclosure::verify(envelope).findings.into_iter();
             if let Some(fault) = findings.find(|finding| finding.code != disclosure::Code::Match) {
                 return Err(fault.into());

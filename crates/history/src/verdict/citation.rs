@@ -99,8 +99,18 @@ impl Citation {
     }
 
     pub(crate) fn read(sections: &Value) -> Option<Result<Self, Malformed>> {
-        let found = |(name, received, subjects)| Some(Self::read_section(sections.get(name)?, received, subjects));
-        SECTIONS.into_iter().find_map(found)
+        Self::read_among(&SECTIONS, sections)
+    }
+
+    /// Like [`Citation::read`], for only the two kinds that Mesh-LLM writes.
+    pub(crate) fn read_pair(sections: &Value) -> Option<Result<Self, Malformed>> {
+        Self::read_among(&SECTIONS[..2], sections)
+    }
+
+    fn read_among(kinds: &[(&str, bool, ReadSubjects)], sections: &Value) -> Option<Result<Self, Malformed>> {
+        kinds
+            .iter()
+            .find_map(|&(name, received, subjects)| Some(Self::read_section(sections.get(name)?, received, subjects)))
     }
 
     fn read_section(section: &Value, received: bool, subjects: ReadSubjects) -> Result<Self, Malformed> {

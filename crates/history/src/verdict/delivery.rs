@@ -1,11 +1,16 @@
 //! Delivering and receiving a verdict, as the document `{"adjudication_delivery": 1, "verdict_capsule": {...}}`.
+//!
+//! Mesh-LLM also carries a signed verdict in a referee's reply, and in the lines that it stores beside its log. Those
+//! repeat the verdict's facts without a signature, so only their `verdict_capsule` is read.
 
-use hindlog_wire::json::Value;
+use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{PublicKey, Timestamp, object};
 
 use crate::{Citation, Index, NameError, Side, Subjects, Verdict, VerdictError, clean_name};
 
 const DELIVERY: &str = "adjudication_delivery";
+/// The member that marks a Mesh-LLM referee's reply.
+const REPLY: &str = "adjudication_verdict";
 /// The longest verdict that a node accepts. The limit exists because a node stores every accepted verdict. A typical
 /// verdict has 2 KB.
 pub const MAX_VERDICT_BYTES: usize = 64 * 1024;
@@ -13,8 +18,11 @@ pub const MAX_VERDICT_BYTES: usize = 64 * 1024;
 /// Why a delivery is refused. Nothing is stored or sealed for a refused delivery.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    /// The document does not have exactly the members of a delivery.
-    #[error("not a delivery: expected exactly `{DELIVERY}` 1 and `verdict_capsule`")]
+    /// The document is not a delivery, a Mesh-LLM referee's reply, or a line in which Mesh-LLM stores a verdict.
+    #[error(
+        "not a delivery: expected exactly `{DELIVERY}` 1 and `verdict_capsule`, or a Mesh-LLM referee's reply or stored \
+         verdict"
+    )]
     Shape,
     /// The verdict is longer than [`MAX_VERDICT_BYTES`].
     #[error("the verdict is longer than {MAX_VERDICT_BYTES} bytes")]
@@ -50,10 +58,10 @@ impl Verdict {
         object! { DELIVERY => 1, "verdict_capsule" => self.capsule().value().clone() }.into()
     }
 
-    /// Extracts the verdict from a delivery, and runs every check that does not need the node's index. [`receive`] runs
-    /// the rest.
+    /// Extracts the verdict from a delivery, a Mesh-LLM referee's reply or one of Mesh-LLM's stored lines. It runs every
+    /// check that does not need the node's index, and [`receive`] runs the rest.
     pub fn from_delivery(delivery: Value) -> Result<Self, Refusal> {
-        let members = delivery.into_object().filter(|members| members.len() == 2 && members[DELIVERY] == Value::Int(1));
+        let members = delivery.into_object().filter(carries_verdict);
         let capsule = members.and_then(|mut members| members.remove("verdict_capsule")).ok_or(Refusal::Shape)?;
         if capsule.to_string().len() > MAX_VERDICT_BYTES {
             return Err(Refusal::TooLong);
@@ -64,6 +72,14 @@ impl Verdict {
             clean_name(name)?;
         }
         if facts.subjects.repeats_a_record() { Err(Refusal::SameRecord) } else { Ok(verdict) }
+    }
+}
+
+fn carries_verdict(document: &Object) -> bool {
+    match (document.get(DELIVERY), document.get(REPLY)) {
+        (Some(version), _) => *version == Value::Int(1) && document.len() == 2,
+        (None, Some(version)) => *version == Value::Int(1),
+        (None, None) => document.contains("verdict_capsule_id"),
     }
 }
 

@@ -169,6 +169,28 @@ pub enum Invalid {
     #[error("{0}")]
     UnreadableLine(String),
 
+    // A Mesh-LLM node's folder.
+    #[error("not a Mesh-LLM node's folder: neither it nor its `ledger` folder has capsules.jsonl or shelf.db")]
+    NotAMeshFolder,
+    #[error("the ledger has the format {found:?}, and this version of hindlog reads formats up to {newest}")]
+    MeshFormat { found: String, newest: u32 },
+    #[error("the plugin has not finished moving its log to shelf.db; let it start, and try again")]
+    MeshLogIsMoving,
+    #[error("not a Mesh-LLM node's database: it has no table `cll_meta`")]
+    NotAShelf,
+    #[error("the database holds {0} logs, and a Mesh-LLM node's holds one")]
+    ShelfWithSeveralLogs(usize),
+    #[error("the database is read from a copy in the temporary folder ($TMPDIR), which could not be made: {0}")]
+    NoScratchCopy(io::Error),
+    #[error("the node rewrote the database during each of {0} attempts to copy it; try again when it is less busy")]
+    DatabaseKeptChanging(usize),
+    #[error("{0:?} is neither NODE=KEY, nor a JSON object of keys, nor a file")]
+    NotRefereeKeys(String),
+    #[error("referees' keys apply only to a Mesh-LLM node's folder")]
+    RefereesWithoutMesh,
+    #[error("{matches} node ids start with {prefix:?}; give more digits")]
+    AmbiguousNode { prefix: String, matches: usize },
+
     // Verdicts, the rule and hosts.
     #[error("no key is on file for {0:?}")]
     UnknownPeer(String),

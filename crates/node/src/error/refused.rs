@@ -7,6 +7,7 @@ use hindlog_evidence_request::{AbsenceError, RespondError};
 use hindlog_halo_analysis::EventId;
 use hindlog_halo_analysis::sealed::WriteError;
 use hindlog_history::AskError;
+use hindlog_history::mesh::Misattribution;
 use hindlog_local_log::ReadError;
 use hindlog_store::StoreError;
 use hindlog_verify::text::count;
@@ -167,4 +168,10 @@ pub enum Refused {
     NoLevel(String),
     #[error(transparent)]
     LevelProof(#[from] WriteError),
+}
+
+impl From<Misattribution> for Refused {
+    fn from(Misattribution { record, served_by, named }: Misattribution) -> Self {
+        Self::ServedByAnother { record, served_by, named }
+    }
 }

@@ -10,7 +10,7 @@ use super::{InputError, Source};
 pub(crate) const MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Returns the source's unpacked bytes, or the same source if it is not compressed.
-pub(super) fn unpacked(mut source: Source) -> Result<Source, InputError> {
+pub(crate) fn unpacked(mut source: Source) -> Result<Source, InputError> {
     if source.peek(MAGIC.len())? != MAGIC {
         return Ok(source);
     }

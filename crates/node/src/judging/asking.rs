@@ -7,6 +7,7 @@ use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, PublicKey};
 
 use super::facts::{fact_at, judged_records};
+use super::halves::{self, Judgeable};
 use super::notes::check_length;
 use super::rows::damaged;
 use super::subjects::served_by;
@@ -14,7 +15,7 @@ use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
 use crate::{Error, Refused, Result};
-use crate::{Invalid, Name, Node, Peer, concealed, lookup, record_types};
+use crate::{Invalid, Name, Node, Peer, concealed, record_types};
 
 /// This node's own ruling, checked against the records that it names.
 #[derive(Clone, Debug)]
@@ -133,8 +134,9 @@ pub(super) fn fitting(ruling: &Ruling, ask: &Ask) -> Result<Ruling> {
 
 /// Returns the Disclosure Envelope that shows a record, and none of its payloads.
 fn envelope(log: &Reader<'_>, id: Digest) -> Result<Value> {
-    let record = lookup::find(log, &id.into())?;
-    let capsule = Capsule::check_allowing_unsigned(record.value).map_err(|_| StoreError::DamagedRecord(record.seq))?;
+    let record = halves::find(log, &id.into())?;
+    let capsule =
+        Capsule::check_allowing_unsigned(record.value).map_err(|_| StoreError::DamagedRecord(record.in_log.seq))?;
     disclosure::disclose(&capsule, []).map_err(Error::refused)
 }
 
@@ -145,8 +147,11 @@ fn respelled(subjects: &[Subject], spell: impl Fn(&str) -> Result<String>) -> Re
 
 /// Finds a subject's record. Fails if another peer served it, so that no verdict blames one peer for another's work.
 fn judged_record(log: &Reader<'_>, subject: &Subject) -> Result<Record> {
-    let record = lookup::find(log, &subject.record.into())?;
-    if is_private(&record.value) {
+    let judged = halves::find(log, &subject.record.into())?;
+    judged.check_served_by(subject)?;
+    let Judgeable { id, value, in_log: record } = judged;
+    // The record that put a half on file is not the peer's work; the half is.
+    if id != subject.record || is_private(&value) {
         return Err(Refused::JudgingPrivateRecord(record.id).into());
     }
     if let Some(served_by) = served_by(&Private::load(log, record.seq)?)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hindlog_history::{Counts, Period};
-use hindlog_wire::Digest;
+use hindlog_wire::{Digest, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -56,17 +56,27 @@ pub struct RequestCount {
     pub record_ids: Option<Vec<Digest>>,
 }
 
-impl Node {
-    /// Returns [`Node::counts`] and [`Node::request_counts`] for one period.
-    pub fn count(&self, request: &CountsRequest) -> Result<CountsReply> {
-        let [from, to] = [request.from, request.to].map(|end| end.map(|end| end.looking_back(self.now())));
+impl CountsRequest {
+    pub(crate) fn period(&self, now: Timestamp) -> Result<Period> {
+        let [from, to] = [self.from, self.to].map(|end| end.map(|end| end.looking_back(now)));
         if from.zip(to).is_some_and(|(from, to)| from > to) {
             return Err(Invalid::EmptyPeriod.into());
         }
-        let period = Period { from, to };
-        let counts = self.counts(request.peer.as_ref(), period)?;
-        let verdicts =
-            if request.no_ids { VerdictCounts::Brief(BriefCounts::from(&counts)) } else { VerdictCounts::Full(counts) };
+        Ok(Period { from, to })
+    }
+}
+
+impl VerdictCounts {
+    pub(crate) fn new(counts: Counts, no_ids: bool) -> Self {
+        if no_ids { Self::Brief(BriefCounts::from(&counts)) } else { Self::Full(counts) }
+    }
+}
+
+impl Node {
+    /// Returns [`Node::counts`] and [`Node::request_counts`] for one period.
+    pub fn count(&self, request: &CountsRequest) -> Result<CountsReply> {
+        let period = request.period(self.now())?;
+        let verdicts = VerdictCounts::new(self.counts(request.peer.as_ref(), period)?, request.no_ids);
         let count = |ids: Vec<Digest>| RequestCount { count: ids.len(), record_ids: (!request.no_ids).then_some(ids) };
         let mut requests = BTreeMap::new();
         for (peer, outcomes) in self.request_counts(request.peer.as_deref(), period)? {

@@ -24,7 +24,7 @@ const IS_REPEAT: u8 = 4;
 pub(super) fn index(log: &Writer<'_>, record: &Record, citation: &Citation) -> Result<()> {
     for subject in citation.facts.subjects.as_slice() {
         // A rebuild must give the same row, so a record that entered the log after the verdict is ignored.
-        let judged = log.position(subject.record)?.filter(|position| *position < record.seq);
+        let judged = super::halves::position(log, subject.record)?.filter(|position| *position < record.seq);
         if let Some(judged) = judged {
             log.put(&ABOUT.key().number(judged).number(record.seq), &[])?;
         }

@@ -61,7 +61,7 @@ impl Node {
     /// Returns the verdicts on this record that are counted, whether they judge it alone or compare it with another.
     pub fn verdicts_on(&self, record: Digest) -> Result<Vec<OpenedVerdict>> {
         self.read(|log| {
-            let Some(judged) = log.position(record)? else { return Ok(Vec::new()) };
+            let Some(judged) = super::halves::position(log, record)? else { return Ok(Vec::new()) };
             let verdicts = verdicts_about(log, judged).map(|seq| self.verdict_at(log, seq?));
             verdicts.filter(|verdict| !verdict.as_ref().is_ok_and(|verdict| verdict.not_counted.is_some())).collect()
         })

@@ -84,7 +84,11 @@ impl Node {
         let removed =
             if self.rows(log).trusts(&entry.referee_key)? { None } else { Some(Exclusion::RefereeNotTrusted) };
         let judged = facts.subjects.as_slice().iter().map(|subject| {
-            Ok(Judged { peer: subject.peer.clone(), record: subject.record, seq: log.position(subject.record)? })
+            Ok(Judged {
+                peer: subject.peer.clone(),
+                record: subject.record,
+                seq: super::halves::position(log, subject.record)?,
+            })
         });
         Ok(OpenedVerdict {
             verdict_capsule_id: facts.verdict_id,

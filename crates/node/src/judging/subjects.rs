@@ -2,13 +2,14 @@
 
 use std::str::FromStr;
 
-use hindlog_history::Subject;
+use hindlog_history::{Subject, fold_name, mesh};
 use hindlog_store::{Order, Reader, Record};
 
+use super::halves::{self, Judgeable};
 use crate::private::Private;
 use crate::selection::Facets;
 use crate::spellings::Namespace;
-use crate::{ActionStatus, Error, IdPrefix, Invalid, Label, Labels, Name, Node, Result, Selection, actions, lookup};
+use crate::{ActionStatus, Error, IdPrefix, Invalid, Label, Labels, Name, Node, Result, Selection, actions};
 
 /// A label that more actions share names no single request, and they are not all read to learn that.
 const MAX_PER_REQUEST: usize = 1000;
@@ -53,14 +54,16 @@ impl Node {
 
     fn resolve_subject(&self, log: &Reader<'_>, about: &About) -> Result<Subject> {
         let record = match &about.record {
-            RecordRef::Id(id) => lookup::find(log, id)?,
-            RecordRef::Request(request) => self.find_request(log, request, about.peer.as_ref())?,
+            RecordRef::Id(id) => halves::find(log, id)?,
+            RecordRef::Request(request) => Judgeable::of(log, self.find_request(log, request, about.peer.as_ref())?)?,
         };
-        let peer = match &about.peer {
-            Some(peer) => peer.clone(),
-            None => {
-                served_by(&Private::without_payloads(log, record.seq)?).ok_or(Invalid::RecordWithoutPeer(record.id))?
-            }
+        let peer = match (&about.peer, mesh::served_by(&record.value)) {
+            // A Mesh-LLM referee repeats a half's own spelling of its node, so the ask must have that spelling too.
+            (Some(peer), Some(node)) if fold_name(peer) == fold_name(node) => Name::captured(node)?,
+            (Some(peer), _) => peer.clone(),
+            (None, Some(node)) => Name::captured(node)?,
+            (None, None) => served_by(&Private::without_payloads(log, record.in_log.seq)?)
+                .ok_or(Invalid::RecordWithoutPeer(record.id))?,
         };
         Ok(Subject { peer: peer.to_string(), record: record.id })
     }

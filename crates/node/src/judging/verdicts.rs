@@ -6,13 +6,14 @@ use hindlog_history::{
 };
 use hindlog_store::{Reader, random};
 use hindlog_wire::json::Value;
-use hindlog_wire::object;
+use hindlog_wire::{Timestamp, object};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::acting::Acted;
 use super::asking::{Grading, ReadyJudgment, fitting};
 use super::facts::fact_at;
+use super::halves;
 use super::notes::{keep_note, with_note};
 use super::opened::OpenedVerdict;
 use super::retracting::{is_same_grader, retracted_on};
@@ -53,16 +54,23 @@ impl Node {
     pub fn check_delivery(&self, delivery: Value) -> Result<Verdict> {
         Private::check_depth(&delivery)?;
         let verdict = Verdict::from_delivery(delivery).map_err(refused)?;
-        match self.read(|log| receive(&self.rows(log), &verdict, self.now()))? {
+        self.read(|log| self.decide_on(log, &verdict, self.now()).map(drop))?;
+        Ok(verdict)
+    }
+
+    /// Decides whether a verdict is new or held, and fails if it must be refused.
+    fn decide_on(&self, log: &Reader<'_>, verdict: &Verdict, now: Timestamp) -> Result<Received> {
+        match receive(&self.rows(log), verdict, now)? {
             Received::Refused(refusal) => Err(refused(refusal)),
-            _ => Ok(verdict),
+            new @ Received::New(_) => halves::check_attribution(log, verdict).map(|()| new),
+            held => Ok(held),
         }
     }
 
     /// Keeps and seals verdicts with one sync, then runs the rule for the peers that they are about. A verdict that
     /// the log holds already seals nothing. A verdict that was not asked for is sealed, and not counted.
     pub fn receive_verdicts(&self, verdicts: &[Verdict]) -> Result<Vec<TakenVerdict>> {
-        self.take_all(verdicts, |log, verdict| match receive(&self.rows(log), verdict, log.now)? {
+        self.take_all(verdicts, |log, verdict| match self.decide_on(log, verdict, log.now)? {
             Received::New(citation) => self.seal_verdict(log, verdict, &citation, None),
             Received::Held(seq) => self.held_verdict(log, seq),
             Received::Refused(refusal) => Err(refused(refusal)),

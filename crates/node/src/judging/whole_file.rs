@@ -31,7 +31,7 @@ impl Node {
                 if let Some(bucket @ (Bucket::Corroborated | Bucket::Contradicted)) =
                     ruling.bucket(&subject.peer, ask.subjects())
                 {
-                    let position = self.read(|log| Ok(log.position(subject.record)?))?;
+                    let position = self.read(|log| super::halves::position(log, subject.record))?;
                     by_peer.entry(subject.peer.clone()).or_default().push((position, bucket == Bucket::Contradicted));
                 }
             }

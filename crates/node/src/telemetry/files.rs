@@ -81,6 +81,11 @@ impl Node {
             events: before.events + added.events,
         };
         self.progress.step("sealing calls", counts.sealed + counts.repeated, None);
-        Ok(Imported { imported: counts.sealed, skipped: counts.repeated, other_lines: 0, telemetry: Some(counts) })
+        Ok(Imported {
+            imported: counts.sealed,
+            skipped: counts.repeated,
+            telemetry: Some(counts),
+            ..Imported::default()
+        })
     }
 }

@@ -61,6 +61,8 @@ pub enum InputFault {
     NotImportable,
     #[error("a database cannot be checked alone")]
     Database,
+    #[error("the database is damaged: the row of this line is missing")]
+    RowMissing,
     #[error("not a saved request with its reply")]
     NotAnExchange,
     #[error("the exchange holds no verified answer with a retention commitment")]

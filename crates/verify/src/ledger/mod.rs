@@ -8,7 +8,7 @@ mod successors;
 use std::convert::Infallible;
 
 use hindlog_evidence_layer::ledger::{LedgerCheck, LedgerFinding, LedgerReport, Line};
-use hindlog_local_log::CheckpointLine;
+use hindlog_local_log::{Checkpoint, CheckpointLine};
 use hindlog_wire::PublicKey;
 
 use self::batches::{Keep, check_lines};
@@ -25,9 +25,19 @@ pub const MAX_LINE_BYTES: usize = 1 << 20;
 
 /// The files of one ledger.
 pub struct Ledger {
-    /// The files of lines, in order. Each is opened when the check reaches it.
-    lines: Box<dyn Iterator<Item = Result<Documents, InputError>>>,
-    checkpoints: Option<Source>,
+    /// The lines, in order. Each file is opened when the check reaches it.
+    lines: Lines,
+    checkpoints: Checkpoints,
+}
+
+type Observe<'a> = &'a mut dyn FnMut(u64, &[u8]);
+type Lines = Box<dyn Iterator<Item = Result<Document, InputError>>>;
+
+enum Checkpoints {
+    /// A `checkpoints.jsonl`, if there is one.
+    File(Option<Source>),
+    /// COSE checkpoints without their JSON records.
+    Cose(Vec<Document>),
 }
 
 /// The result of a ledger's checks, with the file and line of each position.
@@ -40,7 +50,21 @@ pub struct CheckedLedger {
 impl Ledger {
     /// A ledger whose lines are spread over `files`, in order.
     pub fn new(files: impl Iterator<Item = Result<Source, InputError>> + 'static, checkpoints: Option<Source>) -> Self {
-        Self { lines: Box::new(files.map(|file| file.map(Documents::new))), checkpoints }
+        let lines = files.flat_map(|file| -> Lines {
+            match file {
+                Ok(file) => Box::new(Documents::new(file).with_limit(MAX_LINE_BYTES)),
+                Err(error) => Box::new(std::iter::once(Err(error))),
+            }
+        });
+        Self { lines: Box::new(lines), checkpoints: Checkpoints::File(checkpoints) }
+    }
+
+    /// A ledger in a database, which holds each checkpoint as COSE alone.
+    pub fn from_rows(
+        lines: impl Iterator<Item = Result<Document, InputError>> + 'static,
+        checkpoints: Vec<Document>,
+    ) -> Self {
+        Self { lines: Box::new(lines), checkpoints: Checkpoints::Cose(checkpoints) }
     }
 
     /// A ledger in one file. Fails with `otherwise` if the file holds other JSON than a ledger's lines.
@@ -51,7 +75,10 @@ impl Ledger {
     ) -> Result<Self, InputError> {
         // A ledger may start with a damaged line, so the second line is tried too.
         if (0..2).any(|skip| matches!(lines.peek(skip), Some(Ok(line)) if is_ledger_line(line))) {
-            return Ok(Self { lines: Box::new(std::iter::once(Ok(lines))), checkpoints });
+            return Ok(Self {
+                lines: Box::new(lines.with_limit(MAX_LINE_BYTES)),
+                checkpoints: Checkpoints::File(checkpoints),
+            });
         }
         let Some(first) = lines.next().transpose()? else { return Err(InputFault::Empty.at(lines.name())) };
         // A long document is not built in memory only to be refused.
@@ -65,8 +92,14 @@ impl Ledger {
     ///
     /// A trusted key that closed its log lends its trust to the successor that it named.
     pub fn verify(self, demands: &Demands) -> Result<VerifyReport, InputError> {
+        self.verify_observing(demands, &mut |_, _| {})
+    }
+
+    /// Like [`Ledger::verify`], and also shows `observe` each line with its position, before the line is checked.
+    pub(crate) fn verify_observing(self, demands: &Demands, observe: Observe<'_>) -> Result<VerifyReport, InputError> {
         let mut successors = Successors::of(&demands.keys);
-        let checked = self.run::<InputError>(start(demands), &demands.progress, None, Some(&mut successors))?;
+        let checked =
+            self.run::<InputError>(start(demands), &demands.progress, observe, None, Some(&mut successors))?;
         let mut report = report::describe(Kind::Ledger, &checked.report, &checked.places, demands);
         let is_covered = checked.report.records == checked.report.covered && checked.report.head.is_some();
         report::check_coverage(
@@ -86,31 +119,37 @@ impl Ledger {
         progress: &Progress,
         mut keep: impl FnMut(Line) -> Result<(), E>,
     ) -> Result<CheckedLedger, E> {
-        self.run(LedgerCheck::new(signers), progress, Some(&mut keep), None)
+        self.run(LedgerCheck::new(signers), progress, &mut |_, _| {}, Some(&mut keep), None)
     }
 
     fn run<E: From<InputError>>(
         self,
         mut check: LedgerCheck,
         progress: &Progress,
+        observe: Observe<'_>,
         keep: Option<Keep<'_, E>>,
         successors: Option<&mut Successors>,
     ) -> Result<CheckedLedger, E> {
         let mut places = Places::default();
-        for document in self.checkpoints.into_iter().flat_map(Documents::new) {
-            let document = document?;
-            check.push_checkpoint(CheckpointLine::parse(&document.bytes));
-            places.add_checkpoint(document.place);
-        }
-        let documents = self.lines.flat_map(|file| -> Box<dyn Iterator<Item = _>> {
-            match file {
-                Ok(documents) => Box::new(documents.with_limit(MAX_LINE_BYTES)),
-                Err(error) => Box::new(std::iter::once(Err(error))),
+        match self.checkpoints {
+            Checkpoints::File(file) => {
+                for document in file.into_iter().flat_map(Documents::new) {
+                    let document = document?;
+                    check.push_checkpoint(CheckpointLine::parse(&document.bytes));
+                    places.add_checkpoint(document.place);
+                }
             }
-        });
-        let lines = (1..).zip(documents).map(|(position, document)| {
+            Checkpoints::Cose(documents) => {
+                for document in documents {
+                    check.push_cose_checkpoint(Checkpoint::verify(&document.bytes, None));
+                    places.add_checkpoint(document.place);
+                }
+            }
+        }
+        let lines = (1..).zip(self.lines).map(|(position, document)| {
             let document = document?;
             progress.step("reading", position, None);
+            observe(position, &document.bytes);
             places.add_line(position, document.place);
             Ok(document.bytes)
         });

@@ -1,7 +1,6 @@
 //! Turns the evidence layer's result for a ledger into a report.
 
 use hindlog_evidence_layer::ledger::{LedgerReport, Spot, Topic};
-use hindlog_local_log::Head;
 
 use super::places::Places;
 use crate::demands::Demands;
@@ -34,7 +33,11 @@ pub(super) fn describe(kind: Kind, checked: &LedgerReport, places: &Places, dema
     if demands.earlier.is_some() {
         check_topic(CheckName::Since, Topic::Earlier, "it extends the earlier checkpoint".into());
     }
-    witness::check_stamps(&mut report, checked.head.as_slice(), demands);
+    if let Some(head) = checked.head.as_ref().filter(|_| !demands.witnesses.is_empty()) {
+        let seen_by =
+            |pinned: &_| witness::seen_in(&checked.receipts, &head.state, pinned).unwrap_or(witness::Seen::Nothing);
+        witness::check(&mut report, head.state.size.leaves(), demands, seen_by);
+    }
     for finding in &checked.findings {
         let place = places.of(finding.spot);
         report.findings.push(VerifyFinding {
@@ -43,12 +46,12 @@ pub(super) fn describe(kind: Kind, checked: &LedgerReport, places: &Places, dema
             check: finding.check,
             position: if let Spot::Line(position) = finding.spot { Some(position) } else { None },
             file: place.as_ref().map(|place| place.file.to_string()),
-            line: place.map(|place| place.line),
+            line: place.map(|place| place.line).filter(|line| *line > 0),
             detail: finding.detail.clone(),
         });
     }
     report.facts.ledger = Some(LedgerFacts {
-        log_id: checked.head.as_ref().map(|head| head.record().body().log_id.clone()),
+        log_id: checked.head.as_ref().map(|head| head.state.log_id.clone()),
         records: checked.records,
         pruned: checked.pruned,
         covered: checked.covered,
@@ -58,7 +61,7 @@ pub(super) fn describe(kind: Kind, checked: &LedgerReport, places: &Places, dema
         checkpoints: checked.checkpoints,
         findings_left_out: checked.findings_left_out,
     });
-    report.head = checked.head.clone().map(Head::from);
+    report.head = checked.head.clone();
     report
 }
 
