@@ -128,5 +128,7 @@ fn unfinished_bytes(file: &File, length: u64) -> io::Result<u64> {
     let mut end = vec![0; (length - start) as usize];
     file.read_exact_at(&mut end, start)?;
     let last = end.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
-    Ok(if last.starts_with(b"{") && json::parse(last).is_err() { last.len() as u64 } else { 0 })
+    // The plugin writes no carriage return. A file whose lines end in one is damaged, and must not pass for empty.
+    let is_the_plugins = last.starts_with(b"{") && !last.contains(&b'\r');
+    Ok(if is_the_plugins && json::parse(last).is_err() { last.len() as u64 } else { 0 })
 }

@@ -13,6 +13,8 @@ use crate::text::count;
 /// The file of asks, as far as its checkpoint needs it.
 pub(super) struct Asks {
     lines: u64,
+    /// The number of those lines that are asks.
+    asks: u64,
     /// The node's last checkpoint over the file, if it signed one.
     checkpoint: Option<Result<CheckpointLine, RecordError>>,
     /// The tree over as many lines as that checkpoint covers.
@@ -29,14 +31,16 @@ pub(super) fn read(
     let checkpoint = checkpoints.map(|file| last_checkpoint(file, remarks)).transpose()?.flatten();
     let checkpoint = checkpoint.as_ref().map(CheckpointLine::from_json);
     let signed = checkpoint.iter().flatten().next().map_or(0, |line| line.record().body().size.leaves());
-    let mut read = Asks { lines: 0, checkpoint, covered: Peaks::default() };
+    let mut read = Asks { lines: 0, asks: 0, checkpoint, covered: Peaks::default() };
     if let Some(file) = asks {
         lines::for_each(file, remarks, |bytes, line| {
             read.lines += 1;
             if read.lines <= signed {
                 read.covered.extend([Digest::of(bytes)]);
             }
-            tally.add_ask(&line).map_err(|cause| cause.to_string())
+            tally.add_ask(&line).map_err(|cause| cause.to_string())?;
+            read.asks += 1;
+            Ok(())
         })?;
     }
     Ok(read)
@@ -67,9 +71,10 @@ impl Asks {
     }
 
     fn judge(&self, report: &VerifyReport) -> (Status, String) {
-        let asks = count(self.lines, "ask");
+        let asks = count(self.asks, "ask");
+        let lines = count(self.lines, "line");
         let signed = match &self.checkpoint {
-            None if self.lines == 0 => {
+            None if self.asks == 0 => {
                 return (Status::NotChecked, "there is none, so no received verdict counts".into());
             }
             None => {
@@ -84,11 +89,14 @@ impl Asks {
         if !signers.contains(&signed.key) || log_id.is_some_and(|log_id| log_id != signed.log_id) {
             (Status::Failed, "their checkpoint is of another log or key".into())
         } else if self.covered.size() != signed.size || self.covered.root() != signed.root {
-            (Status::Failed, format!("the file does not start with the {} that the node signed", count(leaves, "ask")))
+            (Status::Failed, format!("the file does not start with the {} that the node signed", count(leaves, "line")))
         } else if leaves < self.lines {
-            (Status::NotChecked, format!("the node's checkpoint covers {leaves} of {asks}; the others are unsigned"))
+            (
+                Status::NotChecked,
+                format!("the node's checkpoint covers {leaves} of their {lines}; the others are unsigned"),
+            )
         } else {
-            (Status::Passed, format!("the node's checkpoint covers {leaves} of {asks}"))
+            (Status::Passed, format!("the node's checkpoint covers {leaves} of their {lines}"))
         }
     }
 }

@@ -81,6 +81,9 @@ fn an_unfinished_last_line_is_left_out_and_a_whole_one_needs_no_line_end() {
         sandbox.write(&path, whole.replace('\n', "\r\n").trim_end());
         assert_eq!(contradicted(&sandbox), 2);
     }
+    let sandbox = Sandbox::stranger();
+    sandbox.write("node/capsules.jsonl", plugin::lines(&busy_node().log).replace('\n', "\r"));
+    sandbox.run(&COUNT).expect(1);
 }
 
 #[test]
