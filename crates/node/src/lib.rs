@@ -35,6 +35,7 @@ mod labels;
 mod last_verified;
 mod ledger_files;
 mod lookup;
+pub mod mesh;
 mod moment;
 mod name;
 mod node;

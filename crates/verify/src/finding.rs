@@ -49,6 +49,7 @@ impl VerifyFinding {
                 Some(format!("{file}, line {line} (position {position})"))
             }
             (Some(file), Some(line), _) => Some(format!("{file}, line {line}")),
+            (Some(file), None, None) => Some(file.clone()),
             (.., position) => position.map(|position| format!("position {position}")),
         }
     }

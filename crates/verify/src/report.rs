@@ -68,6 +68,7 @@ tokens! {
     /// The name of a check. Scripts read these names, and a requester seals the name of the check that failed.
     CheckName {
         Artifact = "artifact",
+        Asks = "asks",
         Capsule = "capsule",
         Checkpoint = "checkpoint",
         Checkpoints = "checkpoints",
@@ -77,6 +78,7 @@ tokens! {
         Coverage = "coverage",
         Disclosed = "disclosed",
         Events = "events",
+        Halves = "halves",
         Head = "head",
         History = "history",
         Imported = "imported",
@@ -88,6 +90,7 @@ tokens! {
         Outcome = "outcome",
         Recipient = "recipient",
         Records = "records",
+        Referees = "referees",
         Refusal = "refusal",
         Reply = "reply",
         Request = "request",
@@ -133,6 +136,8 @@ pub enum Missing {
     Recipient,
     /// A page that displays the evidence inside a shared page, and that the sender did not write.
     OwnDisplay,
+    /// The key of a Mesh-LLM node's referee.
+    RefereeKey,
 }
 
 impl VerifyReport {

@@ -79,12 +79,11 @@ impl Node {
         let removed =
             if self.rows(log).trusts(&entry.referee_key)? { None } else { Some(Exclusion::RefereeNotTrusted) };
         let judged = facts.subjects.as_slice().iter().map(|subject| {
-            let bucket = facts.ruling.bucket(&subject.peer, &facts.subjects);
             Ok(Judged {
                 peer: subject.peer.clone(),
                 record: subject.record,
-                seq: log.position(subject.record)?,
-                bucket,
+                seq: super::halves::position(log, subject.record)?,
+                bucket: facts.ruling.bucket(&subject.peer, &facts.subjects),
             })
         });
         Ok(OpenedVerdict {
