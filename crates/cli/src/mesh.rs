@@ -9,7 +9,7 @@ use hindlog_capsule::class1::Severity;
 
 use crate::destination::Destination;
 use crate::output::{Output, message};
-use crate::verify::{check_for_page, heading_of, print_under, trusted_keys, with_advice};
+use crate::verify::{check_for_page, heading_of, print_under, source_name, trusted_keys, with_advice};
 use crate::{Context, Exit, Outcome};
 
 /// The flags that make a command read a Mesh-LLM node's folder in place of the store.
@@ -59,9 +59,11 @@ impl RefereeFlags {
 
 /// Writes the page of a node's folder.
 pub fn write_page(file: &Destination, folder: &Path, options: &Options, context: &mut Context) -> Outcome {
-    let report =
-        check_for_page(file, context, |_| Ok(with_advice(mesh::read(folder, options)?.allowing_excerpt().report)))?;
-    file.write(hindlog_page::of_report(&report, context.now()).as_bytes())?;
+    let source = source_name(Some(folder));
+    let mut history = check_for_page(file, &source, context, |_| Ok(mesh::read(folder, options)?.allowing_excerpt()))?;
+    history.report = with_advice(history.report);
+    file.write(hindlog_page::of_mesh(&history, &source, context.now()).as_bytes())?;
+    let report = history.report;
     let result = serde_json::json!({ "file": file.to_string(), "ok": report.ok() });
     context
         .results()

@@ -20,7 +20,7 @@ pub struct Page {
     /// The file to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// A Mesh-LLM node's data folder, as for --mesh; the page then shows the checks of that folder
+    /// A Mesh-LLM node's data folder, as for --mesh; the page then shows that node's counts
     #[arg(value_name = "DIR", conflicts_with = "mesh")]
     folder: Option<PathBuf>,
     #[command(flatten)]

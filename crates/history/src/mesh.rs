@@ -62,16 +62,16 @@ pub fn agrees(recorded: &Facts, signed: &Facts) -> bool {
 
 /// Counts verdicts as the plugin does. Add every ask first, and then the records in log order.
 #[derive(Clone, Debug)]
-pub struct Tally(Memory);
+pub struct Counter(Memory);
 
-impl Default for Tally {
+impl Default for Counter {
     fn default() -> Self {
-        // A tally makes no routing choice, so it draws no salt from the seed.
+        // A counter makes no routing choice, so it draws no salt from the seed.
         Self(Memory::new([0; 32]))
     }
 }
 
-impl Tally {
+impl Counter {
     /// Adds a line of `requested-adjudications.jsonl`.
     pub fn add_ask(&mut self, line: &Value) -> Result<(), Malformed> {
         let referee = required(line, "referee", text)?;

@@ -1,6 +1,6 @@
 //! When a producer cuts checkpoints, and how a verifier notices that one came late (§2, §4.4).
 
-use crate::{Checkpoint, CheckpointLine};
+use crate::Checkpoint;
 
 /// A producer's policy for when to cut, that is to sign, the next checkpoint. An entry is *pending* until a checkpoint
 /// covers it.
@@ -57,17 +57,14 @@ impl TimingWarning {
     pub const LATE_CODE: &str = "cadence_missed";
 }
 
-impl CheckpointLine {
-    /// Returns [`TimingWarning::Late`] if this checkpoint directly follows `earlier`, and came later than `earlier`
-    /// promised. Only a COSE checkpoint carries a promise.
-    pub fn lateness_after(&self, earlier: &Self) -> Option<TimingWarning> {
-        let (later, earlier) = self.cose().zip(earlier.cose())?;
-        later.follows(earlier).ok()?;
-        later.timing_after(earlier).filter(|warning| matches!(warning, TimingWarning::Late { .. }))
-    }
-}
-
 impl Checkpoint {
+    /// Returns [`TimingWarning::Late`] if this checkpoint directly follows `earlier`, and came later than `earlier`
+    /// promised.
+    pub fn lateness_after(&self, earlier: &Self) -> Option<TimingWarning> {
+        self.follows(earlier).ok()?;
+        self.timing_after(earlier).filter(|warning| matches!(warning, TimingWarning::Late { .. }))
+    }
+
     /// Compares this checkpoint's time with the time and the promised cadence of its predecessor, `earlier`.
     pub fn timing_after(&self, earlier: &Self) -> Option<TimingWarning> {
         let Some((then, now)) = earlier.time().zip(self.time()) else { return Some(TimingWarning::Unreadable) };

@@ -11,6 +11,7 @@ pub mod console;
 mod deals;
 mod halo;
 mod medium;
+mod mesh;
 mod operator;
 mod parts;
 mod payload;
@@ -23,5 +24,6 @@ mod verification;
 pub mod view;
 
 pub use hindlog_verify as verify;
+pub use mesh::of_mesh;
 pub use operator::of_store;
 pub use recipient::{of_check, of_failure, of_report};

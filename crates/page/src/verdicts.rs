@@ -20,6 +20,10 @@ pub fn tone(heading: Heading) -> &'static str {
     }
 }
 
+pub fn bucket_tag(bucket: Bucket) -> Markup {
+    tag(tone(bucket.into()), in_words(bucket.as_str()))
+}
+
 pub fn list(medium: Medium, verdicts: &[VerdictView]) -> Markup {
     html! { ul.verdicts { @for each in verdicts { li { (verdict(medium, each)) } } } }
 }
@@ -48,10 +52,9 @@ fn verdict(medium: Medium, verdict: &VerdictView) -> Markup {
 }
 
 fn judged(medium: Medium, judged: &JudgedView, ruling: &str) -> Markup {
-    let bucket = |bucket: Bucket| tag(tone(bucket.into()), in_words(bucket.as_str()));
     html! {
         p {
-            @match judged.bucket { Some(known) => (bucket(known)), None => (name(ruling)) }
+            @match judged.bucket { Some(known) => (bucket_tag(known)), None => (name(ruling)) }
             " " b { (medium.peer(&judged.peer)) } " on record "
             @match judged.position {
                 Some(position) => { (medium.record(judged.record)) " at position " (position) },

@@ -36,7 +36,7 @@ pub(crate) fn lines(
         let document = document?;
         match next_in_chain(&document.bytes, chain.last()) {
             Ok(line) => {
-                if let Some(late) = chain.last().and_then(|last| line.lateness_after(last)) {
+                if let Some(late) = chain.last().and_then(|last| line.cose()?.lateness_after(last.cose()?)) {
                     let detail = format_args!("{}: {late}", document.place);
                     report.findings.push(general(Severity::Warning, TimingWarning::LATE_CODE, detail));
                 }

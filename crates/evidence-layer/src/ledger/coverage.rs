@@ -72,7 +72,8 @@ pub(super) fn matching(
             findings.add(claim.spot, LedgerFinding::error(Topic::Checkpoint, cause.code(), cause));
         }
         if fits {
-            if let Some(late) = matching.last().and_then(|last| claim.checkpoint.lateness_after(&last.checkpoint)) {
+            let earlier = matching.last().and_then(|last| last.checkpoint.cose.as_ref());
+            if let Some(late) = earlier.and_then(|earlier| claim.checkpoint.cose.as_ref()?.lateness_after(earlier)) {
                 let finding = LedgerFinding::error(Topic::Checkpoint, TimingWarning::LATE_CODE, late);
                 findings.add(claim.spot, LedgerFinding { severity: Severity::Warning, ..finding });
             }

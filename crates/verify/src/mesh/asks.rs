@@ -1,6 +1,6 @@
 //! A node's asks. They decide which received verdicts count, and they are not in its log.
 
-use hindlog_history::mesh::Tally;
+use hindlog_history::mesh::Counter;
 use hindlog_local_log::{CheckpointLine, Peaks, RecordError};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
@@ -21,11 +21,11 @@ pub(super) struct Asks {
     covered: Peaks,
 }
 
-/// Adds each ask to `tally`.
+/// Adds each ask to `counter`.
 pub(super) fn read(
     asks: Option<Source>,
     checkpoints: Option<Source>,
-    tally: &mut Tally,
+    counter: &mut Counter,
     remarks: &mut Vec<VerifyFinding>,
 ) -> Result<Asks, InputError> {
     let checkpoint = checkpoints.map(|file| last_checkpoint(file, remarks)).transpose()?.flatten();
@@ -38,7 +38,7 @@ pub(super) fn read(
             if read.lines <= signed {
                 read.covered.extend([Digest::of(bytes)]);
             }
-            tally.add_ask(&line).map_err(|cause| cause.to_string())?;
+            counter.add_ask(&line).map_err(|cause| cause.to_string())?;
             read.asks += 1;
             Ok(())
         })?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hindlog_capsule::Capsule;
 use hindlog_capsule::class1::Severity;
 use hindlog_capsule::ledger::LineKind;
-use hindlog_history::mesh::{self, Tally};
+use hindlog_history::mesh::{self, Counter};
 use hindlog_history::{Citation, Facts, Side, Source, Subject};
 use hindlog_wire::json::{self, Value};
 use hindlog_wire::{Digest, PublicKey};
@@ -18,7 +18,7 @@ use crate::report::VerifyFinding;
 
 /// What the log says of verdicts.
 pub(super) struct Log {
-    pub tally: Tally,
+    pub counter: Counter,
     pub verdicts: Vec<Counted>,
     pub own_halves: OwnHalves,
     pub first_record: Option<u64>,
@@ -42,9 +42,9 @@ pub(super) struct OwnHalves {
 }
 
 impl Log {
-    pub fn new(tally: Tally) -> Self {
+    pub fn new(counter: Counter) -> Self {
         Self {
-            tally,
+            counter,
             verdicts: Vec::new(),
             own_halves: OwnHalves::default(),
             first_record: None,
@@ -62,7 +62,7 @@ impl Log {
             self.own_halves.add(id, node);
         }
         match mesh::citation(&record) {
-            Some(Ok(citation)) if self.tally.add_record(position, &citation) => {
+            Some(Ok(citation)) if self.counter.add_record(position, &citation) => {
                 self.verdicts.push(Counted::new(position, citation, record));
             }
             Some(Err(cause)) if self.malformed.len() < MOST_REMARKS => {

@@ -14,7 +14,7 @@ mod verdict;
 use std::collections::{BTreeMap, BTreeSet};
 
 use hindlog_capsule::class1::{Code, Severity};
-use hindlog_history::mesh::Tally;
+use hindlog_history::mesh::Counter;
 use hindlog_history::{Counts, Decided, Period, Replay, Replayed, Rule};
 use hindlog_wire::{Digest, PublicKey};
 
@@ -52,7 +52,7 @@ pub struct MeshHistory {
     pub report: VerifyReport,
     /// The counted verdicts, in log order.
     pub verdicts: Vec<MeshVerdict>,
-    tally: Tally,
+    counter: Counter,
     /// The position of the log's first record.
     first_record: Option<u64>,
 }
@@ -76,12 +76,12 @@ impl MeshFiles {
             let detail = format!("the last line of {file} is unfinished, so it was left out");
             remarks.push(describe::finding(Severity::Warning, "line_unfinished", detail));
         }
-        let mut tally = Tally::default();
-        let asks = asks::read(self.asks, self.file_checkpoints, &mut tally, &mut remarks)?;
+        let mut counter = Counter::default();
+        let asks = asks::read(self.asks, self.file_checkpoints, &mut counter, &mut remarks)?;
 
-        let mut log = Log::new(tally);
+        let mut log = Log::new(counter);
         let mut report = self.log.verify_observing(demands, &mut |position, line| log.observe(position, line))?;
-        let Log { tally, mut verdicts, own_halves, first_record, malformed } = log;
+        let Log { counter, mut verdicts, own_halves, first_record, malformed } = log;
         remarks.extend(malformed);
 
         opening::open_verdicts(&mut verdicts, self.verdicts, referees, &demands.progress, &mut remarks)?;
@@ -91,19 +91,19 @@ impl MeshFiles {
         asks.describe(&mut report);
         describe::verdicts(&mut report, &verdicts, referees);
         describe::add_findings(&mut report, remarks);
-        Ok(MeshHistory { report, verdicts, tally, first_record })
+        Ok(MeshHistory { report, verdicts, counter, first_record })
     }
 }
 
 impl MeshHistory {
     /// Returns the node ids of the peers that any verdict is about, in byte order.
     pub fn peers(&self) -> Vec<String> {
-        self.tally.peers()
+        self.counter.peers()
     }
 
     /// Counts the verdicts on `peers` within `period`, as the plugin counts them.
     pub fn counts(&self, peers: Vec<String>, period: Period) -> Counts {
-        self.tally.counts(peers, period, self.report.facts.ledger.as_ref().map_or(0, |ledger| ledger.leaves))
+        self.counter.counts(peers, period, self.report.facts.ledger.as_ref().map_or(0, |ledger| ledger.leaves))
     }
 
     /// Returns the counted verdicts by their ids, by which [`Counts`] lists them.
@@ -114,7 +114,7 @@ impl MeshHistory {
     /// Replays `rule` over the counted verdicts that verify. The node's own blocks and undos are not replayed.
     pub fn replay(&self, rule: &Rule) -> Replayed {
         let mut replay = Replay::new(rule, &[]);
-        for (peer, decided) in self.tally.decided() {
+        for (peer, decided) in self.counter.decided() {
             let found = self.verdicts.binary_search_by_key(&decided.position, |verdict| verdict.position);
             let verified = found.ok().map(|index| &self.verdicts[index]).filter(|verdict| verdict.fault.is_none());
             // The cap applies to a key, so that one key under two node ids is one referee.

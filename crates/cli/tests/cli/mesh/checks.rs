@@ -57,7 +57,8 @@ fn a_damaged_verdict_stays_in_its_count_and_is_reported() {
             assert!(text.contains("of which UNVERIFIED") && text.contains(verdict) && text.contains(cause), "{text}");
             assert_eq!(status(&sandbox.json(&["verify", "node"], 1), "verdicts"), "failed");
             sandbox.run(&["page", "--mesh", "node", "-o", "page.html"]).expect(1);
-            assert!(sandbox.read("page.html").contains(verdict));
+            let page = sandbox.read("page.html");
+            assert!(page.contains(verdict) && page.contains(">Unverified</span>"));
         }
     }
 }

@@ -61,7 +61,12 @@ fn both_layouts_give_the_plugins_counts_and_stay_unchanged() {
         assert_eq!(sandbox.json(&["counts", "--mesh", "node/ledger"], 0), counts);
         sandbox.run(&["verify", "node", "--key", &public_key(OWN)]).expect(0);
         sandbox.run(&["page", "node", "-o", "page.html"]).expect(0);
-        assert!(sandbox.read("page.html").contains("4 counted verdicts"));
+        let page = sandbox.read("page.html");
+        assert!(
+            page.contains("4 counted verdicts")
+                && page.contains(">Contradicted</span>")
+                && !page.contains("Unverified")
+        );
         sandbox.run(&["rule", "try", "--after", "1", "--mesh", "node"]).expect(0);
         assert_eq!(state(&sandbox), before);
         (counts, sandbox.run(&[&COUNT[..], &["--verdicts"]].concat()).expect(0).stdout)
