@@ -3,11 +3,10 @@
 use hindlog_capsule::class1::Severity;
 use hindlog_local_log::{Checkpoint, CheckpointLine, Head, TimingWarning};
 
-use crate::bundle::general;
 use crate::demands::Demands;
 use crate::facts::LogFacts;
 use crate::input::{Document, InputError};
-use crate::report::{CheckName, Kind, Status, VerifyReport};
+use crate::report::{CheckName, Kind, Status, VerifyFinding, VerifyReport};
 use crate::witness;
 
 pub(crate) fn cose(bytes: &[u8], demands: &Demands) -> VerifyReport {
@@ -38,7 +37,7 @@ pub(crate) fn lines(
             Ok(line) => {
                 if let Some(late) = chain.last().and_then(|last| line.cose()?.lateness_after(last.cose()?)) {
                     let detail = format_args!("{}: {late}", document.place);
-                    report.findings.push(general(Severity::Warning, TimingWarning::LATE_CODE, detail));
+                    report.findings.push(VerifyFinding::new(Severity::Warning, TimingWarning::LATE_CODE, detail));
                 }
                 chain.push(line);
             }

@@ -1,6 +1,7 @@
 //! Faults and remarks about single records, and which of them a reader is shown.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use hindlog_capsule::class1::{Class1Finding, Severity};
 use serde::Serialize;
@@ -42,6 +43,11 @@ pub struct FindingRow<'a> {
 }
 
 impl VerifyFinding {
+    /// Returns a finding that has no place.
+    pub(crate) fn new(severity: Severity, code: &'static str, detail: impl Display) -> Self {
+        Self { severity, code, check: None, position: None, file: None, line: None, detail: detail.to_string() }
+    }
+
     /// Says where the finding is, such as `capsules.jsonl, line 7`.
     pub fn place(&self) -> Option<String> {
         match (&self.file, self.line, self.position) {
@@ -101,15 +107,7 @@ impl VerifyReport {
 
 impl From<&Class1Finding> for VerifyFinding {
     fn from(finding: &Class1Finding) -> Self {
-        Self {
-            severity: finding.severity,
-            code: finding.code.as_str(),
-            check: finding.check,
-            position: None,
-            file: None,
-            line: None,
-            detail: finding.detail.to_string(),
-        }
+        Self { check: finding.check, ..Self::new(finding.severity, finding.code.as_str(), &finding.detail) }
     }
 }
 
@@ -121,13 +119,9 @@ mod tests {
     #[test]
     fn neither_a_run_nor_many_scattered_faults_hide_a_fault_of_another_kind() {
         let at = |code, line| VerifyFinding {
-            severity: Severity::Error,
-            code,
-            check: None,
-            position: None,
             file: Some("f".into()),
             line: Some(line),
-            detail: String::new(),
+            ..VerifyFinding::new(Severity::Error, code, "")
         };
         let mut report = VerifyReport::new(Kind::Ledger);
         report.findings.extend((1..=30).map(|line| at("run", line)));

@@ -63,13 +63,9 @@ fn time_in_future(deal: &Deal, now: Option<Timestamp>) -> Option<VerifyFinding> 
         _ => None,
     };
     let fault = deal.steps.iter().find_map(fault)?;
-    Some(VerifyFinding {
-        severity: Severity::Warning,
-        code: "time_in_future",
-        check: None,
-        position: None,
-        file: None,
-        line: None,
-        detail: format!("a step of the deal {:?} {fault}", deal.reference),
-    })
+    Some(VerifyFinding::new(
+        Severity::Warning,
+        "time_in_future",
+        format_args!("a step of the deal {:?} {fault}", deal.reference),
+    ))
 }

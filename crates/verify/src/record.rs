@@ -5,7 +5,6 @@ use hindlog_capsule::class1::{self, Class1Report, DeclaredRetention, Severity};
 use hindlog_capsule::disclosure::{self, Code};
 use hindlog_wire::json::Value;
 
-use crate::bundle::general;
 use crate::closure::Closure;
 use crate::contents::ShownRecord;
 use crate::demands::Demands;
@@ -68,8 +67,14 @@ pub(crate) fn check_capsule(kind: Kind, capsule: &Value, class1: &Class1Report, 
 /// backfilled, with the rung of its time (§5.4.3), and what its references declare about retention (§5.5.6).
 pub(crate) fn declarations(class1: &Class1Report) -> impl Iterator<Item = VerifyFinding> {
     let backfilled = class1.derived.and_then(|derived| derived.provenance_time_rung).map(|rung| {
-        general(Severity::Info, "backfilled", format_args!("imported after the fact; the action's time is {rung}"))
+        VerifyFinding::new(
+            Severity::Info,
+            "backfilled",
+            format_args!("imported after the fact; the action's time is {rung}"),
+        )
     });
     let retention = class1.declared_retention.iter();
-    backfilled.into_iter().chain(retention.map(|declared| general(Severity::Info, DeclaredRetention::CODE, declared)))
+    backfilled
+        .into_iter()
+        .chain(retention.map(|declared| VerifyFinding::new(Severity::Info, DeclaredRetention::CODE, declared)))
 }

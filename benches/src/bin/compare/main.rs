@@ -6,6 +6,7 @@ mod bundles;
 mod capsules;
 mod cards;
 mod commands;
+mod console;
 mod fleet;
 mod month;
 mod proofs;
@@ -51,6 +52,7 @@ enum Group {
     Responder,
     Commands,
     Service,
+    Console,
     Survey,
     Fleet,
     Sizes,
@@ -73,6 +75,7 @@ fn main() -> Result<()> {
             Group::Responder => responder::run(&work)?,
             Group::Commands => commands::run(&work, &program()?)?,
             Group::Service => service::run(&work, &program()?)?,
+            Group::Console => console::run(&work, &program()?)?,
             Group::Survey => survey::run(&work, &program()?)?,
             Group::Fleet => fleet::run(&work, database.as_ref())?,
             Group::Sizes => sizes::run(&work, &program()?, database.as_ref())?,

@@ -74,21 +74,21 @@ pub fn run(work: &Workload, program: &Path) -> Result<()> {
 }
 
 /// A running server, which is ended on drop.
-struct Service {
+pub struct Service {
     _process: Running,
     address: String,
     token: String,
 }
 
 impl Service {
-    fn start(shell: &Shell<'_>) -> Result<Self> {
+    pub fn start(shell: &Shell<'_>) -> Result<Self> {
         let token = shell.ask("token create bench --scope all")?;
         let mut process = shell.start("--json serve --listen 127.0.0.1:0 --api 127.0.0.1:0")?;
         let started: Value = serde_json::from_str(&process.line()?)?;
         Ok(Self { _process: process, address: started["api_address"].as_str().context("no API")?.into(), token })
     }
 
-    fn connect(&self) -> Result<Client> {
+    pub fn connect(&self) -> Result<Client> {
         let stream = TcpStream::connect(&self.address)?;
         stream.set_nodelay(true)?;
         Ok(Client { stream: BufReader::new(stream), token: self.token.clone() })
@@ -214,14 +214,14 @@ fn as_protobuf(calls: &[Call], is_an_agents: bool) -> Vec<u8> {
 }
 
 /// One HTTP connection that stays open. It does little, so that the cores are left to the server.
-struct Client {
+pub struct Client {
     stream: BufReader<TcpStream>,
     token: String,
 }
 
 impl Client {
     /// Returns the reply's body, and fails unless the status is 200.
-    fn send(&mut self, method: &str, path: &str, media_type: &str, body: &[u8]) -> Result<Vec<u8>> {
+    pub fn send(&mut self, method: &str, path: &str, media_type: &str, body: &[u8]) -> Result<Vec<u8>> {
         let head = format!(
             "{method} {path} HTTP/1.1\r\nhost: bench\r\nauthorization: Bearer {}\r\ncontent-type: {media_type}\r\n\
              content-length: {}\r\n\r\n",

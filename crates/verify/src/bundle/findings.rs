@@ -8,23 +8,18 @@ use hindlog_wire::json::Value;
 
 use crate::report::VerifyFinding;
 
-/// Returns a finding about the evidence as a whole.
-pub(crate) fn general(severity: Severity, code: &'static str, detail: impl Display) -> VerifyFinding {
-    VerifyFinding { severity, code, check: None, position: None, file: None, line: None, detail: detail.to_string() }
-}
-
 /// Returns an error about one record, at the position that the bundle states for it.
 pub(super) fn of_record(bundle: &Value, id: &str, code: &'static str, detail: impl Display) -> VerifyFinding {
     if id.is_empty() {
-        return general(Severity::Error, code, detail);
+        return VerifyFinding::new(Severity::Error, code, detail);
     }
     let position = bundle["completeness_certificate"]["memberships"][id]["log_coordinates"]["seq"].as_u64();
-    VerifyFinding { position, ..general(Severity::Error, code, format_args!("record {id:.12}: {detail}")) }
+    VerifyFinding { position, ..VerifyFinding::new(Severity::Error, code, format_args!("record {id:.12}: {detail}")) }
 }
 
 /// Returns the error for one of the draft's findings.
 pub(super) fn of_claim(bundle: &Value, Finding { code, subject }: &Finding) -> VerifyFinding {
-    let error = |detail: &dyn Display| general(Severity::Error, code.as_str(), detail);
+    let error = |detail: &dyn Display| VerifyFinding::new(Severity::Error, code.as_str(), detail);
     match subject {
         Subject::Whole => error(code),
         Subject::Record(id) => of_record(bundle, id, code.as_str(), code),

@@ -13,7 +13,6 @@ use hindlog_local_log::Head;
 use hindlog_wire::json::Value;
 use hindlog_wire::object;
 
-pub(crate) use self::findings::general;
 pub use self::openings::Openings;
 use crate::contents::ShownRecord;
 use crate::demands::Demands;
@@ -229,7 +228,7 @@ fn check_log(report: &mut VerifyReport, checked: &Report<'_>, demands: &Demands)
 
 fn add_remarks(report: &mut VerifyReport, checked: &Report<'_>) {
     let remarks = checked.remarks();
-    report.findings.extend(remarks.iter().map(|remark| findings::general(Severity::Warning, remark.code(), remark)));
+    report.findings.extend(remarks.iter().map(|remark| VerifyFinding::new(Severity::Warning, remark.code(), remark)));
     let may_declare =
         |capsule: &Value| ["provenance_mode", "references"].iter().any(|name| capsule.get(name).is_some());
     for carried in checked.records.iter().filter(|carried| may_declare(carried.value)) {
@@ -240,6 +239,6 @@ fn add_remarks(report: &mut VerifyReport, checked: &Report<'_>) {
     }
     for kind in checked.other_extensions().filter(|kind| *kind != Openings::KIND) {
         let detail = format!("the extension {kind:.80} is not read, so anyone could have added it");
-        report.findings.push(findings::general(Severity::Warning, "extension_unverified", detail));
+        report.findings.push(VerifyFinding::new(Severity::Warning, "extension_unverified", detail));
     }
 }

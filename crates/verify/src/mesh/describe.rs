@@ -14,10 +14,6 @@ pub(super) const UNVERIFIED: &str = "verdict_unverified";
 /// How many referees with unknown keys are named.
 const MOST_NAMED: usize = 3;
 
-pub(super) fn finding(severity: Severity, code: &'static str, detail: String) -> VerifyFinding {
-    VerifyFinding { severity, code, check: None, position: None, file: None, line: None, detail }
-}
-
 /// Adds the first of `findings` to the report, and counts the others as left out.
 pub(super) fn add_findings(report: &mut VerifyReport, findings: impl IntoIterator<Item = VerifyFinding>) {
     let mut findings = findings.into_iter();
@@ -44,7 +40,7 @@ pub(super) fn verdicts(report: &mut VerifyReport, verdicts: &[MeshVerdict], refe
 
 fn unverified(verdict: &MeshVerdict) -> Option<VerifyFinding> {
     let detail = format!("the verdict {} does not verify: {}", verdict.verdict_capsule_id, verdict.fault.as_ref()?);
-    Some(VerifyFinding { position: Some(verdict.position), ..finding(Severity::Error, UNVERIFIED, detail) })
+    Some(VerifyFinding { position: Some(verdict.position), ..VerifyFinding::new(Severity::Error, UNVERIFIED, detail) })
 }
 
 fn check_referees(report: &mut VerifyReport, sound: &[&MeshVerdict], referees: &RefereeKeys) {

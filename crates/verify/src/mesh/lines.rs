@@ -3,7 +3,6 @@
 use hindlog_capsule::class1::Severity;
 use hindlog_wire::json::{self, Value};
 
-use super::describe::finding;
 use crate::input::{Document, Documents, InputError, InputFault, Place, Source};
 use crate::ledger::MAX_LINE_BYTES;
 use crate::report::VerifyFinding;
@@ -39,6 +38,6 @@ fn skipped(place: Option<Place>, cause: &str) -> VerifyFinding {
     VerifyFinding {
         file: place.as_ref().map(|place| place.file.to_string()),
         line: place.map(|place| place.line),
-        ..finding(Severity::Warning, "line_skipped", format!("this line was skipped: {cause}"))
+        ..VerifyFinding::new(Severity::Warning, "line_skipped", format!("this line was skipped: {cause}"))
     }
 }

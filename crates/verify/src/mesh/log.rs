@@ -11,7 +11,6 @@ use hindlog_history::{Citation, Facts, Side, Source, Subject};
 use hindlog_wire::json::{self, Value};
 use hindlog_wire::{Digest, PublicKey};
 
-use super::describe::finding;
 use super::lines::MOST_REMARKS;
 use super::{Fault, Half, MeshVerdict};
 use crate::report::VerifyFinding;
@@ -67,7 +66,7 @@ impl Log {
             }
             Some(Err(cause)) if self.malformed.len() < MOST_REMARKS => {
                 let detail = format!("this record of a verdict is not counted: {cause}");
-                let remark = finding(Severity::Warning, "verdict_record_malformed", detail);
+                let remark = VerifyFinding::new(Severity::Warning, "verdict_record_malformed", detail);
                 self.malformed.push(VerifyFinding { position: Some(position), ..remark });
             }
             _ => {}

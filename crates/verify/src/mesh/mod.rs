@@ -74,7 +74,7 @@ impl MeshFiles {
         let mut remarks = Vec::new();
         for file in self.unfinished {
             let detail = format!("the last line of {file} is unfinished, so it was left out");
-            remarks.push(describe::finding(Severity::Warning, "line_unfinished", detail));
+            remarks.push(VerifyFinding::new(Severity::Warning, "line_unfinished", detail));
         }
         let mut counter = Counter::default();
         let asks = asks::read(self.asks, self.file_checkpoints, &mut counter, &mut remarks)?;
