@@ -29,7 +29,7 @@ pub struct MeshFlags {
 /// The keys of a Mesh-LLM node's referees.
 #[derive(Args)]
 pub struct RefereeFlags {
-    /// A Mesh-LLM referee's key; repeat for several. It also takes the JSON of CAPSULES_PEER_KEYS, or a file of that
+    /// The key of a Mesh-LLM referee or provider; repeat for several. It also takes the JSON of CAPSULES_PEER_KEYS, or a file of that
     #[arg(long = "referee", value_name = "NODE=KEY")]
     referees: Vec<String>,
 }

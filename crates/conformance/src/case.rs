@@ -143,7 +143,7 @@ impl StoredCase {
     pub fn stated_scope(&self, path: &Path) -> Option<Scope> {
         let disputed = path.to_string_lossy().ends_with(".disputed.json");
         match self.basis.as_deref() {
-            _ if self.section.is_some() => Some(Scope::Draft),
+            _ if self.section.as_ref().is_some_and(|section| !section.trim().is_empty()) => Some(Scope::Draft),
             Some("draft" | "policy") => Some(Scope::Policy),
             _ if disputed || self.label.is_some() => Some(Scope::Policy),
             _ => None,

@@ -73,12 +73,14 @@ pub fn is_concealed(section: &Value) -> bool {
 
 /// Whether `record` names a peer or a referee in clear, in one of this layer's sections or in one of Mesh-LLM's.
 pub fn shows_names(record: &Value) -> bool {
-    sections(record).any(|(name, section)| match name {
-        rule::MEMBER => exempts_anyone(&section[SETTINGS]),
-        verdict::ASK | trust::MEMBER => !is_concealed(section),
-        _ if VERDICT_FAMILIES.iter().any(|family| name.starts_with(family)) => !is_concealed(section),
-        _ => MESH_RECEIPTS.contains(&name),
-    })
+    let is_half = crate::mesh::served_by(record).is_some();
+    is_half
+        || sections(record).any(|(name, section)| match name {
+            rule::MEMBER => exempts_anyone(&section[SETTINGS]),
+            verdict::ASK | trust::MEMBER => !is_concealed(section),
+            _ if VERDICT_FAMILIES.iter().any(|family| name.starts_with(family)) => !is_concealed(section),
+            _ => MESH_RECEIPTS.contains(&name),
+        })
 }
 
 impl Draft {

@@ -18,8 +18,7 @@ pub const CAVEATS: [&str; 2] = [
 pub const LIMITS: [&str; 8] = [
     "Not established: that anything happened at either time. No witness confirms them.",
     "Not established: who holds the key, or that this key sealed the records.",
-    "Nothing proves that these records are in the log or are all of their deal's, or that the checkpoint that the file \
-     names, its anchor, is real or recent.",
+    "Nothing proves that these records are in the log or are all of their deal's, or that the anchor is real or recent.",
     "An earlier anchor hides a later failure.",
     "Each label is the holder's own, and nobody else confirms it.",
     "References and record ids are the same for every recipient, so two recipients can match deals.",
@@ -86,11 +85,12 @@ impl Verification {
         let Acceptance::Accepted(deals) = &self.acceptance else { return Vec::new() };
         let steps = deals.iter().flat_map(|deal| &deal.steps);
         let labels: BTreeSet<_> = steps.filter_map(|step| step.epistemic_type).collect();
-        let times = [
+        let terms = [
             ("committed", "when the step was recorded, by the holder's clock"),
             ("claimed", "when the holder's agent says that the step happened"),
+            ("anchor", "the checkpoint of the holder's log that the answers name"),
         ];
-        times.into_iter().chain(labels.into_iter().map(|label| (label.as_str(), label.meaning()))).collect()
+        terms.into_iter().chain(labels.into_iter().map(|label| (label.as_str(), label.meaning()))).collect()
     }
 
     /// Says in plain words why the History is not accepted, beginning with the exchanges.
@@ -121,7 +121,7 @@ impl Verification {
             self.write_property(f, property)?;
         }
         for (property, status) in self.history_properties.iter() {
-            writeln!(f, "  {status:11}  {property}: {}", property.meaning())?;
+            writeln!(f, "  {status:11}  {property}: whether {}", property.meaning())?;
         }
         for (stream, status) in &self.tick_paths {
             writeln!(f, "  {status:11}  tick path of {stream:?}")?;
@@ -133,7 +133,7 @@ impl Verification {
     /// Writes one line for each status that `property` has. If the exchanges differ, each line says how many have that
     /// status.
     fn write_property(&self, f: &mut Formatter<'_>, property: Property) -> fmt::Result {
-        let check = format!("{property}: {}", property.meaning());
+        let check = format!("{property}: whether {}", property.meaning());
         for &status in Status::ALL {
             let all = self.exchanges.iter().flat_map(|exchange| exchange.properties.iter());
             match all.filter(|entry| *entry == (property, status)).count() {

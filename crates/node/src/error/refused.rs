@@ -100,6 +100,8 @@ pub enum Refused {
     JudgingPrivateRecord(Digest),
     #[error("the record {record:.12} was served by {served_by:?}, not by {named:?}")]
     ServedByAnother { record: Digest, served_by: String, named: String },
+    #[error("the half {record:.12} says that {peer:?} served it, and is not signed with the key on file for that peer")]
+    HalfOfAnotherKey { record: Digest, peer: String },
     #[error("the referee's key is on file for a peer that it would judge; ask another")]
     RefereeIsAParty,
     #[error("the verdict {0:.12} was received or issued for someone else, and only this node's own can be retracted")]

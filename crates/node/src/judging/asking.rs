@@ -148,7 +148,7 @@ fn respelled(subjects: &[Subject], spell: impl Fn(&str) -> Result<String>) -> Re
 /// Finds a subject's record. Fails if another peer served it, so that no verdict blames one peer for another's work.
 fn judged_record(log: &Reader<'_>, subject: &Subject) -> Result<Record> {
     let judged = halves::find(log, &subject.record.into())?;
-    judged.check_served_by(subject)?;
+    judged.check_served_by(log, subject)?;
     let Judgeable { id, value, in_log: record } = judged;
     // The record that put a half on file is not the peer's work; the half is.
     if id != subject.record || is_private(&value) {

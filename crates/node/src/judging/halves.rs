@@ -3,6 +3,7 @@
 //! A half chains to a ledger that this node does not hold, so as a line of this log it would fail the capsule draft's
 //! check 6 for every reader. The node seals a record of its own instead, and keeps the half as a private value of that.
 
+use hindlog_capsule::Authorship;
 use hindlog_history::mesh::served_by;
 use hindlog_history::{Subject, Verdict};
 use hindlog_store::{Reader, Record, Space, Writer};
@@ -14,7 +15,7 @@ use super::rows::damaged;
 use crate::private::Private;
 use crate::record_types::FILED_HALF;
 use crate::sealing::Sealer;
-use crate::{Error, IdPrefix, Invalid, Result, lookup, statements};
+use crate::{Error, IdPrefix, Invalid, Peer, Refused, Result, lookup, statements};
 
 /// Maps a half's id to the position of the record that put it on file.
 const FILED: Space = Space::index("half");
@@ -90,7 +91,7 @@ pub(super) fn check_attribution(log: &Reader<'_>, verdict: &Verdict) -> Result<(
         if let Some(seq) = position(log, subject.record)?
             && log.entry(seq)?.origin != hindlog_store::Origin::Pruned
         {
-            Judgeable::of(log, log.record(seq)?)?.check_served_by(subject)?;
+            Judgeable::of(log, log.record(seq)?)?.check_served_by(log, subject)?;
         }
     }
     Ok(())
@@ -102,9 +103,15 @@ impl Judgeable {
         Ok(Self { id, value, in_log: record })
     }
 
-    /// Fails if this is the half of a node other than the subject's peer.
-    pub fn check_served_by(&self, subject: &Subject) -> Result<()> {
-        subject.check_served_by(served_by(&self.value)).map_err(Error::refused)
+    /// Fails if this is the half of a node other than the subject's peer: it names another, or another key signed it than
+    /// the one on file for that peer.
+    pub fn check_served_by(&self, log: &Reader<'_>, subject: &Subject) -> Result<()> {
+        let Some(node) = served_by(&self.value) else { return Ok(()) };
+        subject.check_served_by(Some(node)).map_err(Error::refused)?;
+        if Peer::called(log, node)?.is_some_and(|peer| Authorship::of(&self.value).signer() != Some(peer.key)) {
+            return Err(Refused::HalfOfAnotherKey { record: self.id, peer: node.into() }.into());
+        }
+        Ok(())
     }
 }
 

@@ -55,9 +55,10 @@ impl Folder {
         [SHELF_FILE, FORMAT_FILE].iter().chain(&SIDE_FILES).any(|name| path.join(name).is_file())
     }
 
-    /// Whether `path` is one of the files that a node keeps beside its log.
+    /// Whether `path` may be one of the files that a node keeps beside its log. It has many, and no web page.
     pub fn owns(path: &Path) -> bool {
-        SIDE_FILES.iter().any(|name| path.ends_with(name)) && path.parent().is_some_and(holds_log)
+        path.extension().is_none_or(|extension| extension != "html")
+            && path.parent().is_some_and(|folder| holds_log(folder) && Self::is_at(folder))
     }
 
     /// Opens the log, in whichever layout it is. The plugin's own readers choose in the same way.

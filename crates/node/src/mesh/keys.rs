@@ -12,7 +12,8 @@ use crate::{Error, Invalid, Result};
 /// `CAPSULES_PEER_KEYS` holds it, or the path of a file with such an object.
 pub fn referee_keys(given: &[String]) -> Result<RefereeKeys> {
     let mut keys = RefereeKeys::new();
-    for text in given {
+    // An unset `$CAPSULES_PEER_KEYS` gives a blank text, and the report then says that no key was given.
+    for text in given.iter().filter(|text| !text.trim().is_empty()) {
         if text.trim_start().starts_with('{') {
             let object = json::parse(text.as_bytes()).map_err(|cause| Error::invalid(InputFault::Json(cause)))?;
             add_all(&mut keys, &object)?;

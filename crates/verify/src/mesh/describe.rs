@@ -67,16 +67,23 @@ fn check_referees(report: &mut VerifyReport, sound: &[&MeshVerdict], referees: &
 fn check_halves(report: &mut VerifyReport, sound: &[&MeshVerdict]) {
     let halves = sound.iter().flat_map(|verdict| &verdict.judged);
     let all = halves.clone().count();
-    match halves.filter(|half| half.held.is_none()).count() {
-        0 => report.check(
-            CheckName::Halves,
-            Status::Passed,
-            format!("{all} halves name the peers that their verdicts name"),
-        ),
-        absent => {
-            let detail =
-                format!("the node keeps no copy of {absent} of {all} halves, so only the referee says whose they are");
-            report.check(CheckName::Halves, Status::NotChecked, detail)
-        }
+    let absent = halves.clone().filter(|half| half.held.is_none()).count();
+    let keyless = halves.filter(|half| !half.key_known).count();
+    let (status, detail) = if absent > 0 {
+        (
+            Status::NotChecked,
+            format!("the node keeps no copy of {absent} of {all} halves, so only the referee says whose they are"),
+        )
+    } else if keyless > 0 {
+        (
+            Status::NotChecked,
+            format!(
+                "{all} halves name the peers that their verdicts name, but no key was given for the peer of {keyless}"
+            ),
+        )
+    } else {
+        (Status::Passed, format!("{all} halves are signed by the peers that their verdicts name"))
     };
+    report.check(CheckName::Halves, status, detail).missing =
+        (absent == 0 && keyless > 0).then_some(Missing::RefereeKey);
 }

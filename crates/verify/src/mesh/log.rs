@@ -32,12 +32,19 @@ pub(super) struct Counted {
     pub recorder: Option<PublicKey>,
 }
 
-/// The node that served each half in the log. A verdict comes after its halves, so all of them are remembered, and each
-/// node id is stored once.
+/// Whose a half says that it is, and the key that signed it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Provider {
+    pub node: String,
+    pub key: Option<PublicKey>,
+}
+
+/// The provider of each half in the log. A verdict comes after its halves, so all of them are remembered, and each
+/// provider is stored once.
 #[derive(Default)]
 pub(super) struct OwnHalves {
-    pub served_by: HashMap<Digest, Arc<str>>,
-    nodes: HashSet<Arc<str>>,
+    pub providers: HashMap<Digest, Arc<Provider>>,
+    distinct: HashSet<Arc<Provider>>,
 }
 
 impl Log {
@@ -58,7 +65,7 @@ impl Log {
             self.first_record = Some(position);
         }
         if let (Some(id), Some(node)) = (record["capsule_id"].as_digest(), mesh::served_by(&record)) {
-            self.own_halves.add(id, node);
+            self.own_halves.add(id, Provider { node: node.into(), key: record["key_id"].parsed() });
         }
         match mesh::citation(&record) {
             Some(Ok(citation)) if self.counter.add_record(position, &citation) => {
@@ -75,10 +82,10 @@ impl Log {
 }
 
 impl OwnHalves {
-    fn add(&mut self, id: Digest, node: &str) {
-        let node = self.nodes.get(node).cloned().unwrap_or_else(|| node.into());
-        self.nodes.insert(node.clone());
-        self.served_by.insert(id, node);
+    fn add(&mut self, id: Digest, provider: Provider) {
+        let provider = self.distinct.get(&provider).cloned().unwrap_or_else(|| provider.into());
+        self.distinct.insert(provider.clone());
+        self.providers.insert(id, provider);
     }
 }
 
@@ -87,7 +94,7 @@ impl Counted {
         let record = Capsule::check(record);
         let half = |subject: &Subject| {
             let counted_as = facts.ruling.bucket(&subject.peer, &facts.subjects)?;
-            Some(Half { peer: subject.peer.clone(), record: subject.record, counted_as, held: None })
+            Some(Half { peer: subject.peer.clone(), record: subject.record, counted_as, held: None, key_known: false })
         };
         let recorder = record.as_ref().ok().and_then(Capsule::signer);
         let verdict = MeshVerdict {

@@ -25,7 +25,7 @@ use crate::input::{InputError, Source};
 use crate::ledger::Ledger;
 use crate::report::{CheckName, Status, VerifyFinding, VerifyReport};
 
-/// The keys that the reader trusts for referees, by node id. No file of a node holds these. A referee that has
+/// The keys that the reader trusts for referees and providers, by node id. No file of a node holds these. A node that has
 /// changed its key has several.
 pub type RefereeKeys = BTreeMap<String, BTreeSet<PublicKey>>;
 
@@ -85,7 +85,7 @@ impl MeshFiles {
         remarks.extend(malformed);
 
         opening::open_verdicts(&mut verdicts, self.verdicts, referees, &demands.progress, &mut remarks)?;
-        opening::open_halves(&mut verdicts, own_halves, self.halves, &demands.progress, &mut remarks)?;
+        opening::open_halves(&mut verdicts, own_halves, self.halves, referees, &demands.progress, &mut remarks)?;
         let verdicts: Vec<MeshVerdict> = verdicts.into_iter().map(|counted| counted.verdict).collect();
 
         asks.describe(&mut report);

@@ -6,7 +6,7 @@ use hindlog_capsule::Capsule;
 use hindlog_history::{Source as Origin, Subject, Verdict, mesh};
 use hindlog_wire::Digest;
 
-use super::log::{Counted, OwnHalves};
+use super::log::{Counted, OwnHalves, Provider};
 use super::{Fault, HalfPlace, RefereeKeys, lines};
 use crate::input::{InputError, Source};
 use crate::progress::Progress;
@@ -76,6 +76,7 @@ pub(super) fn open_halves(
     verdicts: &mut [Counted],
     own: OwnHalves,
     received: Option<Source>,
+    keys: &RefereeKeys,
     progress: &Progress,
     remarks: &mut Vec<VerifyFinding>,
 ) -> Result<(), InputError> {
@@ -84,8 +85,8 @@ pub(super) fn open_halves(
     for (index, counted) in verdicts.iter_mut().enumerate() {
         for side in 0..counted.verdict.judged.len() {
             let id = counted.verdict.judged[side].record;
-            match own.served_by.get(&id) {
-                Some(node) => attribute(counted, side, HalfPlace::Log, Ok(node)),
+            match own.providers.get(&id) {
+                Some(provider) => attribute(counted, side, HalfPlace::Log, Ok(provider), keys),
                 None => wanted.entry(id).or_default().push((index, side)),
             }
         }
@@ -97,23 +98,38 @@ pub(super) fn open_halves(
         progress.step("finding halves", read, None);
         let id = line["capsule_id"].as_digest().ok_or("it has no `capsule_id`")?;
         let Some(places) = wanted.remove(&id) else { return Ok(()) };
-        let half = Capsule::check(line);
-        let served_by = match &half {
-            Ok(half) => mesh::served_by(half.value()).ok_or(Fault::NotAHalf(id)),
-            Err(cause) => Err(Fault::Half(id, cause.clone())),
-        };
+        let provider = Capsule::check(line).map_err(|cause| Fault::Half(id, cause)).and_then(|half| {
+            Ok(Provider { node: mesh::served_by(half.value()).ok_or(Fault::NotAHalf(id))?.into(), key: half.signer() })
+        });
         for (index, side) in places {
-            attribute(&mut verdicts[index], side, HalfPlace::Received, served_by.clone());
+            attribute(&mut verdicts[index], side, HalfPlace::Received, provider.as_ref(), keys);
         }
         Ok(())
     })
 }
 
-fn attribute(counted: &mut Counted, side: usize, place: HalfPlace, served_by: Result<&str, Fault>) {
+fn attribute(
+    counted: &mut Counted,
+    side: usize,
+    place: HalfPlace,
+    provider: Result<&Provider, &Fault>,
+    keys: &RefereeKeys,
+) {
+    let referee_key = counted.verdict.referee_key_id;
     let half = &mut counted.verdict.judged[side];
     half.held = Some(place);
     let subject = Subject { peer: half.peer.clone(), record: half.record };
-    if let Err(fault) = served_by.and_then(|node| Ok(subject.check_served_by(Some(node))?)) {
-        counted.fail(fault);
+    let check = || {
+        let Provider { node, key } = provider.map_err(Fault::clone)?;
+        subject.check_served_by(Some(node))?;
+        // Anyone can sign a half that names another node.
+        if keys.get(&subject.peer).is_some_and(|given| key.is_none_or(|key| !given.contains(&key))) {
+            return Err(Fault::HalfOfAnotherKey(subject.record));
+        }
+        if key.is_some() && *key == referee_key { Err(Fault::RefereeIsAParty) } else { Ok(()) }
+    };
+    match check() {
+        Ok(()) => half.key_known = keys.contains_key(&half.peer),
+        Err(fault) => counted.fail(fault),
     }
 }

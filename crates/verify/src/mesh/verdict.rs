@@ -47,6 +47,8 @@ pub struct Half {
     pub counted_as: Bucket,
     /// Where the node keeps the half. `None` if it keeps no copy, so that the peer's name could not be checked.
     pub held: Option<HalfPlace>,
+    /// Whether the half is signed with a key that the reader gave for the peer.
+    pub key_known: bool,
 }
 
 tokens! {
@@ -76,10 +78,12 @@ pub enum Fault {
     WrongKey,
     #[error("the node says that it issued the verdict, and another key signed it")]
     NotIssuedHere,
-    #[error("its key was given for a peer that it judges")]
+    #[error("its key is that of a peer that it judges")]
     RefereeIsAParty,
     #[error("the half {0:.12} is damaged: {1}")]
     Half(Digest, Rejected),
+    #[error("the half {0:.12} is not signed with a key that was given for its peer")]
+    HalfOfAnotherKey(Digest),
     #[error("the half {0:.12} names no node that served it")]
     NotAHalf(Digest),
     #[error(transparent)]

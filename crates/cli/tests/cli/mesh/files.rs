@@ -113,9 +113,15 @@ fn a_folder_that_cannot_be_read_is_refused_with_its_cause() {
     }
     for layout in LAYOUTS {
         let sandbox = busy_node().saved(layout);
-        assert!(
-            sandbox.run(&["page", "node", "-o", &format!("node/ledger/{ASKS}")]).error_line(2).contains("overwrite")
-        );
+        sandbox.write("node/ledger/routing-rule-cited.jsonl", "{}\n");
+        for file in [ASKS, "routing-rule-cited.jsonl"] {
+            assert!(
+                sandbox
+                    .run(&["page", "node", "-o", &format!("node/ledger/{file}")])
+                    .error_line(2)
+                    .contains("overwrite")
+            );
+        }
         sandbox.write("node/ledger/format", "2\n");
         assert!(sandbox.run(&COUNT).error_line(2).contains("the format \"2\""));
         assert!(sandbox.run(&["counts", "--mesh", "."]).error_line(2).contains("not a Mesh-LLM node's folder"));

@@ -6,7 +6,7 @@ use hindlog_wire::SigningKey;
 use serde_json::json;
 
 use super::four;
-use super::plugin::{HALVES, ISSUED, OWN, Plugin, RECEIVED, id, lines, public_key};
+use super::plugin::{HALVES, ISSUED, Layout, OWN, Plugin, RECEIVED, id, lines, public_key};
 use crate::support::Sandbox;
 
 const PEERS: [&str; 2] = ["peer-a", "peer-b"];
@@ -122,4 +122,40 @@ fn a_referee_refuses_an_ask_that_gives_a_half_to_another_node() {
         let document = format!(r#"{{"verdict_ask":1,"ask_capsule":{},"records":[{{"capsule":{half}}}]}}"#, ask.line());
         referee.pipe(&["verdict", "issue", "-", "--ruling", "contradicted"], document).expect(code);
     }
+}
+
+#[test]
+fn a_half_that_another_key_signed_is_not_its_peers() {
+    let signed_by = |signer| {
+        let mut node = Plugin::default();
+        let halves = [node.half_signed_by("peer-a", signer), node.half("peer-b")];
+        node.ask("r1", &halves);
+        let verdict = node.verdict("r1", PEERS, &halves, "contradicted:peer-a");
+        node.hold(&verdict);
+        node
+    };
+    let keys = PEERS.map(|peer| format!("--referee {peer}={}", public_key(peer))).join(" ");
+    let count = |signer, keys: &str, code| {
+        signed_by(signer).saved(Layout::Flat).says(format!("counts --mesh node {keys}").trim(), code)
+    };
+    assert!(count("peer-a", &keys, 0).contains("2 halves are signed by the peers"));
+    assert!(count("peer-b", "", 0).contains("no key was given for the peer of 2"));
+    assert!(count("peer-b", &keys, 1).contains("not signed with a key that was given for its peer"));
+    assert!(count("r1", "", 1).contains("its key is that of a peer that it judges"));
+
+    let node = signed_by("peer-b");
+    let store = store_with(&node, "r1");
+    store.says(&format!("peer add peer-a {}", public_key("peer-a")), 0);
+    let ask = ["verdict", "ask", "--referee", "r1", "--about", id(&node.files[HALVES][0])];
+    assert!(store.run(&ask).error_line(1).contains("not signed with the key on file"));
+    store.pipe(&["verdict", "receive", "-"], lines(&node.files[RECEIVED])).expect(1);
+}
+
+#[test]
+fn an_export_of_an_imported_half_says_that_it_names_a_node() {
+    let mut node = Plugin::default();
+    node.half(OWN);
+    let store = Sandbox::with_store("gateway");
+    store.pipe(&["import", "-"], lines(&node.log)).expect(0);
+    assert!(store.run(&["export"]).error_line(1).contains("--with-names"));
 }

@@ -103,11 +103,16 @@ impl Plugin {
 
     /// Returns a new half that `node` served. The node's own goes on its log, and another's is received.
     pub fn half(&mut self, node: &str) -> Value {
+        self.half_signed_by(node, node)
+    }
+
+    /// Like [`Plugin::half`], but a received half is signed with the key of `signer`.
+    pub fn half_signed_by(&mut self, node: &str, signer: &str) -> Value {
         let section = json!({ "serving_provenance": { "served_by_node_id": node } });
         if node == OWN {
             return self.append("x-mesh-poc-v1", &section);
         }
-        let half = self.seal(node, "x-mesh-poc-v1", &section, Some(Digest::of("a record of the provider's ledger")));
+        let half = self.seal(signer, "x-mesh-poc-v1", &section, Some(Digest::of("a record of the provider's ledger")));
         self.push(HALVES, half.clone());
         half
     }
