@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 use hindlog::mesh::{HalfPlace, MeshCounts, MeshVerdict};
-use hindlog_history::{Bucket, Buckets};
+use hindlog_history::Bucket;
 use hindlog_wire::Digest;
 
 use crate::mesh::{self, MeshFlags};
 use crate::output::{Output, Tone, message};
 use crate::verify::with_advice;
 use crate::{Context, Exit, Outcome};
-use hindlog::{BriefBuckets, CountsRequest, Invalid, Moment, Name, RequestCount, VerdictCounts};
+use hindlog::{
+    BriefBuckets, BriefCount, BriefCounts, CountsRequest, Invalid, Moment, Name, RequestCount, VerdictCounts,
+};
 
 /// How many verdicts that were left out are printed without `--verdicts`.
 const LEFT_OUT_SHOWN: usize = 20;
@@ -66,26 +68,29 @@ impl Counts {
         {
             message(Invalid::PeerNeverSeen(peer.to_string()));
         }
-        let counts = node.count(&request)?;
+        let no_ids = if context.out.json { self.no_ids } else { !self.verdicts };
+        let counts = node.count(&CountsRequest { no_ids, ..request })?;
         context.out.result(&counts, |out, counts| {
-            if let VerdictCounts::Full(verdicts) = &counts.verdicts {
-                self.describe(out, verdicts);
+            match &counts.verdicts {
+                VerdictCounts::Full(verdicts) => self.describe(out, &verdicts.into(), Some(verdicts)),
+                VerdictCounts::Brief(numbers) => self.describe(out, numbers, None),
             }
             describe_requests(out, &counts.requests);
         });
         Ok(Exit::Done)
     }
 
-    fn describe(&self, out: &mut Output, counts: &hindlog_history::Counts) {
+    fn describe(&self, out: &mut Output, counts: &BriefCounts, with_ids: Option<&hindlog_history::Counts>) {
         print_table(out, counts, &BriefBuckets::new());
-        if self.verdicts {
-            list_ids(out, counts);
+        if let Some(with_ids) = with_ids {
+            list_ids(out, with_ids);
         }
         self.describe_left_out(out, counts);
     }
 
     fn describe_mesh(&self, out: &mut Output, mesh: &MeshCounts) {
         if let VerdictCounts::Full(counts) = &mesh.counts.verdicts {
+            let counts = &BriefCounts::from(counts);
             out.line("Verdicts about them, as the node's plugin counts them");
             print_table(out, counts, &mesh.unverified);
             if self.verdicts {
@@ -96,9 +101,9 @@ impl Counts {
         mesh::print_checks(out, &mesh.verification);
     }
 
-    fn describe_left_out(&self, out: &mut Output, counts: &hindlog_history::Counts) {
-        let hidden = if self.verdicts { 0 } else { counts.not_counted.len().saturating_sub(LEFT_OUT_SHOWN) };
-        for left_out in &counts.not_counted[hidden..] {
+    fn describe_left_out(&self, out: &mut Output, counts: &BriefCounts) {
+        let hidden = if self.verdicts { 0 } else { counts.left_out.len().saturating_sub(LEFT_OUT_SHOWN) };
+        for left_out in &counts.left_out[hidden..] {
             let id = left_out.verdict_capsule_id;
             let referee = &left_out.referee;
             let peers = left_out.peers.join(" and ");
@@ -114,14 +119,16 @@ impl Counts {
     }
 }
 
-fn print_table(out: &mut Output, counts: &hindlog_history::Counts, unverified: &BriefBuckets) {
+fn print_table(out: &mut Output, counts: &BriefCounts, unverified: &BriefBuckets) {
+    let numbers = |buckets: &BTreeMap<Bucket, BriefCount>| {
+        std::array::from_fn(|place| buckets.get(&Bucket::ALL[place]).map_or(0, |bucket| bucket.count))
+    };
     let mut rows = Vec::new();
     for (peer, all) in &counts.peers {
         let mut row = |part: String, numbers: [usize; 4]| {
             let [a, b, c, d] = numbers.map(|number| number.to_string());
             rows.push([peer.clone(), part, a, b, c, d]);
         };
-        let numbers = |buckets: &Buckets| std::array::from_fn(|place| buckets[Bucket::ALL[place]].0.len());
         let sides = [("received", &counts.received), ("issued", &counts.issued)];
         let sides: Vec<_> = sides.into_iter().filter_map(|(side, map)| Some((side, map.get(peer)?))).collect();
         if sides.len() != 1 {
@@ -137,8 +144,7 @@ fn print_table(out: &mut Output, counts: &hindlog_history::Counts, unverified: &
             row(format!("of which model {model}"), numbers(buckets));
         }
         if let Some(failed) = unverified.get(peer) {
-            let number = |place: usize| failed.get(&Bucket::ALL[place]).map_or(0, |failed| failed.count);
-            row("of which UNVERIFIED".into(), std::array::from_fn(number));
+            row("of which UNVERIFIED".into(), numbers(failed));
         }
         if let Some(buckets) = counts.issued_for_others.get(peer) {
             row("issued for others (apart)".into(), numbers(buckets));

@@ -11,9 +11,6 @@ use serde::{Serialize, Serializer};
 use crate::gates::TrustNow;
 use crate::{Bucket, Entry, Exclusion, Index, Source};
 
-/// Mesh-LLM's name for the model of a verdict that names none.
-const NO_MODEL: &str = "null";
-
 /// An inclusive range of the times at which verdicts were issued or received.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -89,11 +86,25 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// Mesh-LLM's name for the model of a verdict that names none.
+    pub const NO_MODEL: &str = "null";
+
     /// Counts the verdicts on `peers` within `period`. It reads only those peers' index entries. `log_size` is copied
     /// to the result.
     pub fn read<I: Index>(
         index: &I,
         peers: impl IntoIterator<Item = impl Into<String>>,
+        period: Period,
+        log_size: u64,
+    ) -> Result<Self, I::Error> {
+        let peers: BTreeSet<String> = peers.into_iter().map(Into::into).collect();
+        Self::of_entries(index, peers.iter().map(|peer| (&**peer, index.entries(peer))), period, log_size)
+    }
+
+    /// Like [`Counts::read`], for only these entries of each peer. The peers must be in ascending order.
+    pub fn of_entries<'a, I: Index>(
+        index: &I,
+        peers: impl IntoIterator<Item = (&'a str, impl IntoIterator<Item = Result<Entry, I::Error>>)>,
         period: Period,
         log_size: u64,
     ) -> Result<Self, I::Error> {
@@ -110,20 +121,20 @@ impl Counts {
         };
         let mut trust = TrustNow::new(index);
         let mut left_out = BTreeMap::new();
-        for peer in peers.into_iter().map(Into::into).collect::<BTreeSet<String>>() {
-            counts.peers.insert(peer.clone(), Buckets::default());
-            for entry in index.entries(&peer) {
+        for (peer, entries) in peers {
+            counts.peers.insert(peer.into(), Buckets::default());
+            for entry in entries {
                 let entry = entry?;
                 if !period.contains(entry.time) {
                     continue;
                 }
                 match entry.outcome {
-                    Ok(bucket) if trust.holds(entry.referee_key)? => counts.add(&peer, bucket, &entry),
+                    Ok(bucket) if trust.holds(entry.referee_key)? => counts.add(peer, bucket, &entry),
                     outcome => {
                         let reason = outcome.err().unwrap_or(Exclusion::RefereeNotTrusted);
                         let Entry { position, verdict_id: verdict_capsule_id, referee, .. } = entry;
                         let first = NotCounted { position, verdict_capsule_id, referee, peers: Vec::new(), reason };
-                        left_out.entry(position).or_insert(first).peers.push(peer.clone());
+                        left_out.entry(position).or_insert(first).peers.push(peer.into());
                     }
                 }
             }
@@ -142,7 +153,7 @@ impl Counts {
             Source::Received => note(&mut self.received, peer),
         }
         note(&mut self.peers, peer);
-        note(self.by_model.entry(peer.into()).or_default(), entry.model.as_deref().unwrap_or(NO_MODEL));
+        note(self.by_model.entry(peer.into()).or_default(), entry.model.as_deref().unwrap_or(Self::NO_MODEL));
     }
 }
 

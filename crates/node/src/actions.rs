@@ -126,6 +126,7 @@ impl Action {
 }
 
 /// An action whose payloads are committed to. That needs no transaction, so other writers do not wait for it.
+#[derive(Clone)]
 pub(crate) struct Committed {
     /// The action without its payloads. Its names are committed to in the transaction, which knows their spellings.
     action: Action,
@@ -133,7 +134,9 @@ pub(crate) struct Committed {
     /// Holds the payloads even if they are not to be kept, so that they can be compared with an earlier record's.
     private: Private,
     /// The keyed hash of the retry key.
-    pub once: Option<Digest>,
+    once: Option<Digest>,
+    /// Whether any record with the retry key counts as this action, whatever its content.
+    pub key_decides: bool,
 }
 
 impl Committed {
@@ -147,13 +150,15 @@ impl Committed {
 impl Node {
     /// Seals one action, and returns once it is durable.
     pub fn record(&self, action: Action) -> Result<Recorded> {
-        let action = self.commit_to(action)?;
-        self.write(|log| log.seal_action(self, action))
+        self.record_queued(self.commit_to(action)?)
     }
 
     /// Seals several actions in order with one sync: all of them, or none.
     pub fn record_all(&self, actions: impl IntoIterator<Item = Action>) -> Result<Vec<Recorded>> {
-        let actions: Vec<_> = actions.into_iter().map(|action| self.commit_to(action)).collect::<Result<_>>()?;
+        let mut actions: Vec<_> = actions.into_iter().map(|action| self.commit_to(action)).collect::<Result<_>>()?;
+        if actions.len() == 1 {
+            return Ok(vec![self.record_queued(actions.remove(0))?]);
+        }
         let lookups = Vec::from_iter(actions.iter().flat_map(Committed::lookups));
         self.write(|log| {
             log.prefetch(&lookups)?;
@@ -170,13 +175,17 @@ impl Node {
         }
         action.labels.keep_in(&mut private);
         let once = action.once.as_ref().map(|key| self.hash_retry_key(key));
-        Ok(Committed { action, digests, private, once })
+        Ok(Committed { action, digests, private, once, key_decides: false })
     }
 }
 
 impl Sealer<'_, '_> {
     pub(crate) fn seal_action(&mut self, node: &Node, committed: Committed) -> Result<Recorded> {
-        let Committed { action, mut digests, mut private, once } = committed;
+        let Committed { action, mut digests, mut private, once, key_decides } = committed;
+        let first = once.map(|key| retries::first_use(self, key)).transpose()?.flatten();
+        if let Some(first) = first.filter(|_| key_decides) {
+            return Recorded::earlier(self, first);
+        }
         if let Some(peer) = &action.peer {
             let peer = Namespace::Peer.claim(self, peer)?;
             digests.push((PEER_DIGEST, private.commit(PEER, peer.into(), true)?));
@@ -192,7 +201,7 @@ impl Sealer<'_, '_> {
         let mut key_reused = false;
         if let Some(key) = once {
             let attempt = Attempt { action: &action, private: &private };
-            match node.find_earlier(self, key, &attempt)? {
+            match node.find_earlier(self, key, first, &attempt)? {
                 Earlier::Same(record) => return Ok(record),
                 Earlier::None => retries::mark_first(&mut private, key),
                 Earlier::Other(fingerprints) => {

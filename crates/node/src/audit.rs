@@ -1,7 +1,11 @@
 //! Verifying a store: a node's own, or a folder that was handed over as evidence.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::thread;
+
 use hindlog_capsule::Authorship;
-use hindlog_store::{Reader, Role, StoreError};
+use hindlog_store::{BackendError, Reader, Role, StoreError};
 use hindlog_verify::ledger::{self, StoreReport};
 use hindlog_verify::{CheckName, Demands, Status, VerifyReport};
 
@@ -79,6 +83,40 @@ impl Node {
         demands: &Demands,
         check_trust: impl FnOnce(&Reader<'_>, &mut StoreReport) -> Result<()>,
     ) -> Result<VerifyReport> {
+        // A pooler may have no second connection to give while the first is in use.
+        if self.settings.database.is_some() {
+            return self.audit_with(demands, check_trust, |log| self.audit_indexes(log, &self.progress.steps()));
+        }
+        // The indexes take as long to check as the records do, so another thread checks them on a snapshot of its own.
+        // Its progress is shown once it is all that is left.
+        let is_awaited = AtomicBool::new(false);
+        let (finish, finished) = mpsc::channel();
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let finish = finish;
+                let progress = |what, done, total| {
+                    if is_awaited.load(Ordering::Relaxed) {
+                        self.progress.step(what, done, total);
+                    }
+                };
+                // Ending a long read can wait for other readers, so the result is sent before that.
+                let read = self.read(|log| Ok(finish.send(self.audit_indexes(log, &progress))));
+                read.unwrap_or_else(|error| finish.send(Err(error)))
+            });
+            self.audit_with(demands, check_trust, |_| {
+                is_awaited.store(true, Ordering::Relaxed);
+                finished.recv().map_err(BackendError::failed)?
+            })
+        })
+    }
+
+    /// Does the work of [`Node::audit`]. `check_indexes` is called only if the records and rows can be read.
+    fn audit_with(
+        &self,
+        demands: &Demands,
+        check_trust: impl FnOnce(&Reader<'_>, &mut StoreReport) -> Result<()>,
+        check_indexes: impl FnOnce(&Reader<'_>) -> Result<()>,
+    ) -> Result<VerifyReport> {
         let current = self.store.check_current();
         self.read(|log| {
             let mut checkpoints = Vec::new();
@@ -106,7 +144,7 @@ impl Node {
 
             let storage = match damage {
                 Some(error) => Err(error.into()),
-                None => log.audit_rows().map_err(Error::from).and_then(|()| self.audit_indexes(log)),
+                None => log.audit_rows().map_err(Error::from).and_then(|()| check_indexes(log)),
             };
             let intact = "every row is as it was written, and the tree and indexes follow from the records";
             checked.report.check_result(CheckName::Storage, storage.map(|()| intact));

@@ -1,6 +1,6 @@
 //! Index rows: everything that the node finds by lookup, derived from one record at a time.
 
-use hindlog_store::{Origin, Reader, Record, Scratch, Writer};
+use hindlog_store::{CopyProgress, Origin, Reader, Record, Scratch, Writer};
 
 use crate::Result;
 use crate::private::Private;
@@ -51,11 +51,11 @@ impl Node {
     }
 
     /// Fails at the first index row or tree node of the snapshot that differs from a rebuild.
-    pub(crate) fn audit_indexes(&self, log: &Reader<'_>) -> Result<()> {
+    pub(crate) fn audit_indexes(&self, log: &Reader<'_>, progress: CopyProgress<'_>) -> Result<()> {
         let scratch = Scratch::new()?.begin()?;
         let total = log.leaves()?;
         self.store.audit_indexes(log, &*scratch, &mut |log, record| {
-            self.progress.step("checking indexes", record.seq, Some(total));
+            progress("checking indexes", record.seq, Some(total));
             self.index_again(log, record)
         })
     }

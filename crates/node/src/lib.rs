@@ -45,6 +45,7 @@ mod peers;
 mod private;
 mod problems;
 mod process;
+mod queue;
 mod record_types;
 mod resume;
 mod retention;

@@ -11,6 +11,7 @@ use hindlog_wire::Timestamp;
 use crate::clock::Clock;
 use crate::folder::Location;
 use crate::hosts::EmbeddedHost;
+use crate::queue::ActionQueue;
 use crate::settings::{LastSettings, Settings};
 use crate::transport::Transport;
 use crate::{Name, Result};
@@ -56,13 +57,15 @@ pub struct Node {
     pub(crate) progress: Progress,
     /// The peers that the host recently refused to block, so that it is not asked again after every verdict.
     pub(crate) refusals: Arc<Mutex<RefusalWait>>,
+    /// One clone seals another's actions, so only clones with the same clock share this.
+    pub(crate) queue: Arc<ActionQueue>,
 }
 
 impl Node {
     /// Returns this node with another clock than the machine's.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock + 'static) -> Self {
-        Self { clock: Arc::new(clock), ..self }
+        Self { clock: Arc::new(clock), queue: Arc::default(), ..self }
     }
 
     /// Returns this node with another way to reach witnesses and a Mesh-LLM host.

@@ -78,6 +78,7 @@ impl Node {
             embedded_host: None,
             progress: open.progress,
             refusals: Arc::default(),
+            queue: Arc::default(),
         })
     }
 }

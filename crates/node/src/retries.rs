@@ -65,9 +65,14 @@ impl Node {
     }
 
     /// Looks for the record that `attempt` repeats. A record whose payloads are erased counts if the rest of it agrees,
-    /// because sealing a late retry would bring back what was erased.
-    pub(crate) fn find_earlier(&self, log: &Sealer<'_, '_>, key: Digest, attempt: &Attempt<'_>) -> Result<Earlier> {
-        let first: Option<u64> = log.get_json(&first_with(key))?;
+    /// because sealing a late retry would bring back what was erased. `first` is the key's [`first_use`].
+    pub(crate) fn find_earlier(
+        &self,
+        log: &Sealer<'_, '_>,
+        key: Digest,
+        first: Option<u64>,
+        attempt: &Attempt<'_>,
+    ) -> Result<Earlier> {
         let mut erased_first = None;
         match first {
             Some(first) => match attempt.compare(&log.record(first)?, &Private::load(log, first)?)? {
@@ -186,9 +191,9 @@ fn may_have_orphans(log: &Sealer<'_, '_>) -> Result<bool> {
     Ok(has_reuses)
 }
 
-/// Whether any record holds this key as its first use, whatever its content.
-pub(crate) fn is_used(log: &Reader<'_>, key: Digest) -> Result<bool> {
-    Ok(log.get(&first_with(key))?.is_some())
+/// The position of the record that first had this key.
+pub(crate) fn first_use(log: &Reader<'_>, key: Digest) -> Result<Option<u64>> {
+    Ok(log.get_json(&first_with(key))?)
 }
 
 fn find_reuse(log: &Reader<'_>, fingerprint: Digest) -> Result<Option<u64>> {

@@ -7,7 +7,7 @@ use hindlog_capsule::{ActionType, Backfill, Builder, Producer};
 use hindlog_evidence_layer::Description;
 use hindlog_evidence_layer::ledger::Line;
 use hindlog_history::{Draft, Occasion};
-use hindlog_store::{Piece, Reader, Record, Writer};
+use hindlog_store::{Announcement, Piece, Reader, Record, Writer};
 use hindlog_wire::{Digest, SigningKey, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -67,18 +67,30 @@ impl Node {
     /// Runs `work` as the only writer, and returns once what it wrote is durable. If it fails, nothing is kept.
     /// Every other writer waits meanwhile, so `work` must not wait on a host, the network or the user.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&mut Sealer<'_, '_>) -> Result<T>) -> Result<T> {
-        let (value, announced) = self.store.write(|log| {
+        let (value, announced) = self.write_before_checkpoint(work)?;
+        self.cut_announced(announced);
+        Ok(value)
+    }
+
+    /// Like [`Node::write`], but leaves a checkpoint that is due to a call of [`Node::cut_announced`].
+    pub(crate) fn write_before_checkpoint<T>(
+        &self,
+        work: impl FnOnce(&mut Sealer<'_, '_>) -> Result<T>,
+    ) -> Result<(T, Option<Announcement>)> {
+        self.store.write(|log| {
             let mut log = self.sealer(log);
             let value = work(&mut log)?;
             // The writer that makes a checkpoint due cuts it. Announcing that before the commit keeps the next writer,
             // which may be a hook that someone is waiting for, from taking the job.
             let is_due = self.checkpoint_is_due(&log, log.now).unwrap_or(true);
-            Ok::<_, crate::Error>((value, is_due.then(|| self.store.announce_checkpoint()).flatten()))
-        })?;
+            Ok((value, is_due.then(|| self.store.announce_checkpoint()).flatten()))
+        })
+    }
+
+    pub(crate) fn cut_announced(&self, announced: Option<Announcement>) {
         if announced.is_some() {
             self.checkpoint_or_warn();
         }
-        Ok(value)
     }
 
     /// Runs `piece` in one transaction after another until it breaks, and lets other writers pass in between.

@@ -132,7 +132,7 @@ pub trait Transaction {
     /// Adds a row. If the key is taken, this call or the commit fails.
     fn insert(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError>;
 
-    /// Adds or replaces a row.
+    /// Adds or replaces a row. In an index, a replaced value may stay in the database's files until the row is removed.
     fn put(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError>;
 
     /// Removes one row, if it is there.
@@ -140,6 +140,12 @@ pub trait Transaction {
 
     /// Removes the rows with `from <= key < to`.
     fn delete(&self, table: Table, from: &[u8], to: &[u8]) -> Result<(), BackendError>;
+
+    /// Says that one more block of leaves is indexed in `table`, so that a database can put some of the newer rows in
+    /// order. No read shows a difference.
+    fn settle(&self, _table: Table, _block: u64) -> Result<(), BackendError> {
+        Ok(())
+    }
 
     /// Fails if the database's own structure is damaged, where it has a way to tell.
     fn check_structure(&self) -> Result<(), BackendError> {

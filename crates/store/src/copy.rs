@@ -240,6 +240,7 @@ pub(super) fn read_back(copy: &Reader<'_>, progress: CopyProgress<'_>) -> Result
     Ok(state)
 }
 
+/// Copies the `wanted` rows of a table, none of which the target has yet.
 pub(super) fn copy_rows(
     source: &Reader<'_>,
     target: &Writer<'_>,
@@ -247,11 +248,12 @@ pub(super) fn copy_rows(
     wanted: impl Fn(&[u8]) -> bool,
     progress: CopyProgress<'_>,
 ) -> Result<(), StoreError> {
+    let (transaction, target_table) = target.holder(&Key::whole(table));
     for (done, row) in (1..).zip(source.scan(&Key::whole(table))) {
         let row = row?;
         progress("copying rows", done, None);
         if wanted(&row.key) {
-            target.put(&Key { table, bytes: row.key }, &row.value)?;
+            transaction.insert(target_table, &row.key, &rows::with_checksum(&row.key, &row.value))?;
         }
     }
     Ok(())

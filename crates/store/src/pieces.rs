@@ -32,6 +32,11 @@ impl Store {
     /// Waits briefly while other writers are queued, in this process or another. Call it between pieces.
     pub fn let_writers_pass(&self) {
         pause_while(MOST_PAUSE, || self.commits.has_queue());
+        self.let_other_processes_pass();
+    }
+
+    /// Waits briefly while writers of other processes are queued.
+    pub fn let_other_processes_pass(&self) {
         self.backend.let_writers_pass();
     }
 

@@ -6,8 +6,7 @@ use super::generations::Generations;
 use super::leaf::Derived;
 use super::{Entry, Identity, Key, Leaf, Order, Origin, Record, Row, Space, StoreError, Table, Transaction, rows};
 
-/// Has a row for each leaf, keyed by the first bytes of its id and its position. The rows are narrow, because every
-/// append writes to a random page of this index.
+/// Has a row for each leaf, keyed by the first bytes of its id and its position.
 const IDS: Space = Space::index("i");
 const ID_PREFIX_BYTES: usize = 6;
 

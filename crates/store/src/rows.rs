@@ -76,7 +76,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Returns the transaction and the table that hold a key's row.
-    fn holder(&self, key: &Key) -> (&'a dyn Transaction, Table) {
+    pub(super) fn holder(&self, key: &Key) -> (&'a dyn Transaction, Table) {
         if key.table == Table::Index { self.index } else { (self.transaction, key.table) }
     }
 }

@@ -188,7 +188,7 @@ impl Writer<'_> {
             if let Some(recent) = recent {
                 let mut tags = decode(&recent);
                 tags.retain(|tag| !gone.contains(tag));
-                self.put_or_remove(key, &encode(&tags))?;
+                self.replace(key, &encode(&tags))?;
             } else {
                 gone.iter().for_each(|tag| folded.entry((*tag, block_of(*seq))).or_default().push(offset_of(*seq)));
             }
@@ -197,7 +197,7 @@ impl Writer<'_> {
         for ((key, gone), offsets) in keys.iter().zip(folded.values()).zip(self.get_all(&keys)?) {
             if let Some(mut offsets) = offsets {
                 offsets.retain(|offset| !gone.contains(offset));
-                self.put_or_remove(key, &offsets)?;
+                self.replace(key, &offsets)?;
             }
         }
         Ok(())
@@ -221,6 +221,8 @@ impl Writer<'_> {
         for (tag, offsets) in tagged {
             self.put(&tag.blocks().number(block), &offsets)?;
         }
+        let (transaction, table) = self.index;
+        transaction.settle(table, block)?;
 
         let mut periods = BTreeMap::new();
         let seqs = Vec::from_iter(positions_in(block));
@@ -240,8 +242,10 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn put_or_remove(&self, key: &Key, value: &[u8]) -> Result<(), StoreError> {
-        if value.is_empty() { self.remove(key) } else { self.put(key, value) }
+    /// Removes the row first, because a put alone may leave the old value in the database's files.
+    fn replace(&self, key: &Key, value: &[u8]) -> Result<(), StoreError> {
+        self.remove(key)?;
+        if value.is_empty() { Ok(()) } else { self.put(key, value) }
     }
 }
 

@@ -23,8 +23,8 @@ pub fn run(work: &Workload) -> Result<()> {
     let ours =
         |count: u64| actions(0..count)?.into_iter().try_for_each(|action| anyhow::Ok(node.record(action).map(drop)?));
 
-    Job::new("One durable append", 1.5, APPENDS).on_the_wall().race(|| peer(APPENDS), || ours(APPENDS))?;
-    Job::new(format!("The same, from {CALLERS} callers"), 5.0, APPENDS)
+    Job::new("One durable append", 3.0, APPENDS).on_the_wall().race(|| peer(APPENDS), || ours(APPENDS))?;
+    Job::new(format!("The same, from {CALLERS} callers"), 8.0, APPENDS)
         .on_the_wall()
         .race(|| together(|| peer(APPENDS / CALLERS)), || together(|| ours(APPENDS / CALLERS)))?;
     let report = node.verify(&Default::default())?;
@@ -38,7 +38,7 @@ pub fn run(work: &Workload) -> Result<()> {
     // A round is long enough to hold a checkpoint. The peer has no bulk call, and does not slow as it grows.
     let (large, count) = (Node::open(work.large_store()?)?, 8 * BATCH);
     let batch = |first| Ok(large.record_all(actions(first..first + BATCH)?)?.len());
-    Job::new(format!("Durable append in bulk, into {} records", brief(work.large)), 15.0, count)
+    Job::new(format!("Durable append in bulk, into {} records", brief(work.large)), 20.0, count)
         .on_the_wall()
         .rounds(3)
         .race(|| peer(count).map(|()| count as usize), || (0..count).step_by(BATCH as usize).map(batch).sum())

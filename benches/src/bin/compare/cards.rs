@@ -37,7 +37,7 @@ pub fn run(work: &Workload) -> Result<()> {
         .race(|| book.answer(CARD_REQUEST, &anchor, &work.peer_key), answer)?;
 
     let (reply, trust) = (answer()?, Trust::keys([work.key.public()]));
-    Job::new("Check that card (we also check its chain and proofs)", 2.5, 1).race(
+    Job::new("Check that card (we also check its chain and proofs)", 3.0, 1).race(
         || check_card(&reply, Binding::Json, request, &work.peer_key.verifying_key()),
         || match Reply::read(&reply, Encoding::Json)
             .check(Some(&RequestMessage::read(request, Encoding::Json)), &trust)

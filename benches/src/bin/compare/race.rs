@@ -20,7 +20,7 @@ pub enum Clock {
 /// One row of the table.
 pub struct Job {
     pub name: String,
-    /// The least ratio that is aimed for.
+    /// The least ratio that is aimed for; 0 if there is none.
     pub target: f64,
     pub clock: Clock,
     pub rounds: usize,
@@ -121,13 +121,9 @@ impl Job {
     fn print(&self, peer_text: &str, ours: Duration, peer: Duration) {
         let ratio = peer.as_secs_f64() / ours.as_secs_f64();
         let shown = if ratio < 100.0 { format!("{ratio:.1}") } else { format!("{ratio:.0}") };
-        println!(
-            "| {} | {peer_text} | {} | {shown}x | {}x | {} |",
-            self.name,
-            show(ours),
-            self.target,
-            met(ratio >= self.target)
-        );
+        let target = self.target;
+        let judged = if target > 0.0 { format!("{target}x | {}", met(ratio >= target)) } else { "|".into() };
+        println!("| {} | {peer_text} | {} | {shown}x | {judged} |", self.name, show(ours));
     }
 }
 

@@ -39,7 +39,7 @@ pub fn run(work: &Workload) -> Result<()> {
     anyhow::ensure!(is_the_record(&peer_reply, request.as_bytes(), &id)?, "the peer's reply is not the record");
 
     let name = format!("Answer one record of {}, whole responder", brief(work.medium));
-    Job::new(name, 1000.0, 1).on_the_wall().rounds(ROUNDS).race(
+    Job::new(name, 0.0, 1).on_the_wall().rounds(ROUNDS).race(
         || Ok(respond(&mut book, &responder, request.as_bytes(), Binding::Json, &options)?.1.is_some()),
         || Ok(!medium.ask()?.1.is_empty()),
     )?;

@@ -42,8 +42,9 @@ const LOOKUPS: [&str; 24] = [
     "witness list",
 ];
 /// Each is run once, and reads all that it is about.
-const SWEEPS: [&str; 12] = [
+const SWEEPS: [&str; 15] = [
     "counts",
+    "--json counts",
     "rule run --dry-run",
     "halo report agent-0",
     "halo explain agent-0 L5",
@@ -51,17 +52,28 @@ const SWEEPS: [&str; 12] = [
     "halo compare --split 1d",
     "erase {id}",
     "export",
+    "export exported",
+    "verify exported --key {key}",
     "backup backup",
     "reindex",
     "verify",
     "page -o page.html",
 ];
+/// A command, the command that it is compared with, and how many times as long it may take.
+const RATIOS: [(&str, &str, f64); 3] =
+    [("verify", "verify exported --key KEY", 1.3), ("backup backup", "export", 3.0), ("reindex", "export", 3.0)];
 
 pub fn run(work: &Workload, program: &Path) -> Result<()> {
     let [small, large] = [1000, work.large].map(|records| measure(work, program, records));
     println!("\n| Command | 1k records | {} records |\n|---|---|---|", brief(work.large));
-    for ((name, small), (_, large)) in small?.into_iter().zip(large?) {
-        println!("| {name} | {} | {} |", show(small), show(large));
+    let large = large?;
+    for ((name, small), (_, large)) in small?.into_iter().zip(&large) {
+        println!("| {name} | {} | {} |", show(small), show(*large));
+    }
+    let time = |line| large.iter().find(|(name, _)| *name == format!("`{line}`")).map(|row| row.1).context(line);
+    println!("\n| At {} records | Times as long | Target |\n|---|---|---|", brief(work.large));
+    for (line, yardstick, target) in RATIOS {
+        println!("| `{line}`, against `{yardstick}` | {:.1} | {target} |", time(line)?.div_duration_f64(time(yardstick)?));
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The console's guards and numbers. How it looks and works in a browser is checked by `tests/console.py`.
 
 use hindlog::history::{Bucket, Heading, Period};
+use hindlog::{BriefCounts, CountsRequest, VerdictCounts};
 use hindlog_page::view::ChartRange;
 use serde_json::json;
 
@@ -154,6 +155,8 @@ fn tallies_charts_and_lists_agree_with_counts_through_retraction_and_loss_of_tru
     let agree = |contradicted: u64, not_counted: u64| {
         let node = gateway.node();
         let counts = node.counts(None, Period::default()).unwrap();
+        let brief = node.count(&CountsRequest { no_ids: true, ..Default::default() }).unwrap().verdicts;
+        assert!(matches!(brief, VerdictCounts::Brief(brief) if brief == BriefCounts::from(&counts)));
         let peer = "a".parse().unwrap();
         let tally = node.tallies().unwrap()["a"];
         assert_eq!((tally[Heading::Contradicted], tally[Heading::NotCounted]), (contradicted, not_counted));

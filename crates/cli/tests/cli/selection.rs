@@ -132,3 +132,20 @@ fn erasing_a_session_reaches_its_halo_events() {
     let events = node.says("halo list", 0);
     assert!(!events.contains("said-on-mon") && events.contains("said-on-tue"), "{events}");
 }
+
+#[test]
+fn erasing_one_of_a_customers_records_leaves_no_older_copy_of_an_index_row() {
+    let sandbox = Sandbox::with_store("gateway");
+    let line = |number| format!("{}\n", json!({"action": "chat", "labels": {"customer": "acme", "request": number}}));
+    // This many records move the rows of the first block out of the place where SQLite keeps the newest.
+    sandbox.pipe(&["record", "-"], String::from_iter((0..2400).map(|number| line(format!("r{number}"))))).expect(0);
+    let first = sandbox.json(&["list", "--label", "request=r0"], 0);
+    sandbox.says(&format!("erase {}", first["records"][0]["id"].as_str().unwrap()), 0);
+    assert_eq!(sandbox.json(&["list", "--label", "request=r0"], 0)["records"], json!([]));
+
+    let database = rusqlite::Connection::open(sandbox.path("store/log.sqlite")).unwrap();
+    let copies = "SELECT count(*) FROM index_rows WHERE key > x'ff'
+        AND (substr(key, 2) IN (SELECT key FROM index_rows) OR substr(key, 3) IN (SELECT key FROM index_rows))";
+    assert_eq!(database.query_row(copies, [], |row| row.get::<_, i64>(0)).unwrap(), 0);
+    sandbox.says("verify", 0);
+}

@@ -125,7 +125,9 @@ fn a_signed_request_is_answered_once_and_for_its_audience_only() {
         (node.listen(&["serve"]), node.key(), signing_key(&auditor.path("store/key.pem")).unwrap());
     node.record(&["--correlation", "late"]);
     let request = signed(Subject::Correlation("late".into()), "n", &signer, &key);
-    assert!(matches!(send(&key, &server, &request), Verdict::Verified(_)), "an uncovered record gets a checkpoint");
+    let is_answered = || matches!(send(&key, &server, &request), Verdict::Verified(_));
+    let answered = thread::scope(|scope| [(); 8].map(|()| scope.spawn(is_answered)).map(|copy| copy.join().unwrap()));
+    assert_eq!(answered.into_iter().filter(|is_answered| *is_answered).count(), 1, "of copies that arrive at once");
     server.stop(Signal::INT);
 
     let (server, before) = (node.listen(&["serve"]), node.json(&["status"], 0));

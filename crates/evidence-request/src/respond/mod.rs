@@ -205,11 +205,19 @@ impl Responder {
         let requester = message.requester(&self.audience, now).and_then(|requester| {
             if requester.as_ref().is_none_or(first_use) { Ok(requester) } else { Err(AuthError::Replayed) }
         });
-        admitted.requester = requester.map_err(|error| {
-            let reason = error.reason(admitted.request.profile);
-            self.refusal(admitted.digest, encoding, reason, Some(error.to_string()), now)
-        })?;
+        admitted.requester = requester.map_err(|error| self.refuse_requester(&admitted, &error, now))?;
         Ok(admitted)
+    }
+
+    /// Signs the refusal of a replayed request. Use it if `first_use` only looked the nonce up, and the nonce has been
+    /// taken by the time that it is stored.
+    pub fn refuse_replay(&self, admitted: &Admitted, now: Timestamp) -> Response {
+        self.refuse_requester(admitted, &AuthError::Replayed, now)
+    }
+
+    fn refuse_requester(&self, admitted: &Admitted, error: &AuthError, now: Timestamp) -> Response {
+        let reason = error.reason(admitted.request.profile);
+        self.refusal(admitted.digest, admitted.encoding, reason, Some(error.to_string()), now)
     }
 
     /// Signs an artifact or a refusal for an admitted request. `derivation` is the one that [`Admitted::definition`]

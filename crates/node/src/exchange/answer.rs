@@ -4,7 +4,7 @@ use hindlog_evidence_request::{
     Access, Admitted, Answer, Binding, Coverage, DerivationId, Encoding, Limits, Manifest, Reason, Request, Requester,
     Responder, Response, Stop, Subject,
 };
-use hindlog_store::{Reader, Space, StoreError};
+use hindlog_store::{Key, Reader, Space};
 use hindlog_wire::{Digest, PublicKey, Timestamp};
 use serde::Serialize;
 
@@ -56,7 +56,7 @@ impl Node {
         let now = self.now();
         let mut known = Ok(None);
         let admitted = responder.admit(request, encoding, now, |requester| {
-            known = self.is_first_use(requester, now);
+            known = self.is_first_use(requester);
             !matches!(known, Ok(Some(false)))
         });
         let is_known = known?.is_some();
@@ -67,15 +67,18 @@ impl Node {
         if answering == Answering::Fresh && !self.store.is_replica()? {
             self.checkpoint_or_warn();
         }
-        let requester = admitted.requester().filter(|_| is_known).map(|requester| requester.key);
-        let respond = || self.read(|log| self.respond(&responder, *log, &admitted, requester, now));
+        let requester = admitted.requester().filter(|_| is_known);
+        let key = requester.map(|requester| requester.key);
+        let respond = || self.read(|log| self.respond(&responder, *log, &admitted, key, now));
         let mut response = respond()?;
-        if let Some(key) = requester {
+        if let Some(requester) = requester {
             if self.needs_checkpoint(admitted.request(), response.answer)? {
                 self.checkpoint_or_warn();
                 response = respond()?;
             }
-            self.seal_answered(&admitted, key, response.answer)?;
+            if !self.seal_answered(&admitted, requester, response.answer)? {
+                return Ok(responder.refuse_replay(&admitted, now));
+            }
         }
         Ok(response)
     }
@@ -148,29 +151,19 @@ impl Node {
         }
     }
 
-    /// Returns whether the nonce is new, or `None` for a stranger. Anyone can make a key, so a stranger's nonces are
-    /// not kept.
-    fn is_first_use(&self, requester: &Requester, now: Timestamp) -> Result<Option<bool>> {
-        if !self.read(|log| grants::holds_any(log, requester.key))? || self.store.is_replica()? {
-            return Ok(None);
-        }
-        let at = |time: Timestamp| NONCES.key().number(time.unix().try_into().unwrap_or(0));
-        let row = at(requester.deadline).bytes(requester.key.as_bytes()).digest(Digest::of(&requester.nonce));
-        let real_time = now.min(self.clock.real_time());
-        let is_new = self.store.write(|log| {
-            // Each new row clears the expired rows of the oldest deadline, so the cache stays bounded.
-            let oldest = log.scan_json::<Timestamp>(&NONCES.key()).next().transpose()?;
-            if let Some(deadline) = oldest.filter(|old| old.saturating_add_seconds(CLOCK_SLACK_SECONDS) < real_time) {
-                log.delete(&at(deadline))?;
-            }
-            let is_new = log.get(&row)?.is_none();
-            log.put_json(&row, &requester.deadline)?;
-            Ok::<_, StoreError>(is_new)
+    /// Returns whether the nonce is new so far, or `None` for a stranger. Anyone can make a key, so a stranger's nonces
+    /// are not kept.
+    fn is_first_use(&self, requester: &Requester) -> Result<Option<bool>> {
+        let is_new = self.read(|log| match grants::holds_any(log, requester.key)? {
+            true => Ok(Some(log.get(&nonce_row(requester))?.is_none())),
+            false => Ok(None),
         })?;
-        Ok(Some(is_new))
+        if is_new.is_some() && self.store.is_replica()? { Ok(None) } else { Ok(is_new) }
     }
 
-    fn seal_answered(&self, admitted: &Admitted, requester: PublicKey, answer: Answer) -> Result<()> {
+    /// Stores the request's nonce and seals the answer, in one commit. Returns false, and does neither, if a copy of the
+    /// request was answered meanwhile.
+    fn seal_answered(&self, admitted: &Admitted, sender: &Requester, answer: Answer) -> Result<bool> {
         let (outcome, reason, anchor, artifact_digest) = match answer {
             Answer::Artifact { anchor, artifact_digest } => ("artifact", None, Some(anchor), Some(artifact_digest)),
             Answer::Refusal(reason) => ("refusal", Some(reason), None, None),
@@ -178,10 +171,33 @@ impl Node {
         let request_digest = admitted.digest();
         let request = admitted.request();
         let subject = &request.subject;
+        let requester = sender.key;
         let mut derivation = request.derivation.clone();
         let private = derivation::conceal_requested(&mut derivation)?;
         let answered =
             Answered { request_digest, requester, subject, derivation, outcome, reason, anchor, artifact_digest };
-        self.write(|log| log.seal_statement(record_types::ANSWERED, &answered, None, &private).map(drop))
+        self.write(|log| {
+            let row = nonce_row(sender);
+            if log.get(&row)?.is_some() {
+                return Ok(false);
+            }
+            // Each new row clears the expired rows of the oldest deadline, so the cache stays bounded.
+            let real_time = log.now.min(self.clock.real_time());
+            let oldest = log.scan_json::<Timestamp>(&NONCES.key()).next().transpose()?;
+            if let Some(deadline) = oldest.filter(|old| old.saturating_add_seconds(CLOCK_SLACK_SECONDS) < real_time) {
+                log.delete(&nonces_until(deadline))?;
+            }
+            log.put_json(&row, &sender.deadline)?;
+            log.seal_statement(record_types::ANSWERED, &answered, None, &private)?;
+            Ok(true)
+        })
     }
+}
+
+fn nonces_until(deadline: Timestamp) -> Key {
+    NONCES.key().number(deadline.unix().try_into().unwrap_or(0))
+}
+
+fn nonce_row(requester: &Requester) -> Key {
+    nonces_until(requester.deadline).bytes(requester.key.as_bytes()).digest(Digest::of(&requester.nonce))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hindlog_evidence_layer::EpistemicType;
-use hindlog_history::{Bucket, Buckets, Counts, Exclusion, Period};
+use hindlog_history::{Bucket, Buckets, Counts, Exclusion, NotCounted, Period, Source};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -38,6 +38,26 @@ pub struct BriefCounts {
     pub issued_for_others: BriefBuckets,
     /// The number of verdicts that are left out for each reason.
     pub not_counted: BTreeMap<Exclusion, BriefCount>,
+    /// Those verdicts, as in [`Counts::not_counted`]. They are not serialized.
+    #[serde(skip)]
+    pub left_out: Vec<NotCounted>,
+}
+
+impl BriefCounts {
+    /// Counts this many more verdicts on a peer.
+    pub(super) fn add(&mut self, peer: &str, source: Source, model: Option<&str>, bucket: Bucket, number: usize) {
+        let note = |map: &mut BriefBuckets, name: &str| {
+            let buckets = map.entry(name.into()).or_insert_with(|| numbers(&Buckets::default()));
+            buckets.entry(bucket).or_default().count += number;
+        };
+        match source {
+            Source::IssuedForOthers => return note(&mut self.issued_for_others, peer),
+            Source::Issued => note(&mut self.issued, peer),
+            Source::Received => note(&mut self.received, peer),
+        }
+        note(&mut self.peers, peer);
+        note(self.by_model.entry(peer.into()).or_default(), model.unwrap_or(Counts::NO_MODEL));
+    }
 }
 
 impl From<&Counts> for BriefCounts {
@@ -56,13 +76,15 @@ impl From<&Counts> for BriefCounts {
             issued: brief(&counts.issued),
             issued_for_others: brief(&counts.issued_for_others),
             not_counted,
+            left_out: counts.not_counted.clone(),
         }
     }
 }
 
 fn brief(full: &BTreeMap<String, Buckets>) -> BriefBuckets {
-    let numbers = |buckets: &Buckets| {
-        Bucket::ALL.iter().map(|bucket| (*bucket, BriefCount { count: buckets[*bucket].0.len() })).collect()
-    };
     full.iter().map(|(name, buckets)| (name.clone(), numbers(buckets))).collect()
+}
+
+fn numbers(buckets: &Buckets) -> BTreeMap<Bucket, BriefCount> {
+    Bucket::ALL.iter().map(|bucket| (*bucket, BriefCount { count: buckets[*bucket].0.len() })).collect()
 }

@@ -76,7 +76,12 @@ impl Node {
     /// Returns [`Node::counts`] and [`Node::request_counts`] for one period.
     pub fn count(&self, request: &CountsRequest) -> Result<CountsReply> {
         let period = request.period(self.now())?;
-        let verdicts = VerdictCounts::new(self.counts(request.peer.as_ref(), period)?, request.no_ids);
+        let peer = request.peer.as_ref();
+        let verdicts = if request.no_ids && period == Period::default() {
+            VerdictCounts::Brief(self.read(|log| self.brief_counts(log, &self.peers_to_count(log, peer)?))?)
+        } else {
+            VerdictCounts::new(self.counts(peer, period)?, request.no_ids)
+        };
         let count = |ids: Vec<Digest>| RequestCount { count: ids.len(), record_ids: (!request.no_ids).then_some(ids) };
         let mut requests = BTreeMap::new();
         for (peer, outcomes) in self.request_counts(request.peer.as_deref(), period)? {

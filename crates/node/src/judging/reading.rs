@@ -1,8 +1,9 @@
 //! Reading the History. Nothing here writes, or asks a host.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hindlog_history::{Counts, Index, Period, Rule};
+use hindlog_store::Reader;
 use hindlog_wire::{Digest, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -51,14 +52,15 @@ pub struct OpenPeers {
 impl Node {
     /// The four counts of one peer, or of every peer that a verdict is about. It reads only those peers' verdicts.
     pub fn counts(&self, peer: Option<&Name>, period: Period) -> Result<Counts> {
-        self.read(|log| {
-            let rows = self.rows(log);
-            let peers = match peer {
-                Some(peer) => Namespace::Peer.with_aliases(log, peer)?,
-                None => rows.judged_peers()?,
-            };
-            Counts::read(&rows, peers, period, log.leaves()?)
-        })
+        self.read(|log| Counts::read(&self.rows(log), self.peers_to_count(log, peer)?, period, log.leaves()?))
+    }
+
+    /// Returns every spelling of `peer`, or without one, every peer that a verdict is about.
+    pub(super) fn peers_to_count(&self, log: &Reader<'_>, peer: Option<&Name>) -> Result<BTreeSet<String>> {
+        Ok(BTreeSet::from_iter(match peer {
+            Some(peer) => Namespace::Peer.with_aliases(log, peer)?,
+            None => self.rows(log).judged_peers()?,
+        }))
     }
 
     /// Whether any record of this node names the peer, in any spelling: an action, a key on file, a verdict or a block.

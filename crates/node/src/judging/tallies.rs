@@ -2,13 +2,15 @@
 //!
 //! Trust in a referee can be withdrawn at any time, so the rows keep each referee's numbers apart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use hindlog_history::{Entry, Heading, Index, Tally};
+use hindlog_history::{Bucket, Counts, Entry, Heading, Index, Source, Tally};
 use hindlog_page::view::{Bar, ChartRange};
 use hindlog_store::{Key, Order, Reader, Space, Writer};
-use hindlog_wire::{PublicKey, Timestamp};
+use hindlog_wire::{Digest, PublicKey, Timestamp};
+use serde::{Deserialize, Serialize};
 
+use super::BriefCounts;
 use super::rows::{Rows, damaged};
 use crate::{Node, Result};
 
@@ -18,6 +20,8 @@ const TOTALS: Space = Space::index("total");
 const PERIODS: Space = Space::index("tally");
 /// Has a row for each verdict, keyed by a peer, the referee's number, the heading and the verdict's position.
 const LISTED: Space = Space::index("under");
+/// Maps a peer and the digest of a [`Kind`] to that kind and its number of verdicts, unless the number is 0.
+const KINDS: Space = Space::index("kind");
 /// A minute, an hour and a day, in seconds.
 const STEPS: [i64; 3] = [60, 3600, 86_400];
 
@@ -25,6 +29,16 @@ const STEPS: [i64; 3] = [60, 3600, 86_400];
 type Totals = Vec<(PublicKey, Tally)>;
 /// The position of a period's last verdict, and the verdicts of each referee by its number.
 type Period = (u64, BTreeMap<usize, Tally>);
+
+/// All that `counts` tells apart among the verdicts that the gates admitted.
+#[derive(Serialize, Deserialize)]
+struct Kind {
+    /// The referee's number.
+    referee: usize,
+    source: Source,
+    bucket: Bucket,
+    model: Option<String>,
+}
 
 /// Counts an entry under its heading.
 pub(super) fn add(log: &Writer<'_>, peer: &str, entry: &Entry) -> Result<()> {
@@ -49,6 +63,9 @@ fn adjust(log: &Writer<'_>, peer: &str, entry: &Entry, by: i64) -> Result<usize>
     }
     change(&mut totals[referee].1);
     log.put_json(&TOTALS.key().text(peer), &totals)?;
+    if let Ok(bucket) = entry.outcome {
+        adjust_kind(log, peer, &Kind { referee, source: entry.source, bucket, model: entry.model.clone() }, by)?;
+    }
     let Some(time) = entry.time else { return Ok(referee) };
     for step in STEPS {
         let row = periods(peer, step).number(period_of(time, step));
@@ -57,6 +74,14 @@ fn adjust(log: &Writer<'_>, peer: &str, entry: &Entry, by: i64) -> Result<usize>
         log.put_json(&row, &(last.max(entry.position), tallies))?;
     }
     Ok(referee)
+}
+
+fn adjust_kind(log: &Writer<'_>, peer: &str, kind: &Kind, by: i64) -> Result<()> {
+    let row = KINDS.key().text(peer).digest(Digest::of(serde_json::to_vec(kind).map_err(|_| damaged("a count"))?));
+    match log.get_json::<(Kind, u64)>(&row)?.map_or(0, |(_, number)| number).saturating_add_signed(by) {
+        0 => Ok(log.remove(&row)?),
+        number => Ok(log.put_json(&row, &(kind, number))?),
+    }
 }
 
 fn totals(log: &Reader<'_>, peer: &str) -> Result<Totals> {
@@ -99,6 +124,17 @@ impl<'a> Tallies<'a> {
         total
     }
 
+    /// Adds the verdicts that are counted today.
+    fn add_to(&self, counts: &mut BriefCounts) -> Result<()> {
+        for row in self.log.scan_json::<(Kind, usize)>(&KINDS.key().text(self.peer)) {
+            let (Kind { referee, source, bucket, model }, number) = row?;
+            if self.referees.get(referee).ok_or_else(|| damaged("a count"))?.1 {
+                counts.add(self.peer, source, model.as_deref(), bucket, number);
+            }
+        }
+        Ok(())
+    }
+
     /// The bars of a chart that begins at `start`.
     pub fn bars(&self, range: ChartRange, start: Timestamp) -> Result<Vec<Bar>> {
         let mut bars = vec![Bar::default(); range.bars()];
@@ -138,6 +174,21 @@ impl<'a> Tallies<'a> {
 }
 
 impl Node {
+    /// The numbers of [`Node::counts`] for all time. Of the verdicts themselves, it reads only those that are left out.
+    pub(super) fn brief_counts(&self, log: &Reader<'_>, peers: &BTreeSet<String>) -> Result<BriefCounts> {
+        let rows = &self.rows(log);
+        let tallies: Vec<_> = peers.iter().map(|peer| Tallies::of(log, peer)).collect::<Result<_>>()?;
+        let mut left_out = Vec::new();
+        for of_peer in &tallies {
+            let entry = move |seq| rows.entry(of_peer.peer, seq)?.ok_or_else(|| damaged("a verdict"));
+            left_out
+                .push((of_peer.peer, of_peer.positions(Heading::NotCounted, None, usize::MAX)?.into_iter().map(entry)));
+        }
+        let mut counts = BriefCounts::from(&Counts::of_entries(rows, left_out, Default::default(), log.leaves()?)?);
+        tallies.iter().try_for_each(|of_peer| of_peer.add_to(&mut counts))?;
+        Ok(counts)
+    }
+
     /// The numbers that [`Node::counts`] gives for every peer and all time. The cost depends on the number of peers, and
     /// not on that of verdicts.
     pub fn tallies(&self) -> Result<BTreeMap<String, Tally>> {

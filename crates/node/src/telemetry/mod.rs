@@ -38,7 +38,7 @@ pub use settings::{MemoryTools, PeerAttribute, TelemetryEvents};
 
 use self::call::{Call, OfTrace};
 use crate::backfill::ImportRun;
-use crate::{Action, Error, Node, Result, Settings, retries};
+use crate::{Action, Error, Node, Result, Settings};
 
 /// About as many calls as one commit takes.
 const PREFETCHED_CALLS: usize = 1024;
@@ -177,7 +177,10 @@ impl Node {
         for call in calls {
             let committed = call.and_then(|Call { action, began, steps }| {
                 let source = run.and_then(|_| self.source_of(&action));
-                Ok((self.commit_to(action)?, steps, source, began))
+                let mut action = self.commit_to(action)?;
+                // The ids alone decide, because a change of the settings gives the same span other content.
+                action.key_decides = true;
+                Ok((action, steps, source, began))
             });
             match committed {
                 Ok(call) => ready.push(call),
@@ -193,18 +196,17 @@ impl Node {
             let next = ready.as_slice().iter().take(PREFETCHED_CALLS);
             log.prefetch(&Vec::from_iter(next.flat_map(|(action, ..)| action.lookups())))?;
             for (action, steps, source, began) in ready.by_ref() {
-                // The ids alone decide, because a change of the settings gives the same span other content.
-                if action.once.map(|key| retries::is_used(log, key)).transpose()? == Some(true) {
-                    done.counts.repeated += 1;
-                } else {
-                    let backfill =
-                        run.zip(source).map(|(run, source)| run.backfill(SOURCE_TYPE, source, began, log.now));
-                    done.counts.events += log.backfilling(backfill, |log| {
-                        let record = log.seal_action(self, action)?;
-                        steps.map_or(Ok(0), |steps| self.log_steps(log, &steps, record.id))
-                    })?;
-                    done.counts.sealed += 1;
-                }
+                let backfill = run.zip(source).map(|(run, source)| run.backfill(SOURCE_TYPE, source, began, log.now));
+                log.backfilling(backfill, |log| {
+                    let record = log.seal_action(self, action)?;
+                    if record.repeated {
+                        done.counts.repeated += 1;
+                    } else {
+                        done.counts.events += steps.map_or(Ok(0), |steps| self.log_steps(log, &steps, record.id))?;
+                        done.counts.sealed += 1;
+                    }
+                    Ok::<_, Error>(())
+                })?;
                 if piece.is_over() {
                     return Ok(ControlFlow::Continue(()));
                 }

@@ -5,6 +5,7 @@ mod format_1;
 mod marks;
 mod scratch;
 mod space;
+mod stages;
 mod transaction;
 mod waiting;
 
@@ -37,6 +38,9 @@ pub struct Sqlite {
     /// The file that the path led to at the first transaction. No other file is ever used.
     file: OnceLock<DatabaseFile>,
     idle: Pool<Connection>,
+    /// The connections that last wrote. SQLite empties a connection's cache whenever another one has written, so
+    /// readers use these only if there is no other.
+    idle_writers: Pool<Connection>,
 }
 
 impl Sqlite {
@@ -52,7 +56,7 @@ impl Sqlite {
 
     /// Uses an existing file. A missing one fails the first transaction, and is never made anew.
     pub fn open(path: &Path) -> Self {
-        Self { path: path.into(), file: OnceLock::new(), idle: Pool::default() }
+        Self { path: path.into(), file: OnceLock::new(), idle: Pool::default(), idle_writers: Pool::default() }
     }
 
     fn file(&self) -> Result<&DatabaseFile, BackendError> {
@@ -64,7 +68,7 @@ impl Sqlite {
     }
 
     fn connect(&self) -> Result<Connection, BackendError> {
-        match self.idle.take() {
+        match self.idle.take().or_else(|| self.idle_writers.take()) {
             Some(connection) => Ok(connection),
             None => Connection::shared(self.file()?),
         }
@@ -72,9 +76,9 @@ impl Sqlite {
 
     /// Takes the write lock. While this waits, long jobs in other processes can see that they should pause.
     fn begin_write(&self) -> Result<Open, BackendError> {
-        let connection = self.connect()?;
+        let connection = self.idle_writers.take().map_or_else(|| self.connect(), Ok)?;
         let _waiting = Signal::writers(self.file()?).raise();
-        Open::begin(connection, self.idle.clone(), Purpose::Writing)
+        Open::begin(connection, self.idle_writers.clone(), Purpose::Writing)
     }
 }
 

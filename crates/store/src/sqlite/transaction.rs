@@ -6,6 +6,7 @@ use rusqlite::types::{Value, ValueRef};
 use rusqlite::{OptionalExtension, Params, params};
 
 use super::connection::Connection;
+use super::stages::{self, marked};
 use super::{definition, space};
 use crate::Format1Tables;
 use crate::backend::{BackendError, Order, PAGE_BYTES, Row, Table, Transaction};
@@ -79,6 +80,34 @@ impl Open {
         let highest: Option<i64> = self.prepare(sql)?.query_row([], |row| row.get(0))?;
         Ok(highest.map_or(0, i64::unsigned_abs))
     }
+
+    /// Like [`Transaction::scan`], by the keys as they are stored.
+    fn scan_stored(
+        &self,
+        table: Table,
+        from: &[u8],
+        to: &[u8],
+        order: Order,
+        limit: usize,
+    ) -> Result<Vec<Row>, BackendError> {
+        let sql = match order {
+            Order::Ascending => on_table!(table, "SELECT key, value FROM", "WHERE key >= ? AND key < ? ORDER BY key"),
+            Order::Descending => {
+                on_table!(table, "SELECT key, value FROM", "WHERE key >= ? AND key < ? ORDER BY key DESC")
+            }
+        };
+        let read = |row: &rusqlite::Row<'_>| Ok(Row { key: bytes(row, 0)?, value: bytes(row, 1)? });
+        let mut page = Vec::new();
+        let mut held = 0;
+        // The limit is not in the SQL: binding one makes SQLite compile the statement again.
+        for row in self.prepare(sql)?.query_map([sql_key(table, from), sql_key(table, to)], read)?.take(limit) {
+            held += page.push_mut(row?).value.len();
+            if held >= PAGE_BYTES {
+                break;
+            }
+        }
+        Ok(page)
+    }
 }
 
 /// Returns a key, or a bound on keys, as the table stores it. A numbered table's keys are SQLite's row ids, which
@@ -107,28 +136,23 @@ impl Transaction for Open {
 
     fn get(&self, table: Table, key: &[u8]) -> Result<Option<Vec<u8>>, BackendError> {
         let mut statement = self.prepare(on_table!(table, "SELECT value FROM", "WHERE key = ?"))?;
-        let value = statement.query_row([sql_key(table, key)], |row| bytes(row, 0)).optional()?;
+        let mut value = None;
+        for marks in (0..=stages::marks_of(table, key)).rev() {
+            value = statement.query_row([sql_key(table, &marked(marks, key))], |row| bytes(row, 0)).optional()?;
+            if value.is_some() {
+                break;
+            }
+        }
         self.connection()?.check_snapshot()?;
         Ok(value)
     }
 
     fn scan(&self, table: Table, from: &[u8], to: &[u8], order: Order, limit: usize) -> Result<Vec<Row>, BackendError> {
-        let sql = match order {
-            Order::Ascending => on_table!(table, "SELECT key, value FROM", "WHERE key >= ? AND key < ? ORDER BY key"),
-            Order::Descending => {
-                on_table!(table, "SELECT key, value FROM", "WHERE key >= ? AND key < ? ORDER BY key DESC")
-            }
+        let scan = |from: &[u8], to: &[u8]| self.scan_stored(table, from, to, order, limit);
+        let page = match stages::marks_within(table, from, to) {
+            0 => scan(from, to)?,
+            marks => stages::merged_page(marks, (from.into(), to.into()), order, limit, scan)?,
         };
-        let read = |row: &rusqlite::Row<'_>| Ok(Row { key: bytes(row, 0)?, value: bytes(row, 1)? });
-        let mut page = Vec::new();
-        let mut held = 0;
-        // The limit is not in the SQL: binding one makes SQLite compile the statement again.
-        for row in self.prepare(sql)?.query_map([sql_key(table, from), sql_key(table, to)], read)?.take(limit) {
-            held += page.push_mut(row?).value.len();
-            if held >= PAGE_BYTES {
-                break;
-            }
-        }
         self.connection()?.check_snapshot()?;
         Ok(page)
     }
@@ -138,18 +162,32 @@ impl Transaction for Open {
     }
 
     fn put(&self, table: Table, key: &[u8], value: &[u8]) -> Result<(), BackendError> {
-        self.run(on_table!(table, "INSERT OR REPLACE INTO", "VALUES (?, ?)"), params![sql_key(table, key), value])
+        let key = marked(stages::marks_of(table, key), key);
+        self.run(on_table!(table, "INSERT OR REPLACE INTO", "VALUES (?, ?)"), params![sql_key(table, &key), value])
     }
 
     fn remove(&self, table: Table, key: &[u8]) -> Result<(), BackendError> {
-        self.run(on_table!(table, "DELETE FROM", "WHERE key = ?"), [sql_key(table, key)])
+        let sql = on_table!(table, "DELETE FROM", "WHERE key = ?");
+        (0..=stages::marks_of(table, key)).try_for_each(|marks| self.run(sql, [sql_key(table, &marked(marks, key))]))
     }
 
     fn delete(&self, table: Table, from: &[u8], to: &[u8]) -> Result<(), BackendError> {
-        self.run(
-            on_table!(table, "DELETE FROM", "WHERE key >= ? AND key < ?"),
-            [sql_key(table, from), sql_key(table, to)],
-        )
+        let sql = on_table!(table, "DELETE FROM", "WHERE key >= ? AND key < ?");
+        for marks in 0..=stages::marks_within(table, from, to) {
+            self.run(sql, [sql_key(table, &marked(marks, from)), sql_key(table, &marked(marks, to))])?;
+        }
+        Ok(())
+    }
+
+    fn settle(&self, table: Table, block: u64) -> Result<(), BackendError> {
+        let name = table.name();
+        let unmarked = format!("SELECT substr(key, 2), value FROM {name} WHERE key >= ? AND key < ?");
+        let copy = format!("INSERT OR REPLACE INTO {name} {unmarked}");
+        for (from, to) in stages::slices_due(table, block) {
+            self.run(&copy, [&from, &to])?;
+            self.run(on_table!(table, "DELETE FROM", "WHERE key >= ? AND key < ?"), [&from, &to])?;
+        }
+        Ok(())
     }
 
     fn format_1(&self) -> Option<&dyn Format1Tables> {

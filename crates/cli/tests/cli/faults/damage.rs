@@ -1,7 +1,7 @@
 //! Bits that change on the disk.
 
 use hindlog::verify::Options;
-use hindlog::{ListFilter, Node};
+use hindlog::{Action, ListFilter, Node};
 
 use super::{Promises, actions, rounds};
 use crate::support::Sandbox;
@@ -79,6 +79,28 @@ fn a_damaged_tree_or_index_is_noticed_is_not_needed_to_export_and_is_rebuilt() {
         sandbox.run(&["verify"]).expect(0);
     }
     promises.assert_kept_by(&sandbox);
+}
+
+#[test]
+fn a_retry_of_a_damaged_record_fails_alone_among_callers_that_share_commits() {
+    let sandbox = Sandbox::with_store("node");
+    sandbox.record(&["--once", "damaged"]);
+    flip(&sandbox, 1, "lines", 5);
+    let node = sandbox.node();
+    let call = |caller: u32| {
+        for number in 0..40 {
+            let key = if caller == 0 { "damaged".into() } else { format!("{caller}/{number}") };
+            let action = Action { once: Some(key.parse().unwrap()), ..Action::new("chat".parse().unwrap()) };
+            let recorded = node.record(action.clone());
+            assert_eq!(recorded.is_err(), caller == 0, "{recorded:?}");
+            if let Ok(recorded) = recorded {
+                let again = node.record(action).unwrap();
+                assert_eq!((recorded.repeated, again.repeated, again.id), (false, true, recorded.id));
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..8).for_each(|caller| drop(scope.spawn(move || call(caller)))));
+    assert_eq!(node.status().unwrap().records, 1 + 7 * 40);
 }
 
 #[test]
