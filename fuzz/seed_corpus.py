@@ -1,5 +1,6 @@
-"""Writes each message, proof and ledger line in the fixtures to corpus/seeds, for the fuzzers to start from."""
+"""Writes each message, proof, ledger line and sample input of the tests to corpus/seeds, for the fuzzers to start from."""
 
+import gzip
 import hashlib
 import json
 import re
@@ -8,6 +9,8 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 FIXTURES, SEEDS = HERE.parent / "fixtures", HERE / "corpus/seeds"
+INPUTS = HERE.parent / "crates/cli/tests/inputs"
+FLAGS = ["2 weeks ago", "1h30m", "2026-11-01 08:15:00 +0100", "a=b", "mesh-llm:http://[::1]:3131", "postgres://a:b@c,d:1/e?f=g"]
 
 
 def documents(value: object) -> Iterator[bytes]:
@@ -26,10 +29,16 @@ def seeds() -> Iterator[bytes]:
             yield from documents(case["input"])
     for file in FIXTURES.rglob("*.jsonl"):
         yield from file.read_bytes().splitlines()
+    for file in [*INPUTS.rglob("*.*"), *FIXTURES.glob("evidence-bundle/peer-files/*.*")]:
+        content = file.read_bytes()
+        yield content
+        if file.suffix == ".gz":
+            yield gzip.decompress(content)
+    yield from map(str.encode, FLAGS)
 
 
 SEEDS.mkdir(parents=True, exist_ok=True)
 for seed in seeds():
     # Bare digests and keys teach a fuzzer nothing.
-    if len(seed) != 32 and len(seed) <= 8192:
+    if len(seed) != 32 and len(seed) <= 65536:
         (SEEDS / hashlib.sha256(seed).hexdigest()[:16]).write_bytes(seed)

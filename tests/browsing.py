@@ -1,8 +1,10 @@
 """What the tests of the pages and of the console share: running the command, and checking how a page looks."""
 
+import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 SCREENS = {"desktop": (1280, 900), "phone": (320, 740)}
@@ -36,8 +38,19 @@ BROKEN_WORDS = """() => {
 
 def hindlog(*arguments, feed=None, status=0):
     done = subprocess.run([os.environ["HINDLOG"], *arguments], input=feed, capture_output=True, text=True, check=False)
-    assert done.returncode == status, (arguments, done.stderr)
+    assert status in (done.returncode, None), (arguments, done.stderr)
     return done.stdout.strip()
+
+
+def write_cards():
+    """Writes the store's history card to card.json, and with one letter changed to tampered.json."""
+    request = {"subject": {"checkpoints": None}, "coverage": {"min_freshness": 1}, "derivation": "history_card/1"}
+    reply = hindlog("answer", feed=json.dumps(request))
+    Path("card.json").write_text(reply)
+    card = json.loads(reply)["artifact"]
+    middle = len(card) // 2
+    changed = card[:middle] + ("B" if card[middle] == "A" else "A") + card[middle + 1 :]
+    Path("tampered.json").write_text(reply.replace(card, changed))
 
 
 def launch(playwright):

@@ -5,11 +5,11 @@ import gzip
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from browsing import hindlog, launch, write_cards
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -22,11 +22,6 @@ DROP = """([name, text]) => {
     dataTransfer.items.add(new File([text], name));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
 }"""
-
-
-def hindlog(*arguments: str, check: bool = True) -> str:
-    command = [os.environ["HINDLOG"], *arguments]
-    return subprocess.run(command, check=check, capture_output=True, text=True).stdout.strip()
 
 
 def write_evidence() -> None:
@@ -163,10 +158,10 @@ def compare_modules(browser: Browser, folders: list[Path], key: str, files: list
         page.evaluate(load, base64.b64encode(module).decode())
     run = f"([name, encoded, keys]) => {{ try {{ return wasm_bindgen.report(name, {BYTES}, keys, Date.now() / 1000); }} catch {{ return null; }} }}"
     for file in files:
-        untrusted = json.loads(hindlog("--json", "verify", str(file), check=False) or "null")
+        untrusted = json.loads(hindlog("--json", "verify", str(file), status=None) or "null")
         keys = (untrusted or {}).get("signers") or [key]
         trusted = json.loads(
-            hindlog("--json", "verify", str(file), *(f"--key={each}" for each in keys), check=False) or "null"
+            hindlog("--json", "verify", str(file), *(f"--key={each}" for each in keys), status=None) or "null"
         )
         encoded = base64.b64encode(file.read_bytes()).decode()
         for folder, page in pages.items():
@@ -192,15 +187,14 @@ def main() -> None:
         write_evidence()
         key = hindlog("key")
         edits = write_edits(key)
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
+        browser = launch(playwright)
         check_pages(browser, key, edits)
 
-        hindlog("tour", "tour")
+        write_cards()
         # Away from its checkpoints, the command reads a ledger's lines as a browser gets them.
         shutil.copy("export/capsules.jsonl", "lines.jsonl")
         others = ["disclosure.json", "checkpoint.cose", "lines.jsonl", "export/checkpoints.jsonl"]
-        files = [*Path().glob("*.html"), *map(Path, [*others, "tour/card.json", "tour/tampered.json"]), *write_cases()]
+        files = [*Path().glob("*.html"), *map(Path, [*others, "card.json", "tampered.json"]), *write_cases()]
         compare_modules(browser, modules, key, files)
     print(f"the pages check themselves, and both modules agree with the command on {len(files)} files")
 

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from browsing import HOSTILE, SCREENS, check_looks, hindlog, launch
+from browsing import HOSTILE, SCREENS, check_looks, hindlog, launch, write_cards
 from playwright.sync_api import sync_playwright
 
 LONG = '"><svg/onload=alert(2)>\u202e' + "w" * 400
@@ -29,12 +29,13 @@ def write_pages():
     hindlog("page", "-o", "hostile.html")
     for name in ("deals", "level"):
         hindlog("verify", f"{name}.json", "--key", hindlog("key"), "--html", f"{name}.html")
-    hindlog("verify", "tour/card.json", "--key", "tour/gateway.pem", "--html", "card.html")
-    hindlog("verify", "tour/tampered.json", "--key", "tour/gateway.pem", "--html", "tampered.html", status=1)
+    write_cards()
+    hindlog("verify", "card.json", "--key", hindlog("key"), "--html", "card.html")
+    hindlog("verify", "tampered.json", "--key", hindlog("key"), "--html", "tampered.html", status=1)
     return {
-        "tampered.html": ["Do not rely", "the content is not what was signed", "tour/tampered.json"],
-        "tour/history.html": ["Private", "provider-b was blocked", "L5 Governed revision"],
-        "hostile.html": [f"{HOSTILE} was blocked", "\\u202e", "Not covered"],
+        "tampered.html": ["Do not rely", "the content is not what was signed", "tampered.json"],
+        "tour/history.html": ["Private", "provider-b was blocked"],
+        "hostile.html": [f"{HOSTILE} was blocked", "\\u202e", "Not covered", "L0 Session local"],
         "deals.html": [HOSTILE, "Outcomes: not established", "Step completed", "Step failed"],
         "level.html": [HOSTILE, "not proved"],
         "card.html": ["History card", "Verified"],

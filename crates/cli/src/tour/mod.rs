@@ -2,22 +2,23 @@
 
 mod stage;
 mod story;
+mod traffic;
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use stage::Stage;
+use stage::{STORE, Stage};
 use story::{PAGE, SHARED_PAGE};
 
 use crate::failure::usage;
 use crate::{Context, Exit, Outcome};
 use hindlog::Error;
 
-/// Watch the whole loop run on scratch stores, with each real command and its output
+/// Watch the whole loop run on a scratch store, with each real command and its output
 #[derive(Args)]
 #[command(after_help = "Example:\n  hindlog tour ./demo")]
 pub struct Tour {
-    /// Keep the stores and files in this new or empty folder [default: a temporary one, removed afterwards]
+    /// Keep the store and files in this new or empty folder [default: a temporary one, removed afterwards]
     dir: Option<PathBuf>,
 }
 
@@ -33,14 +34,16 @@ impl Tour {
         story::tell(&mut stage)?;
         let ending = match self.dir {
             Some(dir) => format!(
-                "The stores and the pages are in {}. Open {SHARED_PAGE} there, and paste the key above into it.",
-                dir.display()
+                "The pages are in {}, and so is the store: give other commands `--store {}`.\n\
+                 Open {SHARED_PAGE}, and paste the key above into it.",
+                dir.display(),
+                dir.join(STORE).display()
             ),
             None => {
                 let history = keep(&stage.folder.join(PAGE))?;
                 let shared = keep(&stage.folder.join(SHARED_PAGE))?;
                 format!(
-                    "The operator's page is {history}. The scratch stores are removed; `hindlog tour DIR` keeps them.\n\
+                    "The operator's page is {history}. The scratch store is removed; `hindlog tour DIR` keeps it.\n\
                      Open {shared}, and paste the key above into it."
                 )
             }
