@@ -66,6 +66,19 @@ fn a_half_is_on_file_without_its_ledger_and_the_log_still_verifies_for_others() 
 }
 
 #[test]
+fn a_half_can_be_both_on_file_and_cited() {
+    let mut node = Plugin::default();
+    let half = node.half("peer-a");
+    let store = store_with(&node, "r1");
+    let promise = ["promise", "--exchange", id(&half), "--until", "2100-01-01T00:00:00Z"];
+    assert!(store.run(&promise).error_line(1).contains("no record cites"));
+
+    store.record(&["--cites", id(&half)]);
+    store.run(&promise).expect(0);
+    assert_eq!(store.json(&["show", id(&half)], 0)["private"]["half"], half);
+}
+
+#[test]
 fn only_signed_and_sound_halves_need_no_parent() {
     let mut node = Plugin::default();
     let half = node.half("peer-a");
