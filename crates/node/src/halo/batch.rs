@@ -3,7 +3,8 @@
 use hindlog_store::Reader;
 use hindlog_wire::Digest;
 
-use super::draft::{HaloDraft, LocalIds, StagedIds};
+use super::draft::HaloDraft;
+use super::local_ids::{LocalIds, StagedIds};
 use super::logging::Logged;
 use super::{Halo, index};
 use crate::{Error, Node, OpaqueKey, Result};

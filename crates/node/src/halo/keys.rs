@@ -8,8 +8,9 @@ use hindlog_store::{Order, Reader, Space, Writer};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 
-use super::draft::{HaloDraft, StagedIds};
+use super::draft::HaloDraft;
 use super::index::Indexed;
+use super::local_ids::StagedIds;
 use crate::private::Private;
 use crate::{Node, Result};
 

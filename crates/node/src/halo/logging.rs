@@ -11,9 +11,10 @@ use hindlog_wire::{Digest, Timestamp, object};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::draft::{HaloDraft, LocalIds, StagedIds};
+use super::draft::HaloDraft;
 use super::index::{self, Located};
 use super::keys::{self, KeyLookup};
+use super::local_ids::{LocalIds, StagedIds};
 use super::record::{Checked, ERASED, Timing};
 use super::retry::{Content, Retry, StoredKey};
 use super::{Halo, stored};

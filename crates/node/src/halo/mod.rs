@@ -9,6 +9,7 @@ mod import;
 mod index;
 mod keys;
 mod ledger;
+mod local_ids;
 mod logging;
 mod proof;
 mod query;
@@ -22,7 +23,8 @@ mod steps;
 mod stored;
 mod views;
 
-pub use draft::{EventInput, HaloDraft, LocalIds};
+pub use draft::{EventInput, HaloDraft};
+pub use local_ids::LocalIds;
 pub use logging::Logged;
 pub use proof::LevelProof;
 pub(crate) use proof::{has_uncovered, offered};

@@ -3,8 +3,9 @@
 use hindlog_halo_analysis::{EventId, Form, Kind, Submission, Trigger, format_ts};
 use hindlog_wire::Digest;
 
-use super::draft::{HaloDraft, LocalIds, MAX_LINKS, StagedIds};
+use super::draft::{HaloDraft, MAX_LINKS};
 use super::keys::EventKey;
+use super::local_ids::{LocalIds, StagedIds};
 use crate::sealing::Sealer;
 use crate::{Name, Node, Result};
 

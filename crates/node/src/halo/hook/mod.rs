@@ -13,8 +13,9 @@ use hindlog_wire::json::Value;
 
 use self::event::{End, ToolEvent};
 use super::Halo;
-use super::draft::{HaloDraft, LocalIds, StagedIds};
+use super::draft::HaloDraft;
 use super::index::{self, Indexed, Tag};
+use super::local_ids::{LocalIds, StagedIds};
 use super::logging::Logged;
 use super::retry::{self, Content};
 use crate::spellings::Namespace;
