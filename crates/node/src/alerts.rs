@@ -8,9 +8,9 @@ use hindlog_store::{Key, Space};
 use hindlog_wire::{Digest, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::judging::choices_after;
+use crate::judging::{PastChoice, choices_after};
 use crate::transport::{HttpRequest, Unanswered, Url};
-use crate::{Author, Name, Node, PastChoice, Problem, Result};
+use crate::{Author, Name, Node, Problem, Result};
 
 /// Maps a feed's name to its [`Cursor`].
 const CURSORS: Space = Space::state("alerts");

@@ -82,12 +82,6 @@ impl Node {
         Self { embedded_host: Some(EmbeddedHost::new(name, host)), ..self }
     }
 
-    /// Returns this node with an observer of long work.
-    #[must_use]
-    pub fn with_progress(self, progress: Progress) -> Self {
-        Self { progress, ..self }
-    }
-
     /// The log's id and public key.
     pub fn identity(&self) -> &Identity {
         self.store.identity()

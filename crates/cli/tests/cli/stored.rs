@@ -124,8 +124,8 @@ fn a_store_of_format_1_opens_whole_and_carries_on() {
     assert_eq!((&retried["repeated"], &private["agent_input"]["value"]), (&json!(true), &json!("größe?")));
     assert_eq!(sandbox.json(&["record", "--action", "chat", "--once", "first"], 0)["key_reused"], true);
     assert_eq!(sandbox.contradicted("provider-b"), 2);
-    let (choices, _) = sandbox.node().choices(9).unwrap();
-    let peers: Vec<_> = choices.into_iter().map(|past| past.opening.unwrap().peer).collect();
+    let choices = sandbox.node().views().choices(None, None, 9).unwrap().items;
+    let peers: Vec<_> = choices.into_iter().map(|past| past.peer.unwrap()).collect();
     assert_eq!(peers, ["provider-c", "provider-b", "provider-b"]);
     assert_eq!(sandbox.says("route provider-b provider-c", 0), "provider-b\n");
     assert!(sandbox.says("peer grants referee-1", 0).contains("record"));

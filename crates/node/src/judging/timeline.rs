@@ -9,7 +9,6 @@ use super::facts::own_choice;
 use super::indexing::drop_unspent;
 use super::reasons::kept_reason;
 use super::rows::{CHOICES, damaged, opening};
-use crate::Node;
 use crate::Result;
 use crate::private::Private;
 
@@ -21,8 +20,7 @@ type StandingRow = (Timestamp, bool, Standing);
 
 /// One sealed routing choice: a block, an undo, or a firing of the rule for a peer that was blocked already.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct PastChoice {
+pub(crate) struct PastChoice {
     /// The record's id.
     pub record: Digest,
     /// The record's position.
@@ -37,24 +35,6 @@ pub struct PastChoice {
     pub opening: Option<Opening>,
     /// The operator's reason, unless none was given or it was erased.
     pub reason: Option<String>,
-}
-
-impl Node {
-    /// Returns the last `limit` routing choices, newest first, and the number of all choices.
-    pub fn choices(&self, limit: usize) -> Result<(Vec<PastChoice>, usize)> {
-        self.read(|log| {
-            let mut newest = Vec::new();
-            let mut all = 0;
-            for seq in positions(log, None, None) {
-                let seq = seq?;
-                all += 1;
-                if all <= limit {
-                    newest.push(load(log, seq)?);
-                }
-            }
-            Ok((newest, all))
-        })
-    }
 }
 
 pub(super) fn index(log: &Writer<'_>, record: &Record, choice: &SealedChoice, private: &Private) -> Result<()> {

@@ -47,35 +47,35 @@ const SOURCE_TYPE: &str = "x-hindlog-telemetry-call";
 
 /// One span, whichever way it was encoded.
 #[derive(Clone, Debug, Default)]
-pub struct Span {
+struct Span {
     /// The trace's id, which must have 16 bytes.
-    pub trace_id: Vec<u8>,
+    trace_id: Vec<u8>,
     /// The span's id, which must have 8 bytes.
-    pub span_id: Vec<u8>,
+    span_id: Vec<u8>,
     /// The span's name.
-    pub name: String,
+    name: String,
     /// When the span began, in nanoseconds since 1970; 0 if it does not say.
-    pub start: u64,
+    start: u64,
     /// Whether the span's status is an error.
-    pub failed: bool,
+    failed: bool,
     /// The span's attributes.
-    pub attributes: Object,
+    attributes: Object,
     /// Where the span comes from.
-    pub emitter: Arc<Emitter>,
+    emitter: Arc<Emitter>,
 }
 
 /// The process and the library that made a span.
 #[derive(Clone, Debug, Default)]
-pub struct Emitter {
+struct Emitter {
     /// The attributes of the resource, such as `service.name`.
-    pub resource: Arc<Object>,
+    resource: Arc<Object>,
     /// The name of the instrumentation's scope.
-    pub scope: String,
+    scope: String,
 }
 
 impl Span {
     /// Takes in one of the span's events. Some versions of the GenAI conventions put the messages there.
-    pub fn add_event(&mut self, name: &str, attributes: Object) {
+    fn add_event(&mut self, name: &str, attributes: Object) {
         messages::add_event(&mut self.attributes, name, attributes);
     }
 }
@@ -124,7 +124,7 @@ impl Ingested {
 
 impl Export {
     /// Adds a span. One that is no call is only counted.
-    pub fn push(&mut self, span: Span) {
+    fn push(&mut self, span: Span) {
         let is_call = attributes::kind(&span).is_some();
         // The GenAI conventions name the conversation on an agent's span, and not on those of its tools.
         if let Some(session) = attributes::session(&span) {

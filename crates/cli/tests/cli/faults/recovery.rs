@@ -32,7 +32,8 @@ fn a_long_backup_and_a_long_succession_report_their_progress() {
     let progress = Progress::new(move |step, done, total| tell.send((step, done, total)).unwrap());
     let copying = ["copying leaves", "copying records", "checking the copy"].map(|step| (step, 4096, Some(4100)));
 
-    sandbox.node().with_progress(progress.clone()).backup(&sandbox.path("copy")).unwrap();
+    let open = hindlog::Open { progress: progress.clone(), ..Default::default() };
+    Node::open_with(&sandbox.location(), open).unwrap().backup(&sandbox.path("copy")).unwrap();
     let steps: Vec<_> = told.try_iter().collect();
     assert!(steps.starts_with(&copying) && steps.contains(&("copying rows", 4096, None)), "{steps:?}");
 

@@ -72,7 +72,8 @@ fn two_stores_that_share_a_file_lose_no_block_and_seal_no_undo() {
     assert_eq!(blocks_in(&sandboxes[0], "blocks.json").as_object().unwrap().len(), 80);
     for sandbox in &sandboxes {
         assert_eq!(sandbox.json(&["blocks"], 0)["blocks"].as_object().unwrap().len(), 80);
-        assert_eq!(sandbox.node().choices(0).unwrap().1, 80, "one record for each block, and no other");
+        let choices = sandbox.node().views().choices(None, None, 100).unwrap().items;
+        assert_eq!(choices.len(), 80, "one record for each block, and no other");
     }
 }
 
