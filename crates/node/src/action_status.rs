@@ -5,13 +5,11 @@ use std::str::FromStr;
 
 use hindlog_capsule::{Builder, Decision, DisposedBy, Disposition, Effect, EffectAttestation, VerdictClass};
 use hindlog_wire::json::Value;
-use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Error, Invalid};
 
 /// How an action ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ActionStatus {
     /// It was carried out.
     Ok,
@@ -75,10 +73,4 @@ impl fmt::Display for ActionStatus {
     }
 }
 
-impl<'de> Deserialize<'de> for ActionStatus {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
-    }
-}
-
-hindlog_wire::schema_as_text!(ActionStatus, ActionStatus::ALL);
+hindlog_wire::serde_as_text!(ActionStatus, ActionStatus::ALL);

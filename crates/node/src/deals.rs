@@ -12,6 +12,8 @@ use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use serde::{Deserialize, Serialize};
 
 use crate::derivation::Offered;
+use crate::error::at_most;
+use crate::judging::MAX_NOTE_BYTES;
 use crate::private::Private;
 use crate::record_types::DEAL_OPENED;
 use crate::selection::type_tag;
@@ -30,7 +32,6 @@ const SHARED: Space = Space::index("shared-deal");
 pub(crate) const NOTE: &str = "note";
 pub(crate) const PARTY: &str = "party";
 const DEFINITION: &str = "definition";
-const MAX_NOTE_BYTES: usize = 64 << 10;
 /// The most deals in one History. Each takes about 2 kB.
 const MAX_SELECTED: usize = 10_000;
 
@@ -168,9 +169,7 @@ impl Deals<'_> {
     /// disclosure. If the recipient is a peer on file or a key in hex, that key may also ask for the History itself.
     pub fn share(self, recipient: &Name, deals: &[DealReference]) -> Result<SharedHistory> {
         let node = self.node;
-        if deals.len() > MAX_SELECTED {
-            return Err(Invalid::OverLimit { what: "a History", most: MAX_SELECTED, unit: "deals" }.into());
-        }
+        at_most("a History", deals.len(), MAX_SELECTED, "deals")?;
         let selected: Vec<_> = node.read(|log| deals.iter().map(|deal| find(log, deal)).collect())?;
         let definition = Definition::new(selected.iter().map(|(deal, _)| deal), recipient).map_err(Error::invalid)?;
         // An earlier checkpoint could hide a later failure, so a store that cannot sign shares nothing.
@@ -191,7 +190,7 @@ impl Deals<'_> {
             let capsule = log.capsule("personal_history", ActionType::Fyi)?;
             let capsule = capsule.attest("definition_commitment", committed).attest("anchor", anchor);
             let record = log.seal(capsule, about.describe(), &private)?;
-            let key = Peer::called(log, recipient)?.map(|peer| peer.key).or_else(|| recipient.parse().ok());
+            let key = Peer::key_for(log, recipient)?;
             if let Some(key) = key {
                 log.seal_grant(key, &Grant::Derivation(definition.id()))?;
             }
@@ -293,8 +292,6 @@ fn starting_with(log: &Reader<'_>, digits: &str) -> Result<Option<(String, u64)>
 }
 
 fn commit_note(private: &mut Private, note: Option<&str>) -> Result<Option<Digest>> {
-    if note.is_some_and(|note| note.len() > MAX_NOTE_BYTES) {
-        return Err(Invalid::OverLimit { what: "a note", most: MAX_NOTE_BYTES, unit: "bytes" }.into());
-    }
+    at_most("a note", note.map_or(0, str::len), MAX_NOTE_BYTES, "bytes")?;
     note.map(|note| private.commit(NOTE, Value::from(note), true)).transpose()
 }

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use hindlog_wire::{Digest, hex};
 
+use crate::error::at_most;
 use crate::{Error, Invalid};
 
 const MIN_PREFIX_DIGITS: usize = 8;
@@ -97,13 +98,12 @@ impl FromStr for OpaqueKey {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        match text.trim() {
-            "" => Err(Invalid::BlankKey.into()),
-            key if key.len() > MAX_KEY_BYTES => {
-                Err(Invalid::OverLimit { what: "a key", most: MAX_KEY_BYTES, unit: "bytes" }.into())
-            }
-            key => Ok(Self(key.into())),
+        let key = text.trim();
+        if key.is_empty() {
+            return Err(Invalid::BlankKey.into());
         }
+        at_most("a key", key.len(), MAX_KEY_BYTES, "bytes")?;
+        Ok(Self(key.into()))
     }
 }
 

@@ -7,6 +7,7 @@ use hindlog_wire::json::{Object, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::error::at_most;
 use crate::private::Private;
 use crate::{Error, Invalid, Result};
 
@@ -36,12 +37,8 @@ impl Label {
         if value.is_empty() {
             return Err(Invalid::BlankLabel(key.into()).into());
         }
-        for (what, text, most) in [("a label's key", key, MOST_KEY_BYTES), ("a label's value", value, MOST_VALUE_BYTES)]
-        {
-            if text.len() > most {
-                return Err(Invalid::OverLimit { what, most, unit: "bytes" }.into());
-            }
-        }
+        at_most("a label's key", key.len(), MOST_KEY_BYTES, "bytes")?;
+        at_most("a label's value", value.len(), MOST_VALUE_BYTES, "bytes")?;
         Ok(Self { key: key.into(), value: value.into() })
     }
 }
@@ -76,9 +73,7 @@ impl Labels {
                 return Err(Invalid::RepeatedLabel(key).into());
             }
             all.insert(key, value);
-            if all.len() > MOST_LABELS {
-                return Err(Invalid::OverLimit { what: "a record", most: MOST_LABELS, unit: "labels" }.into());
-            }
+            at_most("a record", all.len(), MOST_LABELS, "labels")?;
         }
         Ok(Self(all))
     }

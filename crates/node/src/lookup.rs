@@ -1,4 +1,4 @@
-//! Finds the record that a caller names.
+//! Finds the records that a caller or another record names.
 
 use hindlog_store::{Leaf, Origin, Reader, Record};
 use hindlog_wire::Digest;
@@ -27,4 +27,10 @@ pub(crate) fn find_leaf(log: &Reader<'_>, id: &IdPrefix) -> Result<Leaf> {
         return Err(Invalid::AmbiguousRecord { prefix: id.to_string(), matches: found.len() }.into());
     }
     Ok(found.pop().ok_or_else(|| Invalid::UnknownRecord(id.to_string()))?)
+}
+
+/// Returns the ids that the header of one of this node's own records links to.
+pub(crate) fn link_targets(record: &Record) -> impl Iterator<Item = Digest> {
+    let links = record.own_header()["links"].as_array().unwrap_or_default();
+    links.iter().filter_map(|link| link["target"].as_digest())
 }

@@ -55,6 +55,31 @@ impl<'de> Deserialize<'de> for TimeSpan {
     }
 }
 
+/// The value of a setting that is a duration or `off`. A duration is written back as it was given.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct SpanOrOff(Option<(TimeSpan, String)>);
+
+impl SpanOrOff {
+    const OFF: &str = "off";
+
+    /// Returns `None` unless `text` is `off`, or a duration of at least `least_seconds`.
+    pub fn parse(text: &str, least_seconds: i64) -> Option<Self> {
+        if text.eq_ignore_ascii_case(Self::OFF) {
+            return Some(Self(None));
+        }
+        let span = text.parse::<TimeSpan>().ok().filter(|span| span.seconds() >= least_seconds)?;
+        Some(Self(Some((span, text.into()))))
+    }
+
+    pub fn span(&self) -> Option<TimeSpan> {
+        self.0.as_ref().map(|(span, _)| *span)
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.0.as_ref().map_or(Self::OFF, |(_, text)| text)
+    }
+}
+
 /// A TIME: RFC 3339 in any usual spelling, a day, a date and time without a zone, or a [`TimeSpan`]. A day means its
 /// start, and a missing zone means UTC.
 ///

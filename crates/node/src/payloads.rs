@@ -9,7 +9,7 @@ use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 
 use crate::labels::LABELS;
-use crate::lookup::find;
+use crate::lookup::{find, link_targets};
 use crate::private::Private;
 use crate::{Error, IdPrefix, Node, Recorded, Refused, Result, deals};
 
@@ -52,8 +52,7 @@ impl Node {
 
 pub(crate) fn index(log: &Writer<'_>, record: &Record) -> Result<()> {
     if record.own_type() == Some(Lifecycle::RECORD_TYPE) {
-        let links = record.own_header()["links"].as_array().unwrap_or_default();
-        for erased in links.iter().filter_map(|link| link["target"].as_digest()) {
+        for erased in link_targets(record) {
             log.put(&ERASED.key().digest(erased), &[])?;
         }
     }

@@ -97,6 +97,11 @@ impl Peer {
         Self::named(log, &Namespace::Peer.resolve(log, name)?)
     }
 
+    /// Returns the key of the peer called `name`, or else the key that `name` spells in hex.
+    pub(crate) fn key_for(log: &Reader<'_>, name: &str) -> Result<Option<PublicKey>> {
+        Ok(Self::called(log, name)?.map(|peer| peer.key).or_else(|| name.parse().ok()))
+    }
+
     pub(crate) fn with_key(log: &Reader<'_>, key: &PublicKey) -> Result<Option<Self>> {
         Ok(log.scan_json(&BY_KEY.key().bytes(key.as_bytes())).next().transpose()?)
     }

@@ -57,9 +57,14 @@ impl Private {
         &self.0[name]["value"]
     }
 
+    /// Like [`Private::kept`], but tells a kept null from an original that is not kept.
+    pub fn original(&self, name: &str) -> Option<&Value> {
+        self.0[name].get("value")
+    }
+
     /// Whether the original behind the commitment `name` is kept.
     pub fn is_kept(&self, name: &str) -> bool {
-        self.0[name].get("value").is_some()
+        self.original(name).is_some()
     }
 
     /// Reads the private values of the record at `seq`, with its kept payloads. An imported record has none.

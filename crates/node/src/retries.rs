@@ -104,8 +104,8 @@ impl Node {
         content.insert(ONCE, key);
         let mut outline = content.clone();
         for name in PAYLOADS.map(|field| field.as_str()) {
-            outline.insert(name, attempt.payload(name).is_some());
-            content.insert_some(name, attempt.payload(name).cloned());
+            outline.insert(name, attempt.private.original(name).is_some());
+            content.insert_some(name, attempt.private.original(name).cloned());
         }
         outline.insert(LABELS, !attempt.action.labels.is_empty());
         content.insert(LABELS, attempt.private.0[LABELS].clone());
@@ -117,10 +117,6 @@ impl Node {
 }
 
 impl Attempt<'_> {
-    fn payload(&self, name: &str) -> Option<&Value> {
-        self.private.0[name].get("value")
-    }
-
     /// The content apart from the payloads and the labels.
     fn description(&self) -> Object {
         let action = self.action;
@@ -146,7 +142,7 @@ impl Attempt<'_> {
             _ => return Ok(Likeness::Different),
         };
         for field in PAYLOADS {
-            match (self.payload(field.as_str()), payloads::commitment(record, field)) {
+            match (self.private.original(field.as_str()), payloads::commitment(record, field)) {
                 (None, None) => {}
                 // In format 1, a line's null payload has no commitment.
                 (Some(Value::Null), None) if private.0.contains(ONCE) => {}
@@ -186,7 +182,10 @@ pub(crate) fn first_with(key: Digest) -> Key {
 /// Whether a record may have reused a key whose first record is gone. One lookup serves a whole transaction, because a
 /// reuse that is sealed in that transaction still has its first record.
 fn may_have_orphans(log: &Sealer<'_, '_>) -> Result<bool> {
-    let has_reuses = log.has_reused_keys.get().map_or_else(|| log.last(&REUSES.key()).map(|row| row.is_some()), Ok)?;
+    if let Some(known) = log.has_reused_keys.get() {
+        return Ok(known);
+    }
+    let has_reuses = log.last(&REUSES.key())?.is_some();
     log.has_reused_keys.set(Some(has_reuses));
     Ok(has_reuses)
 }

@@ -346,6 +346,11 @@ pub enum Invalid {
     HookWithout(&'static str),
 }
 
+/// Fails with [`Invalid::OverLimit`] if `size`, in `unit`, is more than `most`.
+pub(crate) fn at_most(what: &'static str, size: usize, most: usize, unit: &'static str) -> Result<(), Error> {
+    if size > most { Err(Invalid::OverLimit { what, most, unit }.into()) } else { Ok(()) }
+}
+
 impl From<Demand> for Invalid {
     fn from(demand: Demand) -> Self {
         Self::Input(InputFault::Inapplicable(demand))

@@ -9,6 +9,7 @@ use std::path::Path;
 use hindlog_store::{BackendError, StoreError};
 use hindlog_verify::input::InputError;
 pub use invalid::Invalid;
+pub(crate) use invalid::at_most;
 pub use refused::Refused;
 
 /// The result of anything a [`Node`](crate::Node) does.

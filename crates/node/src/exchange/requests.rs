@@ -146,7 +146,7 @@ impl Node {
     pub fn request_counts(&self, peer: Option<&str>, period: Period) -> Result<BTreeMap<String, RequestCounts>> {
         self.read(|log| {
             let only = match peer {
-                Some(name) => match Peer::called(log, name)?.map(|peer| peer.key).or_else(|| name.parse().ok()) {
+                Some(name) => match Peer::key_for(log, name)? {
                     Some(key) => Some(key),
                     None => return Ok(BTreeMap::new()),
                 },

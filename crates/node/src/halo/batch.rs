@@ -17,7 +17,7 @@ impl Halo<'_> {
         let node = self.node;
         let as_first_use = with_keys(drafts, key.as_str())?;
         node.write(|log| {
-            let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
+            let mut names = StagedIds::default();
             if !node.has_other_batch(log, &as_first_use, key.as_str())? {
                 return node.log_events(log, &as_first_use, &mut names);
             }
@@ -43,7 +43,7 @@ impl Node {
         {
             return Ok(true);
         }
-        let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
+        let mut names = StagedIds::default();
         let mut any_is_used = false;
         let mut all_repeat = true;
         for (number, draft) in (1..).zip(drafts) {

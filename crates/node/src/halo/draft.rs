@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::keys::EventKey;
+use crate::error::at_most;
 use crate::input::{self, Typed};
 use crate::spellings::Namespace;
 use crate::{Error, IdPrefix, Invalid, OpaqueKey, Result};
@@ -201,8 +202,4 @@ pub(super) fn check_ts_is_text(event: &Value) -> Result<()> {
 
 pub(super) fn check_text(name: &'static str, text: &str) -> Result<()> {
     at_most(name, text.len(), MAX_TEXT_BYTES, "bytes")
-}
-
-fn at_most(what: &'static str, size: usize, most: usize, unit: &'static str) -> Result<()> {
-    if size > most { Err(Invalid::OverLimit { what, most, unit }.into()) } else { Ok(()) }
 }

@@ -24,23 +24,22 @@ impl LocalIds {
     pub(crate) fn mark_refused(&mut self, name: &str) {
         self.refused.insert(name.into());
     }
-
-    fn was_refused(&self, name: &str) -> bool {
-        self.refused.contains(name)
-    }
 }
 
 /// Local event ids assigned in the current transaction. Lookups fall back to committed ids.
+#[derive(Default)]
 pub(super) struct StagedIds<'a> {
-    pub earlier: &'a LocalIds,
+    /// The ids from earlier transactions of the same input, if there were any.
+    pub earlier: Option<&'a LocalIds>,
     pub staged: LocalIds,
 }
 
 impl StagedIds<'_> {
     fn get(&self, name: &str) -> Option<EventId> {
-        self.staged.ids.get(name).or_else(|| self.earlier.ids.get(name)).copied()
+        self.staged.ids.get(name).or_else(|| self.earlier?.ids.get(name)).copied()
     }
 
+    /// Notes the id that the draft's local name stands for. Fails if the name is taken.
     pub fn name(&mut self, draft: &HaloDraft, id: EventId) -> Result<()> {
         let Some(name) = &draft.local_id else { return Ok(()) };
         if self.get(name).is_some() {
@@ -56,7 +55,9 @@ impl StagedIds<'_> {
         for link in event.uses.iter_mut().chain(&mut event.about) {
             match self.get(link) {
                 Some(known) => *link = known.to_string(),
-                None if self.earlier.was_refused(link) => return Err(Invalid::LinkToRefused(link.clone()).into()),
+                None if self.earlier.is_some_and(|earlier| earlier.refused.contains(link)) => {
+                    return Err(Invalid::LinkToRefused(link.clone()).into());
+                }
                 None => {}
             }
         }

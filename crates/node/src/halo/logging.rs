@@ -78,7 +78,7 @@ impl Halo<'_> {
     /// Seals these events in order with one sync: all of them, or none. `ids` carries the names of an input's events
     /// from one call to the next.
     pub fn log(self, drafts: &[HaloDraft], ids: &mut LocalIds) -> Result<Vec<Logged>> {
-        let mut names = StagedIds { earlier: ids, staged: LocalIds::default() };
+        let mut names = StagedIds { earlier: Some(ids), staged: LocalIds::default() };
         let logged = self.node.write(|log| self.node.log_events(log, drafts, &mut names))?;
         let staged = names.staged;
         ids.ids.extend(staged.ids);
@@ -87,7 +87,7 @@ impl Halo<'_> {
 
     /// Seals one event.
     pub fn log_one(self, draft: &HaloDraft) -> Result<Logged> {
-        let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
+        let mut names = StagedIds::default();
         self.node.write(|log| self.node.log_event(log, draft, &mut names).map_err(|error| draft.blame(error)))
     }
 
@@ -95,7 +95,7 @@ impl Halo<'_> {
     pub fn rehearse(self, drafts: impl IntoIterator<Item = Result<HaloDraft>>) -> Result<()> {
         let node = self.node;
         node.read(|log| {
-            let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
+            let mut names = StagedIds::default();
             let highest_stored = index::highest_id(log)?;
             let mut pending = Vec::<Located>::new();
             let mut new_agents = HashMap::new();

@@ -5,7 +5,7 @@ use hindlog_wire::Digest;
 
 use super::draft::{HaloDraft, MAX_LINKS};
 use super::keys::EventKey;
-use super::local_ids::{LocalIds, StagedIds};
+use super::local_ids::StagedIds;
 use crate::sealing::Sealer;
 use crate::{Name, Node, Result};
 
@@ -62,8 +62,7 @@ impl Node {
         let mut sealed = 0;
         let mut seal = |draft: HaloDraft| -> Result<EventId> {
             sealed += 1;
-            let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
-            Ok(self.log_event(log, &draft, &mut names)?.id)
+            Ok(self.log_event(log, &draft, &mut StagedIds::default())?.id)
         };
         let draft = |kind, what| steps.draft(kind, what, record);
         let memory = |key: &Option<String>| Vec::from_iter(key.clone().map(EventKey::Memory));

@@ -6,6 +6,7 @@ use hindlog_store::{Reader, StoreError};
 use super::index::{self, Indexed, Located, Tag};
 use super::query::HaloFilter;
 use super::record;
+use crate::lookup::link_targets;
 use crate::private::Private;
 use crate::spellings::Namespace;
 use crate::{Invalid, Node, Result};
@@ -60,16 +61,14 @@ pub(super) fn find(log: &Reader<'_>, id: EventId) -> Result<(Located, Indexed)> 
 pub(super) fn open(log: &Reader<'_>, indexed: &Indexed) -> Result<(Event, Sealing)> {
     let record = log.record(indexed.seq)?;
     let private = Private::without_payloads(log, indexed.seq)?;
-    let header = record.own_header();
-    let statement = Statement::of(header).filter(|statement| statement.id == indexed.id);
+    let statement = Statement::of(record.own_header()).filter(|statement| statement.id == indexed.id);
     let statement = statement.ok_or_else(|| StoreError::DamagedIndex(format!("the HALO event {}", indexed.id)))?;
-    let cites = header["links"].as_array().unwrap_or_default().iter().filter_map(|link| link["target"].as_digest());
     let sealing = Sealing {
         record: record.id,
         position: record.seq,
         imported: statement.imported,
         telemetry: statement.telemetry,
-        cites: cites.collect(),
+        cites: link_targets(&record).collect(),
     };
     Ok((Event { retracted: indexed.retracted_at.is_some(), ..record::open(&statement, &record, &private) }, sealing))
 }

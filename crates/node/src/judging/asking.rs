@@ -8,7 +8,7 @@ use hindlog_wire::{Digest, PublicKey};
 
 use super::facts::{fact_at, judged_records};
 use super::halves::{self, Judgeable};
-use super::notes::check_length;
+use super::notes::checked_text;
 use super::rows::damaged;
 use super::subjects::served_by;
 use crate::private::Private;
@@ -44,9 +44,7 @@ impl ReadyJudgment {
 
     /// Adds the grader's note, of up to 64 KiB. The note is private, and can be erased. A blank one is no note.
     pub fn with_note(mut self, note: Option<&str>) -> Result<Self> {
-        let note = note.map(str::trim).filter(|note| !note.is_empty());
-        note.iter().try_for_each(|note| check_length("a note", note))?;
-        self.grading.note = note.map(String::from);
+        self.grading.note = checked_text("a note", note)?.map(String::from);
         Ok(self)
     }
 }

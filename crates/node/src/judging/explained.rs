@@ -120,6 +120,6 @@ pub(super) fn withdrawal(log: &Reader<'_>, verdict: u64) -> Result<Option<Withdr
 
 pub(super) fn work(log: &Reader<'_>, judged: &Judged) -> Result<JudgedWork> {
     let private = judged.seq.map(|seq| Private::load(log, seq)).transpose()?.unwrap_or_default();
-    let kept = |field: Field| private.0[field.as_str()].get("value").cloned();
+    let kept = |field: Field| private.original(field.as_str()).cloned();
     Ok(JudgedWork { record: judged.record, input: kept(Field::AgentInput), output: kept(Field::AgentOutput) })
 }

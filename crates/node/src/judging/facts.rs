@@ -1,9 +1,10 @@
 //! Reads what this node's own records say about verdicts and routing.
 
-use hindlog_history::{Fact, SealedChoice};
+use hindlog_history::{Citation, Fact, SealedChoice};
 use hindlog_store::{Origin, Reader, Record};
 use hindlog_wire::Digest;
 
+use super::rows::damaged;
 use crate::private::Private;
 use crate::{Result, concealed};
 
@@ -21,6 +22,14 @@ pub(super) fn fact_at(log: &Reader<'_>, seq: u64) -> Result<(Record, Option<Fact
     let record = log.record(seq)?;
     let fact = own_fact(&record, &Private::load(log, seq)?);
     Ok((record, fact))
+}
+
+/// Returns the record at `seq` with what it says of a verdict. Fails unless it is the record of a verdict.
+pub(super) fn citation_at(log: &Reader<'_>, seq: u64) -> Result<(Record, Citation)> {
+    match fact_at(log, seq)? {
+        (record, Some(Fact::Citation(citation))) => Ok((record, citation)),
+        _ => Err(damaged("a verdict")),
+    }
 }
 
 /// Returns the public content of a routing choice, which needs no private value.

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use hindlog_history::{Citation, Entry, Exclusion, Fact, Index, SealedChoice, Verdict, admit};
+use hindlog_history::{Citation, Entry, Exclusion, Fact, Index, SealedChoice, admit};
 use hindlog_store::{Record, Writer};
 
 use super::explained::index_withdrawals;
 use super::facts::own_fact;
+use super::opened::kept_verdict;
 use super::retracting::{index_grader, index_retraction};
 use super::rows::{
-    ASKS, BLOCKS, CHOICES, CITED, ENTRIES, HOST, JUDGED, RULE, RULES, Rows, SPENT, TAKEN, UNOPENED, UNSPENT, VERDICT,
-    entry_at, opening, unspent_key, warn_of_lost_opening,
+    ASKS, BLOCKS, CHOICES, CITED, ENTRIES, HOST, JUDGED, RULE, RULES, Rows, SPENT, TAKEN, UNOPENED, UNSPENT, entry_at,
+    opening, unspent_key, warn_of_lost_opening,
 };
 use super::{decided, tallies, timeline};
 use crate::Result;
@@ -60,7 +61,7 @@ fn index_fact(log: &Writer<'_>, record: &Record, fact: &Fact, private: &Private)
 
 fn index_verdict(log: &Writer<'_>, seq: u64, citation: &Citation, private: &Private) -> Result<()> {
     let rows = Rows::for_indexing(log);
-    let verdict = Verdict::check(private.0[VERDICT].clone()).ok();
+    let verdict = kept_verdict(private);
     let admission = admit(&rows, seq, citation, verdict.as_ref())?;
     log.put_json(&CITED.key().digest(citation.facts.verdict_id), &seq)?;
     index_grader(log, seq, citation)?;

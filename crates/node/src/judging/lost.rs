@@ -6,6 +6,7 @@ use hindlog_store::{Record, Writer};
 use super::facts::fact_at;
 use super::rows::{ENTRIES, JUDGED, RULE};
 use super::tallies;
+use crate::lookup::link_targets;
 use crate::private::Private;
 use crate::{Result, concealed, peers};
 
@@ -26,8 +27,8 @@ pub(crate) fn index_lost(log: &Writer<'_>, record: &Record, private: &Private) -
 
 /// Lists a verdict as unverified under the peers of its ask. The verdict's id is lost too, so its record's id stands in.
 fn index_verdict(log: &Writer<'_>, record: &Record, source: Source) -> Result<()> {
-    let cited = record.own_header()["links"].as_array().and_then(|links| links.first()?["target"].as_digest());
-    let Some(seq) = cited.map(|ask| log.position(ask)).transpose()?.flatten() else { return Ok(()) };
+    let Some(ask) = link_targets(record).next() else { return Ok(()) };
+    let Some(seq) = log.position(ask)? else { return Ok(()) };
     let (_, Some(Fact::Ask(sealed))) = fact_at(log, seq)? else { return Ok(()) };
     let entry = Entry {
         position: record.seq,

@@ -3,19 +3,21 @@
 use hindlog_history::Draft;
 use hindlog_wire::Digest;
 
+use crate::Result;
+use crate::error::at_most;
 use crate::private::Private;
-use crate::{Invalid, Result};
 
 /// The private value that holds the note.
 const NOTE: &str = "note";
 /// The longest note or reason, in bytes.
 pub(crate) const MAX_NOTE_BYTES: usize = 64 << 10;
 
-pub(super) fn check_length(what: &'static str, text: &str) -> Result<()> {
-    if text.len() > MAX_NOTE_BYTES {
-        return Err(Invalid::OverLimit { what, most: MAX_NOTE_BYTES, unit: "bytes" }.into());
-    }
-    Ok(())
+/// Returns a note or a reason without the white space around it. A blank one is none, as a script may fill the text from
+/// an empty variable. Fails if the text is too long.
+pub(super) fn checked_text<'a>(what: &'static str, text: Option<&'a str>) -> Result<Option<&'a str>> {
+    let text = text.map(str::trim).filter(|text| !text.is_empty());
+    at_most(what, text.map_or(0, str::len), MAX_NOTE_BYTES, "bytes")?;
+    Ok(text)
 }
 
 /// Keeps `note`, and returns the commitment for [`with_note`].

@@ -6,7 +6,7 @@ use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::facts::{fact_at, own_fact};
+use super::facts::{citation_at, own_fact};
 use super::notes::kept_note;
 use super::rows::{CITED, VERDICT, damaged, entry_at};
 use crate::Node;
@@ -119,7 +119,7 @@ pub(crate) fn citing(log: &Reader<'_>, id: &IdPrefix) -> Result<Option<Record>> 
     let Some(start) = digits.get(..8).and_then(|start| hex::decode(start).ok()) else { return Ok(None) };
     let mut found = None;
     for seq in log.scan_json(&CITED.key().bytes(&start)) {
-        let (record, Some(Fact::Citation(citation))) = fact_at(log, seq?)? else { return Err(damaged("a verdict")) };
+        let (record, citation) = citation_at(log, seq?)?;
         if citation.facts.verdict_id.to_string().starts_with(digits) && found.replace(record).is_some() {
             return Err(Invalid::AmbiguousVerdict(digits.into()).into());
         }

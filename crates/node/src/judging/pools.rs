@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::acting::may_be_misspelt;
 use super::rows::damaged;
+use crate::error::at_most;
 use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
@@ -74,9 +75,7 @@ impl Pools<'_> {
         if peers.is_empty() {
             return Err(Invalid::EmptyPool.into());
         }
-        if peers.len() > MAX_PEERS {
-            return Err(Invalid::OverLimit { what: "a pool", most: MAX_PEERS, unit: "peers" }.into());
-        }
+        at_most("a pool", peers.len(), MAX_PEERS, "peers")?;
         // A misspelt member is never blocked, so it would let the rule block every real one.
         for peer in peers {
             self.node.warn_if_never_seen(peer)?;

@@ -92,12 +92,12 @@ impl Node {
     /// The blocks that the log has in force, by peer. [`Node::catch_up`] first brings the log in step with the host.
     pub fn blocks(&self) -> Result<BTreeMap<String, BlockInForce>> {
         self.read(|log| {
-            let in_force = self.rows(log).blocks()?.into_iter().filter(|(_, (block, _))| block.holds_at(self.now()));
-            let describe = |(peer, (_, seq))| {
+            let in_force = self.rows(log).blocks_in_force(self.now())?;
+            let describe = |(peer, seq)| {
                 let PastChoice { record, time, by, choice, reason, .. } = timeline::load(log, seq)?;
                 Ok((peer, BlockInForce { record, seq, since: time, until: choice.until, by, reason }))
             };
-            in_force.map(describe).collect()
+            in_force.into_iter().map(describe).collect()
         })
     }
 

@@ -3,7 +3,7 @@
 use hindlog_history::{Draft, Occasion};
 use hindlog_store::Record;
 
-use super::notes::check_length;
+use super::notes::checked_text;
 use crate::Result;
 use crate::private::Private;
 use crate::sealing::Sealer;
@@ -11,11 +11,9 @@ use crate::sealing::Sealer;
 /// The private value that holds the reason.
 const REASON: &str = "reason";
 
-/// Returns the reason to seal. A blank one is none, as a script may fill the reason from an empty variable.
+/// Returns the reason to seal, unless it is blank.
 pub(super) fn checked_reason(reason: Option<&str>) -> Result<Option<&str>> {
-    let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
-    reason.map_or(Ok(()), |reason| check_length("a reason", reason))?;
-    Ok(reason)
+    checked_text("a reason", reason)
 }
 
 /// Returns the reason, unless none was given or it is erased.

@@ -7,7 +7,7 @@ use hindlog_store::{Key, Order, Reader, Space, Writer};
 use hindlog_wire::Digest;
 use serde::Serialize;
 
-use super::facts::{fact_at, own_choice};
+use super::facts::{citation_at, fact_at, own_choice};
 use super::indexing::withdraw_entry;
 use super::opened::citing;
 use super::reasons::checked_reason;
@@ -163,7 +163,7 @@ fn chosen(log: &Reader<'_>, request: &Retract) -> Result<BTreeMap<u64, Citation>
     let mut is_known = false;
     for row in log.scan(&graded_by(grader)) {
         let seq = row?.last_number();
-        let citation = citation_at(log, seq)?;
+        let (_, citation) = citation_at(log, seq)?;
         if is_same_grader(citation.grader.as_deref(), Some(grader)) {
             is_known = true;
             if request.period.contains(citation.time) {
@@ -180,7 +180,7 @@ pub(super) fn retracted_on(log: &Reader<'_>, subjects: &Subjects) -> Result<Vec<
     for key in Rows::for_indexing(log).own_keys() {
         for row in log.scan(&RETRACTED.key().digest(subjects.once_key(&key))) {
             let seq = row?.last_number();
-            found.push((seq, citation_at(log, seq)?));
+            found.push((seq, citation_at(log, seq)?.1));
         }
     }
     Ok(found)
@@ -200,7 +200,7 @@ pub(super) fn index_retraction(log: &Writer<'_>, retraction: &Retraction) -> Res
     for id in &retraction.verdicts {
         // A verdict whose salt is lost has no row, and is not counted anyway.
         let Some(seq) = rows.cited_at(id)? else { continue };
-        let citation = citation_at(log, seq)?;
+        let (_, citation) = citation_at(log, seq)?;
         for subject in citation.facts.subjects.as_slice() {
             let entry = entry_at(log, &subject.peer, seq)?;
             let once_key = citation.facts.subjects.once_key(&entry.referee_key);
@@ -212,13 +212,6 @@ pub(super) fn index_retraction(log: &Writer<'_>, retraction: &Retraction) -> Res
         }
     }
     Ok(())
-}
-
-fn citation_at(log: &Reader<'_>, seq: u64) -> Result<Citation> {
-    match fact_at(log, seq)? {
-        (_, Some(Fact::Citation(citation))) => Ok(citation),
-        _ => Err(damaged("a verdict")),
-    }
 }
 
 /// Two names may share a short digest, so a reader compares each record's grader again.

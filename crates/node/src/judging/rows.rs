@@ -102,6 +102,12 @@ impl Rows<'_, '_> {
         self.all(&BLOCKS.key()).collect()
     }
 
+    /// The blocks that hold at `now`, each with its record's position.
+    pub fn blocks_in_force(&self, now: Timestamp) -> Result<BTreeMap<String, u64>> {
+        let in_force = self.blocks()?.into_iter().filter(|(_, (block, _))| block.holds_at(now));
+        Ok(in_force.map(|(peer, (_, seq))| (peer, seq)).collect())
+    }
+
     /// The position of the last routing choice whose opening is lost.
     pub fn last_unopened(&self) -> Result<Option<u64>> {
         Ok(self.log.last(&UNOPENED.key())?.map(|row| row.last_number()))
@@ -149,7 +155,8 @@ impl Rows<'_, '_> {
     }
 
     pub fn host(&self) -> Result<Option<String>> {
-        match self.setting(HOST)? {
+        let Some(seq) = self.log.get_json(&HOST.key())? else { return Ok(None) };
+        match self.signed_fact(seq)? {
             None => Ok(None),
             Some(Fact::Host(change)) => Ok(Some(change.0)),
             Some(_) => Err(damaged("the host")),
@@ -185,11 +192,6 @@ impl Rows<'_, '_> {
     fn entries_from(&self, prefix: &Key, start: &Key) -> impl Iterator<Item = Result<Entry>> + use<'_> {
         let rows = self.log.scan_from(prefix, start, Order::Ascending);
         rows.map(|row| serde_json::from_slice(&row?.value).map_err(|_| damaged("a verdict")))
-    }
-
-    fn setting(&self, space: Space) -> Result<Option<Fact>> {
-        let Some(seq) = self.log.get_json(&space.key())? else { return Ok(None) };
-        self.signed_fact(seq)
     }
 
     pub fn all<T: DeserializeOwned>(&self, prefix: &Key) -> impl Iterator<Item = Result<T>> + use<'_, T> {

@@ -121,7 +121,7 @@ fn line_of(log: &Reader<'_>, seq: u64) -> Result<Object> {
         line.insert_some(name, text);
     }
     for (name, payload) in [("input", Field::AgentInput.as_str()), ("output", Field::AgentOutput.as_str())] {
-        line.insert_some(name, private.is_kept(payload).then(|| private.kept(payload).clone()));
+        line.insert_some(name, private.original(payload).cloned());
     }
     Ok(line)
 }

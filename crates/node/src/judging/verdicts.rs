@@ -1,7 +1,7 @@
 //! Issuing and receiving verdicts. The signed verdict is kept as a private value of the record that cites it.
 
 use hindlog_history::{
-    AskDocument, AskError, Citation, Exclusion, Fact, Index, Issued, Occasion, Received, Refusal, Ruling, SealedAsk,
+    AskDocument, AskError, Citation, Exclusion, Index, Issued, Occasion, Received, Refusal, Ruling, SealedAsk,
     Subjects, Verdict, receive,
 };
 use hindlog_store::{Reader, random};
@@ -12,12 +12,12 @@ use serde::Serialize;
 
 use super::acting::Acted;
 use super::asking::{Grading, ReadyJudgment, fitting};
-use super::facts::fact_at;
+use super::facts::citation_at;
 use super::halves;
 use super::notes::{keep_note, with_note};
 use super::opened::OpenedVerdict;
 use super::retracting::{is_same_grader, retracted_on};
-use super::rows::{VERDICT, damaged};
+use super::rows::VERDICT;
 use crate::private::Private;
 use crate::sealing::{PROVIDER, Sealer};
 use crate::spellings::Namespace;
@@ -174,7 +174,7 @@ impl Node {
     }
 
     fn held_verdict(&self, log: &Reader<'_>, seq: u64) -> Result<TakenVerdict> {
-        let (record, Some(Fact::Citation(citation))) = fact_at(log, seq)? else { return Err(damaged("a verdict")) };
+        let (record, citation) = citation_at(log, seq)?;
         let record = Recorded { repeated: true, ..Recorded::from(&record) };
         Ok(TakenVerdict { record, verdict: self.describe_verdict(log, seq, &citation)?, outcomes: Vec::new() })
     }

@@ -5,18 +5,17 @@ use std::str::FromStr;
 
 use hindlog_wire::Timestamp;
 
+use crate::moment::SpanOrOff;
 use crate::{Error, Invalid, Moment, TimeSpan};
-
-const OFF: &str = "off";
 
 /// How long something is kept: a duration such as `30d`, or `off`, which is for good and is the default.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct KeepFor(Option<(TimeSpan, String)>);
+pub struct KeepFor(SpanOrOff);
 
 impl KeepFor {
     /// The duration, unless the setting is off.
     pub fn span(&self) -> Option<TimeSpan> {
-        self.0.as_ref().map(|(span, _)| *span)
+        self.0.span()
     }
 
     /// The time before which things are too old at `now`, unless the setting is off.
@@ -30,18 +29,14 @@ impl FromStr for KeepFor {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let text = text.trim();
-        if text.eq_ignore_ascii_case(OFF) {
-            return Ok(Self(None));
-        }
         // Other programs take zero for "no limit", and here it would drop everything.
-        let span = text.parse::<TimeSpan>().ok().filter(|span| span.seconds() > 0);
-        Ok(Self(Some((span.ok_or_else(|| Invalid::NotARetention(text.into()))?, text.into()))))
+        Ok(Self(SpanOrOff::parse(text, 1).ok_or_else(|| Invalid::NotARetention(text.into()))?))
     }
 }
 
 impl fmt::Display for KeepFor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.0.as_ref().map_or(OFF, |(_, text)| text))
+        f.pad(self.0.as_str())
     }
 }
 

@@ -11,6 +11,7 @@ use hindlog_evidence_request::Subject;
 use hindlog_store::{Order, Query, Reader, Record, Writer};
 use hindlog_wire::{Digest, Timestamp};
 
+use crate::lookup::link_targets;
 use crate::private::Private;
 use crate::selection::{prunable_tag, type_tag};
 use crate::{Result, exchange, judging, record_types};
@@ -22,9 +23,8 @@ pub(crate) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Res
     {
         return Ok(());
     }
-    let links = record.own_header()["links"].as_array().unwrap_or_default();
     let mut needed = judging::judged_records(record, private);
-    needed.extend(links.iter().filter_map(|link| link["target"].as_digest()));
+    needed.extend(link_targets(record));
     let mut untagged = Vec::new();
     for id in needed {
         untagged.extend(log.position(id)?.map(|seq| (seq, vec![prunable_tag()])));

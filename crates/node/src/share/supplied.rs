@@ -12,10 +12,7 @@ use serde::{Deserialize, Deserializer};
 use crate::input::{self, Typed};
 use crate::lookup::find_leaf;
 use crate::private::Private;
-use crate::{IdPrefix, Invalid, Labels, Refused, Result, payloads};
-
-/// The label by which a gateway's own logs name a call.
-const REQUEST: &str = "request";
+use crate::{IdPrefix, Invalid, Label, Labels, Refused, Result, payloads};
 
 /// The payloads of one record, which is named by its id or by its `request` label.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -51,7 +48,7 @@ impl SuppliedPayloads {
         let (input, output) = (take("input"), take("output"));
         let labels = Labels::from_json(&take(crate::labels::LABELS).unwrap_or_default())?;
         let Typed::<Self> { value: named, .. } = input::typed(&line)?;
-        let request = named.request.or_else(|| request_of(&labels).map(String::from));
+        let request = named.request.or_else(|| labels.get(Label::REQUEST).map(String::from));
         if named.record.is_none() && request.is_none() {
             return Err(Invalid::PayloadsOfNoRecord.into());
         }
@@ -93,7 +90,7 @@ impl<'a> Supply<'a> {
     pub fn opening(&mut self, record: &Record, private: &Private, field: Field) -> Result<Option<Value>> {
         let name = field.as_str();
         let labels = Labels::of(private);
-        let by_request = request_of(&labels).and_then(|request| self.by_request.get(request));
+        let by_request = labels.get(Label::REQUEST).and_then(|request| self.by_request.get(request));
         let named = self.by_id.get(&record.id).into_iter().chain(by_request).flatten();
         let mut candidates = named.filter_map(|supplied| supplied.get(field)).peekable();
         // Without the nonce, an erased payload cannot be proved even by someone who still has it.
@@ -102,7 +99,7 @@ impl<'a> Supply<'a> {
         if candidates.peek().is_none() || is_erased {
             return Ok(kept());
         }
-        let request = request_of(&labels).filter(|_| !self.by_id.contains_key(&record.id)).map(String::from);
+        let request = labels.get(Label::REQUEST).filter(|_| !self.by_id.contains_key(&record.id)).map(String::from);
         let committed = payloads::commitment(record, field).and_then(Value::as_digest);
         for payload in candidates {
             // Other implementations commit to a payload without a nonce.
@@ -124,8 +121,4 @@ impl<'a> Supply<'a> {
             None => Ok(()),
         }
     }
-}
-
-fn request_of(labels: &Labels) -> Option<&str> {
-    labels.iter().find(|(key, _)| *key == REQUEST).map(|(_, value)| value)
 }

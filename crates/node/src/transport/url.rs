@@ -6,6 +6,7 @@ use std::str::FromStr;
 use hindlog_wire::is_loopback_host;
 use serde::{Deserialize, Serialize};
 
+use crate::error::at_most;
 use crate::{Error, Invalid};
 
 const MAX_URL_BYTES: usize = 2048;
@@ -72,9 +73,7 @@ impl FromStr for Url {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let text = text.trim();
-        if text.len() > MAX_URL_BYTES {
-            return Err(Invalid::OverLimit { what: "a URL", most: MAX_URL_BYTES, unit: "bytes" }.into());
-        }
+        at_most("a URL", text.len(), MAX_URL_BYTES, "bytes")?;
         // The parser mends these faults in silence, but the text is kept as it is.
         let after_scheme = text.strip_prefix("http://").or_else(|| text.strip_prefix("https://"));
         if after_scheme.is_none_or(|rest| rest.starts_with('/')) {

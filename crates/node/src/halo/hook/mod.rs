@@ -15,7 +15,7 @@ use self::event::{End, ToolEvent};
 use super::Halo;
 use super::draft::HaloDraft;
 use super::index::{self, Indexed, Tag};
-use super::local_ids::{LocalIds, StagedIds};
+use super::local_ids::StagedIds;
 use super::logging::Logged;
 use super::retry::{self, Content};
 use crate::spellings::Namespace;
@@ -37,7 +37,7 @@ impl Halo<'_> {
             let agent = &Namespace::Agent.resolve(log, agent_name([agent, event.host]))?;
             let call = Call { node: self.node, agent, event: &event };
             let act = call.act()?;
-            let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
+            let mut names = StagedIds::default();
             let Some(end) = &event.end else { return Ok(vec![self.node.log_event(log, &act, &mut names)?]) };
             let mut logged = Vec::new();
             let start = match call.find_start(log, &act, end, &names)? {

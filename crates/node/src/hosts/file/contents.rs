@@ -13,6 +13,7 @@ use hindlog_wire::json::{self, ParseError, Problem};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::error::at_most;
 use crate::hosts::{MAX_LIST_BYTES, collect_list};
 use crate::{Error, Invalid, Result};
 
@@ -58,9 +59,7 @@ impl Contents {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = serde_json::to_vec_pretty(self).map_err(Error::invalid)?;
         bytes.push(b'\n');
-        if bytes.len() > MAX_LIST_BYTES {
-            return Err(Invalid::OverLimit { what: "a list of blocks", most: MAX_LIST_BYTES, unit: "bytes" }.into());
-        }
+        at_most("a list of blocks", bytes.len(), MAX_LIST_BYTES, "bytes")?;
         Ok(bytes)
     }
 

@@ -1,5 +1,7 @@
 //! Blocks, undos and the rule, as a page shows them.
 
+use std::collections::BTreeMap;
+
 use hindlog_history::{Change, Index};
 use hindlog_page::view::{BlockState, BlockedPeriod, ChoiceView, Excerpt, Newest, PoolView, Routing};
 use hindlog_store::{Order, Reader};
@@ -64,10 +66,8 @@ impl Views<'_> {
     }
 
     /// The peer and the position of each block in force.
-    pub(crate) fn in_force(self, log: &Reader<'_>) -> Result<Vec<(String, u64)>> {
-        let now = self.node.now();
-        let blocks = self.node.rows(log).blocks()?.into_iter().filter(|(_, (block, _))| block.holds_at(now));
-        Ok(blocks.map(|(peer, (_, seq))| (peer, seq)).collect())
+    pub(crate) fn in_force(self, log: &Reader<'_>) -> Result<BTreeMap<String, u64>> {
+        self.node.rows(log).blocks_in_force(self.node.now())
     }
 
     /// The position of each routing choice, newest first.

@@ -81,7 +81,7 @@ impl Views<'_> {
     }
 
     fn judged_or_blocked(self, log: &Reader<'_>) -> Result<BTreeSet<String>> {
-        let blocked = self.in_force(log)?.into_iter().map(|(peer, _)| peer);
+        let blocked = self.in_force(log)?.into_keys();
         Ok(self.node.rows(log).judged_peers()?.into_iter().chain(blocked).collect())
     }
 
