@@ -154,12 +154,12 @@ impl Node {
     }
 }
 
-/// What is taken from a record.
+/// How much an erasure removes from a record.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
-    /// Its kept input and output, and its hold on its retry key.
+    /// The kept input and output. The record's retry key can then be used again.
     Payloads,
-    /// Also its notes and summaries, and its labels.
+    /// The kept input and output, the notes and summaries, and the labels. The retry key stays in use.
     Everything,
 }
 

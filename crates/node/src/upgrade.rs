@@ -22,7 +22,7 @@ pub enum InPlace {
     ExceptBackups,
     /// Every store that can be written.
     Always,
-    /// None.
+    /// No store.
     Never,
 }
 

@@ -1,4 +1,4 @@
-//! Checks evidence by its path, with no store at hand. This is a thin reader above `hindlog-verify`.
+//! Checks evidence by its path, with no store at hand. This module opens the files, and `hindlog-verify` checks them.
 
 use std::path::{Path, PathBuf};
 

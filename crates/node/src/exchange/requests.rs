@@ -129,7 +129,7 @@ impl Node {
     /// number.
     pub fn settle_requests(&self) -> Result<usize> {
         let now = self.now();
-        let mut overdue = self.read(open)?;
+        let mut overdue = self.read(pending)?;
         overdue.retain(|(_, sent)| sent.closed.saturating_add_seconds(GRACE_SECONDS) <= now);
         if overdue.is_empty() || self.check_writes().is_err() {
             return Ok(0);
@@ -158,10 +158,10 @@ impl Node {
                     by_key.entry(responder).or_default().entry(outcome.as_str()).or_default().push(id);
                 }
             };
-            for row in log.scan_json(&only.map_or(OUTCOMES.key(), |key| of(OUTCOMES, key))) {
+            for row in log.scan_json(&only.map_or(OUTCOMES.key(), |key| of_responder(OUTCOMES, key))) {
                 add(row?);
             }
-            for (seq, Sent { responder, opened, .. }) in open(log)? {
+            for (seq, Sent { responder, opened, .. }) in pending(log)? {
                 add(Tallied { responder, time: opened, outcome: State::Pending, id: log.entry(seq)?.id });
             }
             let name = |key| match peer {
@@ -174,7 +174,7 @@ impl Node {
 
     pub(crate) fn known_of(&self, responder: PublicKey) -> Result<Known> {
         self.read(|log| {
-            let mut rows: Vec<Remembered> = log.scan_json(&of(HEADS, responder)).collect::<Result<_, _>>()?;
+            let mut rows: Vec<Remembered> = log.scan_json(&of_responder(HEADS, responder)).collect::<Result<_, _>>()?;
             rows.sort_by_key(|row| row.seq);
             let head = |row: &Remembered| {
                 let checkpoint = outcome_of(&log.record(row.seq)?, &Private::load(log, row.seq)?)
@@ -255,9 +255,9 @@ pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Res
     let Some(sent) = log.get_json::<Sent>(&OPEN.key().number(request_seq))? else { return Ok(()) };
     log.delete(&OPEN.key().number(request_seq))?;
     let tallied = Tallied { responder, time: record.time, outcome: ending.outcome, id: record.id };
-    log.put_json(&of(OUTCOMES, responder).number(record.seq), &tallied)?;
+    log.put_json(&of_responder(OUTCOMES, responder).number(record.seq), &tallied)?;
     if let Some(checkpoint) = remembered(&ending) {
-        let row = of(HEADS, responder).digest(Digest::of(checkpoint.log_id()));
+        let row = of_responder(HEADS, responder).digest(Digest::of(checkpoint.log_id()));
         let leaves = checkpoint.size().leaves();
         let earlier: Option<Remembered> = log.get_json(&row)?;
         let sampled =
@@ -270,7 +270,10 @@ pub(super) fn index(log: &Writer<'_>, record: &Record, private: &Private) -> Res
     if let Some(new) = ending.commitment.and_then(|members| Commitment::verify(&members).ok())
         && commitment(log, responder, &sent.subject)?.is_none_or(|held| held.promise().until < new.promise().until)
     {
-        log.put_json(&of_subject(of(COMMITMENTS, responder), &sent.subject), &Value::from(new.members().clone()))?;
+        log.put_json(
+            &of_subject(of_responder(COMMITMENTS, responder), &sent.subject),
+            &Value::from(new.members().clone()),
+        )?;
     }
     Ok(())
 }
@@ -284,15 +287,16 @@ fn remembered(ending: &Ending) -> Option<Checkpoint> {
 }
 
 fn commitment(log: &Reader<'_>, responder: PublicKey, subject: &Subject) -> Result<Option<Commitment>> {
-    let members: Option<Value> = log.get_json(&of_subject(of(COMMITMENTS, responder), subject))?;
+    let members: Option<Value> = log.get_json(&of_subject(of_responder(COMMITMENTS, responder), subject))?;
     Ok(members.and_then(|members| Commitment::verify(&members).ok()))
 }
 
-fn open(log: &Reader<'_>) -> Result<Vec<(u64, Sent)>> {
+/// Returns each request that has no outcome yet, with its position.
+fn pending(log: &Reader<'_>) -> Result<Vec<(u64, Sent)>> {
     let positions = log.scan(&OPEN.key()).map(|row| row.map(|row| row.last_number()));
     positions.zip(log.scan_json(&OPEN.key())).map(|(seq, sent)| Ok((seq?, sent?))).collect()
 }
 
-fn of(space: Space, responder: PublicKey) -> Key {
+fn of_responder(space: Space, responder: PublicKey) -> Key {
     space.key().bytes(responder.as_bytes())
 }

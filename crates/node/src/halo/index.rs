@@ -54,7 +54,7 @@ impl Tag {
 pub(super) struct Indexed {
     pub id: EventId,
     pub seq: u64,
-    /// In the row of an agent's last event, the number of its events.
+    /// The number of events that the agent has. It is current only in the row of the agent's last event.
     pub ordinal: u64,
     /// The position of the event's retraction.
     pub retracted_at: Option<u64>,

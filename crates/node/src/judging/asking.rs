@@ -25,7 +25,7 @@ pub struct ReadyJudgment {
     pub(super) grading: Grading,
 }
 
-/// Who made a ruling that this node signs as its own, and what they said of it.
+/// The grader and the note of a ruling that this node signs as its own.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Grading {
     pub grader: Option<Name>,

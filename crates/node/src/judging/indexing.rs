@@ -27,8 +27,8 @@ pub(crate) fn index_new_in_format_2(log: &Writer<'_>, record: &Record, private: 
     own_fact(record, private).map_or(Ok(()), |fact| index_for_rule(log, record, &fact, private))
 }
 
-/// Writes the rows behind the rule's window, `why` and the tallies. The migration runs this for each old record in log order, when
-/// the rows of format 1 already cover the whole log. So it must not depend on a row that later records change.
+/// Writes the rows behind the rule's window, `why` and the tallies. The upgrade runs this for each old record in log
+/// order, when the rows of format 1 already cover the whole log. So this must not read a row that later records change.
 fn index_for_rule(log: &Writer<'_>, record: &Record, fact: &Fact, private: &Private) -> Result<()> {
     match fact {
         Fact::Citation(citation) => {

@@ -1,4 +1,4 @@
-//! From a count or a block down to what is behind it.
+//! Opens the record of a verdict, and checks the signed verdict that is kept with the record.
 
 use hindlog_history::{Bucket, Citation, Exclusion, Fact, Index, Ruling, Source, Verdict};
 use hindlog_store::{Reader, Record};

@@ -129,7 +129,7 @@ impl Rows<'_, '_> {
         self.log.get_json(&RULE.key())?.map_or(Ok(None), |seq| self.rule_in(seq))
     }
 
-    /// The rule as the last change for whose position `is_early_enough` holds left it.
+    /// Returns the rule that was set by the newest change whose position passes `is_early_enough`.
     pub fn last_rule(&self, is_early_enough: impl Fn(u64) -> Result<bool>) -> Result<Option<Rule>> {
         for row in self.log.scan_from(&RULES.key(), &RULES.key(), Order::Descending) {
             let seq = row?.last_number();

@@ -17,7 +17,7 @@ use crate::selection::Facets;
 use crate::spellings::Namespace;
 use crate::{Name, Node, Result, Selection};
 
-/// The sample is drawn from this many times as many records. Recent work shows soonest that a peer has gone bad, and
+/// Each place in the sample has this many candidates. Recent work shows soonest that a peer has gone bad, and
 /// the draw keeps the peer from knowing which answers will be judged.
 const CANDIDATES_PER_PLACE: usize = 10;
 /// The search for a peer's candidates ends after this many records for each place in the sample, or after

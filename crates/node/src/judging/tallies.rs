@@ -30,7 +30,7 @@ type Totals = Vec<(PublicKey, Tally)>;
 /// The position of a period's last verdict, and the verdicts of each referee by its number.
 type Period = (u64, BTreeMap<usize, Tally>);
 
-/// All that `counts` tells apart among the verdicts that the gates admitted.
+/// The fields by which `counts` groups the verdicts that the gates admitted.
 #[derive(Serialize, Deserialize)]
 struct Kind {
     /// The referee's number.
@@ -46,7 +46,7 @@ pub(super) fn add(log: &Writer<'_>, peer: &str, entry: &Entry) -> Result<()> {
     Ok(log.put(&listed(peer, referee, Heading::of(entry)).number(entry.position), &[])?)
 }
 
-/// Takes back [`add`].
+/// Undoes [`add`].
 pub(super) fn remove(log: &Writer<'_>, peer: &str, entry: &Entry) -> Result<()> {
     let referee = adjust(log, peer, entry, -1)?;
     Ok(log.remove(&listed(peer, referee, Heading::of(entry)).number(entry.position))?)

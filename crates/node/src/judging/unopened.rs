@@ -16,7 +16,7 @@ use crate::{Error, Result};
 const TO_SEAL_AGAIN: Space = Space::state("reblock");
 
 impl Node {
-    /// Runs `rebuild`, and then seals each such block again, as observed and under a new salt. The tree may be
+    /// Runs `rebuild`, and then seals each block whose salt is lost again, as observed. The tree may be
     /// damaged, so nothing is sealed before the rebuild. The blocks are noted durably instead, so that a second try
     /// finishes an interrupted one.
     pub(crate) fn keeping_unopened_blocks<T>(&self, rebuild: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -55,7 +55,8 @@ impl Folder {
         [SHELF_FILE, FORMAT_FILE].iter().chain(&SIDE_FILES).any(|name| path.join(name).is_file())
     }
 
-    /// Whether `path` may be one of the files that a node keeps beside its log. It has many, and no web page.
+    /// Whether `path` may be one of a node's files. A node keeps many beside its log, so any file there counts, except
+    /// a web page.
     pub fn owns(path: &Path) -> bool {
         path.extension().is_none_or(|extension| extension != "html")
             && path.parent().is_some_and(|folder| holds_log(folder) && Self::is_at(folder))

@@ -1,6 +1,6 @@
 //! Copies a SQLite database that another process may be writing, with no lock and no write.
 //!
-//! SQLite itself cannot read it so. Even a read-only connection locks the `-shm` file, and makes that file and the
+//! SQLite itself cannot do that. Even a read-only connection locks the `-shm` file, and makes that file and the
 //! `-wal` file if they are missing; an immutable connection misses the rows that are only in the write-ahead log.
 
 use std::fs::{self, File, Permissions};

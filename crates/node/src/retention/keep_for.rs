@@ -18,7 +18,7 @@ impl KeepFor {
         self.0.span()
     }
 
-    /// The time before which things are too old at `now`, unless the setting is off.
+    /// Returns `now` less the duration, unless the setting is off. Whatever is older than that is dropped.
     pub fn cutoff(&self, now: Timestamp) -> Option<Timestamp> {
         self.span().map(|span| Moment::Ago(span).looking_back(now))
     }

@@ -60,7 +60,7 @@ impl Old {
     }
 }
 
-/// The number of this store's actions that it took before this time, and still holds.
+/// Counts this store's own actions that were sealed before this time and are not pruned. Without a time, returns 0.
 pub(super) fn count_actions(log: &Reader<'_>, before: Option<Timestamp>) -> Result<u64> {
     if before.is_none() {
         return Ok(0);

@@ -26,7 +26,7 @@ pub(super) struct Call {
     pub steps: Option<Steps>,
 }
 
-/// What the spans of one trace in one export say, for those among them that do not say it themselves.
+/// The session and the agent that a trace's spans name in one export. A span that names none inherits these.
 #[derive(Debug, Default)]
 pub(super) struct OfTrace {
     pub session: Agreed,
@@ -77,10 +77,10 @@ fn read(span: &mut Span, of_trace: &OfTrace, settings: &Settings) -> Result<Call
     let chosen_peer = chosen_peer.or_else(|| settings.telemetry_peer.of(&span.emitter.resource));
     let mut action = Action {
         peer: name(chosen_peer.or_else(|| attributes::server(span)))?,
-        model: clients_name(found(attributes::MODEL).filter(|_| kind != CallKind::Tool)),
+        model: name_from_client(found(attributes::MODEL).filter(|_| kind != CallKind::Tool)),
         status: Some(if failed { ActionStatus::Failed } else { ActionStatus::Ok }),
         agent: name(found(attributes::AGENT).or_else(|| of_trace.agent.value()))?,
-        session: clients_name(attributes::session(span).or_else(|| of_trace.session.value())),
+        session: name_from_client(attributes::session(span).or_else(|| of_trace.session.value())),
         labels: labels([
             (TRACE, Some(trace.clone())),
             (Label::REQUEST, found(attributes::REQUEST)),
@@ -109,7 +109,7 @@ fn read(span: &mut Span, of_trace: &OfTrace, settings: &Settings) -> Result<Call
     };
     (action.input, action.output) = payloads.into_pair();
     let gives_events = match settings.telemetry_events {
-        TelemetryEvents::Auto => is_an_agents(span, &action, &role),
+        TelemetryEvents::Auto => is_made_by_agent(span, &action, &role),
         choice => choice == TelemetryEvents::On,
     };
     let seconds = i64::try_from(span.start / 1_000_000_000).ok().filter(|seconds| *seconds > 0);
@@ -142,7 +142,7 @@ fn tool_role(tool: &str, id: Option<String>, failed: bool, payloads: &Payloads, 
 
 /// Whether anything shows that an agent made the call. HALO events are never pruned, so a gateway's traffic must not
 /// become events by default.
-fn is_an_agents(span: &Span, action: &Action, role: &Role) -> bool {
+fn is_made_by_agent(span: &Span, action: &Action, role: &Role) -> bool {
     if span.emitter.scope == LITELLM {
         return false;
     }
@@ -161,13 +161,12 @@ pub(super) fn name(text: Option<String>) -> Result<Option<Name>> {
     text.as_deref().map(Name::captured).transpose()
 }
 
-/// A gateway's clients choose the model and the session, so a name that is too long is left out, and does not cost the
-/// record.
-pub(super) fn clients_name(text: Option<String>) -> Option<Name> {
+/// A gateway's clients choose the model and the session. If such a name is too long, the call is sealed without it.
+pub(super) fn name_from_client(text: Option<String>) -> Option<Name> {
     Name::captured(&text?).ok()
 }
 
-/// As in [`clients_name`], a value that is too long is left out.
+/// As in [`name_from_client`], a value that is too long is left out.
 pub(super) fn labels<const N: usize>(pairs: [(&str, Option<String>); N]) -> Result<Labels> {
     Labels::new(pairs.into_iter().filter_map(|(key, value)| Label::new(key, &value?).ok()))
 }

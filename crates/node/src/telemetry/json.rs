@@ -31,7 +31,7 @@ impl Export {
             for request in requests {
                 match litellm::is_request(&request) {
                     true => self.requests.push(request),
-                    false => self.so_far.reject(Invalid::NotTelemetry.into()),
+                    false => self.left_out.reject(Invalid::NotTelemetry.into()),
                 }
             }
             return Ok(());

@@ -33,9 +33,9 @@ pub(crate) fn action(mut request: Value, settings: &Settings) -> Result<Action> 
         output,
         // No peer served an answer that came from the cache.
         peer: call::name(deployment.filter(|_| request["cache_hit"].as_bool() != Some(true)))?,
-        model: call::clients_name(member("model")),
+        model: call::name_from_client(member("model")),
         status: Some(if request["status"] == "success" { ActionStatus::Ok } else { ActionStatus::Failed }),
-        session: call::clients_name(member("session_id")),
+        session: call::name_from_client(member("session_id")),
         labels: call::labels([
             (TRACE, member("trace_id")),
             (Label::REQUEST, member("litellm_call_id").or_else(|| member("id"))),

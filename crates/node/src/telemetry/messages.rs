@@ -93,9 +93,9 @@ impl Payloads {
     /// The ids of the tool calls whose results are new in a model's input. The input repeats the whole conversation, so
     /// those are the results after the model's own last message.
     pub fn new_results(&self) -> Vec<String> {
-        let is_models = |message: &&Value| ["assistant", "model", "ai"].iter().any(|role| message["role"] == *role);
+        let is_from_model = |message: &&Value| ["assistant", "model", "ai"].iter().any(|role| message["role"] == *role);
         let mut ids = Vec::new();
-        for message in messages(&self.input).rev().take_while(|message| !is_models(message)) {
+        for message in messages(&self.input).rev().take_while(|message| !is_from_model(message)) {
             ids.extend(part_ids(message, "tool_call_response").chain(text(&message["tool_call_id"])));
         }
         ids

@@ -87,7 +87,7 @@ pub struct Export {
     /// LiteLLM's standard logging objects.
     requests: Vec<Value>,
     /// What was left out as the export was read.
-    so_far: Ingested,
+    left_out: Ingested,
     traces: HashMap<Vec<u8>, OfTrace>,
 }
 
@@ -106,10 +106,10 @@ pub struct SpanCounts {
     pub events: u64,
 }
 
-/// What an export led to.
+/// The result of sealing an export.
 #[derive(Debug, Default)]
 pub struct Ingested {
-    /// The numbers.
+    /// How many spans were sealed, repeated, ignored and rejected.
     pub counts: SpanCounts,
     /// Why the first of the rejected spans was rejected.
     pub first_error: Option<Error>,
@@ -131,7 +131,7 @@ impl Export {
             self.traces.entry(span.trace_id.clone()).or_default().session.note(session);
         }
         if !is_call {
-            self.so_far.counts.ignored += 1;
+            self.left_out.counts.ignored += 1;
             return;
         }
         // An agent's own span ends last, often in a later batch, so a name from there would split the agent in two.
@@ -144,7 +144,7 @@ impl Export {
     fn push_read(&mut self, span: Result<Span>) {
         match span {
             Ok(span) => self.push(span),
-            Err(error) => self.so_far.reject(error),
+            Err(error) => self.left_out.reject(error),
         }
     }
 
@@ -158,7 +158,7 @@ impl Export {
         let of_request = |request| {
             Ok(Call { began: litellm::began(&request), action: litellm::action(request, settings)?, steps: None })
         };
-        (self.spans.into_iter().map(of_span).chain(self.requests.into_iter().map(of_request)).collect(), self.so_far)
+        (self.spans.into_iter().map(of_span).chain(self.requests.into_iter().map(of_request)).collect(), self.left_out)
     }
 }
 

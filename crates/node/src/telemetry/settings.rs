@@ -44,12 +44,12 @@ hindlog_wire::serde_as_text!(PeerAttribute);
 /// Which calls also become HALO events.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TelemetryEvents {
-    /// Those that an agent is seen to have made.
+    /// The calls whose spans show that an agent made them.
     #[default]
     Auto,
-    /// Those of every span.
+    /// Every call that a span records.
     On,
-    /// None.
+    /// No call.
     Off,
 }
 

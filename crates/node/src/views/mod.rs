@@ -12,7 +12,7 @@ use crate::{HaloAgent, Node, Result, agents_in_order};
 /// The most items on one page of the console.
 pub(crate) const PAGE: usize = 50;
 
-/// The bounds of a file.
+// The limits of the overview, which is written as one file.
 const MOST_CHOICES: usize = 50;
 const MOST_VERDICTS_PER_CHOICE: usize = 10;
 const MOST_CHECKPOINTS: usize = 8;

@@ -126,7 +126,7 @@ impl Node {
                 }
                 resumed = true;
             }
-            let after = self.after(&before, &sent)?;
+            let after = self.progress_after(&before, &sent)?;
             self.store.write(|log| {
                 if let Sent::Witnessed(stamp) = &sent {
                     log.put_json(&witness.rows(RECEIPTS, log).number(anchor.leaves), stamp)?;
@@ -145,7 +145,8 @@ impl Node {
         Ok(())
     }
 
-    fn after(&self, before: &Progress, sent: &Sent) -> Result<Progress> {
+    /// Returns the progress after one try, with the time of the next try if this one failed.
+    fn progress_after(&self, before: &Progress, sent: &Sent) -> Result<Progress> {
         let (cause, may_retry) = match sent {
             Sent::Witnessed(_) => return Ok(Progress { next: before.next + 1, failing: None }),
             Sent::Resume(next) => return Ok(Progress { next: *next, failing: None }),

@@ -67,8 +67,8 @@ impl WitnessTip {
 }
 
 impl Node {
-    /// Asks a witness where this log stands there. Returns `None` if it holds nothing of the log, and the cause if it
-    /// does not say.
+    /// Asks a witness for the last state that it took of this log. Returns `None` if the witness holds nothing of the
+    /// log. The error says why the witness gave no answer.
     pub(crate) fn witness_tip(&self, witness: &Witness) -> Result<Option<WitnessTip>, String> {
         let log_id = &self.identity().log_id;
         let proof = ReadProof::new(log_id, self.store.signing_key(), self.clock.real_time());

@@ -12,7 +12,7 @@ use crate::spellings::Namespace;
 use crate::views::{PAGE, page_by_name};
 use crate::{Invalid, Name, RequestCounts, Result, Views};
 
-/// The bounds of a file.
+/// The most peers in the overview, which is written as one file.
 const MOST_PEERS: usize = 200;
 /// The verdicts that are opened behind all counts together. The counts share this number evenly.
 const MOST_VERDICTS: usize = 1000;
