@@ -17,8 +17,7 @@ use crate::judging::MAX_NOTE_BYTES;
 use crate::private::Private;
 use crate::record_types::DEAL_OPENED;
 use crate::selection::type_tag;
-use crate::{DealReference, Error, Invalid, Refused, Result};
-use crate::{Name, Node, Peer, Recorded, statements};
+use crate::{DealReference, Error, Invalid, Name, Node, Peer, Recorded, Refused, Result, statements};
 
 /// Maps a deal's reference to that reference and the position of the record that opened the deal.
 const DEALS: Space = Space::index("deal");

@@ -10,9 +10,8 @@ use hindlog_store::{Reader, StoreError};
 use hindlog_wire::json;
 use serde::Serialize;
 
-use crate::Node;
 use crate::ledger_files::{CHECKPOINTS_FILE, LINES_FILE};
-use crate::{Error, Refused, Result, concealed, witness};
+use crate::{Error, Node, Refused, Result, concealed, witness};
 
 /// What an export does if records name peers or referees in clear. Records of format 1 and imported records can.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -11,12 +11,11 @@ use hindlog_verify::ledger::{CheckedLedger, Ledger};
 use hindlog_wire::PublicKey;
 use serde::Serialize;
 
-use crate::Node;
 use crate::halo::file::HaloFile;
 use crate::input::{self, Content, InputFault};
 use crate::spool::{self, Spool};
 use crate::telemetry::{self, SpanCounts};
-use crate::{Error, Invalid, Refused, Result, ledger_files, mesh};
+use crate::{Error, Invalid, Node, Refused, Result, ledger_files, mesh};
 
 /// What an import did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

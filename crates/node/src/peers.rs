@@ -9,8 +9,7 @@ use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
 use crate::transport::Url;
-use crate::{Invalid, Refused, Result};
-use crate::{Name, Node, Recorded};
+use crate::{Invalid, Name, Node, Recorded, Refused, Result};
 
 /// Maps a name to its [`Peer`].
 const BY_NAME: Space = Space::index("peer");

@@ -7,9 +7,8 @@ use hindlog_wire::json::{self, Object, Value};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use crate::Node;
 use crate::payloads::PAYLOADS;
-use crate::{Error, Invalid, Result};
+use crate::{Error, Invalid, Node, Result};
 
 /// One record's private values, by name. They are stored in the record's transaction, and leave the store only in a
 /// backup.

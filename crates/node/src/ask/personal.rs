@@ -2,10 +2,10 @@
 
 use hindlog_evidence_request::personal::{Definition, HistoryFile, Mode};
 use hindlog_evidence_request::{Coverage, DerivationId, State, Subject};
+use hindlog_verify::{CheckName, VerifyReport, personal};
 
 use super::{Asked, Asker, Question, nonce};
 use crate::Result;
-use hindlog_verify::{CheckName, VerifyReport, personal};
 
 impl Asker<'_> {
     /// Asks for every deal that `definition` selects, under one checkpoint: the pin, or else one that a history card

@@ -9,8 +9,7 @@ use serde::Deserialize;
 use super::{serving, subjects};
 use crate::private::Private;
 use crate::selection::type_tag;
-use crate::statements;
-use crate::{Error, Invalid, Node, Recorded, Refused, Result, record_types};
+use crate::{Error, Invalid, Node, Recorded, Refused, Result, record_types, statements};
 
 /// Maps a subject to the latest time until which it was promised.
 const PROMISED: Space = Space::index("promise");

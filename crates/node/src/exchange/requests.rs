@@ -15,9 +15,8 @@ use crate::private::Private;
 use crate::record_types::{ABSENCE, REQUEST, RESPONSE};
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
-use crate::statements;
 use crate::transport::Url;
-use crate::{Error, Node, Peer, Recorded, Result, derivation};
+use crate::{Error, Node, Peer, Recorded, Result, derivation, statements};
 
 /// Maps the position of each request that has no outcome yet to its [`Sent`].
 const OPEN: Space = Space::index("open");

@@ -1,5 +1,6 @@
 //! The index of events. A report reads one narrow row per event, and no record.
 
+use hindlog_halo_analysis::sealed::{self, Statement};
 use hindlog_halo_analysis::{EventId, Governance, Kind, MadeBy, Outline, Trigger};
 use hindlog_store::{Key, Order, Reader, Record, Row, Space, StoreError, Writer};
 use hindlog_wire::Digest;
@@ -10,7 +11,6 @@ use super::{keys, record};
 use crate::actions::AGENT;
 use crate::private::Private;
 use crate::{Node, Result};
-use hindlog_halo_analysis::sealed::{self, Statement};
 
 /// Maps an agent and an event id to an [`Indexed`].
 const EVENTS: Space = Space::index("he");

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use hindlog_capsule::ActionType;
 use hindlog_evidence_layer::{Description, EpistemicType, Link, LinkType};
+use hindlog_halo_analysis::sealed::RETRACTION;
 use hindlog_halo_analysis::{Accepted, Event, EventId, Submission, trim};
 use hindlog_history::fold_name;
 use hindlog_store::Reader;
@@ -22,7 +23,6 @@ use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
 use crate::{Error, Invalid, Node, Recorded, Refused, Result, lookup};
-use hindlog_halo_analysis::sealed::RETRACTION;
 
 /// An event that is durable. It serializes as HALO's logging reply, with more members.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]

@@ -1,7 +1,10 @@
 //! Reading events back from the store.
 
+use hindlog_halo_analysis::sealed::{SUMMARY, Statement, TARGET};
 use hindlog_halo_analysis::{Event, EventId, Trace, trim};
 use hindlog_store::{Reader, StoreError};
+use hindlog_wire::Digest;
+use serde::Serialize;
 
 use super::index::{self, Indexed, Located, Tag};
 use super::query::HaloFilter;
@@ -10,9 +13,6 @@ use crate::lookup::link_targets;
 use crate::private::Private;
 use crate::spellings::Namespace;
 use crate::{Invalid, Node, Result};
-use hindlog_halo_analysis::sealed::{SUMMARY, Statement, TARGET};
-use hindlog_wire::Digest;
-use serde::Serialize;
 
 /// An agent that has events.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

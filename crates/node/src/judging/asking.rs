@@ -14,8 +14,7 @@ use super::subjects::served_by;
 use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
-use crate::{Error, Refused, Result};
-use crate::{Invalid, Name, Node, Peer, concealed, record_types};
+use crate::{Error, Invalid, Name, Node, Peer, Refused, Result, concealed, record_types};
 
 /// This node's own ruling, checked against the records that it names.
 #[derive(Clone, Debug)]

@@ -9,9 +9,8 @@ use serde::Serialize;
 use super::facts::{citation_at, own_fact};
 use super::notes::kept_note;
 use super::rows::{CITED, VERDICT, damaged, entry_at};
-use crate::Node;
 use crate::private::Private;
-use crate::{IdPrefix, Invalid, Result};
+use crate::{IdPrefix, Invalid, Node, Result};
 
 /// A verdict, with what it answers and what became of it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

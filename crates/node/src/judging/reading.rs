@@ -9,9 +9,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::timeline::{self, Author, PastChoice};
-use crate::Result;
 use crate::spellings::Namespace;
-use crate::{HostSetting, Name, Node};
+use crate::{HostSetting, Name, Node, Result};
 
 /// A block that holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]

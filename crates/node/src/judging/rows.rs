@@ -13,8 +13,7 @@ use super::facts::{fact_at, own_choice};
 use super::{pools, timeline};
 use crate::private::Private;
 use crate::spellings::Namespace;
-use crate::{Error, Result};
-use crate::{Node, Peer, concealed};
+use crate::{Error, Node, Peer, Result, concealed};
 
 /// The private value that holds the referee's signed verdict.
 pub(super) const VERDICT: &str = "verdict";

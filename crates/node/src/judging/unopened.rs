@@ -8,9 +8,8 @@ use hindlog_store::{Reader, Space, StoreError};
 use super::facts::own_choice;
 use super::journal::fresh_salt;
 use super::rows::opening;
-use crate::Node;
 use crate::private::Private;
-use crate::{Error, Result};
+use crate::{Error, Node, Result};
 
 /// Maps a peer to the [`Choice`] that is to be sealed once the indexes are rebuilt.
 const TO_SEAL_AGAIN: Space = Space::state("reblock");

@@ -21,8 +21,7 @@ use super::rows::VERDICT;
 use crate::private::Private;
 use crate::sealing::{PROVIDER, Sealer};
 use crate::spellings::Namespace;
-use crate::{Error, Refused, Result};
-use crate::{Node, Recorded};
+use crate::{Error, Node, Recorded, Refused, Result};
 
 /// A verdict that is in the log, and what the rule did afterwards.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -18,8 +18,7 @@ pub use service::{Registered, WitnessRefusal, Witnessing};
 use crate::private::Private;
 use crate::record_types::WITNESS_TRUST;
 use crate::transport::Url;
-use crate::{Invalid, Refused, Result};
-use crate::{Node, Recorded, statements};
+use crate::{Invalid, Node, Recorded, Refused, Result, statements};
 
 /// Where a witness takes checkpoints, below its address.
 pub const WITNESS_PATH: &str = "/checkpoints";
