@@ -9,8 +9,7 @@ use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
 use crate::transport::Url;
-use crate::{Invalid, Refused, Result};
-use crate::{Name, Node, Recorded};
+use crate::{Invalid, Name, Node, Recorded, Refused, Result};
 
 /// Maps a name to its [`Peer`].
 const BY_NAME: Space = Space::index("peer");
@@ -95,6 +94,11 @@ impl Peer {
     /// Finds a peer by a name that a user gave, in any spelling.
     pub(crate) fn called(log: &Reader<'_>, name: &str) -> Result<Option<Self>> {
         Self::named(log, &Namespace::Peer.resolve(log, name)?)
+    }
+
+    /// Returns the key of the peer called `name`, or else the key that `name` spells in hex.
+    pub(crate) fn key_for(log: &Reader<'_>, name: &str) -> Result<Option<PublicKey>> {
+        Ok(Self::called(log, name)?.map(|peer| peer.key).or_else(|| name.parse().ok()))
     }
 
     pub(crate) fn with_key(log: &Reader<'_>, key: &PublicKey) -> Result<Option<Self>> {

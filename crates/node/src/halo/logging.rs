@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use hindlog_capsule::ActionType;
 use hindlog_evidence_layer::{Description, EpistemicType, Link, LinkType};
+use hindlog_halo_analysis::sealed::RETRACTION;
 use hindlog_halo_analysis::{Accepted, Event, EventId, Submission, trim};
 use hindlog_history::fold_name;
 use hindlog_store::Reader;
@@ -11,9 +12,10 @@ use hindlog_wire::{Digest, Timestamp, object};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::draft::{HaloDraft, LocalIds, StagedIds};
+use super::draft::HaloDraft;
 use super::index::{self, Located};
 use super::keys::{self, KeyLookup};
+use super::local_ids::{LocalIds, StagedIds};
 use super::record::{Checked, ERASED, Timing};
 use super::retry::{Content, Retry, StoredKey};
 use super::{Halo, stored};
@@ -21,7 +23,6 @@ use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
 use crate::{Error, Invalid, Node, Recorded, Refused, Result, lookup};
-use hindlog_halo_analysis::sealed::RETRACTION;
 
 /// An event that is durable. It serializes as HALO's logging reply, with more members.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -77,7 +78,7 @@ impl Halo<'_> {
     /// Seals these events in order with one sync: all of them, or none. `ids` carries the names of an input's events
     /// from one call to the next.
     pub fn log(self, drafts: &[HaloDraft], ids: &mut LocalIds) -> Result<Vec<Logged>> {
-        let mut names = StagedIds { earlier: ids, staged: LocalIds::default() };
+        let mut names = StagedIds { earlier: Some(ids), staged: LocalIds::default() };
         let logged = self.node.write(|log| self.node.log_events(log, drafts, &mut names))?;
         let staged = names.staged;
         ids.ids.extend(staged.ids);
@@ -86,7 +87,7 @@ impl Halo<'_> {
 
     /// Seals one event.
     pub fn log_one(self, draft: &HaloDraft) -> Result<Logged> {
-        let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
+        let mut names = StagedIds::default();
         self.node.write(|log| self.node.log_event(log, draft, &mut names).map_err(|error| draft.blame(error)))
     }
 
@@ -94,7 +95,7 @@ impl Halo<'_> {
     pub fn rehearse(self, drafts: impl IntoIterator<Item = Result<HaloDraft>>) -> Result<()> {
         let node = self.node;
         node.read(|log| {
-            let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
+            let mut names = StagedIds::default();
             let highest_stored = index::highest_id(log)?;
             let mut pending = Vec::<Located>::new();
             let mut new_agents = HashMap::new();

@@ -3,8 +3,9 @@
 use hindlog_halo_analysis::{EventId, Form, Kind, Submission, Trigger, format_ts};
 use hindlog_wire::Digest;
 
-use super::draft::{HaloDraft, LocalIds, MAX_LINKS, StagedIds};
+use super::draft::{HaloDraft, MAX_LINKS};
 use super::keys::EventKey;
+use super::local_ids::StagedIds;
 use crate::sealing::Sealer;
 use crate::{Name, Node, Result};
 
@@ -61,8 +62,7 @@ impl Node {
         let mut sealed = 0;
         let mut seal = |draft: HaloDraft| -> Result<EventId> {
             sealed += 1;
-            let mut names = StagedIds { earlier: &LocalIds::default(), staged: LocalIds::default() };
-            Ok(self.log_event(log, &draft, &mut names)?.id)
+            Ok(self.log_event(log, &draft, &mut StagedIds::default())?.id)
         };
         let draft = |kind, what| steps.draft(kind, what, record);
         let memory = |key: &Option<String>| Vec::from_iter(key.clone().map(EventKey::Memory));

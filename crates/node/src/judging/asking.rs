@@ -8,14 +8,13 @@ use hindlog_wire::{Digest, PublicKey};
 
 use super::facts::{fact_at, judged_records};
 use super::halves::{self, Judgeable};
-use super::notes::check_length;
+use super::notes::checked_text;
 use super::rows::damaged;
 use super::subjects::served_by;
 use crate::private::Private;
 use crate::sealing::Sealer;
 use crate::spellings::Namespace;
-use crate::{Error, Refused, Result};
-use crate::{Invalid, Name, Node, Peer, concealed, record_types};
+use crate::{Error, Invalid, Name, Node, Peer, Refused, Result, concealed, record_types};
 
 /// This node's own ruling, checked against the records that it names.
 #[derive(Clone, Debug)]
@@ -25,7 +24,7 @@ pub struct ReadyJudgment {
     pub(super) grading: Grading,
 }
 
-/// Who made a ruling that this node signs as its own, and what they said of it.
+/// The grader and the note of a ruling that this node signs as its own.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Grading {
     pub grader: Option<Name>,
@@ -44,9 +43,7 @@ impl ReadyJudgment {
 
     /// Adds the grader's note, of up to 64 KiB. The note is private, and can be erased. A blank one is no note.
     pub fn with_note(mut self, note: Option<&str>) -> Result<Self> {
-        let note = note.map(str::trim).filter(|note| !note.is_empty());
-        note.iter().try_for_each(|note| check_length("a note", note))?;
-        self.grading.note = note.map(String::from);
+        self.grading.note = checked_text("a note", note)?.map(String::from);
         Ok(self)
     }
 }

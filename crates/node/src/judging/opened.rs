@@ -1,4 +1,4 @@
-//! From a count or a block down to what is behind it.
+//! Opens the record of a verdict, and checks the signed verdict that is kept with the record.
 
 use hindlog_history::{Bucket, Citation, Exclusion, Fact, Index, Ruling, Source, Verdict};
 use hindlog_store::{Reader, Record};
@@ -6,12 +6,11 @@ use hindlog_wire::{Digest, PublicKey, Timestamp, hex};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::facts::{fact_at, own_fact};
+use super::facts::{citation_at, own_fact};
 use super::notes::kept_note;
 use super::rows::{CITED, VERDICT, damaged, entry_at};
-use crate::Node;
 use crate::private::Private;
-use crate::{IdPrefix, Invalid, Result};
+use crate::{IdPrefix, Invalid, Node, Result};
 
 /// A verdict, with what it answers and what became of it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -119,7 +118,7 @@ pub(crate) fn citing(log: &Reader<'_>, id: &IdPrefix) -> Result<Option<Record>> 
     let Some(start) = digits.get(..8).and_then(|start| hex::decode(start).ok()) else { return Ok(None) };
     let mut found = None;
     for seq in log.scan_json(&CITED.key().bytes(&start)) {
-        let (record, Some(Fact::Citation(citation))) = fact_at(log, seq?)? else { return Err(damaged("a verdict")) };
+        let (record, citation) = citation_at(log, seq?)?;
         if citation.facts.verdict_id.to_string().starts_with(digits) && found.replace(record).is_some() {
             return Err(Invalid::AmbiguousVerdict(digits.into()).into());
         }

@@ -17,7 +17,7 @@ use crate::selection::Facets;
 use crate::spellings::Namespace;
 use crate::{Name, Node, Result, Selection};
 
-/// The sample is drawn from this many times as many records. Recent work shows soonest that a peer has gone bad, and
+/// Each place in the sample has this many candidates. Recent work shows soonest that a peer has gone bad, and
 /// the draw keeps the peer from knowing which answers will be judged.
 const CANDIDATES_PER_PLACE: usize = 10;
 /// The search for a peer's candidates ends after this many records for each place in the sample, or after
@@ -121,7 +121,7 @@ fn line_of(log: &Reader<'_>, seq: u64) -> Result<Object> {
         line.insert_some(name, text);
     }
     for (name, payload) in [("input", Field::AgentInput.as_str()), ("output", Field::AgentOutput.as_str())] {
-        line.insert_some(name, private.is_kept(payload).then(|| private.kept(payload).clone()));
+        line.insert_some(name, private.original(payload).cloned());
     }
     Ok(line)
 }

@@ -8,15 +8,14 @@ use hindlog_store::{Reader, Space, StoreError};
 use super::facts::own_choice;
 use super::journal::fresh_salt;
 use super::rows::opening;
-use crate::Node;
 use crate::private::Private;
-use crate::{Error, Result};
+use crate::{Error, Node, Result};
 
 /// Maps a peer to the [`Choice`] that is to be sealed once the indexes are rebuilt.
 const TO_SEAL_AGAIN: Space = Space::state("reblock");
 
 impl Node {
-    /// Runs `rebuild`, and then seals each such block again, as observed and under a new salt. The tree may be
+    /// Runs `rebuild`, and then seals each block whose salt is lost again, as observed. The tree may be
     /// damaged, so nothing is sealed before the rebuild. The blocks are noted durably instead, so that a second try
     /// finishes an interrupted one.
     pub(crate) fn keeping_unopened_blocks<T>(&self, rebuild: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -47,35 +47,35 @@ const SOURCE_TYPE: &str = "x-hindlog-telemetry-call";
 
 /// One span, whichever way it was encoded.
 #[derive(Clone, Debug, Default)]
-pub struct Span {
+struct Span {
     /// The trace's id, which must have 16 bytes.
-    pub trace_id: Vec<u8>,
+    trace_id: Vec<u8>,
     /// The span's id, which must have 8 bytes.
-    pub span_id: Vec<u8>,
+    span_id: Vec<u8>,
     /// The span's name.
-    pub name: String,
+    name: String,
     /// When the span began, in nanoseconds since 1970; 0 if it does not say.
-    pub start: u64,
+    start: u64,
     /// Whether the span's status is an error.
-    pub failed: bool,
+    failed: bool,
     /// The span's attributes.
-    pub attributes: Object,
+    attributes: Object,
     /// Where the span comes from.
-    pub emitter: Arc<Emitter>,
+    emitter: Arc<Emitter>,
 }
 
 /// The process and the library that made a span.
 #[derive(Clone, Debug, Default)]
-pub struct Emitter {
+struct Emitter {
     /// The attributes of the resource, such as `service.name`.
-    pub resource: Arc<Object>,
+    resource: Arc<Object>,
     /// The name of the instrumentation's scope.
-    pub scope: String,
+    scope: String,
 }
 
 impl Span {
     /// Takes in one of the span's events. Some versions of the GenAI conventions put the messages there.
-    pub fn add_event(&mut self, name: &str, attributes: Object) {
+    fn add_event(&mut self, name: &str, attributes: Object) {
         messages::add_event(&mut self.attributes, name, attributes);
     }
 }
@@ -87,7 +87,7 @@ pub struct Export {
     /// LiteLLM's standard logging objects.
     requests: Vec<Value>,
     /// What was left out as the export was read.
-    so_far: Ingested,
+    left_out: Ingested,
     traces: HashMap<Vec<u8>, OfTrace>,
 }
 
@@ -106,10 +106,10 @@ pub struct SpanCounts {
     pub events: u64,
 }
 
-/// What an export led to.
+/// The result of sealing an export.
 #[derive(Debug, Default)]
 pub struct Ingested {
-    /// The numbers.
+    /// How many spans were sealed, repeated, ignored and rejected.
     pub counts: SpanCounts,
     /// Why the first of the rejected spans was rejected.
     pub first_error: Option<Error>,
@@ -124,14 +124,14 @@ impl Ingested {
 
 impl Export {
     /// Adds a span. One that is no call is only counted.
-    pub fn push(&mut self, span: Span) {
+    fn push(&mut self, span: Span) {
         let is_call = attributes::kind(&span).is_some();
         // The GenAI conventions name the conversation on an agent's span, and not on those of its tools.
         if let Some(session) = attributes::session(&span) {
             self.traces.entry(span.trace_id.clone()).or_default().session.note(session);
         }
         if !is_call {
-            self.so_far.counts.ignored += 1;
+            self.left_out.counts.ignored += 1;
             return;
         }
         // An agent's own span ends last, often in a later batch, so a name from there would split the agent in two.
@@ -144,7 +144,7 @@ impl Export {
     fn push_read(&mut self, span: Result<Span>) {
         match span {
             Ok(span) => self.push(span),
-            Err(error) => self.so_far.reject(error),
+            Err(error) => self.left_out.reject(error),
         }
     }
 
@@ -158,7 +158,7 @@ impl Export {
         let of_request = |request| {
             Ok(Call { began: litellm::began(&request), action: litellm::action(request, settings)?, steps: None })
         };
-        (self.spans.into_iter().map(of_span).chain(self.requests.into_iter().map(of_request)).collect(), self.so_far)
+        (self.spans.into_iter().map(of_span).chain(self.requests.into_iter().map(of_request)).collect(), self.left_out)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::spellings::Namespace;
 use crate::views::{PAGE, page_by_name};
 use crate::{Invalid, Name, RequestCounts, Result, Views};
 
-/// The bounds of a file.
+/// The most peers in the overview, which is written as one file.
 const MOST_PEERS: usize = 200;
 /// The verdicts that are opened behind all counts together. The counts share this number evenly.
 const MOST_VERDICTS: usize = 1000;
@@ -81,7 +81,7 @@ impl Views<'_> {
     }
 
     fn judged_or_blocked(self, log: &Reader<'_>) -> Result<BTreeSet<String>> {
-        let blocked = self.in_force(log)?.into_iter().map(|(peer, _)| peer);
+        let blocked = self.in_force(log)?.into_keys();
         Ok(self.node.rows(log).judged_peers()?.into_iter().chain(blocked).collect())
     }
 
