@@ -206,6 +206,15 @@ def follow_and_undo(page, url):
     assert json.loads(hindlog("--json", "blocks"))["blocks"][BAD]["until"]
 
 
+def search_while_records_arrive(page):
+    open_tab(page, "Records")
+    page.get_by_label("Model").fill("sm")
+    hindlog("record", "--action", "late-arrival")
+    expect(page.locator("tbody tr").first).to_contain_text("late-arrival", timeout=30_000)
+    page.keyboard.type("all")
+    expect(page.get_by_label("Model")).to_have_value("small")
+
+
 def use(browser, url, screenshots):
     token = hindlog("token", "create", "on-call", "--scope", "read,operate")
     page = browser.new_page()
@@ -227,6 +236,7 @@ def use(browser, url, screenshots):
     look_at(page, addresses, screenshots)
     nothing_without_a_token(addresses.values())
     follow_and_undo(page, url)
+    search_while_records_arrive(page)
     hindlog("token", "revoke", "on-call")
     expect(page.locator("h1")).to_have_text("Sign in", timeout=30_000)
     assert faults == [], faults

@@ -9,8 +9,13 @@
     live.textContent = text;
   }
 
+  // The property `id` will not do: on a form that has a field named "id", it is that field.
+  function idOf(node) {
+    return node.nodeType === Node.ELEMENT_NODE ? node.getAttribute("id") : null;
+  }
+
   function isSame(old, fresh) {
-    return old.nodeName === fresh.nodeName && old.id === fresh.id;
+    return old.nodeName === fresh.nodeName && idOf(old) === idOf(fresh);
   }
 
   function update(old, fresh) {
@@ -26,11 +31,11 @@
       else old.setAttribute(name, value);
     }
     const children = [...fresh.childNodes];
-    const ids = new Set(children.map((child) => child.id));
-    for (const child of [...old.children]) if (child.id && !ids.has(child.id)) child.remove();
+    const ids = new Set(children.map(idOf));
+    for (const child of [...old.children]) if (idOf(child) && !ids.has(idOf(child))) child.remove();
     children.forEach((child, place) => {
       const here = old.childNodes[place];
-      const match = child.id ? [...old.children].find((other) => isSame(other, child)) : here;
+      const match = idOf(child) ? [...old.children].find((other) => isSame(other, child)) : here;
       if (!match || !isSame(match, child)) {
         old.insertBefore(child, here ?? null);
         return;
