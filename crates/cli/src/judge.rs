@@ -13,7 +13,7 @@ use crate::failure::usage;
 use crate::flags::{OrBlank, or_blank};
 use crate::output::{Output, Tone};
 use crate::selection::SelectionFlags;
-use crate::{Context, Exit, Outcome, routing, verdict};
+use crate::{Context, Exit, Outcome, outcomes, verdict};
 
 /// Have a program judge a sample of each peer's kept answers, then run the rule
 ///
@@ -53,7 +53,7 @@ impl Judge {
         let out = context.results();
         out.result(&graded, describe);
         if out.json {
-            graded.verdicts.iter().for_each(|taken| routing::warn_of_trouble(&taken.outcomes));
+            graded.verdicts.iter().for_each(|taken| outcomes::warn_of_trouble(&taken.outcomes));
         }
         Ok(if graded.unanswered.is_empty() { Exit::Done } else { Exit::Incomplete })
     }

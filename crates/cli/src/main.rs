@@ -2,7 +2,6 @@
 
 mod answer;
 mod ask;
-mod browse;
 mod conformance;
 mod context;
 mod counts;
@@ -17,13 +16,17 @@ mod help;
 mod hook;
 mod judge;
 mod lines;
+mod list;
+mod maintenance;
 mod mcp;
 mod mesh;
+mod outcomes;
 mod output;
 mod page;
 mod payloads;
 mod peer;
 mod pool;
+mod promise;
 mod prune;
 mod record;
 mod retract;
@@ -39,7 +42,6 @@ mod suggest;
 mod token;
 mod tour;
 mod transfer;
-mod upkeep;
 mod verdict;
 mod verify;
 mod why;
@@ -81,7 +83,7 @@ enum Command {
     Record(Box<record::Record>),
     Import(transfer::Import),
     Export(transfer::Export),
-    List(browse::List),
+    List(list::List),
     Show(show::Show),
     Page(page::Page),
     Disclose(payloads::Disclose),
@@ -90,10 +92,10 @@ enum Command {
     Checkpoint(health::Checkpoint),
     Status(health::Status),
     Verify(verify::Verify),
-    Reindex(upkeep::Reindex),
-    Backup(upkeep::Backup),
-    Resume(upkeep::Resume),
-    Migrate(upkeep::Migrate),
+    Reindex(maintenance::Reindex),
+    Backup(maintenance::Backup),
+    Resume(maintenance::Resume),
+    Migrate(maintenance::Migrate),
     Prune(prune::Prune),
 
     #[command(subcommand)]
@@ -122,7 +124,7 @@ enum Command {
     Token(token::Token),
     Answer(answer::Answer),
     Ask(Box<ask::Ask>),
-    Promise(grants::Promise),
+    Promise(promise::Promise),
     #[command(subcommand)]
     Witness(witness::Witness),
     #[command(subcommand)]

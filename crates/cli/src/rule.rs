@@ -12,7 +12,7 @@ use crate::mesh::{self, MeshFlags};
 use crate::output::{Output, Tone};
 use crate::suggest::Suggest;
 use crate::verify::with_advice;
-use crate::{Context, Exit, Outcome, routing};
+use crate::{Context, Exit, Outcome, outcomes};
 
 const OFF: &str = "The rule is off.";
 
@@ -137,7 +137,7 @@ impl Rule {
             Self::Run { dry_run: false } => {
                 let node = context.node()?;
                 let idle = if node.rule()?.is_some() { "The rule fires for no peer." } else { OFF };
-                return Ok(routing::print(&mut context.out, &node.run_rule()?, Some(idle)));
+                return Ok(outcomes::print(&mut context.out, &node.run_rule()?, Some(idle)));
             }
         }
         Ok(Exit::Done)
@@ -151,7 +151,7 @@ fn describe_change(out: &mut Output, change: &RuleChange) {
     }
     warn_of_blocks(out, &change.would_block);
     for (peer, pool) in &change.would_hold_back {
-        out.line(format_args!("{peer}: {}", routing::held_back(pool)));
+        out.line(format_args!("{peer}: {}", outcomes::held_back(pool)));
     }
 }
 
@@ -193,7 +193,7 @@ fn describe_trial(out: &mut Output, Trial { rule, replayed }: &Trial) {
         out.table(["PEER", "SINCE", "UNTIL", "AT POSITION"], replayed.blocks.iter().map(row));
     }
     for hold in &replayed.held_back {
-        out.line(format_args!("{} at {}: {}", hold.peer, hold.since, routing::held_back(&hold.pool)));
+        out.line(format_args!("{} at {}: {}", hold.peer, hold.since, outcomes::held_back(&hold.pool)));
     }
     out.labelled(Tone::Quiet, "Nothing was changed.", "");
 }

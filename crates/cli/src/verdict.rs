@@ -9,7 +9,7 @@ use crate::failure::usage;
 use crate::flags::{OrBlank, or_blank};
 use crate::lines::{self, Refusals};
 use crate::output::{Output, message};
-use crate::{Context, Exit, Outcome, routing};
+use crate::{Context, Exit, Outcome, outcomes};
 use hindlog::input::{self, Documents, Source};
 use hindlog::intake::{Deliveries, Judgments};
 use hindlog::{About, Error, Judgment, Name, TakenVerdict};
@@ -94,7 +94,7 @@ impl Verdict {
                 let (verdict, taken) = node.issue_verdict(&ask, &ruling)?;
                 context.out.document(verdict.delivery().to_string().as_bytes());
                 for acted in &taken.outcomes {
-                    message(routing::sentence(acted));
+                    message(outcomes::sentence(acted));
                 }
             }
             Self::Receive { file } => {
@@ -155,10 +155,10 @@ pub fn print(out: &mut Output, taken: &TakenVerdict) {
         let referee = &verdict.referee;
         out.line(format_args!("verdict {id:.12} by {referee}, {ruling}: {fate}"));
         for acted in outcomes {
-            out.line(routing::sentence(acted));
+            out.line(outcomes::sentence(acted));
         }
     });
     if out.json {
-        routing::warn_of_trouble(&taken.outcomes);
+        outcomes::warn_of_trouble(&taken.outcomes);
     }
 }

@@ -8,7 +8,7 @@ use hindlog_verify::text::count;
 use hindlog_wire::json::Value;
 
 use crate::output::{Output, Tone};
-use crate::{Context, Exit, Outcome, routing, show};
+use crate::{Context, Exit, Outcome, outcomes, show};
 
 /// The most characters of a payload or a note that are printed.
 const EXCERPT_CHARS: usize = 300;
@@ -67,7 +67,7 @@ fn describe_open(out: &mut Output, why_not: &WhyNot) {
         OpenBecause::RuleOff => "the rule is off, so only the operator blocks".into(),
         OpenBecause::Exempt => "the rule exempts this peer".into(),
         OpenBecause::BelowThreshold => "too few contradictions count".into(),
-        OpenBecause::HeldBack => routing::held_back(why_not.pool.as_deref().unwrap_or_default()),
+        OpenBecause::HeldBack => outcomes::held_back(why_not.pool.as_deref().unwrap_or_default()),
         OpenBecause::NotApplied => {
             "the rule fires, but has not run since, or the host refused; `hindlog rule run` applies it".into()
         }
