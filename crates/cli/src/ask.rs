@@ -8,7 +8,7 @@ use clap::Args;
 use hindlog_evidence_request::personal::Definition;
 use hindlog_evidence_request::{Coverage, DerivationId, Encoding, Reason, State, Subject};
 use hindlog_wire::json::{MAX_SAFE_INTEGER, Value};
-use hindlog_wire::{Digest, PublicKey};
+use hindlog_wire::{Digest, PublicKey, Timestamp};
 
 use crate::destination::Destination;
 use crate::failure::usage;
@@ -82,6 +82,17 @@ struct Covering {
     min_time: Option<hindlog::Moment>,
 }
 
+impl Covering {
+    fn at(&self, now: Timestamp) -> Coverage {
+        match (self.pin, self.min_leaves, self.min_time) {
+            (Some(anchor), _, _) => Coverage::Pin(anchor),
+            (None, Some(leaves), _) => Coverage::MinLeaves(leaves),
+            (None, None, Some(time)) => Coverage::MinTime(time.looking_back(now)),
+            (None, None, None) => Coverage::LATEST,
+        }
+    }
+}
+
 impl Ask {
     pub fn run(self, context: &mut Context) -> Outcome {
         let node = context.node_if_any()?;
@@ -103,10 +114,7 @@ impl Ask {
             window: Duration::from_secs(self.timeout),
             clock: &clock,
         };
-        let Covering { pin, min_leaves, min_time } = self.coverage;
-        let min_time = min_time.map(|time| time.looking_back(context.now()));
-        let floor = min_leaves.map(Coverage::MinLeaves).or(min_time.map(Coverage::MinTime));
-        let coverage = pin.map(Coverage::Pin).or(floor).unwrap_or(Coverage::LATEST);
+        let coverage = self.coverage.at(context.now());
         let mut subjects = self.subjects.read(None)?;
         if self.checkpoints {
             subjects.push(Subject::Checkpoints);
@@ -139,7 +147,7 @@ impl Ask {
         asked.report = with_advice(asked.report);
         let saved = asked.exchange.as_ref().map(|exchange| save(exchange.to_object().to_string()));
         let exit = show(context, &asked, asker.node.is_some() && key.is_some());
-        if asked.reason == Some(Reason::NotAuthorized) && self.full_history && pin.is_none() {
+        if asked.reason == Some(Reason::NotAuthorized) && self.full_history && self.coverage.pin.is_none() {
             message("a hindlog peer serves the full history only with --pin ANCHOR");
         }
         saved.transpose()?;

@@ -137,7 +137,12 @@ fn print_table(out: &mut Output, counts: &BriefCounts, unverified: &BriefBuckets
         for (side, buckets) in sides {
             row(side.into(), numbers(buckets));
         }
-        let models = counts.by_model.get(peer).into_iter().flatten().filter(|(model, _)| *model != "null");
+        let models = counts
+            .by_model
+            .get(peer)
+            .into_iter()
+            .flatten()
+            .filter(|(model, _)| *model != hindlog_history::Counts::NO_MODEL);
         for (model, buckets) in models {
             // Mesh-LLM names a model by its hash, which is shortened as ids are.
             let model = model.parse::<Digest>().map_or(model.clone(), |hash| format!("{hash:.12}"));

@@ -122,7 +122,7 @@ fn try_creating(file: &Path) -> std::io::Result<()> {
     std::fs::remove_file(file.canonicalize()?)
 }
 
-/// The file need not exist yet, but its folder must.
+/// Returns the absolute path with symbolic links followed. The file need not exist yet, but its folder must.
 fn resolve(file: &Path) -> std::io::Result<PathBuf> {
     let file = path::absolute(file)?;
     file.canonicalize().or_else(|missing| match file.parent().zip(file.file_name()) {

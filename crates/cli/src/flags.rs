@@ -3,7 +3,7 @@
 use hindlog::Name;
 
 /// The value of a flag that counts as absent if it is blank. clap gives `Option<Option<T>>` another meaning, so the
-/// inner one needs this name.
+/// inner `Option` needs this alias.
 pub type OrBlank<T> = Option<T>;
 
 /// Parses a flag's value, unless it is blank.

@@ -1,5 +1,6 @@
 //! Standard output and standard error. Whatever is printed here is escaped, so no name can drive the terminal.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Stdout, Write};
 
@@ -96,6 +97,11 @@ impl Output {
         self.table([""; 2], fields.into_iter().map(|(name, value)| [name.into(), value]));
     }
 
+    /// Like [`Output::fields`], but leaves out the names that have no value.
+    pub fn present_fields<'a>(&mut self, fields: impl IntoIterator<Item = (&'a str, Option<String>)>) {
+        self.fields(fields.into_iter().filter_map(|(name, value)| Some((name, value?))));
+    }
+
     /// Prints a line whose exact bytes matter, such as a record. The line is escaped only on a terminal.
     pub fn document(&mut self, line: &[u8]) {
         if self.is_terminal {
@@ -137,6 +143,11 @@ impl Output {
             _ => Ok(()),
         }
     }
+}
+
+/// Joins names with commas.
+pub fn joined(names: &BTreeSet<String>) -> String {
+    Vec::from_iter(names.iter().map(String::as_str)).join(", ")
 }
 
 /// Prints one line on standard error.

@@ -1,11 +1,10 @@
 //! `pool`.
 
-use std::collections::BTreeSet;
-
 use clap::Subcommand;
 use hindlog::{Name, PoolState};
 use serde_json::json;
 
+use crate::output::joined;
 use crate::{Context, Exit, Outcome};
 
 /// Name peers that stand in for each other; the rule never blocks the last open one
@@ -64,9 +63,4 @@ pub fn describe(state: &PoolState) -> String {
         None => format!("open: {}", joined(&state.open)),
     };
     if state.never_seen.is_empty() { routing } else { format!("{routing}; never seen: {}", joined(&state.never_seen)) }
-}
-
-/// Joins names with commas.
-pub fn joined(names: &BTreeSet<String>) -> String {
-    Vec::from_iter(names.iter().map(String::as_str)).join(", ")
 }

@@ -112,7 +112,7 @@ fn label_or_blank(text: &str) -> hindlog::Result<OrBlank<Label>> {
     }
 }
 
-/// Returns the payload that `flag` gave as JSON, or that its twin gave as plain text.
+/// Returns the payload that `flag` gave as JSON, or that the matching `-text` flag gave as plain text.
 fn payload(flag: &str, json: Option<String>, text: Option<String>) -> anyhow::Result<Option<Value>> {
     let Some(json) = json.as_deref().and_then(not_blank) else { return Ok(text.map(Value::from)) };
     let advise = |cause| usage(format!("{flag}: {cause}; give plain text with {flag}-text"));

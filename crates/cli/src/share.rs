@@ -1,6 +1,5 @@
 //! `share` and `verifier`.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -9,7 +8,7 @@ use hindlog::{IdPrefix, Reveal, Revealed, ShareRequest, Shared, SuppliedPayloads
 use hindlog_verify::text::count;
 
 use crate::destination::Destination;
-use crate::output::{Output, message};
+use crate::output::{Output, joined, message};
 use crate::selection::SelectionFlags;
 use crate::{Context, Exit, Outcome};
 
@@ -90,16 +89,15 @@ fn read_payloads(path: &Path) -> hindlog::Result<Vec<SuppliedPayloads>> {
 }
 
 fn announce(out: &mut Output, verb: &str, revealed: &Revealed) {
-    let names = |names: &BTreeSet<String>| Vec::from_iter(names.iter().map(String::as_str)).join(", ");
     let mut parts = Vec::new();
     for (number, noun) in [(revealed.inputs, "input"), (revealed.outputs, "output")] {
         parts.extend((number > 0).then(|| count(number, noun)));
     }
     if !revealed.peers.is_empty() {
-        parts.push(format!("{} ({})", count(revealed.peers.len(), "peer"), names(&revealed.peers)));
+        parts.push(format!("{} ({})", count(revealed.peers.len(), "peer"), joined(&revealed.peers)));
     }
     if revealed.verdicts > 0 {
-        parts.push(format!("{} (by {})", count(revealed.verdicts, "verdict"), names(&revealed.referees)));
+        parts.push(format!("{} (by {})", count(revealed.verdicts, "verdict"), joined(&revealed.referees)));
     }
     let records = count(revealed.records, "record");
     out.line(format_args!(

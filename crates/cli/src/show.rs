@@ -3,7 +3,6 @@
 use clap::Args;
 use hindlog::{ExplainedBlock, ExplainedVerdict, Node, OpenedVerdict, Shown};
 use hindlog_page::view::Payloads;
-use hindlog_wire::json::Value;
 
 use crate::failure::usage;
 use crate::output::{Output, Tone};
@@ -135,9 +134,4 @@ fn describe_place(out: &mut Output, shown: &Shown) {
         fields.extend(opening.verdicts.iter().map(|id| ("verdict", id.to_string())));
     }
     out.fields(fields);
-}
-
-/// Returns a string's own text, and any other value as JSON on one line.
-pub fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
 }

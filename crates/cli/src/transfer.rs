@@ -43,7 +43,8 @@ impl Import {
                 );
             }
             if let Some(spans) = done.telemetry {
-                let (events, others) = (count(spans.events, "HALO event"), count(spans.ignored, "other span"));
+                let events = count(spans.events, "HALO event");
+                let others = count(spans.ignored, "other span");
                 out.line(format_args!("Sealed {events}; ignored {others}; rejected {}", spans.rejected));
             }
         });

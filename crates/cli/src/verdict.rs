@@ -115,7 +115,8 @@ impl Verdict {
             }
             Self::Record { file: None, about, ruling, model, note, grader } => {
                 let ruling = ruling.unwrap_or_default();
-                let (model, grader) = (model.flatten(), grader.flatten());
+                let model = model.flatten();
+                let grader = grader.flatten();
                 let judgment = Judgment { about, ruling, model, note, grader, provider: None };
                 for taken in node.record_verdicts(&[node.check_judgment(&judgment)?])? {
                     print(&mut context.out, &taken);

@@ -8,7 +8,7 @@ use hindlog_verify::text::count;
 use hindlog_wire::json::Value;
 
 use crate::output::{Output, Tone};
-use crate::{Context, Exit, Outcome, outcomes, show};
+use crate::{Context, Exit, Outcome, outcomes};
 
 /// The most characters of a payload or a note that are printed.
 const EXCERPT_CHARS: usize = 300;
@@ -89,7 +89,7 @@ pub fn describe_block(out: &mut Output, block: &ExplainedBlock) {
         ("  reason", block.reason.clone()),
         ("  ended", ending.map(describe_ending)),
     ];
-    out.fields(fields.into_iter().filter_map(|(name, text)| Some((name, text?))));
+    out.present_fields(fields);
     block.verdicts.iter().for_each(|verdict| describe_verdict(out, verdict));
     if block.more_verdicts > 0 {
         let more = count(block.more_verdicts, "more verdict");
@@ -126,7 +126,7 @@ pub fn describe_verdict(out: &mut Output, ExplainedVerdict { verdict, work, retr
         format!("at {}{reason}", retraction.time)
     });
     let not_counted = verdict.not_counted.filter(|_| retracted.is_none()).map(|why| why.explanation().into());
-    let payload = |payload: &Option<Value>| payload.as_ref().map(|payload| excerpt(&show::plain(payload)));
+    let payload = |payload: &Option<Value>| payload.as_ref().map(|payload| excerpt(&plain(payload)));
     let fields = [
         ("    retracted", retracted),
         ("    not counted", not_counted),
@@ -135,7 +135,7 @@ pub fn describe_verdict(out: &mut Output, ExplainedVerdict { verdict, work, retr
         ("    input", payload(&work.input)),
         ("    output", payload(&work.output)),
     ];
-    out.fields(fields.into_iter().filter_map(|(name, text)| Some((name, text?))));
+    out.present_fields(fields);
 }
 
 /// Returns the start of a text, on one line.
@@ -145,4 +145,9 @@ pub fn excerpt(text: &str) -> String {
         Some((end, _)) => format!("{}… (`hindlog show` has the rest)", &text[..end]),
         None => text,
     }
+}
+
+/// Returns a string's own text, and any other value as JSON on one line.
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
 }

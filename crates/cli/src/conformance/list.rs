@@ -212,6 +212,6 @@ fn print_whole(out: &mut Output, whole: &WholeCase<'_>) {
         ("library only", library_only.map(String::from)),
         ("skipped", case.skip.clone()),
     ];
-    out.fields(fields.into_iter().filter_map(|(name, value)| Some((name, value?))));
+    out.present_fields(fields);
     out.lines(&format!("input {:#}\nexpected {:#}", case.input, case.expect));
 }

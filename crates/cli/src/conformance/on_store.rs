@@ -119,10 +119,10 @@ impl<'a> StorePlayer<'a> {
         let location = Location { store: folder.path().join("store"), state: folder.path().join("state") };
         let init = Init { key: Some(key_of(&name)), name: Some(name), ..Init::default() };
         let clock = Arc::new(Mutex::new(input["steps"][0].field("now")?));
-        let hands = Arc::clone(&clock);
+        let shared_clock = Arc::clone(&clock);
         let host_name: Name = "scripted".parse()?;
         let node = Node::init(&location, init)?
-            .with_clock(move || *hands.lock().unwrap_or_else(PoisonError::into_inner))
+            .with_clock(move || *shared_clock.lock().unwrap_or_else(PoisonError::into_inner))
             .with_host(host_name.clone(), host);
         node.set_host(HostSetting::Embedded(host_name))?;
         Ok(Self { node, clock, awaited, records: HashMap::new(), verdicts: Vec::new(), _folder: folder })
