@@ -114,17 +114,6 @@ impl Rule {
         digits.parse().ok().filter(|_| !digits.starts_with('+')).ok_or_else(|| RuleError::Setting(text.into()))
     }
 
-    /// Reads Mesh-LLM's two settings. Returns `None`, which means that the rule is off, if `after` is not set.
-    #[cfg(feature = "conformance")]
-    pub(crate) fn from_settings(after: Option<&str>, window_days: Option<&str>) -> Result<Option<Self>, RuleError> {
-        let Some(after) = after else { return Ok(None) };
-        let window = match window_days {
-            Some(text) => Minutes::days(Self::parse_setting(text)?),
-            None => DEFAULT_WINDOW,
-        };
-        Ok(Some(Self { window, ..Self::new(Self::parse_setting(after)?) }))
-    }
-
     /// Returns the most contradictions that count from one key. The default is one less than the threshold, but at
     /// least 1, so that one referee alone cannot reach a threshold of two or more.
     pub fn cap(&self) -> u32 {

@@ -4,14 +4,14 @@ mod script;
 mod steps;
 mod upstream;
 
-use hindlog_capsule::Producer;
+use hindlog_capsule::{Producer, compute_attestation};
 use hindlog_conformance::{CaseError, Input, Scope, Suite};
 use hindlog_wire::{SigningKey, hex, json as strict, object};
 use serde_json::{Value, json};
 
 pub use script::{Player, ScriptedHost, play};
 
-use crate::{Choice, ChoiceError, Draft, Fact, Firing, Minutes, NameError, Occasion, Rule, Salt, Verdict};
+use crate::{Act, Change, Choice, Draft, Fact, Firing, Minutes, NameError, Occasion, Rule, Salt, Verdict, clean_name};
 
 /// The suite's entry point for a conformance runner.
 pub const SUITE: Suite = Suite {
@@ -42,8 +42,13 @@ fn run(kind: &str, input: &Value) -> Result<Value, CaseError> {
 
 /// Reads the rule's settings. As in Mesh-LLM, an invalid setting turns the rule off.
 fn rule_of(settings: &Value) -> Result<Option<Rule>, CaseError> {
-    let after = settings.field("stop_routing_after_contradictions")?;
-    Ok(Rule::from_settings(after, settings.field("stop_routing_window_days")?).unwrap_or(None))
+    let after: Option<&str> = settings.field("stop_routing_after_contradictions")?;
+    let days: Option<&str> = settings.field("stop_routing_window_days")?;
+    Ok(match (after.map(Rule::parse_setting), days.map(Rule::parse_setting)) {
+        (Some(Ok(after)), None) => Some(Rule::new(after)),
+        (Some(Ok(after)), Some(Ok(days))) => Some(Rule { window: Minutes::days(days), ..Rule::new(after) }),
+        _ => None,
+    })
 }
 
 fn shown(rule: Option<&Rule>) -> Value {
@@ -54,6 +59,7 @@ fn checked_facts(capsule: strict::Value, peer_keys: &Value) -> Option<Value> {
     let verdict = Verdict::check(capsule).ok()?;
     let facts = verdict.facts();
     verdict.check_signer(peer_keys.field::<&str>(&facts.referee).ok()?.to_lowercase().parse().ok()).ok()?;
+    let section = &compute_attestation(verdict.capsule().value())[facts.subjects.family()];
     Some(json!({
         "verdict": facts.ruling,
         "verdict_capsule_id": facts.verdict_id,
@@ -61,7 +67,7 @@ fn checked_facts(capsule: strict::Value, peer_keys: &Value) -> Option<Value> {
         "halves": facts.subjects.records().collect::<Vec<_>>(),
         "half_node_ids": facts.subjects.peers().collect::<Vec<_>>(),
         "twin_bracket_id": facts.twin_bracket_id,
-        "selection_tier": verdict.section()["selection_tier"].as_u64(),
+        "selection_tier": section["selection_tier"].as_u64(),
         "model_hash": facts.model,
     }))
 }
@@ -85,12 +91,18 @@ fn choice_record(input: &Value, salt: Salt) -> Result<Value, CaseError> {
         Ok(Firing { after, of_last: None, window, verdicts: rule.field("verdict_capsule_ids")?, through: None })
     };
     let firing = input.field::<Option<Value>>("rule")?.as_ref().map(firing).transpose()?;
-    match Choice::new(input.field("change")?, input.field("peer_id")?, salt, input.field("until")?, firing) {
-        Ok(choice) => seal(input, |occasion| choice.draft(occasion)),
-        Err(ChoiceError::Name(NameError::Empty)) => Ok(json!({ "error": "empty_peer" })),
-        Err(ChoiceError::UnblockWithTerms) => Ok(json!({ "error": "unblock_has_until" })),
-        Err(error) => Err(error.into()),
-    }
+    let peer = input.field("peer_id")?;
+    let act = match (input.field("change")?, input.field("until")?, firing) {
+        (Change::Block, until, firing) => Act::Block { until, firing },
+        (Change::Unblock, None, None) => Act::Unblock,
+        (Change::Unblock, ..) => return Ok(json!({ "error": "unblock_has_until" })),
+    };
+    let peer = match clean_name(peer) {
+        Err(NameError::Empty) => return Ok(json!({ "error": "empty_peer" })),
+        peer => peer?,
+    };
+    let choice = Choice { peer: peer.into(), salt, act, reason: None };
+    seal(input, |occasion| choice.draft(occasion))
 }
 
 fn seal(input: &Value, draft: impl FnOnce(&Occasion<'_>) -> Draft) -> Result<Value, CaseError> {

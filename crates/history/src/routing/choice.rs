@@ -119,18 +119,6 @@ pub struct Choice {
     pub reason: Option<String>,
 }
 
-/// Why a choice cannot be made.
-#[cfg(feature = "conformance")]
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ChoiceError {
-    /// The peer's name is not acceptable.
-    #[error(transparent)]
-    Name(#[from] crate::NameError),
-    /// An unblock was given an expiry or a firing, which only a block can have.
-    #[error("an unblock cannot have an expiry or cite verdicts")]
-    UnblockWithTerms,
-}
-
 /// The public content of a routing record, which is all that a reader without the salt can see.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SealedChoice {
@@ -147,23 +135,6 @@ pub struct SealedChoice {
 }
 
 impl Choice {
-    /// Builds a block or an unblock from the separate arguments that Mesh-LLM's interface takes.
-    #[cfg(feature = "conformance")]
-    pub fn new(
-        change: Change,
-        peer: &str,
-        salt: Salt,
-        until: Option<Timestamp>,
-        firing: Option<Firing>,
-    ) -> Result<Self, ChoiceError> {
-        let act = match (change, until, firing) {
-            (Change::Block, until, firing) => Act::Block { until, firing },
-            (Change::Unblock, None, None) => Act::Unblock,
-            (Change::Unblock, ..) => return Err(ChoiceError::UnblockWithTerms),
-        };
-        Ok(Self { peer: crate::clean_name(peer)?.into(), salt, act, reason: None })
-    }
-
     /// Returns the private values that the node must keep to open the record's commitments later.
     pub fn opening(&self) -> Opening {
         let verdicts = match self.act.firing() {

@@ -16,8 +16,6 @@ mod standing;
 
 pub use self::actor::Actor;
 pub use self::backoff::RefusalWait;
-#[cfg(feature = "conformance")]
-pub use self::choice::ChoiceError;
 pub use self::choice::{Act, Change, Choice, ChoiceKind, Salt, SaltError, SealedChoice};
 pub use self::firing::{FurtherVerdicts, SealedFiring};
 pub use self::host::{Applied, Block, Host, HostChange, HostError, HostRequest};

@@ -113,12 +113,6 @@ impl Verdict {
         &self.capsule
     }
 
-    /// Returns the verdict's whole JSON section, including the members that this crate does not interpret.
-    #[cfg(feature = "conformance")]
-    pub(crate) fn section(&self) -> &Value {
-        &compute_attestation(self.capsule.value())[self.facts.subjects.family()]
-    }
-
     pub(super) fn of(capsule: Capsule) -> Result<Self, VerdictError> {
         let sections = compute_attestation(capsule.value());
         let (section, subjects) = match (sections.get(PAIR), sections.get(SINGLE)) {

@@ -8,7 +8,8 @@ use super::*;
 fn published_example() -> Choice {
     let verdicts = ["1", "2"].map(|digit| digit.repeat(64).parse().unwrap()).into();
     let firing = Firing { after: rule(2).after, of_last: None, window: rule(2).window, verdicts, through: Some(7) };
-    Choice::new(Change::Block, &"a70d3967bea3b22f".repeat(4), Salt::new([7; 32]), None, Some(firing)).unwrap()
+    let act = Act::Block { until: None, firing: Some(firing) };
+    Choice { peer: "a70d3967bea3b22f".repeat(4), salt: Salt::new([7; 32]), act, reason: None }
 }
 
 fn replaced(value: &Value, old: &str, new: &str) -> Value {
