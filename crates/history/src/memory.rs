@@ -285,7 +285,7 @@ impl Journal for Memory {
         Ok(self.placements.get(peer).copied())
     }
 
-    fn peers_in_hand(&mut self) -> Result<Vec<String>, Infallible> {
+    fn tracked_peers(&mut self) -> Result<Vec<String>, Infallible> {
         let blocked = self.standings.iter().filter(|(_, standing)| standing.block.is_some()).map(|(peer, _)| peer);
         Ok(blocked.chain(self.intents.keys()).chain(self.placements.keys()).cloned().collect())
     }

@@ -60,6 +60,15 @@ pub fn agrees(recorded: &Facts, signed: &Facts) -> bool {
         && (recorded.model.is_none() || recorded.model == signed.model)
 }
 
+/// Returns the idempotency key of a line of `requested-adjudications.jsonl`.
+pub(crate) fn once_key_of_ask(line: &Value) -> Result<Digest, Malformed> {
+    let referee = required(line, "referee", text)?;
+    let halves: [Digest; 2] =
+        required(line, "halves", |ids| list::<_, Vec<_>>(ids, Value::as_digest)?.try_into().ok())?;
+    let subjects = Subjects::Pair(halves.map(|record| Subject { peer: String::new(), record }));
+    Ok(subjects.once_key(&key_for_name(&referee)))
+}
+
 /// Counts verdicts as the plugin does. Add every ask first, and then the records in log order.
 #[derive(Clone, Debug)]
 pub struct Counter(Memory);
@@ -74,11 +83,7 @@ impl Default for Counter {
 impl Counter {
     /// Adds a line of `requested-adjudications.jsonl`.
     pub fn add_ask(&mut self, line: &Value) -> Result<(), Malformed> {
-        let referee = required(line, "referee", text)?;
-        let halves: [Digest; 2] =
-            required(line, "halves", |ids| list::<_, Vec<_>>(ids, Value::as_digest)?.try_into().ok())?;
-        let subjects = Subjects::Pair(halves.map(|record| Subject { peer: String::new(), record }));
-        self.0.note_upstream_ask(subjects.once_key(&key_for_name(&referee)));
+        self.0.note_upstream_ask(once_key_of_ask(line)?);
         Ok(())
     }
 

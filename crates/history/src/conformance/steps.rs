@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Player, ScriptedHost, play};
 use crate::gates::key_for_name;
 use crate::memory::Memory;
-use crate::{Actor, Counts, Fact, Outcome, Period, RefusalWait, Rule, Subject, Subjects, TrustChange};
+use crate::{Actor, Counts, Fact, Outcome, Period, RefusalWait, Rule, TrustChange, mesh};
 
 struct Node {
     memory: Memory,
@@ -27,7 +27,7 @@ pub(super) fn run(input: &Value) -> Result<Value, CaseError> {
 
 impl Player for Node {
     fn add_ask(&mut self, ask: &Value) -> Result<(), CaseError> {
-        if let Some(key) = once_key(ask) {
+        if let Ok(key) = mesh::once_key_of_ask(&strict::Value::from_typed(ask)?) {
             self.memory.note_upstream_ask(key);
         }
         Ok(())
@@ -54,10 +54,4 @@ impl Player for Node {
         }
         Ok((counts, actor.finish()))
     }
-}
-
-/// Returns the ask's idempotency key, or `None` if the ask is malformed.
-fn once_key(ask: &Value) -> Option<Digest> {
-    let halves = ask.field::<[Digest; 2]>("halves").ok()?.map(|record| Subject { peer: String::new(), record });
-    Some(Subjects::Pair(halves).once_key(&key_for_name(ask["referee"].as_str()?)))
 }

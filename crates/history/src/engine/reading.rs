@@ -14,9 +14,11 @@ pub(super) struct Recent {
 }
 
 impl Recent {
+    /// Adds `verdict` to one of the two lists, and returns whether its referee is trusted.
     fn push<I: Index>(&mut self, verdict: Decided, trust: &mut TrustNow<'_, I>) -> Result<bool, I::Error> {
         let is_trusted = trust.holds(verdict.referee_key)?;
-        if is_trusted { &mut self.trusted } else { &mut self.untrusted }.push(verdict);
+        let list = if is_trusted { &mut self.trusted } else { &mut self.untrusted };
+        list.push(verdict);
         Ok(is_trusted)
     }
 

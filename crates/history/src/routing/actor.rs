@@ -14,7 +14,7 @@ use crate::{Act, Applied, Choice, Host, HostError, HostRequest, Journal, Journal
 /// The most peers that share one commit and one change of the host. A larger batch rewrites a host's list less often,
 /// but holds up the log's other writers for longer.
 pub(super) const BATCH: usize = 2048;
-/// Stands in a step for its record's position until the commit. No record has this position.
+/// The placeholder for a record's position in a [`Step`] until the commit. No record has this position.
 pub(super) const UNCOMMITTED: u64 = 0;
 
 /// One run of routing changes against a journal and a host. The whole run uses one value of the current time.

@@ -29,7 +29,7 @@ pub trait Journal {
     fn placement(&mut self, peer: &str) -> Result<Option<Placement>, Self::Error>;
 
     /// Returns the peers that have a pending intent, a placement or a [`Standing::block`].
-    fn peers_in_hand(&mut self) -> Result<Vec<String>, Self::Error>;
+    fn tracked_peers(&mut self) -> Result<Vec<String>, Self::Error>;
 
     /// Returns a fresh, secret salt.
     fn salt(&mut self) -> Result<Salt, Self::Error>;

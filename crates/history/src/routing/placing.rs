@@ -37,7 +37,7 @@ impl<J: Journal, H: Host + ?Sized> Actor<'_, J, H> {
     ///
     /// After an inner error, the caller must keep using the old host.
     pub fn take_over(&mut self) -> Result<Result<(), HostError>, J::Error> {
-        let peers = BTreeSet::from_iter(self.journal.peers_in_hand()?);
+        let peers = BTreeSet::from_iter(self.journal.tracked_peers()?);
         let listing = self.list(None);
         let mut to_carry = Vec::new();
         for peer in &peers {

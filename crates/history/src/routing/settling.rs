@@ -31,7 +31,7 @@ impl<J: Journal, H: Host + ?Sized> Actor<'_, J, H> {
             Ok(listing) => listing,
             Err(error) => return Ok(Err(error)),
         };
-        let mut peers = BTreeSet::from_iter(self.journal.peers_in_hand()?);
+        let mut peers = BTreeSet::from_iter(self.journal.tracked_peers()?);
         peers.extend(listing.blocks.keys().chain(listing.lifted.keys()).cloned());
         for batch in Vec::from_iter(peers).chunks(BATCH) {
             self.settle(batch, &mut listing)?;

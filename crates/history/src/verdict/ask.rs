@@ -244,8 +244,8 @@ impl AskDocument {
     }
 
     /// Verifies the asker's signature and opening, that each included record is one that the ask is about, and that each
-    /// payload matches its record. Anyone can sign an ask, so
-    /// the referee must decide whether to answer [`SealedAsk::asker`].
+    /// payload matches its record. Anyone can sign an ask, so the referee must decide whether to answer
+    /// [`SealedAsk::asker`].
     pub fn check(value: Value) -> Result<Self, AskError> {
         let is_known_version = matches!(value[ASK], Value::Int(1 | 2));
         let envelopes = value["records"].as_array().filter(|_| is_known_version).ok_or(AskError::Shape)?;

@@ -59,8 +59,8 @@ impl Journal for Frail<'_> {
     fn placement(&mut self, peer: &str) -> Result<Option<Placement>, ()> {
         self.memory.placement(peer).map_err(drop)
     }
-    fn peers_in_hand(&mut self) -> Result<Vec<String>, ()> {
-        self.memory.peers_in_hand().map_err(drop)
+    fn tracked_peers(&mut self) -> Result<Vec<String>, ()> {
+        self.memory.tracked_peers().map_err(drop)
     }
     fn salt(&mut self) -> Result<Salt, ()> {
         self.memory.salt().map_err(drop)

@@ -111,7 +111,7 @@ impl Journal for Leased<'_> {
         Ok(row.map(|(_, placement)| placement))
     }
 
-    fn peers_in_hand(&mut self) -> Result<Vec<String>> {
+    fn tracked_peers(&mut self) -> Result<Vec<String>> {
         self.node.read(|log| {
             let intended = log.scan_json::<Choice>(&INTENTS.key()).map(|intent| Ok(intent?.peer));
             let placed = log.scan_json::<(String, Placement)>(&self.placements).map(|row| Ok(row?.0));
