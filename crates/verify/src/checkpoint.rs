@@ -82,6 +82,16 @@ pub(crate) fn conclude(report: &mut VerifyReport, mut chain: Vec<Head>, demands:
     }
 }
 
+/// Marks each demand that needs a checkpoint as incomplete, for evidence that holds none. `detail` says so to the reader.
+pub(crate) fn note_absent(report: &mut VerifyReport, demands: &Demands, detail: &str) {
+    if demands.earlier.is_some() {
+        report.check(CheckName::Since, Status::Incomplete, detail);
+    }
+    if !demands.witnesses.is_empty() {
+        report.check(CheckName::Witness, Status::Incomplete, detail);
+    }
+}
+
 pub(crate) fn facts_of_statement(checkpoint: &Checkpoint) -> LogFacts {
     LogFacts { anchor: Some(checkpoint.digest()), ..facts_of(&checkpoint.clone().into()) }
 }

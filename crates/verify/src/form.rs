@@ -43,7 +43,8 @@ impl Form {
             (Self::Bundle, is_bundle),
         ];
         let fitting: Vec<_> = forms.into_iter().filter(|(_, fits)| *fits).map(|(form, _)| form).collect();
-        // An `action_id` alone also stands in the summary beside an opening. Elsewhere it is what is left of a capsule.
+        // The summary beside an opening has an `action_id` too, so that member marks a damaged capsule only if no
+        // other form fits.
         if fitting.is_empty() && has("action_id") { vec![Self::Capsule] } else { fitting }
     }
 

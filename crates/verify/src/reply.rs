@@ -14,7 +14,7 @@ use crate::facts::{EnvelopeFacts, LogFacts, ProvenLine, RefusalFacts};
 use crate::report::{CheckName, Kind, Missing, Status, VerifyReport};
 use crate::text::count;
 use crate::witness::{self, Seen};
-use crate::{level, retention};
+use crate::{checkpoint, level, retention};
 
 /// Runs the draft's checks on a reply. If the reply holds a HALO level, its records are checked too.
 pub fn check(reply: Reply, demands: &Demands) -> request::Report {
@@ -55,13 +55,7 @@ pub fn describe(checked: &request::Report, demands: &Demands) -> VerifyReport {
         Verdict::NoResponse => {}
     }
     if report.ok() && report.head.is_none() {
-        let no_checkpoint = "the reply holds no checkpoint to check this with";
-        if demands.earlier.is_some() {
-            report.check(CheckName::Since, Status::Incomplete, no_checkpoint);
-        }
-        if !demands.witnesses.is_empty() {
-            report.check(CheckName::Witness, Status::Incomplete, no_checkpoint);
-        }
+        checkpoint::note_absent(&mut report, demands, "the reply holds no checkpoint to check this with");
     }
     report
 }
@@ -178,8 +172,7 @@ fn check_receipts(report: &mut VerifyReport, evidence: &Evidence, demands: &Dema
     if demands.witnesses.is_empty()
         && let Some(receipt) = evidence.receipts().last()
     {
-        let unchecked = format!("it carries a receipt that names {:.200}", receipt.witness);
-        report.check(CheckName::Witness, Status::NotChecked, unchecked).missing = Some(Missing::WitnessKey);
+        witness::note_unchecked_receipt(report, &receipt.witness);
     }
 }
 

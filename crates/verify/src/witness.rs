@@ -3,7 +3,7 @@
 use hindlog_local_log::{CheckpointLine, RecordBody, Stamp, StampVerdict};
 
 use crate::demands::{Demands, PinnedWitness};
-use crate::report::{CheckName, Status, VerifyReport};
+use crate::report::{CheckName, Missing, Status, VerifyReport};
 
 /// What one witness's receipts show.
 pub(crate) enum Seen {
@@ -43,6 +43,12 @@ pub(crate) fn check(
         report.check(CheckName::Witness, status, detail);
     }
     report.facts.witnessed_by = Some(witnessed_by);
+}
+
+/// Says that the evidence carries a receipt from `url`, which cannot be checked because the reader pinned no witness.
+pub(crate) fn note_unchecked_receipt(report: &mut VerifyReport, url: &str) {
+    let detail = format!("it carries a receipt that names {url:.200}");
+    report.check(CheckName::Witness, Status::NotChecked, detail).missing = Some(Missing::WitnessKey);
 }
 
 /// Runs [`check`] on the receipts in checkpoint lines. The lines must be known to form one chain, oldest first.

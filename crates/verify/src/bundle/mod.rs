@@ -17,7 +17,7 @@ pub use self::openings::Openings;
 use crate::contents::ShownRecord;
 use crate::demands::Demands;
 use crate::facts::BundleFacts;
-use crate::report::{CheckName, Kind, Missing, Status, VerifyFinding, VerifyReport};
+use crate::report::{CheckName, Kind, Status, VerifyFinding, VerifyReport};
 use crate::text::count;
 use crate::{checkpoint, record, witness};
 
@@ -62,7 +62,9 @@ fn contents(checked: &Report<'_>) -> Vec<ShownRecord> {
     let mut shown = Vec::with_capacity(checked.records.len());
     let mut sound = HashMap::new();
     for record in &checked.records {
-        sound.extend(record.id.map(|_| (record.stated_id, shown.len())));
+        if record.id.is_some() {
+            sound.insert(record.stated_id, shown.len());
+        }
         shown.push(ShownRecord { position: record.seq, ..ShownRecord::of(record.value) });
     }
     for payload in checked.disclosed.iter().filter(|payload| payload.result == Some(Comparison::Match)) {
@@ -157,6 +159,7 @@ fn check_unproved(report: &mut VerifyReport, checked: &Report<'_>) {
         let detail = "it is neither signed nor proved to be in the log, so anyone could have added it";
         faults.push(findings::of_record(checked.bundle, record.stated_id, "record_unvouched", detail));
     }
+    // The first verification skipped the proofs. With a known selection, a second one checks them.
     let mut as_selected = checked.bundle.clone();
     if let Some(members) = as_selected.as_object_mut() {
         members.insert("completeness", object! { "selection" => SELECTED });
@@ -201,11 +204,7 @@ fn check_openings(report: &mut VerifyReport, checked: &Report<'_>, shown: &mut [
 /// Applies the demands that concern the checkpoint.
 fn check_log(report: &mut VerifyReport, checked: &Report<'_>, demands: &Demands) {
     let Some(signed) = &checked.checkpoint else {
-        let demanded =
-            [(demands.earlier.is_some(), CheckName::Since), (!demands.witnesses.is_empty(), CheckName::Witness)];
-        for (_, name) in demanded.into_iter().filter(|(is_demanded, _)| *is_demanded) {
-            report.check(name, Status::Incomplete, "the bundle holds no verified checkpoint to check this with");
-        }
+        checkpoint::note_absent(report, demands, "the bundle holds no verified checkpoint to check this with");
         return;
     };
     if checked.witnesses.failed() {
@@ -215,8 +214,7 @@ fn check_log(report: &mut VerifyReport, checked: &Report<'_>, demands: &Demands)
         let seen_by = |pinned: &_| witness::seen_in(&checked.stamps, &body, pinned).unwrap_or(witness::Seen::Nothing);
         witness::check(report, signed.size().leaves(), demands, seen_by);
     } else if let Some(stamp) = checked.stamps.last() {
-        let unchecked = format!("it carries a receipt that names {:.200}", stamp.ts_url);
-        report.check(CheckName::Witness, Status::NotChecked, unchecked).missing = Some(Missing::WitnessKey);
+        witness::note_unchecked_receipt(report, &stamp.ts_url);
     }
     let head = Head::from(signed.clone());
     if let Some(earlier) = &demands.earlier {

@@ -89,7 +89,9 @@ pub(super) fn check<'a>(checked: &Report<'a>, shown: &mut [ShownRecord]) -> Vec<
             Ok(verdict) if id.parse().ok() != Some(verdict.facts().verdict_id) => {
                 faults.push((id, OpeningFault::OtherId))
             }
-            Ok(verdict) => signed.extend([(verdict.facts().verdict_id, (id, verdict))]),
+            Ok(verdict) => {
+                signed.insert(verdict.facts().verdict_id, (id, verdict));
+            }
             Err(error) => faults.push((id, error.into())),
         }
     }

@@ -18,7 +18,7 @@ pub fn evidence_element(json: &str) -> String {
     format!("{START}{}{END}", json.trim().replace('<', "\\u003c"))
 }
 
-/// What evidence came in.
+/// The wrapper that evidence arrived in.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Carrier {
     Page,

@@ -46,7 +46,8 @@ pub(super) fn read(
     Ok(read)
 }
 
-/// The checkpoints of all files share one file. The log id of each is the node's, followed by this.
+/// Returns the suffix that the asks' log id adds to the node's. The checkpoints of all the node's files share one file,
+/// and their log ids tell them apart.
 fn log_id_suffix() -> String {
     format!("/ledger/{}", MeshFiles::ASKS)
 }

@@ -32,7 +32,7 @@ pub(super) struct Counted {
     pub recorder: Option<PublicKey>,
 }
 
-/// Whose a half says that it is, and the key that signed it.
+/// The node that a half names as its provider, and the key that signed the half.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Provider {
     pub node: String,
