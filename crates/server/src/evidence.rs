@@ -12,13 +12,11 @@ use hindlog::wire::Digest;
 use hindlog_evidence_request::{Encoding, Reason};
 use serde::Deserialize;
 
-use crate::guard::{self, Posted, large};
+use crate::guard::{self, JSON, Posted, large};
 use crate::workers::{Workers, health};
 use crate::{Listener, Server, ServerError};
 use hindlog::ask::PATH;
 use hindlog::{Answering, Node};
-
-const JSON: &str = Encoding::Json.media_type();
 
 /// Returns the evidence server. It cuts no checkpoint, so start an [`Upkeep`](crate::Upkeep) too.
 ///

@@ -16,6 +16,8 @@ use axum::response::{IntoResponse, IntoResponseParts, Response};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
+pub(crate) const JSON: &str = "application/json";
+
 const DEFAULT_RATE: u32 = 100;
 pub(crate) const BODY_TIME: Duration = Duration::from_secs(10);
 /// How long a request may take in all, its wait for a turn included.

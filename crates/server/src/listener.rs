@@ -36,9 +36,9 @@ pub(crate) struct Limits {
     pub connections: u32,
     /// How long a connection may take to send a request's head, or stay idle between two.
     pub head_time: Duration,
-    /// After this long a connection takes no further request, and has as long again to finish the one in hand.
+    /// After this long a connection takes no further request, and has as long again to finish the one in flight.
     pub connection_time: Option<Duration>,
-    /// How long requests in hand may take to finish once the server is told to stop.
+    /// How long requests in flight may take to finish once the server is told to stop.
     pub stop_time: Duration,
 }
 
@@ -110,7 +110,7 @@ impl Server {
         format!("{scheme}://{}{}", self.address(), self.path)
     }
 
-    /// Serves until SIGINT or SIGTERM, and then finishes the requests in hand. `ready` is called once those signals
+    /// Serves until SIGINT or SIGTERM, and then finishes the requests in flight. `ready` is called once those signals
     /// are handled, so that a supervisor which waits for it can stop the server cleanly at once.
     pub fn run(self, ready: impl FnOnce()) -> Result<(), ServerError> {
         Self::run_all(vec![self], ready)
@@ -118,6 +118,7 @@ impl Server {
 
     /// Like [`Server::run`], for several servers that stop together.
     pub fn run_all(servers: Vec<Self>, ready: impl FnOnce()) -> Result<(), ServerError> {
+        // See `Server::node`: these clones must outlive the runtime.
         let _nodes = Vec::from_iter(servers.iter().map(|server| server.node.clone()));
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
         let served = runtime.block_on(serve_all(servers, ready));
@@ -167,12 +168,13 @@ async fn accept(
         };
         let _ = stream.set_nodelay(true);
         let acceptor = tls.as_mut().map(Tls::acceptor);
-        let (app, stopping) = (app.clone(), stopping.clone());
+        let app = app.clone();
+        let stopping = stopping.clone();
         tokio::spawn(async move {
             let _slot = slot;
-            let Some(acceptor) = acceptor else { return converse(stream, client, app, limits, stopping).await };
+            let Some(acceptor) = acceptor else { return serve_connection(stream, client, app, limits, stopping).await };
             if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIME, acceptor.accept(stream)).await {
-                converse(stream, client, app, limits, stopping).await;
+                serve_connection(stream, client, app, limits, stopping).await;
             }
         });
     }
@@ -181,7 +183,7 @@ async fn accept(
 }
 
 /// Answers the requests of one connection.
-async fn converse(
+async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     client: SocketAddr,
     app: Router,
@@ -190,10 +192,14 @@ async fn converse(
 ) {
     let service = TowerToHyperService::new(tower_layer::Layer::layer(&Extension(ConnectInfo(client)), app));
     // Each request holds a clone of this until its reply is ready.
-    let in_hand = Arc::new(());
+    let in_flight = Arc::new(());
     let service = service_fn(|request| {
-        let (held, reply) = (Arc::clone(&in_hand), service.call(request));
-        async move { (reply.await, held).0 }
+        let held = Arc::clone(&in_flight);
+        let reply = service.call(request);
+        async move {
+            let _held = held;
+            reply.await
+        }
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(limits.head_time).max_buf_size(BUFFER_BYTES);
@@ -210,7 +216,7 @@ async fn converse(
     // A client that has sent only part of a request's head would otherwise hold the stop up for the whole limit.
     let is_idle_at_stop = async {
         let _ = stopping.changed().await;
-        while Arc::strong_count(&in_hand) > 1 {
+        while Arc::strong_count(&in_flight) > 1 {
             sleep(POLL).await;
         }
         sleep(LAST_REPLY_TIME).await;

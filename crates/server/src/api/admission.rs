@@ -17,16 +17,16 @@ use super::{Api, body, otlp};
 
 /// How long a request may take in all, its wait for a turn included.
 pub(super) const REQUEST_TIME: Duration = Duration::from_secs(30);
-/// How many requests one route has in hand. Any more are told to come back.
-const MOST_IN_HAND: usize = 512;
+/// How many requests one route has in flight. Any more are told to come back.
+const MOST_IN_FLIGHT: usize = 512;
 
-/// The entrance of one route.
+/// Authorizes the requests of one route, and limits their number.
 pub(super) struct Gate {
     api: Arc<Api>,
     method: &'static str,
     path: &'static str,
     scope: Option<Scope>,
-    in_hand: Semaphore,
+    in_flight: Semaphore,
     /// The last cause that was logged. A failing store would otherwise fill the log with one line a request.
     last_cause: Mutex<Option<String>>,
 }
@@ -38,7 +38,7 @@ impl Gate {
             method,
             path,
             scope,
-            in_hand: Semaphore::new(MOST_IN_HAND),
+            in_flight: Semaphore::new(MOST_IN_FLIGHT),
             last_cause: Mutex::default(),
         })
     }
@@ -53,15 +53,15 @@ impl Gate {
     async fn pass(&self, request: Request, next: Next) -> Response {
         let (mut head, body) = request.into_parts();
         let admit = async {
-            let place = self.in_hand.try_acquire().map_err(|_| Failure::busy())?;
+            let permit = self.in_flight.try_acquire().map_err(|_| Failure::busy())?;
             let token = self.authorize(&head.headers).await?;
             if self.method == "post" && head.uri.query().is_some_and(|query| !query.is_empty()) {
                 return Err(Failure::bad_request("this route takes no parameters; put everything in the body"));
             }
-            Ok((place, token))
+            Ok((permit, token))
         };
         let failure = match admit.await {
-            Ok((_place, token)) => {
+            Ok((_permit, token)) => {
                 if let Some(token) = token {
                     head.extensions.insert(token);
                 }
@@ -73,6 +73,7 @@ impl Gate {
         failure.into_response()
     }
 
+    /// Logs the cause of a failure, unless it repeats the last one. `None` stands for a success, and resets that.
     fn log(&self, cause: Option<&String>) {
         let mut last = self.last_cause.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(cause) = cause.filter(|cause| last.as_ref() != Some(cause)) {

@@ -1,4 +1,4 @@
-//! Reads a request's body, within a limit on its length and a budget for all the bodies in hand.
+//! Reads a request's body, within a limit on its length and a budget for all the bodies in flight.
 
 use std::io::{Cursor, Read};
 use std::sync::Arc;
@@ -20,14 +20,14 @@ use crate::guard::BODY_TIME;
 
 /// The longest body, both as it is sent and once gzip has unpacked it.
 const MAX_BYTES: usize = 32 << 20;
-/// The memory for all the bodies in hand, and for what is parsed from them.
+/// The memory for all the bodies in flight, and for what is parsed from them.
 const BUDGET_BYTES: usize = 256 << 20;
 /// A request needs no budget for this much, so that large uploads cannot keep out an operator's block.
 const FREE_BYTES: usize = 32 << 10;
 /// About what one value takes once it is parsed.
 const BYTES_PER_VALUE: usize = 64;
-/// How long a body waits for room before its sender is told to come back.
-const ROOM_TIME: Duration = Duration::from_secs(2);
+/// How long a body waits for its share of the budget before its sender is told to come back.
+const WAIT_TIME: Duration = Duration::from_secs(2);
 const UNPACKED_STEP: u64 = 1 << 20;
 
 pub(super) struct Budget(Arc<Semaphore>);
@@ -37,19 +37,19 @@ impl Budget {
         Self(Arc::new(Semaphore::new(BUDGET_BYTES)))
     }
 
-    fn no_room(&self) -> Reply<Room> {
+    fn empty_reservation(&self) -> Reply<Reservation> {
         let held = Arc::clone(&self.0).try_acquire_many_owned(0).map_err(Failure::internal)?;
-        Ok(Room { held, used: 0 })
+        Ok(Reservation { held, used: 0 })
     }
 }
 
 /// One request's share of the budget.
-struct Room {
+struct Reservation {
     held: OwnedSemaphorePermit,
     used: usize,
 }
 
-impl Room {
+impl Reservation {
     /// Notes that more is used, and returns how much must be acquired for that.
     fn shortfall(&mut self, more: usize) -> Reply<u32> {
         self.used += more;
@@ -64,11 +64,12 @@ impl Room {
 
     async fn grow(&mut self, more: usize) -> Reply<()> {
         let acquired = Arc::clone(self.held.semaphore()).acquire_many_owned(self.shortfall(more)?);
-        self.held.merge(timeout(ROOM_TIME, acquired).await.ok().and_then(Result::ok).ok_or_else(Failure::busy)?);
+        let Ok(Ok(permit)) = timeout(WAIT_TIME, acquired).await else { return Err(Failure::busy()) };
+        self.held.merge(permit);
         Ok(())
     }
 
-    /// Like [`Room::grow`], without waiting.
+    /// Like [`Reservation::grow`], without waiting.
     fn grow_now(&mut self, more: usize) -> Reply<()> {
         let acquired = Arc::clone(self.held.semaphore()).try_acquire_many_owned(self.shortfall(more)?);
         self.held.merge(acquired.map_err(|_| Failure::busy())?);
@@ -93,7 +94,7 @@ fn most_values(body: &[u8]) -> usize {
 pub(super) struct Posted {
     bytes: Vec<u8>,
     is_gzip: bool,
-    room: Room,
+    reservation: Reservation,
 }
 
 impl FromRequest<Arc<Api>> for Posted {
@@ -110,8 +111,8 @@ impl FromRequest<Arc<Api>> for Posted {
                     return Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "compress with gzip, or not at all"));
                 }
             };
-            let (bytes, room) = read(&mut body, &api.budget).await?;
-            Ok(Self { bytes, is_gzip, room })
+            let (bytes, reservation) = read(&mut body, &api.budget).await?;
+            Ok(Self { bytes, is_gzip, reservation })
         };
         let posted = read.await;
         if posted.as_ref().is_err_and(|failure| failure.status != StatusCode::REQUEST_TIMEOUT) {
@@ -121,20 +122,20 @@ impl FromRequest<Arc<Api>> for Posted {
     }
 }
 
-/// Room is taken as the bytes arrive, so that a client which only announces a long body holds none.
-async fn read(body: &mut Body, budget: &Budget) -> Reply<(Vec<u8>, Room)> {
+/// The budget is charged as the bytes arrive, so that a client which only announces a long body reserves nothing.
+async fn read(body: &mut Body, budget: &Budget) -> Reply<(Vec<u8>, Reservation)> {
     check_length(usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX))?;
-    let mut room = budget.no_room()?;
+    let mut reservation = budget.empty_reservation()?;
     let mut bytes = Vec::new();
     let stalled = |_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body stopped coming");
     while let Some(frame) = timeout(BODY_TIME, body.frame()).await.map_err(stalled)? {
         let frame = frame.map_err(|error| Failure::bad_request(format!("the body was cut short: {error}")))?;
         let Some(data) = frame.data_ref() else { continue };
         check_length(bytes.len() + data.len())?;
-        room.grow(data.len()).await?;
+        reservation.grow(data.len()).await?;
         bytes.extend_from_slice(data);
     }
-    Ok((bytes, room))
+    Ok((bytes, reservation))
 }
 
 /// Reads past a body that was refused. Most clients look at the reply only once they have sent everything, and would
@@ -148,7 +149,7 @@ pub(super) async fn discard(mut body: Body) {
             skipped += frame.data_ref().map_or(0, |data| data.len());
         }
     };
-    let _ = timeout(ROOM_TIME, skip).await;
+    let _ = timeout(WAIT_TIME, skip).await;
 }
 
 impl Posted {
@@ -156,7 +157,7 @@ impl Posted {
     pub fn take_bytes(&mut self) -> Reply<Vec<u8>> {
         let sent = std::mem::take(&mut self.bytes);
         let bytes = if self.is_gzip { self.unpack(&sent)? } else { sent };
-        self.room.grow_now(most_values(&bytes) * BYTES_PER_VALUE)?;
+        self.reservation.grow_now(most_values(&bytes) * BYTES_PER_VALUE)?;
         Ok(bytes)
     }
 
@@ -170,7 +171,7 @@ impl Posted {
                 return Ok(bytes);
             }
             check_length(bytes.len())?;
-            self.room.grow_now(added)?;
+            self.reservation.grow_now(added)?;
         }
     }
 

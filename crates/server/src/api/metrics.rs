@@ -26,6 +26,7 @@ const INGEST_PATHS: [&str; 4] = [ingest::RECORDS, ingest::EVENTS, ingest::VERDIC
 type Labels = Vec<(&'static str, String)>;
 
 /// The counters of this process. Everything else is read from the store at each scrape.
+#[derive(Default)]
 pub(super) struct Metrics {
     items: Family<Labels, Counter>,
     ingest_errors: Family<Labels, Counter>,
@@ -39,10 +40,11 @@ fn of_route(path: &str) -> Labels {
 
 impl Metrics {
     pub fn new() -> Self {
-        let [items, ingest_errors, failures] = [(); 3].map(|()| Family::<Labels, Counter>::default());
-        let metrics = Self { items, ingest_errors, failures, ignored_spans: Counter::default() };
+        let metrics = Self::default();
         // Prometheus sees a counter's first step only if it has seen the counter at zero.
-        INGEST_PATHS.iter().for_each(|path| metrics.count_items(path, 0, 0));
+        for path in INGEST_PATHS {
+            metrics.count_items(path, 0, 0);
+        }
         metrics
     }
 
@@ -109,7 +111,7 @@ impl Page {
         self.0.register(name, help, ConstGauge::new(value.cast_signed()));
     }
 
-    /// Values with equal labels are summed.
+    /// Adds a gauge with one series for each set of labels. Values with equal labels are summed.
     fn family(&mut self, name: &str, help: &str, values: impl Iterator<Item = (Labels, u64)>) {
         let family = Family::<Labels, Gauge>::default();
         for (labels, value) in values {

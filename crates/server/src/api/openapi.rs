@@ -9,8 +9,9 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use super::failure::Failure;
-use super::otlp::{self, JSON, PROTOBUF};
+use super::otlp::{self, PROTOBUF};
 use super::routes::{self, RequestBody, Route, Shape};
+use crate::guard::JSON;
 
 pub(super) async fn serve() -> impl IntoResponse {
     static DOCUMENT: LazyLock<String> = LazyLock::new(|| document().to_string());

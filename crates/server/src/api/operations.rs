@@ -16,9 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::Shared;
 use super::body::Posted;
 use super::failure::{Failure, Reply};
-use super::otlp::JSON;
 use super::query::{Named, Parameters, known, members_of};
-use crate::guard::large;
+use crate::guard::{JSON, large};
 
 /// The most records on one page.
 const MAX_LISTED: usize = 10_000;

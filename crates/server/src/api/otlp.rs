@@ -13,11 +13,10 @@ use serde::{Serialize, Serializer};
 use super::Shared;
 use super::body::Posted;
 use super::failure::{Failure, Reply};
-use crate::guard::media_type;
+use crate::guard::{JSON, media_type};
 
 pub(super) const PATH: &str = "/v1/traces";
 pub(super) const PROTOBUF: &str = "application/x-protobuf";
-pub(super) const JSON: &str = "application/json";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Encoding {

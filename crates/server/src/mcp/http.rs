@@ -26,10 +26,10 @@ use super::arguments::Search;
 use super::calls::{CallError, Caller, GUIDE};
 use super::given::Given;
 use super::message::{MAX_MESSAGE_BYTES, Received, too_long};
-use super::posted::{self, Unread};
+use super::posted::{self, BodyError};
 use super::token::Token;
 use super::tools::{ToolOptions, Tools};
-use crate::guard::media_type;
+use crate::guard::{JSON, media_type};
 use crate::{Listener, Server, ServerError};
 use hindlog::input::InputFault;
 use hindlog::{Error, Node};
@@ -179,11 +179,11 @@ impl Tools {
 }
 
 async fn log(State(tools): State<Tools>, request: Request) -> Response {
-    if media_type(request.headers()) != "application/json" {
+    if media_type(request.headers()) != JSON {
         return refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send the event as application/json");
     }
     let mut received = Received::new();
-    if let Err(Unread { status, cause }) = posted::read_body(request.into_body(), &mut received).await {
+    if let Err(BodyError { status, cause }) = posted::read_body(request.into_body(), &mut received).await {
         return refuse(status, cause);
     }
     let Some(event) = received.bytes() else { return refuse(StatusCode::PAYLOAD_TOO_LARGE, &too_long()) };

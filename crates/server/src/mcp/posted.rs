@@ -1,41 +1,38 @@
 //! Reads a message that was posted over HTTP, ahead of `rmcp`, and makes every refusal a JSON-RPC reply.
 
-use std::future::poll_fn;
-use std::pin::Pin;
-
-use axum::body::{Body, HttpBody, to_bytes};
+use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use hindlog::wire::json::Value;
+use http_body_util::BodyExt;
 use rmcp::model::ErrorCode;
 use tokio::time::timeout;
 
 use super::message::{Accepted, MAX_MESSAGE_BYTES, Received, Refusal};
-use crate::guard::BODY_TIME;
+use crate::guard::{BODY_TIME, JSON};
 
-const JSON: &str = "application/json";
-
-/// A body that did not arrive whole.
-pub(super) struct Unread {
+/// Why a body did not arrive whole.
+pub(super) struct BodyError {
     pub status: StatusCode,
     pub cause: &'static str,
 }
 
 /// Reads a request's body into `received`, in bounded time and memory.
-pub(super) async fn read_body(mut body: Body, received: &mut Received) -> Result<(), Unread> {
+pub(super) async fn read_body(mut body: Body, received: &mut Received) -> Result<(), BodyError> {
     let read = async {
-        while let Some(frame) = poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await {
-            let frame = frame.map_err(|_| Unread { status: StatusCode::BAD_REQUEST, cause: "the body ends early" })?;
+        while let Some(frame) = body.frame().await {
+            let frame =
+                frame.map_err(|_| BodyError { status: StatusCode::BAD_REQUEST, cause: "the body ends early" })?;
             if let Some(chunk) = frame.data_ref() {
                 received.push(chunk);
             }
         }
         Ok(())
     };
-    let late = Unread { status: StatusCode::REQUEST_TIMEOUT, cause: "the body came too slowly" };
+    let late = BodyError { status: StatusCode::REQUEST_TIMEOUT, cause: "the body came too slowly" };
     timeout(BODY_TIME, read).await.unwrap_or(Err(late))
 }
 
@@ -46,7 +43,7 @@ pub(super) async fn screen(request: Request, next: Next) -> Response {
     }
     let (mut head, body) = request.into_parts();
     let mut received = Received::new();
-    if let Err(Unread { status, cause }) = read_body(body, &mut received).await {
+    if let Err(BodyError { status, cause }) = read_body(body, &mut received).await {
         return reply(status, Refusal::new(received.id(), ErrorCode::INVALID_REQUEST, cause));
     }
     let Accepted { message, arguments } = match received.read() {

@@ -29,7 +29,7 @@ impl<S: Send + Sync> FromRequest<S> for Form {
     }
 }
 
-/// A form's address stays in the address bar after a failure, and may be opened again from there.
+/// Answers a GET of a form's address, which stays in the address bar after a failure and may be opened from there.
 pub(super) async fn go_home() -> Redirect {
     Redirect::to("./")
 }

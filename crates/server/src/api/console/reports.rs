@@ -59,7 +59,8 @@ impl Reports {
             state.kept.clear();
         }
         state.is_working = true;
-        let (reports, node) = (Arc::clone(self), node.clone());
+        let reports = Arc::clone(self);
+        let node = node.clone();
         thread::spawn(move || {
             let start = Instant::now();
             for agent in agents {

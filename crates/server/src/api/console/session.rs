@@ -49,7 +49,8 @@ impl Cookie {
 /// Someone whose token has the scope `read`.
 pub(super) struct Reader {
     pub token: ApiToken,
-    /// A secret that each form repeats. It follows from the token, so every server of the log accepts it.
+    /// The CSRF token that each form sends back. It is derived from the API token, so every server of the log
+    /// accepts it.
     pub form_token: String,
 }
 
@@ -74,7 +75,8 @@ impl Reader {
     }
 }
 
-/// A request that no other site has made the browser send. Signing in has no form token, and needs this too.
+/// Proof that a request is not cross-site. Every form demands it, and it is the only CSRF defence of the sign-in form,
+/// which has no form token yet.
 pub(super) struct SameOrigin;
 
 impl<S: Send + Sync> FromRequestParts<S> for SameOrigin {
@@ -90,8 +92,9 @@ impl<S: Send + Sync> FromRequestParts<S> for SameOrigin {
             }
             (None, None) => true,
         };
-        is_own
-            .then_some(Self)
-            .ok_or_else(|| Failure::new(StatusCode::FORBIDDEN, "this form was sent from another site"))
+        if !is_own {
+            return Err(Failure::new(StatusCode::FORBIDDEN, "this form was sent from another site"));
+        }
+        Ok(Self)
     }
 }
