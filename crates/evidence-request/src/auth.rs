@@ -4,7 +4,7 @@
 use hindlog_wire::json::{NotCanonical, Object};
 use hindlog_wire::{PublicKey, SigningKey, Timestamp, object};
 
-use crate::subject::utc_time;
+use crate::member::utc_time;
 use crate::{Encoding, Profile, Reason, Request, RequestMessage};
 
 const MEMBER: &str = "requester_auth";

@@ -3,7 +3,7 @@
 use hindlog_wire::json::{self, Object, Value};
 use hindlog_wire::{Digest, PublicKey, Timestamp, object};
 
-use crate::subject::whole_seconds;
+use crate::member::whole_seconds;
 use crate::{Commitment, CommitmentError, Coverage, DerivationId, Reply, Subject};
 
 pub(crate) const SIGNED_MEMBERS: [&str; 9] = [

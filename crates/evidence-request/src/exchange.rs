@@ -3,6 +3,7 @@
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{hex, object};
 
+use crate::member::lowercase_hex;
 use crate::{Encoding, Reply, Report, RequestMessage, Trust};
 
 /// The exact bytes of a request or a reply, with their encoding.
@@ -84,12 +85,4 @@ impl Exchange {
     pub fn check(&self, trust: &Trust) -> Report {
         Reply::read(&self.reply.bytes, self.reply.encoding).check(Some(&self.request_message()), trust)
     }
-}
-
-/// Decodes a string of lowercase hex. Returns `None` for any other value.
-pub(crate) fn lowercase_hex(value: &Value) -> Option<Vec<u8>> {
-    // The fold has no early exit, so that the compiler can vectorise the scan of a long card.
-    let text =
-        value.as_str().filter(|text| !text.bytes().fold(false, |seen, byte| seen | byte.is_ascii_uppercase()))?;
-    hex::decode(text).ok()
 }

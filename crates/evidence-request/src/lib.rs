@@ -13,6 +13,7 @@ mod envelope;
 mod exchange;
 mod invariance;
 mod manifest;
+mod member;
 mod memory;
 mod outcome;
 pub mod personal;

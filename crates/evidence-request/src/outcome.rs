@@ -3,8 +3,8 @@
 use hindlog_wire::json::{self, Object, Value};
 use hindlog_wire::{Digest, PublicKey, SigningKey, Timestamp, object};
 
+use crate::member::whole_seconds;
 use crate::signed;
-use crate::subject::whole_seconds;
 
 hindlog_wire::tokens! {
     /// The state of a request. One outcome must never be reported as another: a timeout, for example, is not a refusal.

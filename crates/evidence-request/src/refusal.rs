@@ -3,7 +3,7 @@
 use hindlog_wire::json::Object;
 use hindlog_wire::{Digest, SigningKey, Timestamp, object};
 
-use crate::subject::whole_seconds;
+use crate::member::whole_seconds;
 use crate::{Encoding, Profile, signed};
 
 pub(crate) const SIGNED_MEMBERS: [&str; 3] = ["issued_at", "reason", "request_digest"];

@@ -3,7 +3,7 @@
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp, object};
 
-use crate::subject::utc_time;
+use crate::member::utc_time;
 use crate::{Coverage, DerivationId, Encoding, EncodingError, Reason, Subject};
 
 hindlog_wire::tokens! {

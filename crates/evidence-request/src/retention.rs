@@ -6,7 +6,7 @@
 use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, PublicKey, SigningKey, Timestamp, object};
 
-use crate::subject::utc_time;
+use crate::member::utc_time;
 use crate::{Reason, Subject, signed};
 
 /// The terms of a retention commitment. A commitment makes a later failure to answer attributable, but cannot prevent

@@ -7,6 +7,8 @@ use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp, object};
 use serde::{Deserialize, Serialize};
 
+use crate::member::utc_time;
+
 hindlog_wire::tokens! {
     /// The name of a [`Subject`]'s form.
     SubjectForm {
@@ -209,18 +211,3 @@ impl From<&DerivationId> for Value {
 }
 
 hindlog_wire::serde_as_text!(DerivationId);
-
-/// Parses a time in the form that requests use: UTC, with an optional fraction of a second.
-pub(crate) fn utc_time(value: &Value) -> Option<Timestamp> {
-    Timestamp::parse_utc(value.as_str()?).ok()
-}
-
-/// Parses a time in the form that signed messages must use: UTC, in whole seconds.
-pub(crate) fn whole_seconds(value: &Value) -> Option<Timestamp> {
-    Timestamp::parse_utc_seconds(value.as_str()?).ok()
-}
-
-/// Returns whether `claim` is a checkpoint's size in nodes, or its time in whole seconds.
-pub(crate) fn states_freshness(claim: &Value, nodes: u64, time: Option<Timestamp>) -> bool {
-    claim.as_u64() == Some(nodes) || time.is_some_and(|time| whole_seconds(claim) == Some(time.floor_second()))
-}

@@ -13,7 +13,7 @@ mod witness;
 pub use cadence::{Cadence, TimingWarning};
 pub use checkpoint::{
     Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, LEGACY_CONTENT_TYPE, LogIdentity,
-    MAX_CHECKPOINT_BYTES, Record, RecordBody, RecordError, Signed, Signer, Stamp, late_stamp_entry,
+    MAX_CHECKPOINT_BYTES, Record, RecordBody, RecordError, Signed, Signer, late_stamp_entry,
 };
 pub use continuity::{ChainError, Continuity, Head, Relation, Standing};
 pub use hindlog_wire as wire;
@@ -21,4 +21,6 @@ pub use proof::{
     ConsistencyPaths, ConsistencyProof, InclusionPath, InclusionProof, ProofError, RangeProof, SizeMismatch,
 };
 pub use tree::{MemoryTree, NodeReader, Peaks, ReadError, Size, SizeError, leaf_hash};
-pub use witness::{Receipt, ReceiptClaims, ReceiptError, Registration, StampError, StampVerdict, Tip, WitnessTree};
+pub use witness::{
+    Receipt, ReceiptClaims, ReceiptError, Registration, Stamp, StampError, StampVerdict, Tip, WitnessTree,
+};

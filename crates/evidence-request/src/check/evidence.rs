@@ -9,8 +9,7 @@ use hindlog_wire::json::{Object, Value};
 use super::content::{Content, ProvenRecord};
 use super::failure::{Failure, Finding, require};
 use super::trust::Trust;
-use crate::exchange::lowercase_hex;
-use crate::subject::states_freshness;
+use crate::member::{lowercase_hex, states_freshness};
 use crate::{Coverage, Envelope};
 
 hindlog_wire::tokens! {

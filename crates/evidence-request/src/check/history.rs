@@ -6,7 +6,7 @@ use hindlog_wire::json::{Object, Value};
 use super::content::{Content, accept_checkpoint, check_head, check_names, split_artifact};
 use super::failure::{Failure, Finding, malformed, require};
 use super::trust::Trust;
-use crate::exchange::lowercase_hex;
+use crate::member::lowercase_hex;
 use crate::{DerivationId, Envelope, card};
 
 const PROOF: &str = "consistency_from_previous";

@@ -12,8 +12,8 @@ use hindlog_wire::{Digest, PublicKey, Timestamp};
 use super::status::{Property, Status, Statuses};
 use super::trust::Trust;
 use crate::envelope::MaterialKind;
+use crate::member::states_freshness;
 use crate::reply::Opaque;
-use crate::subject::states_freshness;
 use crate::{Reply, SubjectForm};
 
 pub(super) fn anchor_inclusion(reply: &Reply, so_far: &Statuses<Property>, trust: &Trust) -> Status {

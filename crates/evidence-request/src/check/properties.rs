@@ -7,8 +7,8 @@ use super::inclusion::anchor_inclusion;
 use super::status::{Property, Status, Statuses};
 use super::trust::Trust;
 use crate::envelope::{self, material_listing};
+use crate::member::whole_seconds;
 use crate::reply::Opaque;
-use crate::subject::whole_seconds;
 use crate::{Coverage, MessageType, Profile, Reason, Reply, RequestMessage, refusal, signed};
 
 impl Reply {

@@ -8,7 +8,7 @@ use super::content::{Content, ProvenRecord, accept_checkpoint, check_head, check
 use super::failure::{Failure, Finding, malformed, require};
 use super::trust::Trust;
 use crate::envelope::MaterialKind;
-use crate::exchange::lowercase_hex;
+use crate::member::lowercase_hex;
 use crate::{Envelope, Subject};
 
 pub(super) fn check(envelope: &Envelope, trust: &Trust) -> Result<Content, Failure> {

@@ -5,7 +5,7 @@ use hindlog_wire::{hex, object};
 
 use super::NAME;
 use crate::Exchange;
-use crate::exchange::lowercase_hex;
+use crate::member::lowercase_hex;
 
 const MEMBERS: [&str; 4] = ["definition", "exchanges", "history", "tick_paths"];
 

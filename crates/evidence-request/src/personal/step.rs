@@ -5,7 +5,7 @@ use hindlog_wire::json::{Object, Value};
 use hindlog_wire::{Digest, Timestamp};
 use serde::Serialize;
 
-use crate::subject::whole_seconds;
+use crate::member::whole_seconds;
 
 hindlog_wire::tokens! {
     /// A deal record's `record_type`. The list is closed, because free text could name an item or a party.

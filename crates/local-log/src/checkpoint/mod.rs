@@ -12,7 +12,7 @@ use hindlog_wire::{Digest, PublicKey, Timestamp};
 
 pub use error::CheckpointError;
 pub use line::{CheckpointLine, late_stamp_entry};
-pub use record::{Record, RecordBody, RecordError, Stamp};
+pub use record::{Record, RecordBody, RecordError};
 pub(crate) use sign::deterministic_map;
 pub use sign::{Cut, CutError, Signed, Signer};
 pub(crate) use verify::{cwt_claim, legacy_subject, understands_critical};

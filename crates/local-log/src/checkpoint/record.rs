@@ -5,9 +5,8 @@ use std::str::FromStr;
 
 use hindlog_wire::json::{self, Object, Value};
 use hindlog_wire::{Digest, PublicKey, Signature, SigningKey, object};
-use serde::{Deserialize, Serialize};
 
-use crate::{CheckpointError, Size};
+use crate::{CheckpointError, Size, Stamp};
 
 const KIND: &str = "mmr_checkpoint";
 
@@ -39,24 +38,6 @@ pub struct Record {
     /// The witnesses' stamps, written as `witnesses`. The signature does not cover them, and parsing does not verify
     /// them.
     pub stamps: Vec<Stamp>,
-}
-
-/// A witness's receipt with its metadata, as stored beside a record. Only the receipt itself is signed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
-    /// The witness's address.
-    pub ts_url: String,
-    /// The entry that the witness says it registered, in hex.
-    pub entry_hash: String,
-    /// The receipt, in padded standard base64.
-    pub receipt_b64: String,
-    /// The entry's index in the witness's tree.
-    pub leaf_index: i64,
-    /// The number of leaves in the witness's tree.
-    pub tree_size: i64,
-    /// Whether this is a placeholder that the producer wrote without contacting a witness.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_stub: bool,
 }
 
 /// Why a record, or a line that holds one, is refused.
@@ -176,23 +157,6 @@ impl Record {
             record.insert("witnesses", self.stamps.iter().map(Stamp::to_object).collect::<Value>());
         }
         record
-    }
-}
-
-impl Stamp {
-    /// Returns the stamp as an element of a `witnesses` list.
-    pub fn to_object(&self) -> Object {
-        let mut stamp = object! {
-            "ts_url" => self.ts_url.as_str(),
-            "entry_hash" => self.entry_hash.as_str(),
-            "receipt_b64" => self.receipt_b64.as_str(),
-            "leaf_index" => self.leaf_index,
-            "tree_size" => self.tree_size,
-        };
-        if self.is_stub {
-            stamp.insert("is_stub", true);
-        }
-        stamp
     }
 }
 

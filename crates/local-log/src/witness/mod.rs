@@ -8,5 +8,5 @@ mod tree;
 
 pub use receipt::{Receipt, ReceiptClaims, ReceiptError};
 pub use registration::{Registration, Tip};
-pub use stamp::{StampError, StampVerdict};
+pub use stamp::{Stamp, StampError, StampVerdict};
 pub use tree::WitnessTree;

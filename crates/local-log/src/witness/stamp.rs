@@ -2,10 +2,30 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use hindlog_wire::{Digest, PublicKey};
+use hindlog_wire::json::Object;
+use hindlog_wire::{Digest, PublicKey, object};
+use serde::{Deserialize, Serialize};
 
 use super::receipt::Unverified;
-use crate::{Receipt, ReceiptError, RecordBody, Stamp};
+use crate::{Receipt, ReceiptError, RecordBody};
+
+/// A witness's receipt with its metadata, as stored beside a record. Only the receipt itself is signed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    /// The witness's address.
+    pub ts_url: String,
+    /// The entry that the witness says it registered, in hex.
+    pub entry_hash: String,
+    /// The receipt, in padded standard base64.
+    pub receipt_b64: String,
+    /// The entry's index in the witness's tree.
+    pub leaf_index: i64,
+    /// The number of leaves in the witness's tree.
+    pub tree_size: i64,
+    /// Whether this is a placeholder that the producer wrote without contacting a witness.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_stub: bool,
+}
 
 /// The result of verifying a stamp. Only `Witnessed` is evidence that a witness saw the checkpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +72,21 @@ impl Stamp {
         let entry_hash = entry_hash.to_string();
         let receipt_b64 = BASE64_STANDARD.encode(receipt);
         Self { ts_url: url.into(), entry_hash, receipt_b64, leaf_index, tree_size, is_stub: false }
+    }
+
+    /// Returns the stamp as an element of a `witnesses` list.
+    pub fn to_object(&self) -> Object {
+        let mut stamp = object! {
+            "ts_url" => self.ts_url.as_str(),
+            "entry_hash" => self.entry_hash.as_str(),
+            "receipt_b64" => self.receipt_b64.as_str(),
+            "leaf_index" => self.leaf_index,
+            "tree_size" => self.tree_size,
+        };
+        if self.is_stub {
+            stamp.insert("is_stub", true);
+        }
+        stamp
     }
 
     /// Verifies the stamp against `checkpoint`, under the key that the user pinned for this witness.
