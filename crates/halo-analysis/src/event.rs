@@ -239,13 +239,9 @@ impl Event {
         escape_terminal(&format!("{} [{}] {}: {}{uses}{members}", self.id, self.label(), self.kind, self.summary))
     }
 
-    /// Formats the event as HALO's `trace list` command does: `e3 day1 act summary uses e2, e1`. Without links, the
-    /// line ends in a space.
-    pub fn list_line(&self) -> String {
-        self.list_columns().join(" ")
-    }
-
-    /// The parts of [`Event::list_line`], for a table: the id, the session, the kind, and the summary with the links.
+    /// Returns the columns that HALO's `trace list` command prints: the id, the session, the kind, and the summary with
+    /// the links. Joined by spaces they read `e3 day1 act summary uses e2, e1`. Without links, the last column ends in
+    /// a space.
     pub fn list_columns(&self) -> [String; 4] {
         let uses = wrapped("uses ", joined(&self.uses, ", "), "");
         let mark = if self.retracted { " (retracted)" } else { "" };

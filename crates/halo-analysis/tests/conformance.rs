@@ -24,7 +24,7 @@ fn a_reference_ledgers_events_read_back_and_give_its_header_and_lines() {
     for expected in cases("ledger").iter().map(|case| &case["expect"]) {
         let events = Vec::<Event>::deserialize(&expected["events"]).unwrap();
         assert_eq!(json!(events), expected["events"]);
-        let last_five = events.iter().skip(events.len().saturating_sub(5)).map(Event::list_line);
+        let last_five = events.iter().skip(events.len().saturating_sub(5)).map(|event| event.list_columns().join(" "));
         assert_eq!(Value::from_iter(last_five), expected["list_last_5"]);
 
         let mut trace = Trace::default();

@@ -133,11 +133,6 @@ impl Checkpoint {
     /// rewriting within it; it does not rule out a second chain.
     pub fn follows(&self, earlier: &Self) -> Result<(), ChainError> {
         same_key(self.key(), earlier.key())?;
-        self.continues(earlier)
-    }
-
-    /// Checks the link to `earlier` without comparing the two keys.
-    pub(crate) fn continues(&self, earlier: &Self) -> Result<(), ChainError> {
         if self.identity() != earlier.identity() {
             return Err(ChainError::IdentityChanged);
         }

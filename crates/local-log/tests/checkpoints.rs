@@ -1,6 +1,5 @@
 //! Signing, chains, ledger lines and witnesses, through the public API.
 
-use hindlog_local_log::conformance::Chain;
 use hindlog_local_log::wire::{Digest, SigningKey, Timestamp, hex};
 use hindlog_local_log::{
     ChainError, Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, MemoryTree, Peaks, Receipt,
@@ -80,16 +79,11 @@ fn the_legacy_chain_stays_whole_across_an_idle_checkpoint() {
 }
 
 #[test]
-fn a_new_key_is_refused_until_the_caller_names_it() {
+fn a_checkpoint_under_a_new_key_does_not_follow() {
     let first = sign(0, 3).draft02;
     let next = sign_with(&Signer::new(&key(2), "log"), "a", 3, 5, 0).unwrap().draft02;
     let mismatch = Some(ChainError::Checkpoint(CheckpointError::KeyMismatch));
     assert_eq!(next.follows(&first).err(), mismatch);
-    let mut chain = Chain::new(Some(Form::Draft02), None);
-    chain.push(first.bytes()).unwrap();
-    assert_eq!(chain.push(next.bytes()).err(), mismatch);
-    chain.rotate_to(key(2).public());
-    assert_eq!(chain.push(next.bytes()), Ok(&next));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::{ChainError, Checkpoint, Form};
 /// Verifies a sequence of checkpoints one at a time, keeping only the last. The sequence may start in the middle of a
 /// log.
 #[derive(Clone, Debug)]
-pub struct Chain {
+pub(super) struct Chain {
     form: Option<Form>,
     key: Option<PublicKey>,
     last: Option<Checkpoint>,
@@ -27,15 +27,9 @@ impl Chain {
             None => Checkpoint::verify(bytes, self.key.as_ref())?,
         };
         if let Some(last) = &self.last {
-            next.continues(last)?;
+            next.follows(last)?;
         }
         self.key = Some(*next.key());
         Ok(self.last.insert(next))
-    }
-
-    /// Requires `key` for the checkpoints that follow. Checkpoints cannot prove a key rotation (§2), so the caller
-    /// vouches for it.
-    pub fn rotate_to(&mut self, key: PublicKey) {
-        self.key = Some(key);
     }
 }

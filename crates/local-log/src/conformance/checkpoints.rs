@@ -8,7 +8,8 @@ use hindlog_wire::cose::Sign1;
 use hindlog_wire::{PublicKey, Signature, SigningKey, Timestamp, hex};
 use serde_json::{Value, json};
 
-use super::{Chain, Output, log, validity};
+use super::chain::Chain;
+use super::{Output, log, validity};
 use crate::{
     Cadence, Checkpoint, Cut, Form, LogIdentity, Peaks, Receipt, ReceiptError, Record, Registration, Signed, Signer,
     Size, Stamp, Tip,

@@ -10,8 +10,6 @@ use hindlog_wire::Digest;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub use chain::Chain;
-
 use crate::{MemoryTree, Peaks, Size};
 
 /// The suite, for a runner.
