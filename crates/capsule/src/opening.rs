@@ -77,7 +77,7 @@ impl Opening {
 
     /// Fails if `value` is nested too deeply to be committed to.
     pub fn check_depth(value: &Value) -> Result<(), OpeningError> {
-        if fits_levels(value, Self::MAX_DEPTH) { Ok(()) } else { Err(OpeningError::TooDeep) }
+        if value.fits_depth(Self::MAX_DEPTH) { Ok(()) } else { Err(OpeningError::TooDeep) }
     }
 
     fn of_exact(nonce: [u8; 32], value: Value) -> Self {
@@ -88,13 +88,5 @@ impl Opening {
 impl From<Opening> for Value {
     fn from(opening: Opening) -> Self {
         opening.0.into()
-    }
-}
-
-fn fits_levels(value: &Value, levels: usize) -> bool {
-    match value {
-        Value::Array(items) => levels > 0 && items.iter().all(|item| fits_levels(item, levels - 1)),
-        Value::Object(members) => levels > 0 && members.iter().all(|(_, member)| fits_levels(member, levels - 1)),
-        _ => true,
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use hindlog_capsule::compute_attestation;
 use hindlog_capsule::disclosure::Field;
+use hindlog_capsule::{CAPSULE_REFERENCE, SHA_256, compute_attestation};
 use hindlog_local_log::Checkpoint;
 use hindlog_wire::json::Value;
 use hindlog_wire::{Digest, tokens};
@@ -53,14 +53,14 @@ pub(crate) fn committed_payloads(record: &Value) -> impl Iterator<Item = Field> 
 /// Returns the digests of a record's references of one type.
 pub(crate) fn references<'a>(record: &'a Value, of_type: &'a str) -> impl Iterator<Item = &'a str> {
     let all = record["references"].as_array().unwrap_or_default().iter();
-    all.filter(move |cited| cited["type"] == of_type && cited["digest_alg"] == "SHA-256")
+    all.filter(move |cited| cited["type"] == of_type && cited["digest_alg"] == SHA_256)
         .filter_map(|cited| cited["digest"].as_str())
 }
 
 /// Returns the ids that a record cites: its chain parent, then its references to capsules.
 pub(crate) fn citations(record: &Value) -> Vec<String> {
     let parent = record["chain"]["parent_capsule_id"].as_str();
-    parent.into_iter().chain(references(record, "agent-action-capsule")).map(String::from).collect()
+    parent.into_iter().chain(references(record, CAPSULE_REFERENCE)).map(String::from).collect()
 }
 
 /// Walks citations breadth first from those of the root, for `depth` steps. `visit` is called once for each id that is

@@ -23,13 +23,5 @@ pub enum DefinitionError {
 /// changes the identifier.
 pub fn definition_digest(document: &Value) -> Result<Digest, DefinitionError> {
     let members = document.as_object().ok_or(DefinitionError::NotAnObject)?;
-    if fits(document, MAX_DEPTH) { Ok(members.digest()?) } else { Err(DefinitionError::TooDeep) }
-}
-
-fn fits(value: &Value, levels: usize) -> bool {
-    match value {
-        Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),
-        Value::Object(members) => levels > 0 && members.iter().all(|(_, member)| fits(member, levels - 1)),
-        _ => true,
-    }
+    if document.fits_depth(MAX_DEPTH) { Ok(members.digest()?) } else { Err(DefinitionError::TooDeep) }
 }

@@ -1,7 +1,6 @@
 //! The findings of a ledger check.
 
 use std::collections::HashMap;
-use std::mem::{Discriminant, discriminant};
 
 use hindlog_capsule::class1::{self, DeclaredRetention, Severity};
 
@@ -85,7 +84,7 @@ pub(super) struct Findings {
     pub kept: Vec<LedgerFinding>,
     pub left_out: u64,
     pub errors_by_topic: HashMap<Topic, u64>,
-    kept_by_severity: HashMap<Discriminant<Severity>, usize>,
+    kept_by_severity: HashMap<Severity, usize>,
 }
 
 impl Findings {
@@ -93,7 +92,7 @@ impl Findings {
         if finding.is_error() {
             *self.errors_by_topic.entry(finding.topic).or_default() += 1;
         }
-        let kept = self.kept_by_severity.entry(discriminant(&finding.severity)).or_default();
+        let kept = self.kept_by_severity.entry(finding.severity).or_default();
         if *kept < MOST_KEPT {
             *kept += 1;
             self.kept.push(LedgerFinding { spot, ..finding });

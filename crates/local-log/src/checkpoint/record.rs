@@ -1,7 +1,6 @@
 //! The peers' JSON checkpoint record. It signs roots instead of peaks, and carries no proof.
 
 use std::fmt::Write;
-use std::str::FromStr;
 
 use hindlog_wire::json::{self, Object, Value};
 use hindlog_wire::{Digest, PublicKey, Signature, SigningKey, object};
@@ -109,22 +108,19 @@ impl Record {
     /// Like [`Record::parse`], but for a record that is already parsed as JSON.
     pub fn from_json(record: &Value) -> Result<Self, RecordError> {
         let size = |value: &Value| Size::from_nodes(value.as_u64()?).ok();
+        let root_or_empty = |root: &Value| if *root == "" { Some(None) } else { root.as_digest().map(Some) };
         member(record, "v", |value| value.as_u64().filter(|version| *version == 1))?;
         member(record, "kind", |value| value.as_str().filter(|kind| *kind == KIND))?;
         let body = RecordBody {
-            log_id: member(record, "log_id", parsed)?,
+            log_id: member(record, "log_id", Value::parsed)?,
             size: member(record, "mmr_size", size)?,
-            root: member(record, "root", parsed)?,
+            root: member(record, "root", Value::parsed)?,
             prev_size: member(record, "prev_size", size)?,
-            prev_root: member(
-                record,
-                "prev_root",
-                |root| if *root == "" { Some(None) } else { parsed(root).map(Some) },
-            )?,
-            key: member(record, "key_id", parsed)?,
-            timestamp: member(record, "timestamp", parsed)?,
+            prev_root: member(record, "prev_root", root_or_empty)?,
+            key: member(record, "key_id", Value::parsed)?,
+            timestamp: member(record, "timestamp", Value::parsed)?,
         };
-        let signature = member(record, "signature", parsed)?;
+        let signature = member(record, "signature", Value::parsed)?;
         let stamps = member(record, "witnesses", |stamps| stamps.to_typed::<Option<_>>().ok())?.unwrap_or_default();
         body.key.verify(body.message().as_bytes(), &signature).map_err(|_| RecordError::Signature)?;
         Ok(Self { body, signature, stamps })
@@ -166,10 +162,6 @@ fn member<'a, T>(
     read: impl FnOnce(&'a Value) -> Option<T>,
 ) -> Result<T, RecordError> {
     read(&record[name]).ok_or(RecordError::Member(name))
-}
-
-fn parsed<T: FromStr>(value: &Value) -> Option<T> {
-    value.as_str()?.parse().ok()
 }
 
 /// Serializes as the peers do: RFC 8785, except that every character above `~` is escaped.

@@ -20,8 +20,9 @@ const GRADE: i64 = -65537;
 const CONTINUITY: i64 = -65538;
 /// This crate's own private header label, for [`ReceiptClaims::one_history`].
 const ONE_HISTORY: i64 = -65539;
-const KID: i64 = 4;
+/// The CWT claim key of the time of issue (RFC 8392).
 const IAT: i64 = 6;
+/// The COSE algorithm ECDSA with SHA-256.
 const ES256: i64 = -7;
 
 const MAX_PROOFS: usize = 16;
@@ -153,7 +154,7 @@ impl Unverified {
             one_history: message.header(ONE_HISTORY) == Some(&Value::Bool(true)),
         };
         let asserts_continuity = message.header(CONTINUITY).is_some_and(Value::is_map);
-        let has_key_id = message.header(KID).is_some();
+        let has_key_id = message.header(cose::KID).is_some();
         Ok(Receipt { claims, asserts_continuity, has_key_id, ..signed.ok_or(ReceiptError::Signature)? })
     }
 }

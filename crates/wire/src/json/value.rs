@@ -114,6 +114,15 @@ impl Value {
     pub fn into_object(self) -> Option<Object> {
         if let Self::Object(object) = self { Some(object) } else { None }
     }
+
+    /// Returns whether arrays and objects are nested at most `levels` deep in this value. `[]` is one level.
+    pub fn fits_depth(&self, levels: usize) -> bool {
+        match self {
+            Self::Array(items) => levels > 0 && items.iter().all(|item| item.fits_depth(levels - 1)),
+            Self::Object(members) => levels > 0 && members.iter().all(|(_, member)| member.fits_depth(levels - 1)),
+            _ => true,
+        }
+    }
 }
 
 impl Index<&str> for Value {
