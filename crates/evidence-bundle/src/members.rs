@@ -13,7 +13,7 @@ pub const KIND: &str = "evidence-bundle/v2";
 pub(crate) const VERSION: &str = "2";
 pub(crate) const CERTIFICATE: &str = "completeness_certificate";
 /// The `selection` of a bundle that holds chosen records instead of a whole interval.
-pub const SELECTED: &str = "producer-selected";
+pub(crate) const SELECTED: &str = "producer-selected";
 pub(crate) const PRODUCER_KEY: &str = "producer-key/v1";
 
 tokens! {

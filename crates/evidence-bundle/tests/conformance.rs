@@ -55,3 +55,15 @@ fn a_bundle_is_proven_only_if_every_record_is_logged_and_every_signer_is_trusted
         assert!(!is_proven(case, usize::MAX), "{case}");
     }
 }
+
+#[test]
+fn an_unknown_selection_does_not_hide_a_false_proof() {
+    for (case, false_proofs) in [("good-selected", 0), ("selected-proof-altered", 1)] {
+        let mut bundle = bundle_of(case);
+        let completeness = bundle.as_object_mut().unwrap().get_mut("completeness").unwrap();
+        completeness.as_object_mut().unwrap().insert("selection", "of-another-kind");
+        let report = verify(&bundle, &Policy::default());
+        assert_eq!(report.verdict(), Verdict::Incomplete, "{case}");
+        assert_eq!(report.false_proofs().len(), false_proofs, "{case}");
+    }
+}

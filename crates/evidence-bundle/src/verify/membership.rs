@@ -6,7 +6,7 @@ use hindlog_local_log::{Checkpoint, InclusionProof, Size};
 use hindlog_wire::Digest;
 use hindlog_wire::json::Value;
 
-use super::records::Records;
+use super::records::{Carried, Records};
 use super::{is_empty_history, range};
 use crate::members::{CERTIFICATE, SELECTED};
 use crate::{Claim, ClaimStatus, Code};
@@ -57,7 +57,7 @@ pub(super) fn check(
     let (mut coverage, mut membership) = match bundle["completeness"].get("selection") {
         _ if is_empty_history(bundle) => both(Claim::withheld(Code::NoRecords)),
         Some(selection) if *selection == SELECTED => {
-            (Claim::withheld(Code::SelectionNotCheckable), selected(bundle, records, checkpoint))
+            (Claim::withheld(Code::SelectionNotCheckable), selected(bundle, &mut records.carried, checkpoint))
         }
         _ if lacks_proofs(bundle) => both(Claim::withheld(Code::CompletenessEvidenceAbsent)),
         Some(_) => both(Claim::withheld(Code::CertificateModeUnsupported)),
@@ -82,7 +82,8 @@ fn lacks_proofs(bundle: &Value) -> bool {
     bundle[CERTIFICATE].as_object().is_none() || bundle["checkpoint"].as_object().is_none()
 }
 
-fn selected(bundle: &Value, records: &mut Records<'_>, checkpoint: &Claim) -> Claim {
+/// Checks each record's inclusion proof by itself, and gives each proven record its position.
+pub(super) fn selected(bundle: &Value, records: &mut [Carried<'_>], checkpoint: &Claim) -> Claim {
     let certificate = &bundle[CERTIFICATE];
     if certificate.get("non_record_leaves").is_some() {
         return Claim::fail(Code::CompletenessCertificateInvalid);
@@ -98,7 +99,7 @@ fn selected(bundle: &Value, records: &mut Records<'_>, checkpoint: &Claim) -> Cl
     };
     let mut findings = Vec::new();
     let mut taken = HashSet::new();
-    for record in &mut records.carried {
+    for record in records.iter_mut() {
         let membership = &memberships[record.stated_id];
         let coordinates = &membership["log_coordinates"];
         let fault = match log.position(coordinates).filter(|seq| taken.insert(*seq)) {
@@ -112,7 +113,7 @@ fn selected(bundle: &Value, records: &mut Records<'_>, checkpoint: &Claim) -> Cl
         };
         findings.push(fault.of_record(record.stated_id));
     }
-    let stated: HashSet<_> = records.carried.iter().map(|record| record.stated_id).collect();
+    let stated: HashSet<_> = records.iter().map(|record| record.stated_id).collect();
     let unknown = memberships.names().filter(|id| !stated.contains(id));
     findings.extend(unknown.map(|id| Code::MembershipRecordUnknown.of_record(id)));
     if findings.is_empty() && bundle["checkpoint"].get("cose").is_some_and(Value::is_null) {

@@ -18,7 +18,7 @@ pub use self::disclosures::Disclosed;
 pub use self::records::Carried;
 use self::records::Records;
 use crate::members::{KIND, VERSION};
-use crate::{Claim, ClaimName, ClaimStatus, Code, Verdict};
+use crate::{Claim, ClaimName, ClaimStatus, Code, Finding, Verdict};
 
 /// What the caller brings to a verification.
 #[derive(Clone, Debug, Default)]
@@ -121,6 +121,16 @@ impl Report<'_> {
         self.verdict() != Verdict::Invalid
             && self.records.iter().all(|record| record.seq.is_some())
             && self.signers().iter().all(|signer| trusted.contains(signer))
+    }
+
+    /// Checks the inclusion proofs as those of selected records, whatever the bundle's `selection` says, and returns a
+    /// finding for each false one. The verdict ignores the proofs under an unknown `selection`, and nobody signs that
+    /// member.
+    pub fn false_proofs(&self) -> Vec<Finding> {
+        let Some(checkpoint) = self.claims.get(&ClaimName::Checkpoint) else { return Vec::new() };
+        let mut findings = membership::selected(self.bundle, &mut self.records.clone(), checkpoint).findings;
+        findings.retain(|finding| finding.code == Code::MembershipProofInvalid);
+        findings
     }
 
     /// Returns each key with a valid signature in the bundle, once. The checkpoint's key comes first.

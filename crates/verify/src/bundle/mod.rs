@@ -8,10 +8,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use hindlog_capsule::class1::{self, Severity};
 use hindlog_capsule::disclosure::Code as Comparison;
-use hindlog_evidence_bundle::{Claim, ClaimName, ClaimStatus, Code, Policy, Report, SELECTED};
+use hindlog_evidence_bundle::{Claim, ClaimName, ClaimStatus, Code, Policy, Report};
 use hindlog_local_log::Head;
 use hindlog_wire::json::Value;
-use hindlog_wire::object;
 
 pub use self::openings::Openings;
 use crate::contents::ShownRecord;
@@ -157,14 +156,7 @@ fn check_unproved(report: &mut VerifyReport, checked: &Report<'_>) {
         let detail = "it is neither signed nor proved to be in the log, so anyone could have added it";
         faults.push(findings::of_record(checked.bundle, record.stated_id, "record_unvouched", detail));
     }
-    let mut as_selected = checked.bundle.clone();
-    if let Some(members) = as_selected.as_object_mut() {
-        members.insert("completeness", object! { "selection" => SELECTED });
-    }
-    let rechecked = hindlog_evidence_bundle::verify(&as_selected, &Policy::default());
-    let all_findings = rechecked.claims.values().flat_map(|claim| &claim.findings);
-    let false_proofs = all_findings.filter(|finding| finding.code == Code::MembershipProofInvalid);
-    faults.extend(false_proofs.map(|finding| findings::of_claim(checked.bundle, finding)));
+    faults.extend(checked.false_proofs().iter().map(|finding| findings::of_claim(checked.bundle, finding)));
     if !faults.is_empty() {
         report.checks.retain(|check| check.name != CheckName::Inclusion);
         report.fail_with(CheckName::Inclusion, faults);
