@@ -32,6 +32,7 @@ enum Id {
     HashOfOtherText(Digest),
 }
 
+/// A record's `chain.relation`, reduced to the values that the store's checks tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Tie {
     Supersedes,
@@ -114,8 +115,9 @@ impl StoreCheck {
     /// Adds the next record. `position` labels the record's findings, and must increase from call to call.
     pub fn push(&mut self, position: u64, summary: Summary) {
         if let Some((parent, tie)) = summary.parent {
-            let settled = tie == Tie::Other && self.carried.last().is_some_and(|previous| previous.id == parent);
-            if !settled {
+            // The usual record follows its parent directly and can cause no finding, so it is not kept.
+            let follows_parent = tie == Tie::Other && self.carried.last().is_some_and(|previous| previous.id == parent);
+            if !follows_parent {
                 self.children.push(Child { parent, position, tie, parent_backfilled: None });
             }
         }
@@ -123,8 +125,8 @@ impl StoreCheck {
         self.ends_with_id = false;
     }
 
-    /// Adds a record of which only the id is left. Of several in a row only the last is kept, because only that one can
-    /// be the parent of a later record in the same chain.
+    /// Adds a pruned record, of which only the id is left. Of several consecutive ones only the last is kept, because
+    /// only that record can be the parent of a later record in the same chain.
     pub fn push_id(&mut self, id: Digest) {
         if std::mem::replace(&mut self.ends_with_id, true) {
             self.carried.pop();

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::Part;
 
 /// Top-level members that only help debugging, and are not compared.
-const AIDS: [&str; 7] =
+const DEBUGGING_MEMBERS: [&str; 7] =
     ["artifact_text", "payload", "peer", "protected", "sig_structure", "signing_body", "signing_input"];
 /// A member, at any depth, that lists other values which upstream implementations may give. It is not compared.
 const ALTERNATIVES: &str = "upstream_any_of";
@@ -33,7 +33,7 @@ pub struct Difference {
 pub fn difference(expect: &Value, output: &Value) -> Option<Difference> {
     let mut expect = expect.clone();
     if let Some(members) = expect.as_object_mut() {
-        members.retain(|name, _| !AIDS.contains(&name.as_str()));
+        members.retain(|name, _| !DEBUGGING_MEMBERS.contains(&name.as_str()));
     }
     first_difference(&expect, output, "output", true)
 }
@@ -47,7 +47,7 @@ pub(crate) fn difference_in(part: &Part, expect: &Value, output: &Value) -> Opti
 pub(crate) fn compares_anything(expect: &Value) -> bool {
     let is_compared = |(name, value): (&String, &Value)| match name.as_str() {
         OPEN_ENDED if value.is_object() => compares_anything(value),
-        name => !AIDS.contains(&name) && name != ALTERNATIVES,
+        name => !DEBUGGING_MEMBERS.contains(&name) && name != ALTERNATIVES,
     };
     expect.as_object().is_some_and(|members| members.iter().any(is_compared))
 }

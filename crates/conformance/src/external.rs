@@ -18,24 +18,24 @@ const MAX_REPLY_BYTES: u64 = 64 << 20;
 /// How much of a stray line or a diagnostic is quoted.
 const QUOTED_BYTES: usize = 200;
 /// How long to wait for the rest of stderr after the process has closed stdout.
-const LAST_WORDS: Duration = Duration::from_millis(200);
+const STDERR_GRACE: Duration = Duration::from_millis(200);
 
 /// An implementation under test. If its process hangs, exits or prints something other than a reply, the current case
 /// fails and the process is restarted for the next case.
 #[derive(Debug)]
 pub struct External {
     words: Vec<String>,
-    patience: Duration,
+    timeout: Duration,
     process: Option<Process>,
 }
 
 impl External {
-    /// Starts `command`. The command is split into words by shell rules, but no shell runs it. `patience` is the
-    /// timeout for each case.
-    pub fn start(command: &str, patience: Duration) -> io::Result<Self> {
+    /// Starts `command`. The command is split into words by shell rules, but no shell runs it. `timeout` applies to
+    /// each case.
+    pub fn start(command: &str, timeout: Duration) -> io::Result<Self> {
         let words = shlex::split(command).ok_or_else(|| io::Error::other("a quote is not closed"))?;
         let process = Some(Process::start(&words)?);
-        Ok(Self { words, patience, process })
+        Ok(Self { words, timeout, process })
     }
 
     /// Sends one case to the implementation and returns its output.
@@ -46,7 +46,7 @@ impl External {
         };
         // A send error is ignored, because a process that has exited is detected below when no reply arrives.
         let _ = process.questions.send(protocol::question(suite, kind, input));
-        let fault = match process.replies.recv_timeout(self.patience) {
+        let fault = match process.replies.recv_timeout(self.timeout) {
             Ok(line) => match protocol::read_reply(&line) {
                 Some(reply) => {
                     self.process = Some(process);
@@ -54,8 +54,8 @@ impl External {
                 }
                 None => format!("not a reply: {}", quote(&line)),
             },
-            Err(RecvTimeoutError::Timeout) => format!("no reply within {:?}", self.patience),
-            Err(RecvTimeoutError::Disconnected) => format!("it ended without a reply{}", process.last_words()),
+            Err(RecvTimeoutError::Timeout) => format!("no reply within {:?}", self.timeout),
+            Err(RecvTimeoutError::Disconnected) => format!("it ended without a reply{}", process.describe_stderr()),
         };
         Err(CaseError::Failed(fault))
     }
@@ -100,8 +100,8 @@ impl Process {
         Ok(Self { child, questions, replies, last_diagnostic, diagnostics_ended })
     }
 
-    fn last_words(&self) -> String {
-        let _ = self.diagnostics_ended.recv_timeout(LAST_WORDS);
+    fn describe_stderr(&self) -> String {
+        let _ = self.diagnostics_ended.recv_timeout(STDERR_GRACE);
         let line = self.last_diagnostic.lock().unwrap_or_else(PoisonError::into_inner);
         if line.is_empty() { String::new() } else { format!("; its last line on stderr was {}", quote(&line)) }
     }

@@ -13,7 +13,7 @@ pub(crate) const LABELS_FILE: &str = "labels.toml";
 /// Ends the name of the case that compares the whole output, where a `draft` case compares only a part.
 const WHOLE_SUFFIX: &str = ":whole";
 
-/// How a suite's cases read against its specification. A case that no label names keeps the scope that it has.
+/// The contents of a `labels.toml`: which cases the specification demands. A case that no label names keeps its scope.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Labels {
@@ -92,8 +92,9 @@ impl Labels {
         self.sections.iter().find(|(number, _)| number == section).map(|(_, title)| title.as_str())
     }
 
-    /// Returns `case` under its label. If only a part of its expectation is demanded, a second case follows, which
-    /// keeps the old scope and compares everything. Each case then has one authority behind all that it compares.
+    /// Applies the first label that names `case`. If the label demands only a part of the expected output, a second
+    /// case is returned too, which keeps the original scope and compares the whole output. Everything that one case
+    /// compares then belongs to one scope.
     pub(crate) fn apply(&self, case: Case) -> Vec<Case> {
         let mut labels = self.cases.get(&case.kind).into_iter().flatten();
         let Some(label) = labels.find(|label| label.names.contains(&case.name)) else { return vec![case] };
@@ -133,7 +134,7 @@ impl Labels {
     }
 }
 
-/// Describes a TOML error on one line. The error's own text has several, to draw the place.
+/// Describes a TOML error on one line. The error's `Display` takes several lines, because it quotes the source.
 fn toml_error(path: &Path, bytes: &[u8], error: &toml::de::Error) -> LoadError {
     let before = bytes.iter().take(error.span().map_or(0, |span| span.start));
     let line = 1 + before.filter(|byte| **byte == b'\n').count();

@@ -1,4 +1,4 @@
-//! What the verdict passes over. None of this changes the verdict, so that it stays the same as other verifiers'.
+//! Warnings about a bundle that no claim covers. They never change the verdict, which must equal other verifiers'.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -42,10 +42,11 @@ impl Remark {
 }
 
 impl Report<'_> {
-    /// Lists what the verdict passes over in this bundle.
+    /// Lists the warnings about this bundle that the verdict does not reflect.
     ///
-    /// Two more things hold for every bundle. The verdict ignores who signed: see [`Report::is_proven_under`]. And
-    /// nobody signs the wrapper, so anyone can change `root`, `closure_depth`, `missing` and the order of the records.
+    /// Two limits apply to every bundle, and are not listed. The verdict ignores who signed: see
+    /// [`Report::is_proven_under`]. Nobody signs the bundle as a whole, so anyone can change `root`, `closure_depth`,
+    /// `missing` and the order of the records.
     pub fn remarks(&self) -> Vec<Remark> {
         let mut remarks = Vec::new();
         if self.records.is_empty() {

@@ -25,7 +25,7 @@ pub struct DeclaredRetention {
 }
 
 impl DeclaredRetention {
-    /// The code under which other crates list a declaration among their findings. It is no Class 1 finding.
+    /// The code under which other crates list a declaration among their findings. Class 1 itself reports none.
     pub const CODE: &str = "retention_declared";
 
     /// Returns the declarations in a capsule's `references`, in order.

@@ -19,7 +19,7 @@ pub enum Entry {
 }
 
 impl Entry {
-    /// Tells what a ledger's line is.
+    /// Classifies a ledger line. Any line with an `action_id` is taken for a record, and is not verified here.
     pub fn of_line(line: Value) -> Self {
         if line.get("action_id").is_some() {
             return Self::Record(line);

@@ -22,7 +22,7 @@ use crate::{PayloadsMode, Policy};
 pub struct Plan {
     /// The record that the bundle is about.
     pub root: Digest,
-    /// For how many steps the root's citations are followed. Every record that is met is carried.
+    /// The number of steps for which citations are followed from the root. The bundle carries every record reached.
     pub closure_depth: u64,
     /// Further records to carry. Their citations are not followed.
     pub include: Vec<Digest>,
@@ -35,7 +35,7 @@ pub struct Plan {
     pub disclosures: BTreeMap<Digest, BTreeMap<Field, Value>>,
     /// The payloads that are withheld from every record on purpose.
     pub suppressed_fields: BTreeSet<Field>,
-    /// What the bundle says of its payloads. With `None`, that follows from what is disclosed.
+    /// The `payloads_mode` to state. With `None`, the mode is derived from the disclosures.
     pub payloads_mode: Option<PayloadsMode>,
     /// The key that the producer declares as its own.
     pub producer_key: Option<PublicKey>,
@@ -80,7 +80,7 @@ impl Plan {
             records.insert(seq, record);
             Ok(Some(cited))
         };
-        let missing = self.close(&mut carry)?;
+        let missing = self.carry_closure(&mut carry)?;
         for &id in &self.include {
             carry(id)?.ok_or(BuildError::NotHeld(id))?;
         }
@@ -100,12 +100,12 @@ impl Plan {
     /// Returns the text of a bundle that carries all of `records`, and proves nothing about any log.
     pub fn build_without_log(self, records: Vec<Value>) -> Result<String, BuildError> {
         let held = by_id(&records);
-        let missing = self.close(|id| Ok(held.get(&id).copied().map(citations)))?;
+        let missing = self.carry_closure(|id| Ok(held.get(&id).copied().map(citations)))?;
         finish(self.assemble(records, missing, None)?)
     }
 
     /// Walks the root's closure, and returns the ids that are not held. `carry` returns a held record's citations.
-    fn close(
+    fn carry_closure(
         &self,
         mut carry: impl FnMut(Digest) -> Result<Option<Vec<String>>, BuildError>,
     ) -> Result<Vec<String>, BuildError> {
@@ -160,7 +160,8 @@ impl Plan {
         Ok(bundle)
     }
 
-    /// Checks the disclosures against the carried records, and returns what the bundle can truly say of its payloads.
+    /// Checks the disclosures against the carried records, and returns the `payloads_mode` to state. A requested `all`
+    /// is checked only for the records that have disclosures; [`Report::remarks`](crate::Report::remarks) covers the rest.
     fn checked_payloads_mode(&self, carried: &HashMap<Digest, &Value>) -> Result<PayloadsMode, BuildError> {
         let withholds = |id: &Digest, record: &Value| {
             let is_disclosed =

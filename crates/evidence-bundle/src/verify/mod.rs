@@ -20,7 +20,7 @@ use self::records::Records;
 use crate::members::{KIND, VERSION};
 use crate::{Claim, ClaimName, ClaimStatus, Code, Finding, Verdict};
 
-/// What the caller brings to a verification.
+/// The caller's requirements and trusted witnesses.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     /// Whether an unsigned record fails the bundle.

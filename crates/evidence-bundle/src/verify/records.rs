@@ -14,7 +14,7 @@ use crate::{Claim, ClaimStatus, Code, Finding, Subject};
 pub struct Carried<'a> {
     /// The record as the bundle has it.
     pub value: &'a Value,
-    /// The record's `capsule_id`, or nothing if that is not a string.
+    /// The record's `capsule_id`, or the empty string if that member is not a string.
     pub stated_id: &'a str,
     /// The record's id, if the record is sound: it passes Class 1, and no earlier sound record has this id.
     pub id: Option<Digest>,
@@ -59,7 +59,9 @@ impl<'a> Records<'a> {
             Ok(_) => Err(Code::RecordIdentityInvalid.of_record(stated_id)),
         };
         match &id {
-            Ok(_) => self.sound.extend([(stated_id, self.carried.len())]),
+            Ok(_) => {
+                self.sound.insert(stated_id, self.carried.len());
+            }
             Err(fault) => self.faults.push(fault.clone()),
         }
         let authorship = Authorship::with_id(value, class1.recomputed_id);

@@ -133,7 +133,7 @@ impl LedgerCheck {
         let spot = Spot::Checkpoint(self.checkpoints_given);
         self.checkpoints_given += 1;
         match claim_at(spot) {
-            Ok(claim) => self.claim(claim),
+            Ok(claim) => self.push_claim(claim),
             Err(cause) => self.findings.add(spot, invalid_checkpoint(cause)),
         }
     }
@@ -155,20 +155,21 @@ impl LedgerCheck {
         if let Some(id) = line.id.filter(|_| line.is_pruned) {
             self.chains.push_id(id);
             self.pruning.push_stand_in(position);
-            // A log that prunes may be far too long to hold. Its own checkpoints came first, and a stamp is another's.
+            // A log that prunes may be too long to keep its entries in memory, so they are hashed now. That loses no
+            // prefix that is needed: such a log's checkpoints are pushed before its lines, and its stamps are imported.
             self.entries.fold();
         }
-        // An imported statement is about another log's positions.
-        if let (Some(signer), Some(pruning)) = (line.signer(), &line.pruning)
-            && pruning.0 == position
+        // A statement whose header gives another position was imported, and lists the positions of another log.
+        if let (Some(signer), Some((stated_position, statement))) = (line.signer(), line.pruning.as_deref())
+            && *stated_position == position
         {
-            self.pruning.push_statement(position, signer, pruning.1.clone());
+            self.pruning.push_statement(position, signer, statement.clone());
         }
         if let Some(summary) = line.summary {
             self.chains.push(position, summary);
         }
         if let Some(stamp) = line.stamp {
-            self.claim(Claim::of_line(spot, *stamp, self.may_hold_imports));
+            self.push_claim(Claim::of_line(spot, *stamp, self.may_hold_imports));
         }
         for finding in line.findings {
             self.findings.add(spot, finding);
@@ -176,7 +177,7 @@ impl LedgerCheck {
         line.kept
     }
 
-    fn claim(&mut self, claim: Claim) {
+    fn push_claim(&mut self, claim: Claim) {
         self.entries.want(claim.body().size.leaves());
         self.claims.push(claim);
     }

@@ -44,14 +44,16 @@ pub(super) fn matching(
     findings: &mut Findings,
 ) -> Vec<Claim> {
     let state_at = |leaves| entries.prefix(leaves).map(|prefix| &prefix.state);
-    // Only the state that an imported stamp claims can be unknown, and that stamp does not fit.
+    // A prefix is missing only if an imported stamp asked for it after later lines were folded. That stamp does not fit.
     let standing_of = |body: &RecordBody| {
         Standing::of(entries.len(), body.size, &body.root, |leaves| state_at(leaves).cloned().ok_or(()))
             .unwrap_or(Standing::Fork)
     };
     let own_log = claims.first().map(|first| (first.is_stamp(), first.body().clone()));
     let mut matching = Vec::<Claim>::new();
-    let mut last_of_each_kind = [None::<RecordBody>, None];
+    // The listed checkpoints form one chain, and the stamps form another.
+    let mut last_listed = None;
+    let mut last_stamp = None;
     for claim in claims {
         let body = claim.body();
         let fits = standing_of(body) == Standing::Extends;
@@ -64,16 +66,18 @@ pub(super) fn matching(
             findings.add(claim.spot, LedgerFinding { severity: Severity::Info, ..finding });
             continue;
         }
-        let last = last_of_each_kind[usize::from(claim.is_stamp())].replace(body.clone());
-        if let Some(last) = last
+        let last_of_chain = if claim.is_stamp() { &mut last_stamp } else { &mut last_listed };
+        if let Some(last) = last_of_chain.replace(body.clone())
             && last.root != body.root
             && let Err(cause) = body.follows(&last)
         {
             findings.add(claim.spot, LedgerFinding::error(Topic::Checkpoint, cause.code(), cause));
         }
         if fits {
-            let earlier = matching.last().and_then(|last| last.checkpoint.cose.as_ref());
-            if let Some(late) = earlier.and_then(|earlier| claim.checkpoint.cose.as_ref()?.lateness_after(earlier)) {
+            if let Some(previous) = matching.last().and_then(|last| last.checkpoint.cose.as_ref())
+                && let Some(current) = &claim.checkpoint.cose
+                && let Some(late) = current.lateness_after(previous)
+            {
                 let finding = LedgerFinding::error(Topic::Checkpoint, TimingWarning::LATE_CODE, late);
                 findings.add(claim.spot, LedgerFinding { severity: Severity::Warning, ..finding });
             }

@@ -1,11 +1,11 @@
-//! A ledger's entries, as far as its checkpoints need them.
+//! Rebuilds a ledger's tree from its entries, and keeps the tree's state at each size that a checkpoint signs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use hindlog_local_log::Peaks;
 use hindlog_wire::Digest;
 
-/// The tree and the number of records, over a ledger's first lines.
+/// The state of the tree after a ledger's first lines, and the number of records among those lines.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Prefix {
     pub state: Peaks,
@@ -33,12 +33,12 @@ impl Entries {
         self.unfolded.push((id, is_record));
     }
 
-    /// Asks for the prefix of this many lines. It is not kept if later lines are folded already.
+    /// Asks [`Entries::fold`] to keep the prefix of `leaves` lines. Has no effect if more lines are already folded.
     pub fn want(&mut self, leaves: u64) {
         self.wanted.insert(leaves);
     }
 
-    /// Hashes the entries so far, and forgets them.
+    /// Appends the unfolded entries to the tree, and frees them.
     pub fn fold(&mut self) {
         self.keep_if_wanted();
         for (id, is_record) in std::mem::take(&mut self.unfolded) {
@@ -53,7 +53,7 @@ impl Entries {
         self.folded.records
     }
 
-    /// A prefix that was wanted, if the folded entries reach that far.
+    /// Returns the prefix of `leaves` lines, if [`Entries::want`] asked for it in time and that many lines are folded.
     pub fn prefix(&self, leaves: u64) -> Option<&Prefix> {
         self.prefixes.get(&leaves)
     }

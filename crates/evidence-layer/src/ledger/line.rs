@@ -48,7 +48,7 @@ impl Line {
     }
 
     /// Returns the bytes that [`Line::into_parts`] gives, and a voucher that turns them into this line again without a
-    /// second check. So a long ledger can be checked whole, kept on disk, and then be used.
+    /// second check. A caller can thus check all of a long ledger before using any line, and keep the lines on disk.
     pub fn into_voucher(self) -> (Vec<u8>, Voucher) {
         let is_record = self.is_record;
         let (bytes, _) = self.into_parts();
@@ -57,7 +57,7 @@ impl Line {
     }
 }
 
-/// Shows that some bytes were a [`Line`].
+/// The digest of a [`Line`] that passed its checks. Only [`Line::into_voucher`] creates one.
 #[derive(Clone, Copy, Debug)]
 pub struct Voucher {
     digest: Digest,
@@ -65,7 +65,7 @@ pub struct Voucher {
 }
 
 impl Voucher {
-    /// Returns the line, if these are its bytes.
+    /// Parses `bytes` as the checked line. Returns `None` if their digest is not the voucher's.
     pub fn redeem(self, bytes: Vec<u8>) -> Option<Line> {
         let value = json::parse(&bytes).ok().filter(|_| Digest::of(&bytes) == self.digest)?;
         Some(Line { id: value["capsule_id"].as_digest()?, is_record: self.is_record, bytes, value })
@@ -148,7 +148,8 @@ impl CheckedLine {
                     .report
                     .derived
                     .is_some_and(|derived| derived.provenance_mode == Some(ProvenanceMode::Backfilled));
-                (self.authorship, self.summary) = (Some(capsule.authorship), Some(capsule.summary));
+                self.authorship = Some(capsule.authorship);
+                self.summary = Some(capsule.summary);
                 self.has_header = line.get(INLINE_HEADER).is_some();
                 self.pruning = Pruning::in_line(line).map(Box::new);
                 let header = Header::inline_in(line).transpose();
@@ -157,7 +158,9 @@ impl CheckedLine {
             ledger::Line::Padding => {
                 let padding = line.as_object().map(Padding::parse).transpose();
                 let padding = padding.map_err(|cause| LedgerFinding::error(Topic::Line, "padding_invalid", cause))?;
-                match *self.authorship.insert(Authorship::with_id(line, padding.map(|padding| padding.id()))) {
+                let authorship = Authorship::with_id(line, padding.map(|padding| padding.id()));
+                self.authorship = Some(authorship);
+                match authorship {
                     Authorship::Invalid(why) => Err(malformed(why.into())),
                     _ => Ok(()),
                 }

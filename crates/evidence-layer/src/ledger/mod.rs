@@ -1,7 +1,7 @@
 //! Checking a whole ledger, whoever wrote it, as a stream of lines and checkpoints.
 //!
-//! [`CheckedLine`] does all that one line allows, so lines can be checked in parallel. [`LedgerCheck`] takes them in
-//! order, and keeps about 70 bytes a line, and nothing for a pruned record.
+//! [`CheckedLine`] runs the checks that need no other line, so lines can be checked in parallel. [`LedgerCheck`] takes
+//! the results in order. It keeps about 70 bytes per line, and nothing for a pruned record.
 
 mod check;
 mod coverage;

@@ -66,7 +66,7 @@ impl Pruning {
     }
 }
 
-/// Compares the records that a ledger lacks with those that it accounts for.
+/// Checks that every stand-in line of a ledger is listed by a later statement of pruning.
 #[derive(Debug, Default)]
 pub(super) struct PruningCheck {
     lacking: Pruning,
@@ -83,9 +83,11 @@ impl PruningCheck {
         self.statements.push((position, signer, statement));
     }
 
-    /// Adds a finding for each run of records that no statement accounts for, and returns how many records the ledger
-    /// lacks in all. A statement counts if the last checkpoint, which `head` gives by its leaves and its key, covers
-    /// it or has the same signer. Without a checkpoint nothing shows the ledger to be whole anyway, so any statement does.
+    /// Adds a finding for each run of pruned records that no statement lists, and returns the number of pruned records.
+    ///
+    /// `head` is the last checkpoint's number of leaves and its key. A statement counts only if that checkpoint covers
+    /// the statement or has the same signer. Without a checkpoint every statement counts, because records could then be
+    /// removed undetected anyway.
     pub fn finish(self, head: Option<(u64, PublicKey)>, findings: &mut Findings) -> u64 {
         let mut listed = Vec::new();
         for (position, signer, statement) in self.statements {

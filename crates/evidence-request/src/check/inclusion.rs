@@ -16,6 +16,10 @@ use crate::member::states_freshness;
 use crate::reply::Opaque;
 use crate::{Reply, SubjectForm};
 
+/// CWT claim keys (RFC 8392).
+const CWT_ISS: i64 = 1;
+const CWT_SUB: i64 = 2;
+
 pub(super) fn anchor_inclusion(reply: &Reply, so_far: &Statuses<Property>, trust: &Trust) -> Status {
     match decide(reply, so_far, trust) {
         Ok(passed) => passed.into(),
@@ -26,24 +30,24 @@ pub(super) fn anchor_inclusion(reply: &Reply, so_far: &Statuses<Property>, trust
 /// Returns whether the proofs hold, or, as the error, the status with which the check ended early.
 fn decide(reply: &Reply, so_far: &Statuses<Property>, trust: &Trust) -> Result<bool, Status> {
     let members = &reply.members;
-    let unless = |holds: bool, otherwise: Status| if holds { Ok(()) } else { Err(otherwise) };
+    let require = |holds: bool, otherwise: Status| if holds { Ok(()) } else { Err(otherwise) };
     let record = members["subject"].get(SubjectForm::Record.as_str()).filter(|_| !members.contains("derivation"));
     let record = record.ok_or(Status::NotChecked)?;
     let listing = members["verification"].as_array().filter(|listing| !listing.is_empty()).ok_or(Status::NotPresent)?;
     let kinds = listing.iter().map(|entry| entry["kind"].parsed()).collect::<Option<Vec<MaterialKind>>>();
     let kinds = kinds.ok_or(Status::NotChecked)?;
     let count = |wanted: &MaterialKind| kinds.iter().filter(|kind| *kind == wanted).count();
-    unless(MaterialKind::ALL.iter().all(|kind| count(kind) <= 1), Status::Fail)?;
-    unless(count(&MaterialKind::Checkpoint) + count(&MaterialKind::InclusionProof) == 2, Status::NotPresent)?;
+    require(MaterialKind::ALL.iter().all(|kind| count(kind) <= 1), Status::Fail)?;
+    require(count(&MaterialKind::Checkpoint) + count(&MaterialKind::InclusionProof) == 2, Status::NotPresent)?;
 
     let bindings = [Property::EnvelopeSignature, Property::ArtifactDigest, Property::VerificationBinding];
-    unless(bindings.iter().all(|&property| so_far.get(property) == Status::Pass), Status::NotChecked)?;
+    require(bindings.iter().all(|&property| so_far.get(property) == Status::Pass), Status::NotChecked)?;
     let entry = record.as_digest().filter(|_| *record == members["artifact_digest"]).ok_or(Status::NotChecked)?;
     let Opaque::Present(items) = &reply.material else { return Err(Status::NotChecked) };
     let item = |wanted| kinds.iter().zip(items).find(|(kind, _)| **kind == wanted).map(|(_, bytes)| bytes.as_slice());
 
     let statement = item(MaterialKind::Checkpoint).ok_or(Status::Fail)?;
-    unless(members["anchor"]["digest"].as_digest() == Some(Digest::of(statement)), Status::Fail)?;
+    require(members["anchor"]["digest"].as_digest() == Some(Digest::of(statement)), Status::Fail)?;
     let checkpoint = ProfileCheckpoint::verify(statement, trust)?;
     let is_fresh = |claim| states_freshness(claim, checkpoint.log_size, Some(checkpoint.issued_at));
     let path = item(MaterialKind::InclusionProof).and_then(|proof| InclusionPath::from_cbor(proof).ok());
@@ -84,7 +88,7 @@ impl ProfileCheckpoint {
     /// Parses the message, and returns the checkpoint, its key id and its payload.
     fn read(message: &Sign1) -> Option<(Self, &[u8], &[u8])> {
         message.header(cose::ALG).filter(|_| message.unprotected.is_empty())?;
-        let name = |key: i64| cbor::lookup(message.header(cose::CWT_CLAIMS)?.as_map()?, key)?.as_text();
+        let cwt_text = |key: i64| cbor::lookup(message.header(cose::CWT_CLAIMS)?.as_map()?, key)?.as_text();
         let payload = message.payload.as_deref()?;
         let claims = cbor::decode(payload, Rules::ANY_ORDER).ok()?.into_map().ok()?;
         let claim = |name: &str| cbor::lookup(&claims, name);
@@ -92,8 +96,8 @@ impl ProfileCheckpoint {
         let prev_size = cbor::as_u64(claim("prev_size")?)?;
         let previous = claim("prev_commitment")?;
         let checkpoint = Self {
-            issuer: name(1)?.into(),
-            subject: name(2)?.into(),
+            issuer: cwt_text(CWT_ISS)?.into(),
+            subject: cwt_text(CWT_SUB)?.into(),
             log_size,
             issued_at: claim("issued_at")?.as_text()?.parse().ok()?,
             peaks: peak_list(claim("commitment")?)?,

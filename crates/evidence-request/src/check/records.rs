@@ -12,11 +12,12 @@ use crate::member::lowercase_hex;
 use crate::{Envelope, Subject};
 
 pub(super) fn check(envelope: &Envelope, trust: &Trust) -> Result<Content, Failure> {
-    let (members, mut records, is_single) = match (envelope.subject(), envelope.derivation()) {
-        (&Subject::Record(digest), None) => {
-            (Object::new(), vec![ProvenRecord { leaf_index: 0, digest, body: envelope.artifact().into() }], true)
+    let is_single = matches!(envelope.subject(), Subject::Record(_)) && envelope.derivation().is_none();
+    let (members, mut records) = match *envelope.subject() {
+        Subject::Record(digest) if is_single => {
+            (Object::new(), vec![ProvenRecord { leaf_index: 0, digest, body: envelope.artifact().into() }])
         }
-        _ => read_set(envelope).map(|(members, records)| (members, records, false))?,
+        _ => read_set(envelope)?,
     };
     if let Some(record) = records.iter().find(|record| !is_body_of(&record.body, record.digest)) {
         return Err(Failure::new(

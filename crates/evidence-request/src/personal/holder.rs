@@ -92,8 +92,8 @@ impl<Lookup: Fn(&str, u64) -> Result<Vec<DealRecord>, ReadError>> Disclosure<Loo
         let Acceptance::Accepted(deals) = verification.acceptance else { return Err(ShareError::Unverifiable) };
         let shows =
             |text: &str| deals.iter().any(|deal| deal.reference.contains(text) || deal.evidence_stream.contains(text));
-        let mut telling = private.into_iter().filter(|text| text.len() >= SHORTEST_PRIVATE_TEXT);
-        if telling.any(shows) { Err(ShareError::PrivateText) } else { Ok(file) }
+        let mut searched = private.into_iter().filter(|text| text.len() >= SHORTEST_PRIVATE_TEXT);
+        if searched.any(shows) { Err(ShareError::PrivateText) } else { Ok(file) }
     }
 }
 

@@ -35,7 +35,8 @@ impl Access<'_> {
     pub const OPERATOR: Access<'static> = Access { principal: None, grants: &[Grant::Everything] };
 
     /// Returns whether the requester may have the records of `subject`, as opposed to a derivation over them. This
-    /// reads no store, so it does not know of a single record that lies in a granted range. The responder checks that.
+    /// method reads no store, so it returns `false` for a `record` subject that only a granted range covers. The
+    /// responder looks up such a record's position itself.
     pub fn opens(&self, subject: &Subject) -> bool {
         *subject == Subject::Checkpoints
             || self.grants.iter().any(|grant| match (grant, subject) {

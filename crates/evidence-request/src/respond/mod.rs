@@ -209,8 +209,8 @@ impl Responder {
         Ok(admitted)
     }
 
-    /// Signs the refusal of a replayed request. Use it if `first_use` only looked the nonce up, and the nonce has been
-    /// taken by the time that it is stored.
+    /// Signs the refusal of a replayed request. This is for a caller whose `first_use` only reads the replay cache, and
+    /// who finds later, when storing the nonce, that another request has used the nonce in between.
     pub fn refuse_replay(&self, admitted: &Admitted, now: Timestamp) -> Response {
         self.refuse_requester(admitted, &AuthError::Replayed, now)
     }

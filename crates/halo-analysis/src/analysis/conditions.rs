@@ -134,7 +134,8 @@ impl Tallies {
             view.first_reached(|position, node| node.is_own_revision && act[position as usize].is_some());
         for (position, node) in view.kept() {
             let at = position as usize;
-            if let about @ Some(_) = view.about(node) {
+            let about = view.about(node);
+            if about.is_some() {
                 if let Some(response) = response[at] {
                     self[Step::Attribution].add(about, &[position, response]);
                     self[Level::L4].add(about, &[position, response]);

@@ -163,8 +163,9 @@ impl<'a> View<'a> {
             && let Some(user) = queue.pop_front()
         {
             for used in self.uses(user).filter(|used| *used >= from) {
-                if let unseen @ None = &mut next[(used - from) as usize] {
-                    *unseen = Some(user);
+                let at = (used - from) as usize;
+                if next[at].is_none() {
+                    next[at] = Some(user);
                     queue.push_back(used);
                 }
             }

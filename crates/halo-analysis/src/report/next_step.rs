@@ -37,9 +37,9 @@ pub struct NextStep {
     /// What is missing.
     pub gap: Gap,
     pub(crate) agent: String,
-    /// Whether some events came from telemetry, so that the agent's memory needs no call of its own.
+    /// Whether some events came from telemetry. If so, the advice for L1 also says how telemetry can show memory.
     pub(crate) has_telemetry: bool,
-    /// Whether the report is about a part of the trace, so that the rest may not have this gap.
+    /// Whether the report covers only a part of the trace. The whole trace may not have this gap.
     pub(crate) is_partial: bool,
 }
 

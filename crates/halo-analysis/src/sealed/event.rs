@@ -40,6 +40,7 @@ impl AgentOpening<'_> {
     }
 }
 
+/// Returns the commitment that a received opening opens. The opening's form is not checked.
 pub(super) fn commitment(opening: &Object) -> Digest {
     Digest::of(opening.to_string())
 }

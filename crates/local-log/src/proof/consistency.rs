@@ -175,8 +175,9 @@ struct Growth {
     new: Size,
     /// The number of old peaks that are still peaks.
     kept: usize,
-    /// The lowest old peak. `top` is the height of the new peak above it, which is its own height if nothing is merged.
+    /// The lowest old peak.
     lowest: Node,
+    /// The height of the new peak above `lowest`. If no old peak is merged, this is the height of `lowest` itself.
     top: u32,
 }
 
@@ -185,8 +186,8 @@ impl Growth {
         let lowest = old.peaks().last().unwrap_or(Node::leaf(0));
         // No peak is found only if `new` is empty or smaller than `old`. Height zero then means that nothing is merged.
         let (top, rank) = new.peak_above(lowest.leaves().start).unwrap_or_default();
-        let buried = old != Size::ZERO && top > lowest.height;
-        let (kept, top) = if buried { (rank, top) } else { (old.peak_count(), lowest.height) };
+        let is_merged = old != Size::ZERO && top > lowest.height;
+        let (kept, top) = if is_merged { (rank, top) } else { (old.peak_count(), lowest.height) };
         (old <= new).then_some(Self { old, new, kept, lowest, top })
     }
 
@@ -222,10 +223,10 @@ impl Growth {
         let Some(&(mut value)) = old_peaks.last() else { return Ok(()) };
 
         let mut climb = Vec::with_capacity(siblings.len());
-        let mut buried = old_peaks.iter().rev().skip(1);
+        let mut merged_peaks = old_peaks.iter().rev().skip(1);
         for (sibling, node) in siblings.iter().zip(self.lowest.ascent(self.top)) {
             // Each sibling on the left is itself an old peak.
-            require(node.index & 1 == 0 || buried.next() == Some(sibling), ProofError::Invalid)?;
+            require(node.index & 1 == 0 || merged_peaks.next() == Some(sibling), ProofError::Invalid)?;
             climb.push(value);
             value = node.join(&value, sibling);
         }

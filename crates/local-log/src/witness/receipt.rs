@@ -58,8 +58,8 @@ pub struct ReceiptClaims {
     pub issued_at: Option<i64>,
     /// How much the witness checked: [`ReceiptClaims::CONSISTENCY_CHECKED`] or [`ReceiptClaims::OBSERVED_ONLY`].
     pub grade: Option<String>,
-    /// The witness signs receipts for one history of each log: the first checkpoint that it meets, and then only those
-    /// that extend the last.
+    /// Whether the witness signs receipts for only one history of each log: for the first checkpoint that it is sent,
+    /// and after that only for a checkpoint that extends the last one registered.
     pub one_history: bool,
 }
 
@@ -101,8 +101,8 @@ impl Receipt {
         self.asserts_continuity || self.claims.one_history || self.is_from_hindlog_0_1(checkpoint)
     }
 
-    /// The witness of hindlog 0.1 kept one history, and said so only by the form of its receipts: it named itself by
-    /// its log's id and not by a URI, had no `kid`, and repeated the checkpoint's subject.
+    /// Recognises a receipt from the witness of hindlog 0.1, which kept one history but had no header to say so. Such a
+    /// receipt has a log id instead of a URI as its issuer, has no `kid`, and repeats the checkpoint's subject.
     fn is_from_hindlog_0_1(&self, checkpoint: &RecordBody) -> bool {
         let ReceiptClaims { issuer: Some(issuer), subject: Some(subject), issued_at: Some(_), grade: Some(_), .. } =
             &self.claims

@@ -38,6 +38,7 @@ hex_bytes!(Signature, 64);
 #[derive(Clone)]
 pub struct SigningKey {
     key: ed25519_dalek::SigningKey,
+    /// The same key in `aws-lc-rs`, which signs faster and gives the same bytes.
     #[cfg(feature = "aws-lc")]
     faster: Option<std::sync::Arc<aws_lc_rs::signature::Ed25519KeyPair>>,
 }
