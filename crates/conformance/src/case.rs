@@ -139,7 +139,7 @@ pub(crate) fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
 
 impl StoredCase {
     /// Returns the scope that the file states for this case, if any. That scope overrides the default of the case's
-    /// kind. A case that claims the draft as its basis but names no section cannot be looked up, so it counts as policy.
+    /// kind. A case whose basis is the draft but that names no section cannot be looked up, and counts as policy.
     pub fn stated_scope(&self, path: &Path) -> Option<Scope> {
         let disputed = path.to_string_lossy().ends_with(".disputed.json");
         match self.basis.as_deref() {

@@ -2,9 +2,9 @@
 
 use hindlog_local_log::wire::{Digest, SigningKey, Timestamp, hex};
 use hindlog_local_log::{
-    ChainError, Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, Form, MemoryTree, Peaks, Receipt,
-    ReceiptClaims, ReceiptError, RecordError, Relation, Signed, Signer, Size, Stamp, StampVerdict, TimingWarning,
-    WitnessTree, leaf_hash,
+    ChainError, Checkpoint, CheckpointError, CheckpointLine, Cut, CutError, MemoryTree, Peaks, Receipt, ReceiptClaims,
+    ReceiptError, RecordError, Relation, Signed, Signer, Size, Stamp, StampVerdict, TimingWarning, WitnessTree,
+    leaf_hash,
 };
 
 fn key(seed: u8) -> SigningKey {

@@ -44,7 +44,8 @@ pub(super) fn matching(
     findings: &mut Findings,
 ) -> Vec<Claim> {
     let state_at = |leaves| entries.prefix(leaves).map(|prefix| &prefix.state);
-    // A prefix is missing only if an imported stamp asked for it after later lines were folded. That stamp does not fit.
+    // A prefix is missing only if an imported stamp asked for it after later lines were folded. That stamp is
+    // treated as not fitting.
     let standing_of = |body: &RecordBody| {
         Standing::of(entries.len(), body.size, &body.root, |leaves| state_at(leaves).cloned().ok_or(()))
             .unwrap_or(Standing::Fork)
