@@ -160,8 +160,7 @@ impl Plan {
         Ok(bundle)
     }
 
-    /// Checks the disclosures against the carried records, and returns the `payloads_mode` to state. A requested `all`
-    /// is checked only for the records that have disclosures; [`Report::remarks`](crate::Report::remarks) covers the rest.
+    /// Checks the disclosures against the carried records, and returns the `payloads_mode` to state.
     fn checked_payloads_mode(&self, carried: &HashMap<Digest, &Value>) -> Result<PayloadsMode, BuildError> {
         let withholds = |id: &Digest, record: &Value| {
             let is_disclosed =
@@ -169,19 +168,20 @@ impl Plan {
             committed_payloads(record).any(|field| !self.suppressed_fields.contains(&field) && !is_disclosed(&field))
         };
         for (id, values) in &self.disclosures {
-            let record = carried.get(id).ok_or(BuildError::NotCarried(*id))?;
+            if !carried.contains_key(id) {
+                return Err(BuildError::NotCarried(*id));
+            }
             if let Some(field) = values.keys().find(|field| self.suppressed_fields.contains(field)) {
                 return Err(BuildError::DisclosedAndSuppressed(*field));
             }
-            if self.payloads_mode == Some(PayloadsMode::All) && withholds(id, record) {
-                return Err(BuildError::PayloadWithheld(*id));
-            }
         }
-        Ok(match self.payloads_mode {
-            Some(mode) => mode,
-            None if carried.iter().any(|(id, record)| withholds(id, record)) => PayloadsMode::Selected,
-            None => PayloadsMode::All,
-        })
+        let withholding = carried.iter().filter(|(id, record)| withholds(id, record)).map(|(id, _)| *id).min();
+        match (self.payloads_mode, withholding) {
+            (Some(PayloadsMode::All), Some(id)) => Err(BuildError::PayloadWithheld(id)),
+            (Some(mode), _) => Ok(mode),
+            (None, Some(_)) => Ok(PayloadsMode::Selected),
+            (None, None) => Ok(PayloadsMode::All),
+        }
     }
 }
 
