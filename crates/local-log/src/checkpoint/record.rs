@@ -1,13 +1,11 @@
 //! The peers' JSON checkpoint record. It signs roots instead of peaks, and carries no proof.
 
 use std::fmt::Write;
-use std::str::FromStr;
 
 use hindlog_wire::json::{self, Object, Value};
 use hindlog_wire::{Digest, PublicKey, Signature, SigningKey, object};
-use serde::{Deserialize, Serialize};
 
-use crate::{CheckpointError, Size};
+use crate::{CheckpointError, Size, Stamp};
 
 const KIND: &str = "mmr_checkpoint";
 
@@ -39,24 +37,6 @@ pub struct Record {
     /// The witnesses' stamps, written as `witnesses`. The signature does not cover them, and parsing does not verify
     /// them.
     pub stamps: Vec<Stamp>,
-}
-
-/// A witness's receipt with its metadata, as stored beside a record. Only the receipt itself is signed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
-    /// The witness's address.
-    pub ts_url: String,
-    /// The entry that the witness says it registered, in hex.
-    pub entry_hash: String,
-    /// The receipt, in padded standard base64.
-    pub receipt_b64: String,
-    /// The entry's index in the witness's tree.
-    pub leaf_index: i64,
-    /// The number of leaves in the witness's tree.
-    pub tree_size: i64,
-    /// Whether this is a placeholder that the producer wrote without contacting a witness.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_stub: bool,
 }
 
 /// Why a record, or a line that holds one, is refused.
@@ -128,22 +108,19 @@ impl Record {
     /// Like [`Record::parse`], but for a record that is already parsed as JSON.
     pub fn from_json(record: &Value) -> Result<Self, RecordError> {
         let size = |value: &Value| Size::from_nodes(value.as_u64()?).ok();
+        let root_or_empty = |root: &Value| if *root == "" { Some(None) } else { root.as_digest().map(Some) };
         member(record, "v", |value| value.as_u64().filter(|version| *version == 1))?;
         member(record, "kind", |value| value.as_str().filter(|kind| *kind == KIND))?;
         let body = RecordBody {
-            log_id: member(record, "log_id", parsed)?,
+            log_id: member(record, "log_id", Value::parsed)?,
             size: member(record, "mmr_size", size)?,
-            root: member(record, "root", parsed)?,
+            root: member(record, "root", Value::parsed)?,
             prev_size: member(record, "prev_size", size)?,
-            prev_root: member(
-                record,
-                "prev_root",
-                |root| if *root == "" { Some(None) } else { parsed(root).map(Some) },
-            )?,
-            key: member(record, "key_id", parsed)?,
-            timestamp: member(record, "timestamp", parsed)?,
+            prev_root: member(record, "prev_root", root_or_empty)?,
+            key: member(record, "key_id", Value::parsed)?,
+            timestamp: member(record, "timestamp", Value::parsed)?,
         };
-        let signature = member(record, "signature", parsed)?;
+        let signature = member(record, "signature", Value::parsed)?;
         let stamps = member(record, "witnesses", |stamps| stamps.to_typed::<Option<_>>().ok())?.unwrap_or_default();
         body.key.verify(body.message().as_bytes(), &signature).map_err(|_| RecordError::Signature)?;
         Ok(Self { body, signature, stamps })
@@ -179,33 +156,12 @@ impl Record {
     }
 }
 
-impl Stamp {
-    /// Returns the stamp as an element of a `witnesses` list.
-    pub fn to_object(&self) -> Object {
-        let mut stamp = object! {
-            "ts_url" => self.ts_url.as_str(),
-            "entry_hash" => self.entry_hash.as_str(),
-            "receipt_b64" => self.receipt_b64.as_str(),
-            "leaf_index" => self.leaf_index,
-            "tree_size" => self.tree_size,
-        };
-        if self.is_stub {
-            stamp.insert("is_stub", true);
-        }
-        stamp
-    }
-}
-
 fn member<'a, T>(
     record: &'a Value,
     name: &'static str,
     read: impl FnOnce(&'a Value) -> Option<T>,
 ) -> Result<T, RecordError> {
     read(&record[name]).ok_or(RecordError::Member(name))
-}
-
-fn parsed<T: FromStr>(value: &Value) -> Option<T> {
-    value.as_str()?.parse().ok()
 }
 
 /// Serializes as the peers do: RFC 8785, except that every character above `~` is escaped.

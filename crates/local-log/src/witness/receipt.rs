@@ -20,8 +20,9 @@ const GRADE: i64 = -65537;
 const CONTINUITY: i64 = -65538;
 /// This crate's own private header label, for [`ReceiptClaims::one_history`].
 const ONE_HISTORY: i64 = -65539;
-const KID: i64 = 4;
+/// The CWT claim key of the time of issue (RFC 8392).
 const IAT: i64 = 6;
+/// The COSE algorithm ECDSA with SHA-256.
 const ES256: i64 = -7;
 
 const MAX_PROOFS: usize = 16;
@@ -57,8 +58,8 @@ pub struct ReceiptClaims {
     pub issued_at: Option<i64>,
     /// How much the witness checked: [`ReceiptClaims::CONSISTENCY_CHECKED`] or [`ReceiptClaims::OBSERVED_ONLY`].
     pub grade: Option<String>,
-    /// The witness signs receipts for one history of each log: the first checkpoint that it meets, and then only those
-    /// that extend the last.
+    /// Whether the witness signs receipts for only one history of each log: for the first checkpoint that it is sent,
+    /// and after that only for a checkpoint that extends the last one registered.
     pub one_history: bool,
 }
 
@@ -100,8 +101,8 @@ impl Receipt {
         self.asserts_continuity || self.claims.one_history || self.is_from_hindlog_0_1(checkpoint)
     }
 
-    /// The witness of hindlog 0.1 kept one history, and said so only by the form of its receipts: it named itself by
-    /// its log's id and not by a URI, had no `kid`, and repeated the checkpoint's subject.
+    /// Recognises a receipt from the witness of hindlog 0.1, which kept one history but had no header to say so. Such a
+    /// receipt has a log id instead of a URI as its issuer, has no `kid`, and repeats the checkpoint's subject.
     fn is_from_hindlog_0_1(&self, checkpoint: &RecordBody) -> bool {
         let ReceiptClaims { issuer: Some(issuer), subject: Some(subject), issued_at: Some(_), grade: Some(_), .. } =
             &self.claims
@@ -153,7 +154,7 @@ impl Unverified {
             one_history: message.header(ONE_HISTORY) == Some(&Value::Bool(true)),
         };
         let asserts_continuity = message.header(CONTINUITY).is_some_and(Value::is_map);
-        let has_key_id = message.header(KID).is_some();
+        let has_key_id = message.header(cose::KID).is_some();
         Ok(Receipt { claims, asserts_continuity, has_key_id, ..signed.ok_or(ReceiptError::Signature)? })
     }
 }
