@@ -136,6 +136,12 @@ impl StoreCheck {
 
     /// Returns the findings that need the whole store, each with its record's position, sorted by position.
     pub fn finish(self) -> Vec<(u64, Class1Finding)> {
+        self.finish_after(|_| false)
+    }
+
+    /// Like [`StoreCheck::finish`], for the later part of a store. `is_earlier` says whether the part that was left out
+    /// has a record with an id.
+    pub fn finish_after(self, is_earlier: impl Fn(Digest) -> bool) -> Vec<(u64, Class1Finding)> {
         let Self { carried, mut children, .. } = self;
         children.sort_unstable_by_key(|child| (child.parent, child.position));
         for record in carried {
@@ -145,7 +151,12 @@ impl StoreCheck {
             }
         }
         let mut findings = Vec::new();
-        for siblings in children.chunk_by(|a, b| a.parent == b.parent) {
+        for siblings in children.chunk_by_mut(|a, b| a.parent == b.parent) {
+            if let [Child { parent: Id::WellFormed(id), parent_backfilled: found @ None, .. }, ..] = siblings
+                && is_earlier(*id)
+            {
+                *found = Some(false);
+            }
             judge_siblings(siblings, &mut findings);
         }
         findings.sort_by_key(|(position, _)| *position);

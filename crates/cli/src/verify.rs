@@ -25,11 +25,14 @@ const RECORDS_SHOWN: usize = 20;
 /// A path is evidence, even a store's folder: its key is trusted only if you give it or this machine has signed with it.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  hindlog verify\n  hindlog verify ./audit --key gateway.pem\n  hindlog verify card.json --key gateway.pem --html card.html"
+    after_help = "Examples:\n  hindlog verify\n  hindlog verify --new\n  hindlog verify ./audit --key gateway.pem\n  hindlog verify card.json --key gateway.pem --html card.html"
 )]
 pub struct Verify {
     /// A folder or a file; - is standard input [default: the store]
     path: Option<PathBuf>,
+    /// Check only what the store has gained since it last passed a full check on this machine
+    #[arg(long, conflicts_with_all = ["path", "keys", "request", "DemandFlags", "RefereeFlags"])]
+    new: bool,
     /// A key that may sign (hex, or a PEM file); repeat for several. Any other signer fails
     #[arg(long = "key", value_name = "KEY")]
     keys: Vec<String>,
@@ -112,6 +115,7 @@ impl Verify {
         options.kind = self.kind;
         options.referees = self.referees.keys()?;
         Ok(with_advice(match self.path {
+            None if self.new => context.node()?.verify_new()?,
             None => context.node()?.verify(&options)?,
             Some(path) => verify::path(&path, &options)?,
         }))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use globset::{Glob, GlobSet};
+use glob::{Pattern, PatternError};
 use serde::Deserialize;
 
 use crate::{Case, LoadError, Part, Scope};
@@ -44,31 +44,25 @@ struct Label {
 /// Glob patterns for the names of cases, written with white space between them.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Names {
-    patterns: Vec<String>,
-    globs: GlobSet,
-}
+pub struct Names(Vec<Pattern>);
 
 impl Names {
     /// Whether any of the patterns matches `name`.
     pub fn contains(&self, name: &str) -> bool {
-        self.globs.is_match(name)
+        self.0.iter().any(|pattern| pattern.matches(name))
     }
 
     /// Returns the patterns that match none of `cases`.
-    fn unmatched(&self, cases: &[&Case]) -> impl Iterator<Item = &String> {
-        let matched: Vec<usize> = cases.iter().flat_map(|case| self.globs.matches(&case.name)).collect();
-        self.patterns.iter().enumerate().filter(move |(index, _)| !matched.contains(index)).map(|(_, text)| text)
+    fn unmatched(&self, cases: &[&Case]) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|pattern| !cases.iter().any(|case| pattern.matches(&case.name))).map(Pattern::as_str)
     }
 }
 
 impl TryFrom<String> for Names {
-    type Error = globset::Error;
+    type Error = PatternError;
 
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let patterns: Vec<String> = text.split_whitespace().map(String::from).collect();
-        let globs: Vec<Glob> = patterns.iter().map(|pattern| Glob::new(pattern)).collect::<Result<_, _>>()?;
-        Ok(Self { patterns, globs: GlobSet::new(globs)? })
+    fn try_from(text: String) -> Result<Self, PatternError> {
+        text.split_whitespace().map(Pattern::new).collect::<Result<_, _>>().map(Self)
     }
 }
 

@@ -5,10 +5,13 @@ use std::sync::mpsc;
 use std::thread;
 
 use hindlog_capsule::Authorship;
-use hindlog_store::{BackendError, Reader, Role, StoreError};
-use hindlog_verify::ledger::{self, StoreReport};
-use hindlog_verify::{CheckName, Demands, Status, VerifyReport};
+use hindlog_local_log::Peaks;
+use hindlog_store::{Anchor, BackendError, Reader, Role, StoreError};
+use hindlog_verify::ledger::{self, StoreReport, VerifiedPart};
+use hindlog_verify::{CheckName, Demands, Kind, Status, VerifyReport};
+use hindlog_wire::Digest;
 
+use crate::last_verified::Note;
 use crate::verify::Options;
 use crate::{Error, InPlace, Invalid, Location, Node, Open, Result, Settings, witness};
 
@@ -72,7 +75,49 @@ impl Node {
         // A failure under further demands may be the fault of those, such as a wrong key.
         let has_demands = !demands.keys.is_empty() || demands.earlier.is_some() || !demands.witnesses.is_empty();
         if report.ok() || !has_demands {
-            self.note_verified(&report, began);
+            self.note_verified(Note::of(&report, began));
+        }
+        Ok(report)
+    }
+
+    /// Checks only the records and checkpoints after the last checkpoint that [`Node::verify`] checked on this machine,
+    /// and that the log still has that checkpoint. If there is none, or the last check failed, it checks the whole store.
+    /// The report says which it did.
+    pub fn verify_new(&self) -> Result<VerifyReport> {
+        let options = Options { progress: self.progress.clone(), ..Options::default() };
+        let demands = options.demands()?;
+        let Some(note @ Note { ok: true, checkpoint: Some((leaves, root)), .. }) = self.verified_note()? else {
+            let mut report = self.verify(&options)?;
+            report.check(
+                CheckName::Scope,
+                Status::Passed,
+                "everything was checked, as no earlier check can be built on",
+            );
+            return Ok(report);
+        };
+        let current = self.store.check_current();
+        let mut report = self.read(|log| {
+            let Some((earlier, state)) = checkpoint_with(log, leaves, root)? else {
+                let mut report = VerifyReport::new(Kind::NewRecords);
+                let detail = format!("the log no longer has the {leaves} leaves that were verified at {}", note.time);
+                report.check(CheckName::Since, Status::Failed, detail);
+                return Ok(report);
+            };
+            let holds = |id| log.position(id).is_ok_and(|seq| seq.is_some_and(|seq| seq <= leaves));
+            let (StoreReport { mut report, .. }, damage) =
+                check_records(log, Some(&VerifiedPart { state, holds: &holds }), &demands)?;
+            let storage = damage.map_or_else(|| log.audit_rows_after(&earlier), Err).map_err(Error::from);
+            let intact = "the new rows are as they were written, and extend the tree";
+            report.check_result(CheckName::Storage, storage.map(|()| intact));
+            Ok(report)
+        })?;
+        self.check_head(current, &mut report);
+        let own = [self.identity().key];
+        report.check_signers(&own, &own);
+        let left_out = format!("positions 1 to {leaves}, and the indexes, were last checked at {}", note.time);
+        report.check(CheckName::Scope, Status::NotChecked, left_out);
+        if !report.ok() {
+            self.note_verified(Note { ok: false, ..note });
         }
         Ok(report)
     }
@@ -119,29 +164,7 @@ impl Node {
     ) -> Result<VerifyReport> {
         let current = self.store.check_current();
         self.read(|log| {
-            let mut checkpoints = Vec::new();
-            let mut damage = None;
-            for anchor in log.anchors_covering(0) {
-                match anchor.and_then(|anchor| witness::stamped_line(log, &anchor)) {
-                    Ok(line) => checkpoints.push(line),
-                    Err(error) => damage = damage.or(Some(error)),
-                }
-            }
-            let total = log.leaves()?;
-            let lines = (1..).zip(log.entries(1)).map_while(|(done, entry)| {
-                demands.progress.step("checking", done, Some(total));
-                match entry {
-                    Ok(entry) => Some(entry.line),
-                    Err(error) => {
-                        // An empty line fails at its position, and the check goes on to the later ones.
-                        let stand_in = matches!(error, StoreError::DamagedRecord(_)).then(Vec::new);
-                        damage.get_or_insert(error);
-                        stand_in
-                    }
-                }
-            });
-            let mut checked = ledger::verify_store(checkpoints, lines, demands);
-
+            let (mut checked, damage) = check_records(log, None, demands)?;
             let storage = match damage {
                 Some(error) => Err(error.into()),
                 None => log.audit_rows().map_err(Error::from).and_then(|()| check_indexes(log)),
@@ -174,4 +197,44 @@ impl Node {
         };
         report.check(CheckName::Head, Status::NotChecked, not_checked);
     }
+}
+
+/// Returns the checkpoint of this many leaves with the tree under it, if the log has one and the tree has this root.
+fn checkpoint_with(log: &Reader<'_>, leaves: u64, root: Digest) -> Result<Option<(Anchor, Peaks)>> {
+    let anchor = log.anchors_covering(leaves).next().transpose()?;
+    let Some(anchor) = anchor.filter(|anchor| anchor.leaves == leaves) else { return Ok(None) };
+    let state = log.peaks(leaves)?;
+    Ok((state.root() == root).then_some((anchor, state)))
+}
+
+/// Checks the checkpoints and records after the `verified` part. Also returns the first one that could not be read.
+fn check_records(
+    log: &Reader<'_>,
+    verified: Option<&VerifiedPart<'_>>,
+    demands: &Demands,
+) -> Result<(StoreReport, Option<StoreError>)> {
+    let skipped = verified.map_or(0, |part| part.state.size().leaves());
+    let mut checkpoints = Vec::new();
+    let mut damage = None;
+    for anchor in log.anchors_covering(skipped) {
+        match anchor.and_then(|anchor| witness::stamped_line(log, &anchor)) {
+            Ok(line) => checkpoints.push(line),
+            Err(error) => damage = damage.or(Some(error)),
+        }
+    }
+    let total = log.leaves()?.saturating_sub(skipped);
+    let lines = (1..).zip(log.entries(skipped + 1)).map_while(|(done, entry)| {
+        demands.progress.step("checking", done, Some(total));
+        match entry {
+            Ok(entry) => Some(entry.line),
+            Err(error) => {
+                // An empty line fails at its position, and the check goes on to the later ones.
+                let stand_in = matches!(error, StoreError::DamagedRecord(_)).then(Vec::new);
+                damage.get_or_insert(error);
+                stand_in
+            }
+        }
+    });
+    let report = ledger::verify_store(checkpoints, lines, verified, demands);
+    Ok((report, damage))
 }

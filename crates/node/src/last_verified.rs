@@ -14,33 +14,47 @@ use crate::{Error, Node, Result};
 
 const FOLDER: &str = "verified";
 
-#[derive(Serialize, Deserialize)]
-struct Note {
-    time: Timestamp,
-    records: u64,
-    ok: bool,
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Note {
+    /// When the verification began.
+    pub time: Timestamp,
+    pub records: u64,
+    pub ok: bool,
+    /// The number of leaves under the last checkpoint that was verified, and its root.
+    pub checkpoint: Option<(u64, Digest)>,
+}
+
+impl Note {
+    pub fn of(report: &VerifyReport, began: Timestamp) -> Self {
+        Self {
+            time: began.floor_second(),
+            records: report.facts.ledger.as_ref().map_or(0, |ledger| ledger.records),
+            ok: report.ok(),
+            checkpoint: report.head.as_ref().map(|head| (head.state.size.leaves(), head.state.root)),
+        }
+    }
 }
 
 impl Node {
-    /// Returns the last result of [`Node::verify`] for this store on this machine.
+    /// Returns the last result of [`Node::verify`] for this store on this machine. If [`Node::verify_new`] has failed
+    /// since, the result is not ok.
     pub fn last_verified(&self) -> Result<Option<LastVerified>> {
+        Ok(self.verified_note()?.map(|Note { time, records, ok, .. }| LastVerified { time, records, ok }))
+    }
+
+    pub(crate) fn verified_note(&self) -> Result<Option<Note>> {
         let path = self.note_path();
         match std::fs::read(&path) {
             // The next verification replaces a note that cannot be parsed.
-            Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok().map(|Note { time, records, ok }| LastVerified {
-                time,
-                records,
-                ok,
-            })),
+            Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok()),
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(Error::file(&path)(cause)),
         }
     }
 
-    /// Notes a verification that began at `time`. A failure to write the note does not change the result.
-    pub(crate) fn note_verified(&self, report: &VerifyReport, time: Timestamp) {
-        let records = report.facts.ledger.as_ref().map_or(0, |ledger| ledger.records);
-        let note = serde_json::json!(Note { time: time.floor_second(), records, ok: report.ok() });
+    /// A failure to write the note does not change the result of the verification.
+    pub(crate) fn note_verified(&self, note: Note) {
+        let note = serde_json::json!(note);
         let written = durable::create_folder(&self.location.state.join(FOLDER))
             .and_then(|()| durable::replace(&self.note_path(), note.to_string().as_bytes()));
         if let Err(cause) = written {

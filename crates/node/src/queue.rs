@@ -60,9 +60,8 @@ impl ActionQueue {
     /// Waits behind the leader. Returns `None` at once if there is none, and the caller then leads.
     fn follow(&self, action: &Committed) -> Option<Turn> {
         let (turn, told) = sync_channel(1);
-        let follower = Follower { action: action.clone(), turn };
         match &mut *self.lock() {
-            Some(followers) => followers.push_back(follower),
+            Some(followers) => followers.push_back(Follower { action: action.clone(), turn }),
             idle => {
                 *idle = Some(VecDeque::new());
                 return None;

@@ -6,9 +6,11 @@ use hindlog_local_log::Form;
 
 use super::generations::Generations;
 use super::leaf::{Tip, damaged_tree};
+use super::private::first_chunk;
 use super::reader::Stored;
 use super::{
-    CopyProgress, Key, Leaf, Origin, Piece, Reader, Record, Store, StoreError, Table, Transaction, Writer, checkpoints,
+    Anchor, CopyProgress, Key, Leaf, Order, Origin, Piece, Reader, Record, Store, StoreError, Table, Transaction,
+    Writer, checkpoints,
 };
 
 /// Writes the index rows of one leaf. It must write what it wrote when the leaf was appended, less what was
@@ -117,7 +119,29 @@ impl Reader<'_> {
         for table in [Table::Checkpoints, Table::Private, Table::State, Table::Values, Table::Payloads] {
             self.scan(&Key::whole(table)).try_for_each(|row| row.map(drop))?;
         }
-        for (number, anchor) in (0..).zip(self.anchors_covering(0)) {
+        self.audit_checkpoints(0, 0)
+    }
+
+    /// Checks what the log has gained since the checkpoint `earlier`: the tree, the private values, the payloads and the
+    /// checkpoints.
+    pub fn audit_rows_after(&self, earlier: &Anchor) -> Result<(), StoreError> {
+        let first = earlier.leaves + 1;
+        let mut tip = self.tip(earlier.leaves)?;
+        for stored in self.stored_from(first) {
+            if let (leaf, _, Some(_)) = self.recompute(stored?, &mut tip)? {
+                return Err(damaged_tree(leaf.seq));
+            }
+        }
+        for (table, first_key) in [(Table::Values, first), (Table::Payloads, first_chunk(first))] {
+            let all = Key::whole(table);
+            self.scan_from(&all, &all.clone().number(first_key), Order::Ascending).try_for_each(|row| row.map(drop))?;
+        }
+        self.audit_checkpoints(earlier.number, earlier.leaves)
+    }
+
+    /// Checks the checkpoints that cover at least `leaves` leaves, the first of which must have `first_number`.
+    fn audit_checkpoints(&self, first_number: u64, leaves: u64) -> Result<(), StoreError> {
+        for (number, anchor) in (first_number..).zip(self.anchors_covering(leaves)) {
             let anchor = anchor?;
             let draft = self.checkpoint(&anchor, Form::Draft02)?;
             let legacy = self.checkpoint(&anchor, Form::Legacy)?;

@@ -22,6 +22,8 @@ pub enum Kind {
     Ledger,
     /// A node's whole store.
     Store,
+    /// What a node's store has gained since it was last verified in full.
+    NewRecords,
     /// A proof of an agent's HALO level.
     LevelProof,
     /// Chosen deals, for one recipient.
@@ -85,6 +87,7 @@ impl Kind {
             Self::CheckpointLines | Self::CheckpointList => "checkpoints",
             Self::Ledger => "ledger",
             Self::Store => "store",
+            Self::NewRecords => "new records",
             Self::LevelProof => "level proof",
             Self::PersonalHistory => "personal History",
             Self::RetentionCommitment => "retention commitment",
@@ -112,6 +115,7 @@ impl Kind {
             Self::Ledger | Self::Store => {
                 "that a record is true, that everything was recorded, or that the signer keeps no second log"
             }
+            Self::NewRecords => "that the older records and the indexes are still intact, or that a record is true",
             Self::LevelProof => {
                 "that the events or the session boundaries are true, or that no event was retracted later"
             }

@@ -95,6 +95,7 @@ tokens! {
         Reply = "reply",
         Request = "request",
         Retention = "retention",
+        Scope = "scope",
         Selection = "selection",
         Signature = "signature",
         Signer = "signer",

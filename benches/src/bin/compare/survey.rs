@@ -42,7 +42,7 @@ const LOOKUPS: [&str; 24] = [
     "witness list",
 ];
 /// Each is run once, and reads all that it is about.
-const SWEEPS: [&str; 15] = [
+const SWEEPS: [&str; 16] = [
     "counts",
     "--json counts",
     "rule run --dry-run",
@@ -57,6 +57,7 @@ const SWEEPS: [&str; 15] = [
     "backup backup",
     "reindex",
     "verify",
+    "verify --new",
     "page -o page.html",
 ];
 /// A command, the command that it is compared with, and how many times as long it may take.

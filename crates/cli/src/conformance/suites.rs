@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use globset::Glob;
+use glob::Pattern;
 use hindlog_conformance::{Case, CaseError, CaseResult, External, LabelledCases, Labels, LoadError, Run, Scope, Suite};
 use include_dir::{Dir, include_dir};
 use serde_json::Value;
@@ -87,10 +87,10 @@ impl Selection {
             || format!("{folder}: it holds neither case files nor an upstream checkout's vectors"),
         )?;
         if let Some(pattern) = pattern {
-            let glob = Glob::new(pattern).map_err(|error| usage(error.to_string()))?.compile_matcher();
+            let glob = Pattern::new(pattern).map_err(|error| usage(format!("{pattern:?}: {error}")))?;
             let is_named = |suite: &Suite, Case { kind, name, .. }: &Case| {
                 let names = [name.clone(), format!("{kind}/{name}"), format!("{}/{kind}/{name}", suite.name)];
-                names.iter().any(|name| glob.is_match(name) || name == pattern)
+                names.iter().any(|name| glob.matches(name) || name == pattern)
             };
             selection.keep(is_named, || format!("no case matches {pattern:?}"))?;
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use globset::Glob;
+use glob::Pattern;
 use serde::Deserialize;
 
 use crate::support::Sandbox;
@@ -151,8 +151,8 @@ fn every_case_that_a_page_cites_exists() {
             let is_citable = |case: &&Case| case.kind == kind && (case.suite == suite || written.contains(&case.suite));
             let cases: Vec<_> = listing.cases.iter().filter(is_citable).collect();
             if !cases.is_empty() {
-                let glob = Glob::new(name).unwrap().compile_matcher();
-                assert!(cases.iter().any(|case| glob.is_match(&case.name)), "{suite}.md cites {span}");
+                let glob = Pattern::new(name).unwrap();
+                assert!(cases.iter().any(|case| glob.matches(&case.name)), "{suite}.md cites {span}");
                 cited += 1;
             }
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use hindlog_capsule::Authorship;
 use hindlog_capsule::ledger::LineKind;
 use hindlog_capsule::store::StoreCheck;
-use hindlog_local_log::{Checkpoint, CheckpointError, CheckpointLine, Head, RecordBody, RecordError, Stamp};
+use hindlog_local_log::{Checkpoint, CheckpointError, CheckpointLine, Head, Peaks, RecordBody, RecordError, Stamp};
 use hindlog_wire::{Digest, PublicKey};
 
 use super::coverage::{self, Claim};
@@ -111,6 +111,15 @@ impl LedgerCheck {
         Self { earlier, ..self }
     }
 
+    /// Leaves out the first lines, which were checked earlier and gave the tree `checked`. Push only the later lines, and
+    /// the checkpoints from that size on, and end with [`LedgerCheck::finish_after`]. The report then counts only the
+    /// later records.
+    #[must_use]
+    pub fn after(mut self, checked: Peaks) -> Self {
+        self.entries.start_after(checked);
+        Self { may_hold_imports: true, ..self }
+    }
+
     /// Adds a key to the trusted ones, for the lines that are still to come and for the checkpoints.
     pub fn also_trust(&mut self, key: PublicKey) {
         self.signers.trusted.push(key);
@@ -184,6 +193,12 @@ impl LedgerCheck {
 
     /// Checks that each record's parent is present and that each checkpoint matches the lines, and returns the report.
     pub fn finish(self) -> LedgerReport {
+        self.finish_after(|_| false)
+    }
+
+    /// Like [`LedgerCheck::finish`]. `is_earlier` says whether the lines that were [left out](LedgerCheck::after) have a
+    /// record with an id.
+    pub fn finish_after(self, is_earlier: impl Fn(Digest) -> bool) -> LedgerReport {
         let Self {
             mut signers,
             earlier,
@@ -197,7 +212,7 @@ impl LedgerCheck {
             mut findings,
             ..
         } = self;
-        for (position, finding) in chains.finish() {
+        for (position, finding) in chains.finish_after(is_earlier) {
             findings.add(Spot::Line(position), finding.into());
         }
         entries.fold();

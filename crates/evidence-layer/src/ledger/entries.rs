@@ -29,6 +29,11 @@ impl Entries {
         self.folded.state.size().leaves() + self.unfolded.len() as u64
     }
 
+    /// Takes `state` for the tree of the first lines. Their records are not counted.
+    pub fn start_after(&mut self, state: Peaks) {
+        self.folded = Prefix { state, records: 0 };
+    }
+
     pub fn push(&mut self, id: Digest, is_record: bool) {
         self.unfolded.push((id, is_record));
     }

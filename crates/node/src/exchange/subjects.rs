@@ -1,7 +1,7 @@
 //! Which records answer a `correlation` or an `exchange` subject.
 
 use hindlog_evidence_request::{Designated, Subject};
-use hindlog_store::{Key, Order, Origin, Reader, Record, Space, StoreError, Writer};
+use hindlog_store::{Key, Origin, Reader, Record, Space, StoreError, Writer};
 use hindlog_wire::Digest;
 
 use crate::Result;
@@ -9,8 +9,7 @@ use crate::record_types::{is_indexed_by_subject, is_servable};
 
 /// Has a row for each correlation key that a record carries, keyed by the key's digest and the record's position.
 const CARRYING: Space = Space::index("corr");
-/// Has a row for each counterparty record that a record cites, keyed by the cited id and the record's position. The
-/// index of halves on file has the same space, with keys that end after the id.
+/// Has a row for each counterparty record that a record cites, keyed by the cited id and the record's position.
 const CITING: Space = Space::index("half");
 /// Holds what the two spaces above held of pruned records, under shorter keys. Without these rows a set would be served
 /// as whole without its pruned members, and expired evidence would pass for never held (§4.2, §5).
@@ -45,14 +44,6 @@ impl Set {
             Self::Carrying(digest) => CARRYING.key().digest(digest),
             Self::Citing(half) => CITING.key().digest(half),
         }
-    }
-
-    /// The positions of the set's records that are not pruned, in this order.
-    fn members<'a>(self, log: &Reader<'a>, order: Order) -> impl Iterator<Item = Result<u64, StoreError>> + use<'a> {
-        let prefix = self.held();
-        // Only the row of a half on file has a value.
-        log.scan_from(&prefix, &prefix, order)
-            .filter_map(|row| row.map(|row| row.value.is_empty().then(|| row.last_number())).transpose())
     }
 
     fn pruned(self) -> Key {
@@ -102,13 +93,12 @@ pub(super) fn citing(log: &Reader<'_>, half: Digest, limit: usize) -> Result<Vec
 
 /// Whether a correlation or an exchange has a record that no checkpoint covers yet.
 pub(super) fn has_uncovered(log: &Reader<'_>, subject: &Subject) -> Result<bool> {
-    let set = match subject {
-        Subject::Correlation(id) => Set::Carrying(Digest::of(id)),
-        Subject::Exchange(half) => Set::Citing(*half),
+    let members = match subject {
+        Subject::Correlation(id) => CARRYING.key().digest(Digest::of(id)),
+        Subject::Exchange(half) => CITING.key().digest(*half),
         _ => return Ok(false),
     };
-    let last = set.members(log, Order::Descending).next().transpose()?;
-    Ok(last > log.last_anchor()?.map(|anchor| anchor.leaves))
+    Ok(log.last(&members)?.map(|row| row.last_number()) > log.last_anchor()?.map(|anchor| anchor.leaves))
 }
 
 /// Returns the position that an `action_id` of ours ends in. Thanks to that, an ordinary record needs no index row.
@@ -124,11 +114,11 @@ pub(crate) fn designated(record: &Record) -> impl Iterator<Item = Designated<'_>
 
 fn positions(log: &Reader<'_>, set: Set, limit: usize) -> Result<Vec<u64>, StoreError> {
     let mut found = Vec::new();
-    for seq in set.members(log, Order::Ascending) {
+    for row in log.scan(&set.held()) {
         if found.len() == limit {
             break;
         }
-        let seq = seq?;
+        let seq = row?.last_number();
         // Of our own records, the index holds only those that may be served.
         if log.origin(seq)? == Origin::Own || is_servable(&log.record(seq)?.value) {
             found.push(seq);

@@ -17,9 +17,8 @@ use crate::record_types::FILED_HALF;
 use crate::sealing::Sealer;
 use crate::{Error, IdPrefix, Invalid, Peer, Refused, Result, lookup, statements};
 
-/// Maps a half's id to the position of the record that put it on file. The index of cited halves has the same space,
-/// with longer keys and no values.
-const FILED: Space = Space::index("half");
+/// Maps a half's id to the position of the record that put it on file.
+const FILED: Space = Space::index("filed");
 /// The private value that holds the half.
 const HALF: &str = "half";
 
@@ -68,12 +67,8 @@ pub(crate) fn filing(log: &Reader<'_>, id: &IdPrefix) -> Result<Option<Record>> 
     let digits = id.digits();
     let Ok(start) = hex::decode(&digits[..digits.len() / 2 * 2]) else { return Ok(None) };
     let mut found = Vec::new();
-    for row in log.scan(&FILED.key().bytes(&start)) {
-        let row = row?;
-        if row.value.is_empty() {
-            continue;
-        }
-        let record = log.record(serde_json::from_slice(&row.value).map_err(|_| damaged("a half"))?)?;
+    for seq in log.scan_json(&FILED.key().bytes(&start)) {
+        let record = log.record(seq?)?;
         if filed_in(log, &record)?.is_some_and(|(half, _)| half.to_string().starts_with(digits)) {
             found.push(record);
         }

@@ -20,7 +20,8 @@ pub struct AgentRow {
     /// The number of its events.
     pub events: u64,
     /// The agent's report. That of a long trace is made in the background, so it may be some seconds old, or not ready.
-    pub report: Option<Arc<Report>>,
+    /// An error says why the report cannot be made.
+    pub report: Option<Result<Arc<Report>, String>>,
 }
 
 const EXPLANATION: &str = "A level comes from the agent's own account of its steps, and is not a score.";
@@ -38,7 +39,13 @@ pub fn agents(frame: &Frame<'_>, listed: &Excerpt<AgentRow>) -> String {
                     @for agent in &listed.items {
                         tr {
                             th scope="row" { (link(&agent.name)) }
-                            td { @match &agent.report { Some(report) => (halo::level(report)), None => (tag("", "Being analysed")) } }
+                            td {
+                                @match &agent.report {
+                                    Some(Ok(report)) => (halo::level(report)),
+                                    Some(Err(_)) => (tag("bad", "Cannot be analysed")),
+                                    None => (tag("", "Being analysed")),
+                                }
+                            }
                             td.number data-label="Events" { (grouped(agent.events)) }
                         }
                     }
@@ -60,7 +67,8 @@ pub fn agent(frame: &Frame<'_>, agent: &AgentRow) -> String {
     let view = html! {
         (heading(html! { "The loop" }, html! { (EXPLANATION) " " (records) }))
         @match &agent.report {
-            Some(report) => (halo::agent(Console, report)),
+            Some(Ok(report)) => (halo::agent(Console, report)),
+            Some(Err(cause)) => p.card { "The events of " b { (name(&agent.name)) } " cannot be analysed: " (name(cause)) },
             None => p.card { "The " (count(grouped(agent.events), "event")) " of " b { (name(&agent.name)) } " are being analysed. That takes a few seconds." },
         }
     };

@@ -85,7 +85,7 @@ fn log(Home { log, verified, .. }: &Home) -> Markup {
                 @match verified {
                     Some(last) => {
                         "It was last verified in full at " (time(last.time)) ", with " (checkpoints::records(last.records))
-                        @if last.ok { ", and passed." } @else { ", and failed." }
+                        @if last.ok { ", and passed." } @else { ". That check, or a later one of the new records, failed." }
                     },
                     None => "It was never verified in full on this machine.",
                 }

@@ -8,8 +8,8 @@ mod successors;
 use std::convert::Infallible;
 
 use hindlog_evidence_layer::ledger::{LedgerCheck, LedgerFinding, LedgerReport, Line};
-use hindlog_local_log::{Checkpoint, CheckpointLine};
-use hindlog_wire::PublicKey;
+use hindlog_local_log::{Checkpoint, CheckpointLine, Peaks};
+use hindlog_wire::{Digest, PublicKey};
 
 use self::batches::{Keep, check_lines};
 use self::places::Places;
@@ -176,20 +176,34 @@ pub struct StoreReport {
     pub trusted: Vec<PublicKey>,
 }
 
+/// The first part of a store, up to a checkpoint, which was verified earlier.
+pub struct VerifiedPart<'a> {
+    /// The tree of that part.
+    pub state: Peaks,
+    /// Says whether that part has a record with an id.
+    pub holds: &'a dyn Fn(Digest) -> bool,
+}
+
 /// Checks the checkpoints and lines of a store. A store's newest records need no checkpoint.
+///
+/// With `verified`, the checkpoints start with that part's last one, and the lines with the first after that part.
 pub fn verify_store(
     checkpoints: impl IntoIterator<Item = CheckpointLine>,
     lines: impl Iterator<Item = Vec<u8>>,
+    verified: Option<&VerifiedPart<'_>>,
     demands: &Demands,
 ) -> StoreReport {
-    let mut check = start(demands);
+    let (kind, mut check) = match verified {
+        Some(part) => (Kind::NewRecords, start(demands).after(part.state.clone())),
+        None => (Kind::Store, start(demands)),
+    };
     for checkpoint in checkpoints {
         check.push_checkpoint(Ok(checkpoint));
     }
     let mut successors = Successors::of(&demands.keys);
     let Ok(()) = check_lines::<Infallible>(&mut check, lines.map(Ok), None, Some(&mut successors));
-    let checked = check.finish();
-    let mut report = report::describe(Kind::Store, &checked, &Places::default(), demands);
+    let checked = check.finish_after(|id| verified.is_some_and(|part| (part.holds)(id)));
+    let mut report = report::describe(kind, &checked, &Places::default(), demands);
     let coverage = if checked.records == checked.covered { Status::Passed } else { Status::NotChecked };
     report::check_coverage(&mut report, &checked, coverage);
     successors.describe(&mut report);

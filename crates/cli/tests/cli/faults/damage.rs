@@ -2,6 +2,7 @@
 
 use hindlog::verify::Options;
 use hindlog::{Action, ListFilter, Node};
+use serde_json::json;
 
 use super::{Promises, actions, rounds};
 use crate::support::Sandbox;
@@ -48,6 +49,53 @@ fn a_flipped_bit_in_what_a_checkpoint_would_cover_or_build_on_stops_it() {
     }
     sandbox.run(&["reindex"]).expect(0);
     promises.assert_kept_by(&sandbox);
+}
+
+#[test]
+fn a_check_of_what_is_new_reads_only_that_and_says_so() {
+    let (sandbox, _) = partly_covered();
+    assert!(sandbox.says("verify --new", 0).contains("everything was checked"));
+    sandbox.run(&["checkpoint"]).expect(0);
+    sandbox.record(&["--input", "1", "--keep"]);
+    flip(&sandbox, 7, "lines", 10);
+    let report = sandbox.json(&["verify", "--new"], 0);
+    assert_eq!(
+        (&report["subject"], &report["records"], &report["uncovered"]),
+        (&json!("new records"), &json!(10), &json!(1))
+    );
+    assert!(sandbox.says("verify --new", 0).contains("positions 1 to 64, and the indexes, were last checked at"));
+    sandbox.says("verify", 1);
+    assert_eq!(sandbox.json(&["verify", "--new"], 1)["subject"], "store", "a failure is never built on");
+    sandbox.run(&["verify", "--new", "--key", &sandbox.key()]).expect(2);
+}
+
+#[test]
+fn a_check_of_what_is_new_finds_any_damage_there() {
+    let (sandbox, _) = partly_covered();
+    sandbox.record(&["--peer", "a", "--input", "1", "--keep"]);
+    for (seq, table, from_end) in [
+        (66, "lines", 10),
+        (66, "leaves", 10),
+        (72, "leaves", 0),
+        (64, "leaves", 0),
+        (74, "private_values", 6),
+        (74 << 20, "payloads", 6),
+    ] {
+        sandbox.says("verify", 0);
+        flip(&sandbox, seq, table, from_end);
+        assert_eq!(sandbox.json(&["verify", "--new"], 1)["subject"], "new records", "{table} {seq}");
+        assert!(!sandbox.node().last_verified().unwrap().unwrap().ok);
+        flip(&sandbox, seq, table, from_end);
+    }
+}
+
+#[test]
+fn a_check_of_what_is_new_notices_a_store_that_was_put_back() {
+    let (sandbox, _) = partly_covered();
+    sandbox.run(&["checkpoint"]).expect(0);
+    sandbox.says("verify", 0);
+    sandbox.copy_folder("sound", "store");
+    assert!(sandbox.says("verify --new", 1).contains("no longer has the 96 leaves"));
 }
 
 #[test]

@@ -79,12 +79,13 @@ fn referees_keys_are_taken_in_each_form_and_their_absence_is_said() {
     assert_eq!(referees(&["--referee", &all.to_string()], 0), "passed");
     sandbox.run(&["verify", "node", "--key", &public_key(OWN), &given("r1", "r1")]).expect(3);
 
-    for (flag, cause) in
-        [(given("r1", "r2"), "not signed with a key"), (given("peer-a", "r1"), "a peer that it judges")]
-    {
+    for (flag, cause, unverified) in [
+        (given("r1", "r2"), "not signed with a key", [0, 1, 0, 0]),
+        (given("peer-a", "r1"), "a peer that it judges", [0, 2, 1, 0]),
+    ] {
         let counts = count_with(&sandbox, &[&flag], 1);
         assert!(counts["verdicts"][0]["fault"].as_str().unwrap().contains(cause), "{counts}");
-        assert_eq!(four(&counts["unverified"]["peer-a"]), [0, 1, 0, 0]);
+        assert_eq!(four(&counts["unverified"]["peer-a"]), unverified);
     }
     assert_eq!(status(&count_with(&sandbox, &["--key", &public_key("r1")], 1)["verification"], "signer"), "failed");
     assert!(sandbox.run(&["counts", "--mesh", "node", "--referee", "r1"]).error_line(2).contains("NODE=KEY"));

@@ -29,22 +29,22 @@ struct State {
 }
 
 impl Reports {
-    pub fn rows(self: &Arc<Self>, node: &Node, agents: Vec<HaloAgent>) -> hindlog::Result<Vec<AgentRow>> {
+    pub fn rows(self: &Arc<Self>, node: &Node, agents: Vec<HaloAgent>) -> Vec<AgentRow> {
         let mut budget = EVENTS_PER_REQUEST;
         let mut rows = Vec::new();
         let mut long = Vec::new();
         for HaloAgent { name, events } in agents {
             let report = if events <= budget {
                 budget -= events;
-                Some(Arc::new(node.views().report(&name)?))
+                Some(analyse(node, &name))
             } else {
                 long.push(name.clone());
-                self.state().kept.get(&name).and_then(|kept| kept.clone().ok())
+                self.state().kept.get(&name).cloned()
             };
             rows.push(AgentRow { name, events, report });
         }
         self.refresh(node, long);
-        Ok(rows)
+        rows
     }
 
     fn refresh(self: &Arc<Self>, node: &Node, mut agents: Vec<String>) {
@@ -64,11 +64,8 @@ impl Reports {
         thread::spawn(move || {
             let start = Instant::now();
             for agent in agents {
-                let report = node.views().report(&agent).map(Arc::new).map_err(|error| error.to_string());
-                let earlier = reports.state().kept.insert(agent, report.clone());
-                if let (Err(cause), None | Some(Ok(_))) = (report, earlier) {
-                    log::warn!("an agent's events were not analysed: {cause}");
-                }
+                let report = analyse(&node, &agent);
+                reports.state().kept.insert(agent, report);
             }
             let mut state = reports.state();
             state.is_working = false;
@@ -79,4 +76,8 @@ impl Reports {
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn analyse(node: &Node, agent: &str) -> Result<Arc<Report>, String> {
+    node.views().report(agent).map(Arc::new).map_err(|error| error.to_string())
 }

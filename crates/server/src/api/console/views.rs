@@ -169,12 +169,12 @@ fn record(visit: &Visit<'_>) -> Reply {
 
 fn agents(visit: &Visit<'_>) -> Reply {
     let Excerpt { items, left_out } = visit.views.agents(visit.parameters.first("after"))?;
-    let items = visit.api.console.reports.rows(visit.node, items)?;
+    let items = visit.api.console.reports.rows(visit.node, items);
     page(console::agents(&visit.frame, &Excerpt { items, left_out }))
 }
 
 fn agent(visit: &Visit<'_>) -> Reply {
-    let row = visit.api.console.reports.rows(visit.node, vec![visit.agent("name")?])?.pop();
+    let row = visit.api.console.reports.rows(visit.node, vec![visit.agent("name")?]).pop();
     page(console::agent(&visit.frame, &row.ok_or_else(|| unreadable("name"))?))
 }
 
