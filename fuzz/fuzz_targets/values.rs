@@ -2,6 +2,7 @@
 //! it. No flag, setting or address makes its reader panic.
 #![no_main]
 
+use hindlog::telemetry::{MemoryTools, PeerAttribute, TelemetryEvents};
 use hindlog::transport::Url;
 use hindlog::{CheckpointCadence, DatabaseUrl, HostSetting, KeepFor, Label, Moment, Name, TimeSpan};
 use hindlog_wire::json::{self, MemberScanner};
@@ -22,8 +23,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
 
     let text = String::from_utf8_lossy(bytes);
-    let _ = (text.parse::<Moment>(), text.parse::<TimeSpan>(), text.parse::<KeepFor>(), text.parse::<CheckpointCadence>());
+    let _ =
+        (text.parse::<Moment>(), text.parse::<TimeSpan>(), text.parse::<KeepFor>(), text.parse::<CheckpointCadence>());
     let _ = (text.parse::<Label>(), text.parse::<HostSetting>(), text.parse::<Url>(), text.parse::<DatabaseUrl>());
+    let _ = (text.parse::<MemoryTools>(), text.parse::<PeerAttribute>(), text.parse::<TelemetryEvents>());
     if let Ok(name) = Name::captured(&text) {
         assert_eq!(name.parse::<Name>().ok(), Some(name));
     }

@@ -1,6 +1,7 @@
 //! What the fuzz targets that need a node share.
 
 use std::cell::RefCell;
+use std::path::Path;
 
 use hindlog::{Action, Init, Labels, Location, Node};
 use tempfile::TempDir;
@@ -18,7 +19,7 @@ thread_local! {
     static SCRATCH: RefCell<Option<Scratch>> = const { RefCell::new(None) };
 }
 
-/// Runs `work` on a node that holds one action, with the request id `r1`. Whatever is sealed must leave it verifiable.
+/// Runs `work` on a node from [`node_in`]. Whatever is sealed must leave it verifiable.
 pub fn with_node(work: impl FnOnce(&Node)) {
     let mut scratch = SCRATCH.take().unwrap_or_else(Scratch::new);
     work(&scratch.node);
@@ -38,13 +39,18 @@ pub fn expect_fault_of_input<T>(result: hindlog::Result<T>) {
     }
 }
 
+/// Makes a node in `folder` that holds one action, with the request id `r1`.
+pub fn node_in(folder: &Path) -> Node {
+    let location = Location { store: folder.join("store"), state: folder.join("state") };
+    let node = Node::init(&location, Init::default()).unwrap();
+    let labels: Labels = serde_json::from_str(r#"{"request": "r1"}"#).unwrap();
+    node.record(Action { labels, peer: "provider-a".parse().ok(), ..Action::new("chat".parse().unwrap()) }).unwrap();
+    node
+}
+
 impl Scratch {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let location = Location { store: folder.path().join("store"), state: folder.path().join("state") };
-        let node = Node::init(&location, Init::default()).unwrap();
-        let labels: Labels = serde_json::from_str(r#"{"request": "r1"}"#).unwrap();
-        node.record(Action { labels, peer: "provider-a".parse().ok(), ..Action::new("chat".parse().unwrap()) }).unwrap();
-        Self { node, inputs: 0, _folder: folder }
+        Self { node: node_in(folder.path()), inputs: 0, _folder: folder }
     }
 }

@@ -31,7 +31,7 @@ pub struct Verify {
     /// A folder or a file; - is standard input [default: the store]
     path: Option<PathBuf>,
     /// Check only what the store has gained since it last passed a full check on this machine
-    #[arg(long, conflicts_with_all = ["path", "keys", "request", "DemandFlags", "RefereeFlags"])]
+    #[arg(long, conflicts_with_all = ["path", "keys", "request", "kind", "DemandFlags", "RefereeFlags"])]
     new: bool,
     /// A key that may sign (hex, or a PEM file); repeat for several. Any other signer fails
     #[arg(long = "key", value_name = "KEY")]

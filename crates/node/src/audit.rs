@@ -29,7 +29,7 @@ pub(crate) fn verify_folder(location: &Location, options: &Options) -> Result<Ve
     )?;
     let demands = options.demands()?;
     let own = [node.identity().key];
-    node.audit(&demands, |log, StoreReport { report, signers, trusted }| {
+    let report = node.audit(&demands, |log, StoreReport { report, signers, trusted }| {
         if !demands.keys.is_empty() {
             report.check_signers(signers, trusted);
         } else if location.heads().has_signed(node.identity()) {
@@ -38,7 +38,9 @@ pub(crate) fn verify_folder(location: &Location, options: &Options) -> Result<Ve
             report.check_signers(signers, &[]);
         }
         check_uncovered_are_signed(log, report)
-    })
+    })?;
+    node.note_any_failure(&report);
+    Ok(report)
 }
 
 /// Nothing vouches for an uncovered record but its own signature, so whoever held the folder could have added any other.
@@ -63,7 +65,7 @@ impl Node {
     pub fn verify(&self, options: &Options) -> Result<VerifyReport> {
         let demands = options.demands()?;
         let own = [self.identity().key];
-        let began = self.now();
+        let began = self.clock.real_time();
         let report = self.audit(&demands, |_, StoreReport { report, signers, trusted }| {
             if demands.keys.is_empty() {
                 report.check_signers(&own, &own);
@@ -72,10 +74,11 @@ impl Node {
             }
             Ok(())
         })?;
-        // A failure under further demands may be the fault of those, such as a wrong key.
         let has_demands = !demands.keys.is_empty() || demands.earlier.is_some() || !demands.witnesses.is_empty();
         if report.ok() || !has_demands {
             self.note_verified(Note::of(&report, began));
+        } else {
+            self.note_any_failure(&report);
         }
         Ok(report)
     }
@@ -86,7 +89,7 @@ impl Node {
     pub fn verify_new(&self) -> Result<VerifyReport> {
         let options = Options { progress: self.progress.clone(), ..Options::default() };
         let demands = options.demands()?;
-        let Some(note @ Note { ok: true, checkpoint: Some((leaves, root)), .. }) = self.verified_note()? else {
+        let Ok(Some(note @ Note { ok: true, checkpoint: Some((leaves, root)), .. })) = self.verified_note() else {
             let mut report = self.verify(&options)?;
             report.check(
                 CheckName::Scope,
@@ -107,7 +110,7 @@ impl Node {
             let (StoreReport { mut report, .. }, damage) =
                 check_records(log, Some(&VerifiedPart { state, holds: &holds }), &demands)?;
             let storage = damage.map_or_else(|| log.audit_rows_after(&earlier), Err).map_err(Error::from);
-            let intact = "the new rows are as they were written, and extend the tree";
+            let intact = "no new row is damaged, and the new records extend the tree";
             report.check_result(CheckName::Storage, storage.map(|()| intact));
             Ok(report)
         })?;
@@ -169,7 +172,7 @@ impl Node {
                 Some(error) => Err(error.into()),
                 None => log.audit_rows().map_err(Error::from).and_then(|()| check_indexes(log)),
             };
-            let intact = "every row is as it was written, and the tree and indexes follow from the records";
+            let intact = "no row is damaged, and the tree and indexes follow from the records";
             checked.report.check_result(CheckName::Storage, storage.map(|()| intact));
             self.check_head(current, &mut checked.report);
             check_trust(log, &mut checked)?;

@@ -252,7 +252,7 @@ fn disclosure(
     Disclosure::new(definition, move |deal, limit| steps(&log, deal).zip(0..limit).map(|(seq, _)| step(seq)).collect())
 }
 
-fn steps<'a>(log: &Reader<'a>, deal: &str) -> impl Iterator<Item = Result<u64, StoreError>> + use<'a> {
+pub(crate) fn steps<'a>(log: &Reader<'a>, deal: &str) -> impl Iterator<Item = Result<u64, StoreError>> + use<'a> {
     log.scan(&STEPS.key().text(deal)).map(|row| Ok(row?.last_number()))
 }
 

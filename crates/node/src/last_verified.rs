@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use hindlog_page::view::LastVerified;
 use hindlog_store::durable;
-use hindlog_verify::VerifyReport;
+use hindlog_verify::{CheckName, Status, VerifyReport};
 use hindlog_wire::{Digest, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -36,8 +36,8 @@ impl Note {
 }
 
 impl Node {
-    /// Returns the last result of [`Node::verify`] for this store on this machine. If [`Node::verify_new`] has failed
-    /// since, the result is not ok.
+    /// Returns the last result of [`Node::verify`] for this store on this machine. If another check has found the store
+    /// damaged since, the result is not ok.
     pub fn last_verified(&self) -> Result<Option<LastVerified>> {
         Ok(self.verified_note()?.map(|Note { time, records, ok, .. }| LastVerified { time, records, ok }))
     }
@@ -50,6 +50,15 @@ impl Node {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(Error::file(&path)(cause)),
         }
+    }
+
+    /// Amends the note after a check under further demands, if that check failed. The demands may be at fault, as a wrong
+    /// key is, so only damaged storage marks the store as failed. But [`Node::verify_new`] no longer builds on the note.
+    pub(crate) fn note_any_failure(&self, report: &VerifyReport) {
+        let Some(note) = self.verified_note().ok().flatten().filter(|_| !report.ok()) else { return };
+        let is_damaged =
+            report.checks.iter().any(|check| check.name == CheckName::Storage && check.status == Status::Failed);
+        self.note_verified(Note { ok: note.ok && !is_damaged, checkpoint: None, ..note });
     }
 
     /// A failure to write the note does not change the result of the verification.

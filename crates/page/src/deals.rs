@@ -28,6 +28,10 @@ fn deal(medium: Medium, deal: &DealView) -> Markup {
                 dt { "Deal" } dd { (medium.link("record", &[("id", &deal.record)], html! { code { (deal.reference) } })) }
                 dt { "Opened" } dd { (time(deal.opened_at)) }
                 dt { "Completed" } dd { (count(deal.steps.len() - failed, "step")) }
+                @for (kind, when, record) in &deal.shown_steps {
+                    dt { @if *kind == StepKind::Failed { "Failed step" } @else { "Step" } }
+                    dd { (time(*when)) " " (medium.record(record)) }
+                }
             }
             @if let Some(note) = medium.erasable(&deal.note) { blockquote { (payload::text(note)) } }
         }

@@ -1,36 +1,63 @@
 //! Prompts, answers and other people's longer texts.
 
 use hindlog_verify::text::visible;
-use hindlog_wire::json::Value;
+use hindlog_wire::json::{Object, Value};
 use maud::{Markup, html};
 
 use crate::view::Payloads;
 
 /// Objects and lists below this depth are shown as JSON.
 const LEVELS_UNFOLDED: usize = 5;
+/// How many items of each list are shown, of a payload that is too long to show whole.
+const LAST_ITEMS: usize = 3;
 
 pub fn whole(label: &str, content: &Value) -> Markup {
     html! { h4.eyebrow { (label) } .payload { (value(content, LEVELS_UNFOLDED)) } }
 }
 
-/// Shows each payload whole if it has at most `most_bytes`. Of a longer one, shows the start and then `rest`.
+/// Shows each payload whole if it has at most `most_bytes`. Of a longer one, shows a part and then `rest`.
 pub fn both(payloads: &Payloads, most_bytes: usize, rest: &Markup) -> Markup {
     html! {
         @for (label, content) in [("Input", &payloads.input), ("Output", &payloads.output)] {
             @if let Some(content) = content {
-                @let written = content.as_str().map_or_else(|| content.to_string(), String::from);
+                @let part = part_of(content, most_bytes);
                 div {
-                    @if written.len() <= most_bytes {
-                        (whole(label, content))
-                    } @else {
-                        h4.eyebrow { (label) }
-                        .payload { (text(&written[..written.floor_char_boundary(most_bytes)])) }
-                        p.soft { "This is only the start. " (rest) }
-                    }
+                    (whole(label, part.as_ref().unwrap_or(content)))
+                    @if part.is_some() { p.soft { "This is only a part. " (rest) } }
                 }
             }
         }
     }
+}
+
+/// Returns what is shown of a payload, or `None` if the whole of it fits.
+fn part_of(content: &Value, most_bytes: usize) -> Option<Value> {
+    let written = content.as_str().map_or_else(|| content.to_string(), String::from);
+    if written.len() <= most_bytes {
+        return None;
+    }
+    let part = Some(abridged(content, most_bytes / (LAST_ITEMS + 1))).filter(|_| content.as_str().is_none());
+    part.filter(|part| part.to_string().len() <= most_bytes).or_else(|| Some(start_of(&written, most_bytes)))
+}
+
+/// Cuts each text, and keeps the end of each list, because a conversation ends with the question.
+fn abridged(content: &Value, text_bytes: usize) -> Value {
+    match content {
+        Value::String(string) if string.len() > text_bytes => start_of(string, text_bytes),
+        Value::Array(items) => {
+            let skipped = items.len().saturating_sub(LAST_ITEMS);
+            let gap = (skipped > 0).then(|| Value::from(format!("… {skipped} earlier")));
+            Vec::from_iter(gap.into_iter().chain(items[skipped..].iter().map(|item| abridged(item, text_bytes)))).into()
+        }
+        Value::Object(members) => {
+            Object::from_iter(members.iter().map(|(name, member)| (name, abridged(member, text_bytes)))).into()
+        }
+        other => other.clone(),
+    }
+}
+
+fn start_of(text: &str, bytes: usize) -> Value {
+    format!("{}…", &text[..text.floor_char_boundary(bytes)]).into()
 }
 
 /// Shows a text with its line breaks, so that a conversation reads as one.

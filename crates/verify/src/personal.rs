@@ -13,7 +13,7 @@ const CLOCK_SLACK_SECONDS: i64 = 3600;
 
 /// Checks a personal History. `mode` says whether the reader made the requests in the file.
 pub fn check(file: &HistoryFile, mode: Mode, demands: &Demands) -> VerifyReport {
-    let verification = file.verify(&demands.trust(), mode);
+    let mut verification = file.verify(&demands.trust(), mode);
     let mut report = VerifyReport::new(Kind::PersonalHistory);
     if matches!(verification.acceptance, Acceptance::NotAccepted) {
         let cause = verification.faults().next().map(|fault| format!(": {fault}")).unwrap_or_default();
@@ -22,6 +22,9 @@ pub fn check(file: &HistoryFile, mode: Mode, demands: &Demands) -> VerifyReport 
         report.check(CheckName::History, Status::Passed, "each selected deal is answered once, under this definition");
         report.check_signers(&Vec::from_iter(verification.holder_keys.iter().copied()), &demands.keys);
         check_recipient(&mut report, verification.recipient.as_deref(), demands.recipient.as_deref());
+    }
+    if !report.ok() {
+        verification.acceptance = Acceptance::NotAccepted;
     }
     if let Acceptance::Accepted(deals) = &verification.acceptance {
         report.findings.extend(deals.iter().filter_map(|deal| time_in_future(deal, demands.now)));

@@ -32,10 +32,12 @@ impl Tour {
         }
         let mut stage = Stage { folder, out: &mut context.out };
         story::tell(&mut stage)?;
+        let key = stage.ask("key")?;
+        let key = key.trim();
         let ending = match self.dir {
             Some(dir) => format!(
                 "The pages are in {}, and so is the store: give other commands `--store {}`.\n\
-                 Open {SHARED_PAGE}, and paste the key above into it.",
+                 Open {SHARED_PAGE}, and paste this key into it: {key}",
                 dir.display(),
                 dir.join(STORE).display()
             ),
@@ -44,7 +46,7 @@ impl Tour {
                 let shared = keep(&stage.folder.join(SHARED_PAGE))?;
                 format!(
                     "The operator's page is {history}. The scratch store is removed; `hindlog tour DIR` keeps it.\n\
-                     Open {shared}, and paste the key above into it."
+                     Open {shared}, and paste this key into it: {key}"
                 )
             }
         };

@@ -23,7 +23,8 @@ pub fn tell(stage: &mut Stage<'_>) -> Result<()> {
         "2. Monday: uneven traffic",
         &format!(
             "Each call is signed into the log, and a test suite judges the answers. {BUSY} has ten times the traffic,\n\
-             and so the most wrong answers. They are far apart, so the rule leaves it alone."
+             and so the most wrong answers. They are far apart, so the rule leaves it alone.\n\
+             The verdicts are \"issued\" because the gateway made them itself, and asked no outside referee."
         ),
     );
     let monday = Day::healthy("monday");

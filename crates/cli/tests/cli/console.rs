@@ -64,6 +64,8 @@ fn a_form_needs_its_token_its_origin_the_scope_and_a_reason() {
     let done = operator.post("/block", &[("origin", &service.url)], &block);
     assert_eq!((done.status, done.headers["location"].to_str().unwrap()), (303, "./peer?name=a"));
     assert_eq!(node.json(&["blocks"], 0)["blocks"]["a"]["reason"], "slow");
+    let again = operator.post("/block", &[], &format!("{block}&for=1h"));
+    assert!(again.status == 409 && again.text().contains("blocked already"));
     assert!(operator.get("/").text().contains("./unblock") && !reader.get("/").text().contains("./unblock"));
 }
 
@@ -119,6 +121,29 @@ fn the_first_view_tells_of_a_rule_that_holds_back_and_of_a_failed_verification()
     assert_eq!(database.execute("DELETE FROM lines WHERE key = 3", []).unwrap(), 1);
     node.says("verify", 1);
     assert!(home().contains("the store failed its verification"));
+}
+
+#[test]
+fn a_long_chat_shows_its_question_a_deal_opens_to_its_steps_and_a_mistyped_id_stays_in_the_search() {
+    let node = Sandbox::with_store("gateway");
+    let message = |role, content: String| json!({ "role": role, "content": content });
+    let mut chat = vec![message("system", "rules ".repeat(2000)); 9];
+    chat.push(message("user", "the question".into()));
+    let id = node.record(&["--peer", "a", "--input", &json!(chat).to_string(), "--keep"]);
+    node.says(&format!("verdict record --about {id} --ruling contradicted"), 0);
+    let deal = node.run(&["deal", "open"]).expect(0).stdout;
+    let failed = node.json(&["deal", "step", deal.trim(), "failed"], 0)["id"].take();
+    for _ in 0..9 {
+        node.run(&["deal", "step", deal.trim(), "completed"]).expect(0);
+    }
+    let service = node.service(&[]);
+
+    let verdicts = service.get("/verdicts?peer=a&under=contradicted").text();
+    assert!(verdicts.contains("the question") && verdicts.contains("… 7 earlier") && verdicts.contains("only a part"));
+    assert!(service.get("/deals").text().contains(&format!("./record?id={}", failed.as_str().unwrap())));
+    assert!(service.get("/records?id=0123456789").text().contains(r#"name="id" value="0123456789""#));
+    let listed = service.get("/records").text();
+    assert!(listed.contains("<td>Verdict ") && listed.contains("Request for a verdict"));
 }
 
 #[test]

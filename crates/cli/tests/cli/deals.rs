@@ -168,7 +168,9 @@ fn the_recipient_can_be_demanded_and_a_time_in_the_future_is_remarked_on() {
         node.says(&format!("--now {now} verify history --key {}{more}", node.key()), code)
     };
     assert!(!verify("2027-01-05", " --recipient marketplace", 0).contains("time_in_future"));
-    assert!(verify("2027-01-05", " --recipient bank", 1).contains(r#"made for "Marketplace", and you are "bank""#));
+    let forwarded = verify("2027-01-05", " --recipient bank", 1);
+    assert!(forwarded.contains(r#"made for "Marketplace", and you are "bank""#));
+    assert!(forwarded.contains("not accepted") && !forwarded.contains("Selected deals"), "{forwarded}");
     assert!(verify("2027-01-03", "", 0).contains("which is in the future [time_in_future]"));
     let inapplicable = node.run(&["verify", "--recipient", "bank"]).error_line(2);
     assert!(inapplicable.contains("not a personal History"), "{inapplicable}");

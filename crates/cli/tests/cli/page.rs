@@ -85,7 +85,7 @@ fn each_block_has_its_end_and_the_rule_that_made_it() {
         "<bdi>bad</bdi></b> was blocked <span class=\"tag bad\">In force",
         "The rule then: Block a peer until undone after 1 contradiction in 30 days",
         "counting at most 4 from one outside referee. Never block own-gpu.",
-        "does not fire: 1 contradiction(s) count, and it takes 5",
+        "does not fire: 1 contradiction counts, and it takes 5",
         "That host was not consulted",
         "<bdi>cycles</bdi>",
     ] {

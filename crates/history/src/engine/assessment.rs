@@ -137,7 +137,8 @@ impl fmt::Display for Assessment {
         } else {
             "does not fire"
         };
-        write!(f, "{verdict}: {} contradiction(s) count, and it takes {after}", self.counted.len())?;
+        let count = if self.counted.len() == 1 { "contradiction counts" } else { "contradictions count" };
+        write!(f, "{verdict}: {} {count}, and it takes {after}", self.counted.len())?;
         if let Some(last) = self.of_last {
             write!(f, " among the last {last} verdicts")?;
         }

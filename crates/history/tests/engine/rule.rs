@@ -36,7 +36,7 @@ fn the_explanation_gives_each_reason() {
     }
     assert_eq!(
         node.assess(&rule(2), "a").to_string(),
-        "does not fire: 1 contradiction(s) count, and it takes 2; 1 timed in the future; \
+        "does not fire: 1 contradiction counts, and it takes 2; 1 timed in the future; \
          1 older than the window of 30 days; 1 over the cap of 1 per referee; the clock stepped back between two of them"
     );
 }

@@ -1,13 +1,19 @@
 //! Records, HALO events and deals, as a page shows them.
 
+use std::cmp::Reverse;
+
+use hindlog_evidence_request::personal::StepKind;
 use hindlog_halo_analysis::{Channel, EventId};
 use hindlog_page::view::{DealView, EventView, Newest, RecordRow, RecordView};
+use hindlog_store::Reader;
 
 use super::{Depth, PAGE, Views};
-use crate::{ActionStatus, DealSummary, IdPrefix, ListRequest, Listed, Result, halo};
+use crate::{ActionStatus, DealSummary, IdPrefix, ListRequest, Listed, Result, deals, halo};
 
 /// The most verdicts that are opened for one block.
 const MOST_CITED: usize = 100;
+/// The most steps that are shown of one deal.
+const MOST_STEPS: usize = 8;
 
 impl Views<'_> {
     /// One page of the records that the request selects. Its limit is not used.
@@ -55,16 +61,24 @@ impl Views<'_> {
     /// One page of the deals that were opened before the position `before`.
     pub fn deals(self, before: Option<u64>) -> Result<Newest<DealView>> {
         let Newest { items, more_before } = self.node.deals().newest(before, PAGE)?;
-        let view = |DealSummary { deal, record, opened_at, party, note, steps }| DealView {
-            reference: deal,
-            record,
-            opened_at,
-            party,
-            note,
-            steps,
-        };
-        Ok(Newest { items: items.into_iter().map(view).collect(), more_before })
+        let items = self.node.read(|log| items.into_iter().map(|summary| deal(log, summary)).collect())?;
+        Ok(Newest { items, more_before })
     }
+}
+
+fn deal(log: &Reader<'_>, summary: DealSummary) -> Result<DealView> {
+    let DealSummary { deal, record, opened_at, party, note, steps } = summary;
+    let positions: Vec<u64> = deals::steps(log, &deal).collect::<Result<_, _>>()?;
+    let mut shown = Vec::from_iter(positions.into_iter().zip(steps.iter().copied()));
+    shown.sort_by_key(|(seq, kind)| Reverse((*kind == StepKind::Failed, *seq)));
+    shown.truncate(MOST_STEPS);
+    shown.sort_by_key(|(seq, _)| *seq);
+    let mut shown_steps = Vec::new();
+    for (seq, kind) in shown {
+        let leaf = log.leaf(seq)?;
+        shown_steps.push((kind, leaf.time, leaf.id));
+    }
+    Ok(DealView { reference: deal, record, opened_at, party, note, steps, shown_steps })
 }
 
 fn row(record: &Listed) -> RecordRow {

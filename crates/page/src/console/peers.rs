@@ -102,8 +102,10 @@ pub fn peer(frame: &Frame<'_>, peer: &PeerView, in_force: &[ChoiceView], past: &
 /// Draws one page of the verdicts that one of a peer's counts stands for.
 pub fn verdicts(frame: &Frame<'_>, peer: &str, under: Heading, listed: &Newest<VerdictView>) -> String {
     let title = in_words(under.as_str());
+    let order =
+        if frame.parameter("before").is_some() { ", from the chosen point back in time." } else { ", newest first." };
     let view = html! {
-        (heading(html! { (title) }, html! { "Verdicts on " b { (Console.peer(peer)) } ", newest first." }))
+        (heading(html! { (title) }, html! { "Verdicts on " b { (Console.peer(peer)) } (order) }))
         .card {
             (crate::verdicts::list(Console, &listed.items))
             @if listed.items.is_empty() { p.soft { "There is no such verdict." } }

@@ -59,7 +59,7 @@ fn search(frame: &Frame<'_>) -> Markup {
                 }
             }
             @for given in labels.chain([""]) { label { "Label" input name="label" value=(given) placeholder="customer=acme"; } }
-            label { "Id" input name="id" placeholder="8 digits or more"; }
+            label { "Id" input name="id" value=[frame.parameter("id")] placeholder="8 digits or more"; }
             button { "Find" }
         }
     }
@@ -81,7 +81,13 @@ fn row(record: &RecordRow) -> Markup {
 }
 
 fn what(record: &RecordRow) -> Markup {
-    record.action.as_deref().map_or_else(|| name(&in_words(&record.kind)), name)
+    match (&record.action, record.kind.as_str()) {
+        (Some(action), _) => name(action),
+        (None, "local_routing_choice") => html! { "Block or undo" },
+        (None, "record_verdict_issued") => html! { "Verdict" },
+        (None, "verdict_ask") => html! { "Request for a verdict" },
+        (None, kind) => name(&in_words(kind)),
+    }
 }
 
 fn status(record: &RecordRow) -> Markup {

@@ -133,4 +133,6 @@ pub struct DealView {
     pub note: Option<String>,
     /// The deal's steps, in order.
     pub steps: Vec<StepKind>,
+    /// The steps that are shown, in order, each with its time and its record. Failed steps are the last to be left out.
+    pub shown_steps: Vec<(StepKind, Timestamp, Digest)>,
 }

@@ -70,6 +70,24 @@ fn a_check_of_what_is_new_reads_only_that_and_says_so() {
 }
 
 #[test]
+fn no_failed_check_is_built_on_whatever_it_demanded() {
+    let (sandbox, _) = partly_covered();
+    let has_passed = || sandbox.node().last_verified().unwrap().unwrap().ok;
+    for check in [format!("verify --key {}", sandbox.key()), "verify store".into()] {
+        sandbox.says("verify", 0);
+        flip(&sandbox, 7, "lines", 10);
+        sandbox.says(&check, 1);
+        assert!(!has_passed(), "{check}");
+        sandbox.says("verify --new", 1);
+        flip(&sandbox, 7, "lines", 10);
+    }
+    sandbox.says("verify", 0);
+    sandbox.says(&format!("verify --key {}", Sandbox::with_store("stranger").key()), 1);
+    assert!(has_passed(), "a wrong key is no fault of the store");
+    assert!(sandbox.says("verify --new", 0).contains("everything was checked"));
+}
+
+#[test]
 fn a_check_of_what_is_new_finds_any_damage_there() {
     let (sandbox, _) = partly_covered();
     sandbox.record(&["--peer", "a", "--input", "1", "--keep"]);

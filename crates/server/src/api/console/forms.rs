@@ -81,20 +81,27 @@ async fn act(
     let reason = fields.first("reason").ok_or_else(|| Failure::bad_request("give a reason"))?.to_owned();
     let next = address("peer", &[("name", &peer)]);
     let run = api.acting.reply(move |node| Ok(change(node, peer, Some(reason), &fields)?)).await?;
-    match trouble(&run) {
-        Some(cause) => Err(Failure::new(StatusCode::BAD_GATEWAY, cause)),
-        None => Ok(Redirect::to(&next).into_response()),
-    }
+    trouble(&run).map_or_else(|| Ok(Redirect::to(&next).into_response()), Err)
 }
 
-/// Says why the host did not make a change. A peer that someone else has just unblocked is no trouble.
-fn trouble(run: &Run) -> Option<String> {
+/// Says how the outcome differs from what was asked for. A peer that someone else has just unblocked is no trouble.
+fn trouble(run: &Run) -> Option<Failure> {
+    let of_host = |cause: String| Failure::new(StatusCode::BAD_GATEWAY, cause);
+    let unsaved =
+        |why| of_host(format!("the change is made, but the host did not save it, so a restart loses it: {why}"));
     let of_step = |step: &Step| match step {
-        Step::Refused { reason } => Some(format!("nothing was changed, as {reason}")),
-        Step::NoHostHook => Some("nothing was changed, as the host cannot block peers".into()),
-        Step::Unanswered { reason } => Some(format!("nothing is sealed yet, as {reason}; the server will settle it")),
+        Step::Refused { reason } => Some(of_host(format!("nothing was changed, as {reason}"))),
+        Step::NoHostHook => Some(of_host("nothing was changed, as the host cannot block peers".into())),
+        Step::Unanswered { reason } => {
+            Some(of_host(format!("nothing is sealed yet, as {reason}; the server will settle it")))
+        }
+        Step::AlreadyBlocked { .. } => {
+            Some(Failure::new(StatusCode::CONFLICT, "nothing was changed, as the peer is blocked already"))
+        }
+        Step::Blocked { applied, .. } => applied.not_saved.clone().map(unsaved),
+        Step::Unblocked { not_saved, .. } => not_saved.clone().map(unsaved),
         _ => None,
     };
-    let unlisted = || run.host_error.as_ref().map(|cause| format!("the host gave no list of its blocks: {cause}"));
-    run.outcomes.iter().find_map(|acted| of_step(&acted.outcome.step)).or_else(unlisted)
+    let unlisted = |cause| of_host(format!("the host gave no list of its blocks: {cause}"));
+    run.outcomes.iter().find_map(|acted| of_step(&acted.outcome.step)).or_else(|| run.host_error.as_ref().map(unlisted))
 }

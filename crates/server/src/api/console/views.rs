@@ -142,20 +142,21 @@ fn blocks(visit: &Visit<'_>) -> Reply {
 }
 
 fn records(visit: &Visit<'_>) -> Reply {
-    if let Some(id) = visit.parameters.first("id") {
-        return Ok(Redirect::to(&address("record", &[("id", &id.trim())])).into_response());
-    }
-    let find = || {
+    let find = || -> Reply {
+        if let Some(id) = visit.parameters.first("id").map(str::trim) {
+            visit.node.show(&id.parse()?)?;
+            return Ok(Redirect::to(&address("record", &[("id", &id)])).into_response());
+        }
         let members = Parameters(visit.parameters.0.clone()).into_members()?;
-        Ok(visit.views.records(known(ListRequest::from_json(&Value::from(members)))?)?)
+        let found = visit.views.records(known(ListRequest::from_json(&Value::from(members)))?)?;
+        page(console::records(&visit.frame, Ok(&found)))
     };
     match find() {
-        Ok(found) => page(console::records(&visit.frame, Ok(&found))),
         // The search stays on the page, so that the mistake can be mended there.
-        Err(Failure { status: status @ StatusCode::BAD_REQUEST, error, .. }) => {
+        Err(Failure { status: status @ (StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND), error, .. }) => {
             Ok((status, page(console::records(&visit.frame, Err(&error)))?).into_response())
         }
-        Err(failure) => Err(failure),
+        reply => reply,
     }
 }
 
