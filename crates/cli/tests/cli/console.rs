@@ -130,7 +130,9 @@ fn a_long_chat_shows_its_question_a_deal_opens_to_its_steps_and_a_mistyped_id_st
     let mut chat = vec![message("system", "rules ".repeat(2000)); 9];
     chat.push(message("user", "the question".into()));
     let id = node.record(&["--peer", "a", "--input", &json!(chat).to_string(), "--keep"]);
+    node.says("rule set --after 1", 0);
     node.says(&format!("verdict record --about {id} --ruling contradicted"), 0);
+    let block = node.json(&["blocks"], 0)["blocks"]["a"]["record"].take();
     let deal = node.run(&["deal", "open"]).expect(0).stdout;
     let failed = node.json(&["deal", "step", deal.trim(), "failed"], 0)["id"].take();
     for _ in 0..9 {
@@ -138,12 +140,12 @@ fn a_long_chat_shows_its_question_a_deal_opens_to_its_steps_and_a_mistyped_id_st
     }
     let service = node.service(&[]);
 
-    let verdicts = service.get("/verdicts?peer=a&under=contradicted").text();
+    let verdicts = service.get(&format!("/record?id={}", block.as_str().unwrap())).text();
     assert!(verdicts.contains("the question") && verdicts.contains("… 7 earlier") && verdicts.contains("only a part"));
     assert!(service.get("/deals").text().contains(&format!("./record?id={}", failed.as_str().unwrap())));
     assert!(service.get("/records?id=0123456789").text().contains(r#"name="id" value="0123456789""#));
     let listed = service.get("/records").text();
-    assert!(listed.contains("<td>Verdict ") && listed.contains("Request for a verdict"));
+    assert!(["<td>Verdict ", "Request for a verdict", "Block or undo"].iter().all(|what| listed.contains(what)));
 }
 
 #[test]

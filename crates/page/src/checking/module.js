@@ -6,16 +6,18 @@
             }
             
 /**
- * Checks evidence under the keys that the reader typed, and returns the HTML of the result.
+ * Checks evidence under the keys that the reader typed, and returns the HTML of the result. `now` is in Unix seconds.
  * @param {string} name
  * @param {Uint8Array | number[]} evidence
  * @param {string} keys
+ * @param {number} now
  * @returns {string}
  */
-function draw(name, evidence, keys) {
-let deferred4_0;
-let deferred4_1;
+function draw(name, evidence, keys, now) {
+let deferred5_0;
+let deferred5_1;
 try {
+const val4 = +now;
 let ptr0, len0, ptr1, len1, ptr2, len2;
 try {
 ptr0 = passStringToWasm0(name, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
@@ -30,12 +32,12 @@ if (ptr1) { wasm.__wbindgen_free(ptr1, len1 * 1, 1); }
 if (ptr0) { wasm.__wbindgen_free(ptr0, len0 * 1, 1); }
 throw e;
 }
-const ret = wasm.draw(ptr0, len0, ptr1, len1, ptr2, len2);
-deferred4_0 = ret[0];
-deferred4_1 = ret[1];
+const ret = wasm.draw(ptr0, len0, ptr1, len1, ptr2, len2, val4);
+deferred5_0 = ret[0];
+deferred5_1 = ret[1];
 return getStringFromWasm0(ret[0], ret[1]);
 } finally {
-wasm.__wbindgen_free(deferred4_0, deferred4_1, 1);
+wasm.__wbindgen_free(deferred5_0, deferred5_1, 1);
 }
 }
 exports.draw = draw;
@@ -63,12 +65,14 @@ exports.key_problem = key_problem;
  * @param {string} name
  * @param {Uint8Array | number[]} evidence
  * @param {string} keys
+ * @param {number} now
  * @returns {string}
  */
-function report(name, evidence, keys) {
-let deferred5_0;
-let deferred5_1;
+function report(name, evidence, keys, now) {
+let deferred6_0;
+let deferred6_1;
 try {
+const val4 = +now;
 let ptr0, len0, ptr1, len1, ptr2, len2;
 try {
 ptr0 = passStringToWasm0(name, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
@@ -83,18 +87,18 @@ if (ptr1) { wasm.__wbindgen_free(ptr1, len1 * 1, 1); }
 if (ptr0) { wasm.__wbindgen_free(ptr0, len0 * 1, 1); }
 throw e;
 }
-const ret = wasm.report(ptr0, len0, ptr1, len1, ptr2, len2);
-var ptr4 = ret[0];
-var len4 = ret[1];
+const ret = wasm.report(ptr0, len0, ptr1, len1, ptr2, len2, val4);
+var ptr5 = ret[0];
+var len5 = ret[1];
 if (ret[3]) {
-ptr4 = 0; len4 = 0;
+ptr5 = 0; len5 = 0;
 throw takeFromExternrefTable0(ret[2]);
 }
-deferred5_0 = ptr4;
-deferred5_1 = len4;
-return getStringFromWasm0(ptr4, len4);
+deferred6_0 = ptr5;
+deferred6_1 = len5;
+return getStringFromWasm0(ptr5, len5);
 } finally {
-wasm.__wbindgen_free(deferred5_0, deferred5_1, 1);
+wasm.__wbindgen_free(deferred6_0, deferred6_1, 1);
 }
 }
 exports.report = report;
