@@ -74,7 +74,10 @@ pub fn run(work: &Workload, program: &Path) -> Result<()> {
     let time = |line| large.iter().find(|(name, _)| *name == format!("`{line}`")).map(|row| row.1).context(line);
     println!("\n| At {} records | Times as long | Target |\n|---|---|---|", brief(work.large));
     for (line, yardstick, target) in RATIOS {
-        println!("| `{line}`, against `{yardstick}` | {:.1} | {target} |", time(line)?.div_duration_f64(time(yardstick)?));
+        println!(
+            "| `{line}`, against `{yardstick}` | {:.1} | {target} |",
+            time(line)?.div_duration_f64(time(yardstick)?)
+        );
     }
     Ok(())
 }
