@@ -6,8 +6,10 @@ use hindlog_wire::json::{self, Problem};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match json::parse(bytes) {
         Ok(value) => {
-            // serde_json stops one level earlier, and refuses floats that overflow.
-            let beyond_serde = bytes.len() >= 2 * json::MAX_DEPTH || value.canonical().is_err();
+            // serde_json stops one level earlier, refuses floats that overflow, and gives some member names a meaning.
+            let beyond_serde = bytes.len() >= 2 * json::MAX_DEPTH
+                || value.canonical().is_err()
+                || value.to_string().contains("$serde_json::private::");
             assert!(beyond_serde || serde_json::from_slice::<serde_json::Value>(bytes).is_ok());
             assert_eq!(json::parse(value.to_string().as_bytes()), Ok(value));
         }

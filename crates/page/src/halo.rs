@@ -143,7 +143,8 @@ fn drawing(report: &Report) -> Markup {
 fn arrow(channel: Channel, report: &Report) -> Markup {
     let ((_, [x1, y1]), (_, [x2, y2])) = ends(channel);
     let angle = (y2 - y1).atan2(x2 - x1);
-    let length = (x2 - x1).hypot(y2 - y1);
+    // `hypot` would make the released command need glibc 2.35.
+    let length = ((x2 - x1).powi(2) + (y2 - y1).powi(2)).sqrt();
     let start = (RADIUS + 8.0).round();
     let tip = (length - RADIUS - 6.0).round();
     let label = [(x1 + x2) / 2.0 + 30.0 * angle.sin(), (y1 + y2) / 2.0 - 26.0 * angle.cos()].map(f64::round);
